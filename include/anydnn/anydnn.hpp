@@ -1,0 +1,13 @@
+/// anyDNN: deep-learning primitives with oneDNN's programming model, on CUDA, OpenCL and the CPU.
+#pragma once
+
+#include "anydnn/attributes.hpp"
+#include "anydnn/convolution.hpp"
+#include "anydnn/elementwise.hpp"
+#include "anydnn/engine.hpp"
+#include "anydnn/inner_product.hpp"
+#include "anydnn/memory.hpp"
+#include "anydnn/pooling.hpp"
+#include "anydnn/primitive.hpp"
+#include "anydnn/softmax.hpp"
+#include "anydnn/types.hpp"

@@ -1,0 +1,72 @@
+/// What changes a primitive beyond its tensors: post-ops, quantization, precision and the scratchpad.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "anydnn/memory.hpp"
+#include "anydnn/primitive.hpp"
+#include "anydnn/types.hpp"
+
+namespace anydnn {
+namespace impl {
+struct Attributes;
+struct PostOps;
+}  // namespace impl
+
+/// Up to 32 operations that a primitive applies to each result, in f32 and in order, before it is stored.
+struct ANYDNN_API post_ops : handle<impl::PostOps> {
+  post_ops();
+
+  /// x = f(x), with the parameters of eltwise_forward.
+  void append_eltwise(algorithm alg, float alpha, float beta);
+  /// x += scale * (old dst - zero_point). `type` reads dst's bytes as another type of the same size.
+  /// With a scale of 0, dst is not read.
+  void append_sum(float scale = 1, int32_t zero_point = 0, memory::data_type type = memory::data_type::undef);
+  /// x = op(x, src1), where dimensions of size 1 broadcast. Pass ATTR_MULTIPLE_POST_OP(i) | ANYDNN_ARG_SRC_1.
+  void append_binary(algorithm alg, const memory::desc& src1);
+  /// For binary_select: x = src2 ? x : src1. Pass ATTR_MULTIPLE_POST_OP(i) | ANYDNN_ARG_SRC_2 as well.
+  void append_binary(algorithm alg, const memory::desc& src1, const memory::desc& src2);
+  /// x = x < 0 ? x * slope : x. Bit n of `mask` gives each index of dimension n a slope of its own.
+  /// Pass the slopes, f32 and channels last, as ATTR_MULTIPLE_POST_OP(i) | ANYDNN_ARG_WEIGHTS.
+  void append_prelu(int mask);
+
+  int len() const;
+  primitive::kind kind(int index) const;
+  void get_params_eltwise(int index, algorithm& alg, float& alpha, float& beta) const;
+  void get_params_sum(int index, float& scale) const;
+  void get_params_binary(int index, algorithm& alg, memory::desc& src1) const;
+  void get_params_prelu(int index, int& mask) const;
+};
+
+/// A primitive descriptor copies its attributes, so later changes do not reach it.
+struct ANYDNN_API primitive_attr : handle<impl::Attributes> {
+  primitive_attr();
+
+  void set_post_ops(const post_ops& ops);
+  post_ops get_post_ops() const;
+
+  /// Bit n of `mask` gives each index of the argument's dimension n a value of its own. The values come at
+  /// execution: f32 as ANYDNN_ARG_ATTR_SCALES | arg, s32 as ANYDNN_ARG_ATTR_ZERO_POINTS | arg.
+  void set_scales_mask(int arg, int mask);
+  void set_zero_points_mask(int arg, int mask);
+  /// The same with a type for the values. `groups` must be empty.
+  void set_scales(int arg, int mask, const memory::dims& groups, memory::data_type type = memory::data_type::f32);
+  void set_zero_points(int arg, int mask, const memory::dims& groups, memory::data_type type = memory::data_type::s32);
+
+  void set_fpmath_mode(fpmath_mode mode, bool apply_to_int = false);
+  fpmath_mode get_fpmath_mode() const;
+  void set_accumulation_mode(accumulation_mode mode);
+  accumulation_mode get_accumulation_mode() const;
+  /// Results repeat bit for bit whatever this says.
+  void set_deterministic(bool value);
+  bool get_deterministic() const;
+
+  void set_scratchpad_mode(scratchpad_mode mode);
+  scratchpad_mode get_scratchpad_mode() const;
+  /// Implementations that need more scratchpad than this are passed over.
+  void set_scratchpad_limit(size_t bytes);
+  size_t get_scratchpad_limit() const;
+};
+
+}  // namespace anydnn

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "anydnn/attributes.hpp"
+#include "anydnn/primitive.hpp"
+
+namespace anydnn {
+
+/// Convolution in 1, 2 or 3 dimensions. Arguments: SRC, WEIGHTS, BIAS if there is one, DST.
+///
+/// src is {N, IC, in...}, dst {N, OC, out...}, bias {OC}, and weights {OC, IC, k...} or {G, OC/G, IC/G, k...}.
+/// A dilation of 0 is dense. On each axis, out = (in + pad_l + pad_r - ((k - 1) * (dilation + 1) + 1)) / stride + 1.
+struct ANYDNN_API convolution_forward : primitive {
+  struct ANYDNN_API primitive_desc : anydnn::primitive_desc {
+    primitive_desc() = default;
+    primitive_desc(const engine& owner, prop_kind prop, algorithm alg, const memory::desc& src,
+                   const memory::desc& weights, const memory::desc& bias, const memory::desc& dst,
+                   const memory::dims& strides, const memory::dims& dilates, const memory::dims& padding_l,
+                   const memory::dims& padding_r, const primitive_attr& attr = {}, bool allow_empty = false);
+    primitive_desc(const engine& owner, prop_kind prop, algorithm alg, const memory::desc& src,
+                   const memory::desc& weights, const memory::desc& dst, const memory::dims& strides,
+                   const memory::dims& dilates, const memory::dims& padding_l, const memory::dims& padding_r,
+                   const primitive_attr& attr = {}, bool allow_empty = false)
+        : primitive_desc(owner, prop, alg, src, weights, memory::desc(), dst, strides, dilates, padding_l, padding_r,
+                         attr, allow_empty) {}
+    primitive_desc(const engine& owner, prop_kind prop, algorithm alg, const memory::desc& src,
+                   const memory::desc& weights, const memory::desc& bias, const memory::desc& dst,
+                   const memory::dims& strides, const memory::dims& padding_l, const memory::dims& padding_r,
+                   const primitive_attr& attr = {}, bool allow_empty = false)
+        : primitive_desc(owner, prop, alg, src, weights, bias, dst, strides, memory::dims(strides.size()), padding_l,
+                         padding_r, attr, allow_empty) {}
+    primitive_desc(const engine& owner, prop_kind prop, algorithm alg, const memory::desc& src,
+                   const memory::desc& weights, const memory::desc& dst, const memory::dims& strides,
+                   const memory::dims& padding_l, const memory::dims& padding_r, const primitive_attr& attr = {},
+                   bool allow_empty = false)
+        : primitive_desc(owner, prop, alg, src, weights, memory::desc(), dst, strides, padding_l, padding_r, attr,
+                         allow_empty) {}
+  };
+
+  convolution_forward() = default;
+  convolution_forward(const primitive_desc& descriptor) : primitive(descriptor) {}
+};
+
+}  // namespace anydnn

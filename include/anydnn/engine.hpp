@@ -1,0 +1,57 @@
+/// Engines (where primitives run) and streams (in which order).
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "anydnn/types.hpp"
+
+namespace anydnn {
+namespace impl {
+class Engine;
+class Stream;
+}  // namespace impl
+
+/// One device, or with kind::any the best device of each backend. The ANYDNN_* variables are read when it is made.
+struct ANYDNN_API engine : handle<impl::Engine> {
+  enum class kind {
+    any,  ///< Spans all backends. Memory lives on the best device present; the library moves it as needed.
+    cpu,
+    gpu,  ///< CUDA devices first, then OpenCL GPUs.
+  };
+
+  using handle::handle;
+  engine() = default;
+  engine(kind engine_kind, size_t index);
+
+  /// How many engines of this kind can be made: 0 for `gpu` where there is no driver or device.
+  static size_t get_count(kind engine_kind);
+  kind get_kind() const;
+  /// "cuda", "ocl" or "cpu": the backend that holds this engine's memory.
+  std::string get_backend() const;
+  std::string get_device_name() const;
+};
+
+/// Runs primitives in the order in which they were given. On a GPU, execution returns before the work is done.
+struct ANYDNN_API stream : handle<impl::Stream> {
+  enum class flags : unsigned { in_order = 1, default_flags = in_order };
+
+  using handle::handle;
+  stream() = default;
+  explicit stream(const engine& owner, flags stream_flags = flags::default_flags);
+
+  engine get_engine() const;
+  /// Blocks until all work given to this stream is complete.
+  stream& wait();
+};
+
+/// What one backend finds on this machine.
+struct backend_report {
+  std::string backend;
+  std::vector<std::string> devices;
+  std::string absence;  ///< Why `devices` is empty.
+};
+ANYDNN_API std::vector<backend_report> list_backends();
+
+}  // namespace anydnn

@@ -1,0 +1,116 @@
+/// Tensors: their descriptors and their storage.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "anydnn/engine.hpp"
+#include "anydnn/format_tags.hpp"
+#include "anydnn/types.hpp"
+
+/// As the pointer of a memory: no storage yet, or storage that the library allocates.
+#define ANYDNN_MEMORY_NONE nullptr
+#define ANYDNN_MEMORY_ALLOCATE (reinterpret_cast<void*>(-1))
+
+namespace anydnn {
+namespace impl {
+struct Memory;
+struct Tensor;
+}  // namespace impl
+
+/// A tensor's storage on one engine.
+struct ANYDNN_API memory : handle<impl::Memory> {
+  using dim = int64_t;
+  using dims = std::vector<dim>;
+
+  /// Only the CPU references compute on f64.
+  enum class data_type { undef, f16, bf16, f32, f64, s32, s8, u8 };
+
+  enum class format_kind { undef, any, blocked };
+
+#define ANYDNN_ALIAS(name, meaning) name = meaning,
+  /// `any` leaves the layout to the primitive descriptor; format_tags.hpp lists the others.
+  enum class format_tag { undef, any, ANYDNN_FORMAT_TAGS(ANYDNN_ENUMERATOR) ANYDNN_FORMAT_TAG_ALIASES(ANYDNN_ALIAS) };
+#undef ANYDNN_ALIAS
+
+  /// A tensor's sizes, type and layout. Sizes are always in logical order, such as N, C, H, W.
+  /// With `allow_empty`, a request that is not valid gives the empty descriptor and does not throw.
+  struct ANYDNN_API desc {
+    /// The empty descriptor. As a bias, it means none.
+    desc() = default;
+    desc(const dims& sizes, data_type type, format_tag tag, bool allow_empty = false);
+    /// Strides count elements. No strides at all mean row-major.
+    desc(const dims& sizes, data_type type, const dims& strides, bool allow_empty = false);
+    /// From the name of a format_tag, or any well-formed spelling such as "aBcd24b".
+    static desc from_tag(const dims& sizes, data_type type, std::string_view tag);
+
+    /// The part that has these sizes and starts at these offsets. It is used with the pointer of the whole.
+    desc submemory_desc(const dims& sizes, const dims& offsets, bool allow_empty = false) const;
+    /// The same elements under other sizes. Dimensions that are joined must be dense and in logical order.
+    desc reshape(const dims& sizes, bool allow_empty = false) const;
+    /// The same elements, with dimension i moved to position permutation[i].
+    desc permute_axes(const std::vector<int>& permutation, bool allow_empty = false) const;
+
+    /// Bytes from the memory's pointer to its end, padding included.
+    size_t get_size(int index = 0) const;
+    int get_ndims() const;
+    dims get_dims() const;
+    data_type get_data_type() const;
+    format_kind get_format_kind() const;
+    /// For a blocked dimension, the stride from one block to the next.
+    dims get_strides() const;
+    dims get_padded_dims() const;
+    dim get_submemory_offset() const;
+    int get_inner_nblks() const;
+    dims get_inner_blks() const;
+    dims get_inner_idxs() const;
+    bool is_zero() const;
+    explicit operator bool() const { return !is_zero(); }
+    /// Compares what the descriptors mean, so a tag equals the strides that it stands for.
+    bool operator==(const desc& other) const;
+
+    /// For the library's own use.
+    explicit desc(const impl::Tensor& layout);
+    const impl::Tensor& tensor() const;
+
+   private:
+    std::shared_ptr<const impl::Tensor> tensor_;
+  };
+
+  using handle::handle;
+  memory() = default;
+  /// Allocates. The padding of a blocked layout starts as zeros; the rest is not initialised.
+  memory(const desc& descriptor, const engine& owner);
+  /// Borrows `pointer`: a device pointer on a CUDA engine, a cl_mem on OpenCL, a host pointer on `cpu` and `any`.
+  memory(const desc& descriptor, const engine& owner, void* pointer);
+
+  /// Another tensor inside this memory's storage, which it keeps alive, starting `offset` bytes in.
+  memory view(const desc& descriptor, size_t offset = 0) const;
+
+  desc get_desc() const;
+  engine get_engine() const;
+  void* get_data_handle(int index = 0) const;
+  void set_data_handle(void* pointer, int index = 0) const;
+
+  /// Makes the contents readable and writable by the host, on every engine. It waits for the device first.
+  template <class T = void>
+  T* map_data(int index = 0) const {
+    return static_cast<T*>(map_bytes(index));
+  }
+  /// Ends a mapping, and hands what was written to the device.
+  void unmap_data(void* mapped, int index = 0) const;
+
+  static size_t data_type_size(data_type type);
+
+ private:
+  void* map_bytes(int index) const;
+};
+
+ANYDNN_API const char* to_string(memory::data_type value);
+/// Such as "f16:acdb:1x64x56x56".
+ANYDNN_API std::string to_string(const memory::desc& descriptor);
+
+}  // namespace anydnn

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "anydnn/attributes.hpp"
+#include "anydnn/primitive.hpp"
+
+namespace anydnn {
+
+/// Maximum or average over windows in 1, 2 or 3 dimensions, with the geometry of convolution_forward.
+/// Arguments: SRC, DST, and for pooling_max in forward_training WORKSPACE, which gets the index of each winning tap.
+struct ANYDNN_API pooling_forward : primitive {
+  struct ANYDNN_API primitive_desc : anydnn::primitive_desc {
+    primitive_desc() = default;
+    primitive_desc(const engine& owner, prop_kind prop, algorithm alg, const memory::desc& src, const memory::desc& dst,
+                   const memory::dims& strides, const memory::dims& kernel, const memory::dims& dilation,
+                   const memory::dims& padding_l, const memory::dims& padding_r, const primitive_attr& attr = {},
+                   bool allow_empty = false);
+  };
+
+  pooling_forward() = default;
+  pooling_forward(const primitive_desc& descriptor) : primitive(descriptor) {}
+};
+
+}  // namespace anydnn

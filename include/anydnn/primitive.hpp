@@ -1,0 +1,83 @@
+/// What all primitives and their descriptors have in common.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "anydnn/engine.hpp"
+#include "anydnn/memory.hpp"
+#include "anydnn/types.hpp"
+
+namespace anydnn {
+namespace impl {
+class Primitive;
+struct Choice;
+}  // namespace impl
+
+struct primitive_attr;
+struct primitive_desc;
+
+/// A compiled operation. It has no state: any number of threads and streams may execute it at once.
+struct ANYDNN_API primitive : handle<impl::Primitive> {
+  enum class kind { undef, reorder, sum, convolution, eltwise, pooling, inner_product, binary, softmax, prelu };
+
+  primitive() = default;
+  /// Compiles the descriptor's current implementation, or takes it from the cache.
+  explicit primitive(const primitive_desc& descriptor);
+
+  kind get_kind() const;
+  /// `args` maps ANYDNN_ARG_* to memories. All are checked before anything is written.
+  void execute(const stream& queue, const std::unordered_map<int, memory>& args) const;
+};
+
+/// One implementation's answer to a problem.
+struct candidate {
+  std::string name;
+  double score_us = 0;  ///< The estimated time.
+  size_t scratchpad_bytes = 0;
+  std::string reason;  ///< Why it declined. Empty if it did not.
+};
+
+/// A validated problem, with the implementations that take it in order of their score. It starts at the best one.
+///
+/// Constructors throw anydnn_invalid_arguments for a problem that is not consistent, and anydnn_unimplemented, with
+/// every implementation's reason, for one that nothing takes. With `allow_empty` they give an empty descriptor.
+struct ANYDNN_API primitive_desc : handle<impl::Choice> {
+  using handle::handle;
+
+  /// The current implementation, such as "cuda:wgmma:128x128:pingpong2".
+  const char* impl_info_str() const;
+  /// Whether no implementation has a better score than the current one.
+  bool is_impl_optimal() const;
+  /// Moves to the next implementation, whose layouts and scratchpad may differ. After the last: false, and no move.
+  bool next_impl();
+  /// Those that take the problem, in the order of next_impl, and then those that declined.
+  std::vector<candidate> candidates() const;
+
+  engine get_engine() const;
+  primitive::kind get_kind() const;
+  prop_kind get_prop_kind() const;
+  algorithm get_algorithm() const;
+  primitive_attr get_primitive_attr() const;
+
+  /// The descriptor that an argument must have, with `any` resolved. Empty if the primitive has no such argument.
+  memory::desc arg_desc(int arg) const;
+  memory::desc src_desc(int index = 0) const { return arg_desc(ANYDNN_ARG_SRC_0 + index); }
+  memory::desc dst_desc(int index = 0) const { return arg_desc(ANYDNN_ARG_DST + index); }
+  memory::desc weights_desc(int index = 0) const { return arg_desc(index == 1 ? ANYDNN_ARG_BIAS : ANYDNN_ARG_WEIGHTS); }
+  memory::desc bias_desc() const { return arg_desc(ANYDNN_ARG_BIAS); }
+  memory::desc workspace_desc() const { return arg_desc(ANYDNN_ARG_WORKSPACE); }
+  /// Empty unless the scratchpad mode is `user`.
+  memory::desc scratchpad_desc() const { return arg_desc(ANYDNN_ARG_SCRATCHPAD); }
+};
+using primitive_desc_base = primitive_desc;
+
+/// How many problems each engine remembers, with their compiled primitives: 1024 at first. 0 remembers none.
+ANYDNN_API void set_primitive_cache_capacity(int capacity);
+ANYDNN_API int get_primitive_cache_capacity();
+
+ANYDNN_API const char* to_string(primitive::kind value);
+
+}  // namespace anydnn

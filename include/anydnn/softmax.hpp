@@ -1,0 +1,20 @@
+#pragma once
+
+#include "anydnn/attributes.hpp"
+#include "anydnn/primitive.hpp"
+
+namespace anydnn {
+
+/// Softmax or its logarithm along one axis. Arguments: SRC and DST, which may be the same memory.
+struct ANYDNN_API softmax_forward : primitive {
+  struct ANYDNN_API primitive_desc : anydnn::primitive_desc {
+    primitive_desc() = default;
+    primitive_desc(const engine& owner, prop_kind prop, algorithm alg, const memory::desc& src, const memory::desc& dst,
+                   int axis, const primitive_attr& attr = {}, bool allow_empty = false);
+  };
+
+  softmax_forward() = default;
+  softmax_forward(const primitive_desc& descriptor) : primitive(descriptor) {}
+};
+
+}  // namespace anydnn

@@ -1,0 +1,38 @@
+# The tests link these objects directly, to reach what the shared library hides.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp common/*.cpp gpu/common/*.cpp)
+file(GLOB kernels CONFIGURE_DEPENDS common/*.h gpu/common/kernels/*)
+add_library(anydnn_objects OBJECT ${sources})
+set_target_properties(anydnn_objects PROPERTIES
+                      POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_include_directories(anydnn_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
+target_link_libraries(anydnn_objects PUBLIC fmt::fmt TBB::tbb ${CMAKE_DL_LIBS})
+add_subdirectory(cpu)
+
+# A GPU backend is the sources in its folder and the device code in that folder's kernels/.
+macro(add_backend folder definition)
+  file(GLOB backend_sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB_RECURSE backend_kernels CONFIGURE_DEPENDS ${folder}/kernels/*)
+  target_sources(anydnn_objects PRIVATE ${backend_sources})
+  target_compile_definitions(anydnn_objects PUBLIC ${definition})
+  list(APPEND kernels ${backend_kernels})
+endmacro()
+
+if(ANYDNN_CUDA AND CUDAToolkit_FOUND)
+  add_backend(gpu/cuda ANYDNN_WITH_CUDA)
+  # Headers only: the driver and NVRTC are opened at run time.
+  target_include_directories(anydnn_objects SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+endif()
+
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp)
+add_custom_command(OUTPUT ${embedded} DEPENDS ${kernels} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake VERBATIM
+                   COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} "-DFILES=${kernels}" -DOUTPUT=${embedded}
+                           -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+target_sources(anydnn_objects PRIVATE ${embedded})
+
+add_library(anydnn SHARED)
+add_library(anydnn::anydnn ALIAS anydnn)
+set_target_properties(anydnn PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+target_link_libraries(anydnn PRIVATE anydnn_objects)
+target_compile_features(anydnn PUBLIC cxx_std_20)
+target_include_directories(anydnn PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

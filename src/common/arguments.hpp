@@ -1,0 +1,54 @@
+// The arguments that a problem expects, and the buffers that one execution brings.
+#pragma once
+
+#include <array>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "common/attributes.hpp"
+#include "common/device.hpp"
+#include "common/scratchpad.hpp"
+#include "common/tensor.hpp"
+
+namespace anydnn::impl {
+
+// Vector loads and tensor maps need this much.
+constexpr int64_t kVectorBytes = 16;
+
+struct Argument {
+  int id = 0;
+  Tensor tensor = {};
+  bool written = false;
+  bool read = true;
+  bool may_be_dst = false;  // in place: the same buffer as dst, if it also has the same layout
+  bool flat = false;        // any dense memory of this type and as many elements will do
+  bool streamed = true;     // large enough that kernels may read it in vectors
+};
+
+// "ANYDNN_ARG_ATTR_SCALES|ANYDNN_ARG_SRC"
+std::string argument_name(int id);
+
+// The buffers of one execution, by argument and by scratchpad slot.
+class Args {
+ public:
+  static constexpr size_t kCapacity = 2 * kMaxPostOps + 24;
+
+  // The buffer points at the tensor's first element.
+  Buffer operator[](int id) const;
+  Buffer operator[](Slot slot) const { return scratch_ + slot.offset; }
+
+  void set(int id, Buffer buffer);
+  void set_scratch(Buffer aligned) { scratch_ = aligned; }
+
+ private:
+  struct Entry {
+    int id;
+    Buffer buffer;
+  };
+  std::array<Entry, kCapacity> entries_;  // not initialised: execution is timed in nanoseconds
+  size_t count_ = 0;
+  Buffer scratch_{};
+};
+
+}  // namespace anydnn::impl

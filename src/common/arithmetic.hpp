@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+#include "common/error.hpp"
+
+namespace anydnn::impl {
+
+// No tensor or scratchpad is larger, so products and sums of a few checked sizes cannot overflow.
+constexpr int64_t kMaxSize = int64_t{1} << 48;
+constexpr int64_t kMaxInt32 = 0x7fffffff;
+
+constexpr int64_t div_up(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
+constexpr int64_t round_up(int64_t value, int64_t multiple) { return div_up(value, multiple) * multiple; }
+
+// a * b + c for values that are not negative. `what` names the result if it passes kMaxSize.
+inline int64_t checked_size(int64_t a, int64_t b, int64_t c, const char* what) {
+  int64_t result = 0;
+  const bool overflow = __builtin_mul_overflow(a, b, &result) || __builtin_add_overflow(result, c, &result);
+  require(!overflow && result <= kMaxSize, "{} is too large: the limit is 2^48", what);
+  return result;
+}
+
+}  // namespace anydnn::impl

@@ -1,0 +1,58 @@
+// What post_ops and primitive_attr hold.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "anydnn/attributes.hpp"
+#include "common/tensor.hpp"
+
+namespace anydnn::impl {
+
+constexpr int kMaxPostOps = 32;
+
+struct PostOp {
+  primitive::kind kind = primitive::kind::undef;
+  algorithm alg = algorithm::undef;
+  float alpha = 0;  // for a sum: the scale
+  float beta = 0;   // for a sum: the zero point
+  DataType sum_type = DataType::undef;
+  int prelu_mask = 0;
+  Tensor src1 = {};
+  Tensor src2 = {};
+  bool operator==(const PostOp&) const = default;
+};
+
+struct PostOps {
+  std::vector<PostOp> entries;
+  bool operator==(const PostOps&) const = default;
+};
+
+// The scales or the zero points of one argument.
+struct Quantization {
+  int mask = 0;
+  DataType type = DataType::undef;
+  bool operator==(const Quantization&) const = default;
+};
+
+struct Attributes {
+  PostOps post_ops;
+  std::map<int, Quantization> quantization;  // by the argument that brings the values: ATTR_SCALES | ARG_SRC
+  fpmath_mode fpmath = fpmath_mode::strict;
+  bool fpmath_on_integers = false;
+  accumulation_mode accumulation = accumulation_mode::strict;
+  bool deterministic = false;
+  scratchpad_mode scratchpad = scratchpad_mode::library;
+  size_t scratchpad_limit = SIZE_MAX;
+
+  // tf32 is as accurate as f16 and more so than bf16, so every mode but `strict` permits it.
+  bool permits_tf32() const { return fpmath != fpmath_mode::strict; }
+  bool operator==(const Attributes&) const = default;
+};
+
+// Validates an eltwise algorithm with its parameters, and gives the one that computes its forward pass.
+algorithm forward_eltwise(algorithm alg, float alpha, float beta);
+bool is_binary(algorithm alg);
+
+}  // namespace anydnn::impl

@@ -1,0 +1,96 @@
+#include "common/binding.hpp"
+
+namespace anydnn::impl {
+namespace {
+
+template <class... Values>
+[[noreturn]] void reject(int id, fmt::format_string<Values...> text, Values&&... values) {
+  fail(anydnn_invalid_arguments, "{} {}", argument_name(id), fmt::format(text, std::forward<Values>(values)...));
+}
+
+const Memory& find(const std::unordered_map<int, memory>& given, int id, const Engine& engine) {
+  const auto found = given.find(id);
+  if (found == given.end() || !found->second) reject(id, "is missing from the arguments of execute");
+  const Memory& m = *found->second.object();
+  if (!m.engine->is_compatible(engine)) {
+    reject(id, "is on the wrong engine: on {}, while the primitive expects {}", to_string(*m.engine),
+           to_string(engine));
+  }
+  if (m.buffer.handle == nullptr) reject(id, "has a null data handle");
+  return m;
+}
+
+bool fits(const Tensor& given, const Argument& argument) {
+  const Tensor& wanted = argument.tensor;
+  if (!argument.flat) return same_meaning(given, wanted);
+  return given.type == wanted.type && given.elements() == wanted.elements() && given.span() == given.elements();
+}
+
+uintptr_t position(const Memory& m, Buffer buffer) {
+  return m.device != nullptr ? m.device->position(buffer) : reinterpret_cast<uintptr_t>(buffer.as());
+}
+
+bool share_bytes(const Binding::Bound& a, const Binding::Bound& b) {
+  if (a.memory->on_host() != b.memory->on_host()) return false;
+  if (!a.memory->on_host()) {
+    if (!a.memory->is_on(*b.memory->device)) return false;
+    if (!a.memory->device->has_addresses() && a.buffer.handle != b.buffer.handle) return false;
+  }
+  const uintptr_t first = position(*a.memory, a.buffer);
+  const uintptr_t second = position(*b.memory, b.buffer);
+  const Tensor& lower = (first <= second ? a : b).argument->tensor;
+  if (std::max(first, second) - std::min(first, second) >= static_cast<uintptr_t>(lower.span_bytes())) return false;
+  // Tensors with gaps may be interleaved parts of one buffer, as when results are concatenated in place.
+  return first == second || (a.argument->tensor.is_dense() && b.argument->tensor.is_dense());
+}
+
+bool is_in_place(const Binding::Bound& output, const Binding::Bound& input) {
+  const Tensor& from = input.argument->tensor;
+  const Tensor& to = output.argument->tensor;
+  return input.argument->may_be_dst && output.argument->id == ANYDNN_ARG_DST &&
+         position(*input.memory, input.buffer) == position(*output.memory, output.buffer) &&
+         size_of(from.type) == size_of(to.type) && same_layout(from, to);
+}
+
+}  // namespace
+
+Binding::Binding(const Choice& choice, const Compiled& compiled, const std::unordered_map<int, memory>& given) {
+  for (const Argument& argument : compiled.arguments) {
+    if (argument.tensor.elements() == 0) continue;
+    const Memory& m =
+        find(given, argument.id, *(argument.id == choice.guest.arg ? choice.guest.engine : choice.engine));
+    const Tensor& tensor = m.desc.tensor();
+    if (!fits(tensor, argument)) {
+      if (!argument.flat) reject(argument.id, "is {}, but the primitive was made for {}", tensor, argument.tensor);
+      reject(argument.id, "is {}, but must be {} dense {} values", tensor, argument.tensor.elements(),
+             argument.tensor.type);
+    }
+    const int64_t element = size_of(tensor.type);
+    const Buffer buffer = m.buffer + tensor.offset * element;
+    if (position(m, buffer) % element != 0)
+      reject(argument.id, "must start at a multiple of its {}-byte elements", element);
+    bound_[count_++] = {&argument, &m, buffer};
+  }
+  check_overlaps();
+
+  const int64_t scratch = compiled.candidate.scratch_bytes;
+  if (scratch > 0 && compiled.candidate.problem->attr.scratchpad == scratchpad_mode::user) {
+    scratchpad_ = &find(given, ANYDNN_ARG_SCRATCHPAD, *choice.engine);
+    const size_t bytes = scratchpad_->desc.get_size();
+    if (bytes < static_cast<size_t>(scratch))
+      reject(ANYDNN_ARG_SCRATCHPAD, "has {} bytes, but needs {}", bytes, scratch);
+  }
+}
+
+void Binding::check_overlaps() const {
+  for (const Bound& output : *this) {
+    if (!output.argument->written) continue;
+    for (const Bound& other : *this) {
+      if (&other == &output || !share_bytes(output, other) || is_in_place(output, other)) continue;
+      reject(output.argument->id, "overlaps {}, which this primitive cannot do in place",
+             argument_name(other.argument->id));
+    }
+  }
+}
+
+}  // namespace anydnn::impl

@@ -1,0 +1,70 @@
+// Remembering things that are slow to make, safely among threads.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+namespace anydnn::impl {
+
+// A value that the first caller makes while the others wait. If making it throws, the next caller tries again.
+template <class T>
+class Once {
+ public:
+  template <class Make>
+  const T& get(Make make) const {
+    if (!ready_.load(std::memory_order_acquire)) {
+      const std::lock_guard lock(mutex_);
+      if (!ready_.load(std::memory_order_relaxed)) value_ = make();
+      ready_.store(true, std::memory_order_release);
+    }
+    return value_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::atomic<bool> ready_ = false;
+  mutable T value_{};
+};
+
+// Keeps the most recently used values. Each is made once, outside the cache's lock.
+template <class Key, class Value, class Hash = std::hash<Key>>
+class LruCache {
+ public:
+  template <class Make>
+  Value get(const Key& key, size_t capacity, Make make) {
+    std::shared_ptr<Once<Value>> value;
+    Entries evicted;  // destroyed after the lock is released
+    {
+      const std::lock_guard lock(mutex_);
+      if (const auto found = index_.find(key); found != index_.end()) {
+        entries_.splice(entries_.begin(), entries_, found->second);
+      } else {
+        entries_.emplace_front(key, std::make_shared<Once<Value>>());
+        index_.emplace(key, entries_.begin());
+      }
+      value = entries_.front().second;
+      while (entries_.size() > capacity) {
+        index_.erase(entries_.back().first);
+        evicted.splice(evicted.begin(), entries_, std::prev(entries_.end()));
+      }
+    }
+    return value->get(make);
+  }
+
+  size_t size() const {
+    const std::lock_guard lock(mutex_);
+    return entries_.size();
+  }
+
+ private:
+  using Entries = std::list<std::pair<Key, std::shared_ptr<Once<Value>>>>;
+  mutable std::mutex mutex_;
+  Entries entries_;  // the most recently used first
+  std::unordered_map<Key, typename Entries::iterator, Hash> index_;
+};
+
+}  // namespace anydnn::impl

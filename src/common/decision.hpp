@@ -1,0 +1,43 @@
+// One problem on one engine: its ranking, and the candidates that have been compiled. The primitive cache holds these.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "common/cache.hpp"
+#include "common/ranking.hpp"
+#include "common/settings.hpp"
+
+namespace anydnn::impl {
+
+// A candidate that is ready to run.
+struct Compiled {
+  Compiled(Candidate chosen, Device& target);
+
+  // The one to run instead when an argument is off alignment. It is planned and compiled at the first need.
+  const Compiled& unaligned() const;
+
+  Candidate candidate;
+  Device& device;
+  std::vector<Argument> arguments;
+  std::unique_ptr<Executable> executable;  // null if there is nothing to compute
+
+ private:
+  Once<std::unique_ptr<Compiled>> unaligned_;
+};
+
+class Decision {
+ public:
+  // Fails, with every reason, if no implementation takes the problem.
+  Decision(const Problem& problem, std::vector<std::shared_ptr<Device>> devices, const Settings& settings);
+
+  const Ranking& ranking() const { return ranking_; }
+  const Compiled& compile(size_t candidate) const;
+
+ private:
+  std::vector<std::shared_ptr<Device>> devices_;
+  Ranking ranking_;
+  std::vector<Once<std::unique_ptr<Compiled>>> compiled_;
+};
+
+}  // namespace anydnn::impl

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "common/problem.hpp"
+
+namespace anydnn::impl {
+
+// Eltwise, binary and reorder: dst = epilogue(src), where axes of src that have size 1 broadcast. The operation
+// itself is the first step of the epilogue.
+struct ElementwiseProblem : ProblemOf<ElementwiseProblem> {
+  // A copy into another layout, for implementations that stage a tensor.
+  static ElementwiseProblem copy(const Tensor& from, const Tensor& to, bool aligned);
+
+  // Whether the bits are only moved: s32 then keeps the digits that f32 would drop.
+  bool is_copy() const { return src.type == dst.type && epilogue.steps.empty(); }
+  bool operator==(const ElementwiseProblem&) const = default;
+
+ protected:
+  std::vector<Argument> main_arguments() const override;
+};
+
+}  // namespace anydnn::impl

@@ -1,0 +1,96 @@
+#include "common/engine.hpp"
+
+#include <atomic>
+
+#include "common/backend.hpp"
+#include "common/decision.hpp"
+
+namespace anydnn {
+namespace impl {
+namespace {
+
+std::atomic<int> cache_capacity = 1024;
+
+// ANYDNN_IMPL is a part of some implementation's name, or goes on from one into its variants.
+void check_preference(const std::string& preferred) {
+  if (preferred.empty()) return;
+  std::vector<std::string> names;
+  for (const Backend& backend : backends()) {
+    for (const Implementation& implementation : backend.implementations()) {
+      const std::string name = fmt::format("{}:{}", backend.name, implementation.name);
+      const std::string stem = fmt::format("{}:", implementation.name);
+      if (name.find(preferred) != std::string::npos || preferred.find(stem) != std::string::npos) return;
+      names.push_back(name);
+    }
+  }
+  fail(anydnn_invalid_arguments, "ANYDNN_IMPL is '{}', which is in none of these names: {}", preferred,
+       join(names, ", "));
+}
+
+}  // namespace
+
+Engine::Engine(engine::kind kind, std::vector<std::shared_ptr<Device>> devices, Settings settings)
+    : kind_(kind), devices_(std::move(devices)), settings_(std::move(settings)) {
+  check_preference(settings_.implementation);
+}
+
+size_t Engine::KeyHash::operator()(const Key& key) const {
+  const Problem& p = *key.problem;
+  size_t hash = static_cast<size_t>(p.alg) * 64 + p.epilogue.steps.size();
+  for (const Tensor* tensor : {&p.src, &p.dst}) {
+    hash = hash * 31 + static_cast<size_t>(tensor->type);
+    for (const Axis& axis : tensor->axes) hash = (hash * 1000003 + axis.size) * 1000003 + axis.stride;
+  }
+  return hash;
+}
+
+std::shared_ptr<const Decision> Engine::decide(const Problem& problem) {
+  return decisions_.get({problem.clone()}, cache_capacity,
+                        [&] { return std::make_shared<const Decision>(problem, devices_, settings_); });
+}
+
+std::string to_string(const Engine& engine) {
+  return fmt::format("{} device '{}'", engine.home().info().backend, engine.home().info().name);
+}
+
+Stream::Stream(std::shared_ptr<Engine> engine, std::unique_ptr<Queue> home) : engine_(std::move(engine)) {
+  if (home) queues_.push_back(std::move(home));
+  while (queues_.size() < engine_->devices().size())
+    queues_.push_back(engine_->devices()[queues_.size()]->make_queue());
+}
+
+Queue* Stream::queue_for(const Device& device) const {
+  for (const std::unique_ptr<Queue>& queue : queues_) {
+    if (queue->device().address_space() == device.address_space()) return queue.get();
+  }
+  return nullptr;
+}
+
+}  // namespace impl
+
+using impl::unwrap;
+
+engine::kind engine::get_kind() const { return unwrap(*this, "engine").kind(); }
+std::string engine::get_backend() const { return unwrap(*this, "engine").home().info().backend; }
+std::string engine::get_device_name() const { return unwrap(*this, "engine").home().info().name; }
+
+stream::stream(const engine& owner, flags /*stream_flags*/) {
+  unwrap(owner, "engine");
+  *this = stream(std::make_shared<impl::Stream>(owner.object()));
+}
+
+engine stream::get_engine() const { return engine(unwrap(*this, "stream").engine()); }
+
+stream& stream::wait() {
+  unwrap(*this, "stream").home().wait();  // work on the other devices is complete when execute returns
+  return *this;
+}
+
+void set_primitive_cache_capacity(int capacity) {
+  impl::require(capacity >= 0, "the primitive cache's capacity is {}; it must not be negative", capacity);
+  impl::cache_capacity = capacity;
+}
+
+int get_primitive_cache_capacity() { return impl::cache_capacity; }
+
+}  // namespace anydnn

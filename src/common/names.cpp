@@ -1,0 +1,42 @@
+// The names of the public enumerations.
+#include <array>
+
+#include "anydnn/primitive.hpp"
+
+namespace {
+
+template <class Enum, size_t Count>
+const char* pick(Enum value, const std::array<const char*, Count>& names) {
+  const auto index = static_cast<size_t>(value);
+  return index < Count ? names[index] : "unknown";
+}
+
+}  // namespace
+
+const char* anydnn_status2str(anydnn_status_t status) {
+  return pick(status, std::array{"success", "out_of_memory", "invalid_arguments", "unimplemented", "runtime_error"});
+}
+
+namespace anydnn {
+
+const char* to_string(prop_kind value) {
+  return pick(value, std::array{"undef", "forward_training", "forward_inference", "backward", "backward_data",
+                                "backward_weights"});
+}
+
+const char* to_string(algorithm value) {
+#define ANYDNN_NAME(name) #name,
+  static constexpr std::array kNames{ANYDNN_ALGORITHMS(ANYDNN_NAME)};
+  return pick(value, kNames);
+}
+
+const char* to_string(memory::data_type value) {
+  return pick(value, std::array{"undef", "f16", "bf16", "f32", "f64", "s32", "s8", "u8"});
+}
+
+const char* to_string(primitive::kind value) {
+  return pick(value, std::array{"undef", "reorder", "sum", "convolution", "eltwise", "pooling", "inner_product",
+                                "binary", "softmax", "prelu"});
+}
+
+}  // namespace anydnn

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "common/problem.hpp"
+#include "common/window.hpp"
+
+namespace anydnn::impl {
+
+// Forward pooling. src and dst are {N, C, D, H, W}.
+struct PoolingProblem : ProblemOf<PoolingProblem> {
+  Window window;
+
+  // For a maximum in training: the winning tap of each window, counted row-major, in dst's order. Otherwise empty.
+  Tensor workspace() const;
+  std::string details() const override { return to_string(window); }
+  bool operator==(const PoolingProblem&) const = default;
+
+ protected:
+  std::vector<Argument> main_arguments() const override;
+};
+
+}  // namespace anydnn::impl

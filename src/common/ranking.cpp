@@ -1,0 +1,93 @@
+#include "common/ranking.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace anydnn::impl {
+namespace {
+
+// A transfer waits for both devices, and costs this much before its first byte.
+constexpr double kTransferLatencyUs = 10;
+
+double transfer_us(const Problem& problem, const DeviceInfo& home, const DeviceInfo& away) {
+  const double latency = kTransferLatencyUs * static_cast<double>(problem.arguments().size());
+  double total = 0;
+  for (const DeviceInfo* device : {&home, &away}) {
+    if (!device->is_host) total += latency + problem.argument_bytes() / device->link_bandwidth;
+  }
+  return total;
+}
+
+bool uses_f64(const Problem& problem) {
+  const std::vector<Argument> arguments = problem.arguments();
+  return std::any_of(arguments.begin(), arguments.end(),
+                     [](const Argument& a) { return a.tensor.type == DataType::f64; });
+}
+
+void ask(const Implementation& implementation, const Problem& problem, std::span<const Target> targets, size_t target,
+         Ranking& ranking) {
+  const DeviceInfo& device = *targets[target].info;
+  const std::string family = device.backend + ":" + implementation.name;
+  const std::shared_ptr<Problem> own = problem.clone();
+  std::string reason = own->adopt_algorithm(implementation.alg);
+  if (reason.empty() && device.backend != "cpu" && uses_f64(problem)) reason = "only the CPU references take f64";
+  Answer<Recipe> answer = reason.empty() ? implementation.plan(*own, device) : Decline{reason};
+  if (answer.offers.empty()) return ranking.refusals.push_back({family, std::move(answer.reason)});
+
+  own->settle_layouts();
+  const double moving = target == 0 ? 0 : transfer_us(*own, *targets[0].info, device);
+  for (Offer<Recipe>& offer : answer.offers) {
+    const std::string name = offer.variant.empty() ? family : family + ":" + offer.variant;
+    const int64_t scratch = offer.scratch.bytes();
+    if (static_cast<size_t>(scratch) > problem.attr.scratchpad_limit) {
+      ranking.refusals.push_back({name, fmt::format("it needs {} bytes of scratchpad; the limit is {}", scratch,
+                                                    problem.attr.scratchpad_limit)});
+    } else {
+      ranking.candidates.push_back(
+          {family, name, target, own, offer.us + moving, scratch, offer.needs_alignment, false, std::move(offer.plan)});
+    }
+  }
+}
+
+Ranking nothing_to_do(const Problem& problem, const DeviceInfo& device) {
+  const std::shared_ptr<Problem> settled = problem.clone();
+  settled->settle_layouts();
+  Candidate candidate;
+  candidate.family = candidate.name = device.backend + ":empty";
+  candidate.problem = settled;
+  candidate.is_optimal = true;
+  return {{candidate}, {}};
+}
+
+}  // namespace
+
+Ranking rank(const Problem& problem, std::span<const Target> targets, const std::string& preferred) {
+  if (problem.dst.elements() == 0) return nothing_to_do(problem, *targets[0].info);
+  Ranking ranking;
+  for (size_t target = 0; target < targets.size(); ++target) {
+    for (const Implementation& implementation : *targets[target].implementations) {
+      if (*implementation.problem_type == typeid(problem)) ask(implementation, problem, targets, target, ranking);
+    }
+  }
+  std::vector<Candidate>& all = ranking.candidates;
+  const auto contains = [](const std::string& text, const std::string& part) {
+    return text.find(part) != std::string::npos;
+  };
+  const auto key = [&](const Candidate& c) { return std::pair(contains(c.family, "ref"), c.us); };
+  std::stable_sort(all.begin(), all.end(), [&](const Candidate& a, const Candidate& b) { return key(a) < key(b); });
+  for (Candidate& candidate : all) candidate.is_optimal = key(candidate) == key(all.front());
+  std::stable_partition(all.begin(), all.end(), [&](const Candidate& c) { return contains(c.name, preferred); });
+  return ranking;
+}
+
+std::vector<std::string> explain(const Ranking& ranking) {
+  std::vector<std::string> lines;
+  lines.reserve(ranking.candidates.size() + ranking.refusals.size());
+  for (const Candidate& c : ranking.candidates) {
+    lines.push_back(fmt::format("{}: {:.2f} us, {} bytes of scratchpad", c.name, c.us, c.scratch_bytes));
+  }
+  for (const Refusal& refusal : ranking.refusals) lines.push_back(refusal.name + ": " + refusal.reason);
+  return lines;
+}
+
+}  // namespace anydnn::impl

@@ -1,0 +1,20 @@
+// Every implementation of the CPU backend. The order breaks ties.
+#include "common/implementation.hpp"
+#include "cpu/device.hpp"
+
+#define ANYDNN_CPU_IMPLS(ANYDNN_IMPL) \
+  ANYDNN_IMPL(ref_conv)               \
+  ANYDNN_IMPL(ref_elementwise)        \
+  ANYDNN_IMPL(ref_pooling)            \
+  ANYDNN_IMPL(ref_softmax)
+
+namespace anydnn::impl::cpu {
+
+ANYDNN_CPU_IMPLS(ANYDNN_DECLARE_IMPL)
+
+const std::vector<Implementation>& implementations() {
+  static const std::vector<Implementation> list{ANYDNN_CPU_IMPLS(ANYDNN_ENROL_IMPL)};
+  return list;
+}
+
+}  // namespace anydnn::impl::cpu

@@ -1,0 +1,16 @@
+#include "cpu/parallel.hpp"
+
+#include <oneapi/tbb/blocked_range.h>
+#include <oneapi/tbb/parallel_for.h>
+
+#include <algorithm>
+
+namespace anydnn::impl::cpu {
+
+void parallel_for(int64_t count, int64_t grain, const std::function<void(int64_t, int64_t)>& body) {
+  using Range = tbb::blocked_range<int64_t>;
+  tbb::parallel_for(Range(0, count, std::max<int64_t>(grain, 1)),
+                    [&](const Range& piece) { body(piece.begin(), piece.end()); });
+}
+
+}  // namespace anydnn::impl::cpu

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace anydnn::impl::cpu {
+
+// Calls body(begin, end) on pieces of [0, count), in the caller's oneTBB arena. Pieces shorter than `grain` are not
+// split further.
+void parallel_for(int64_t count, int64_t grain, const std::function<void(int64_t, int64_t)>& body);
+
+}  // namespace anydnn::impl::cpu

@@ -1,0 +1,106 @@
+// A device that compiles kernels at run time, and the kernels themselves.
+#pragma once
+
+#include <array>
+#include <cstring>
+#include <memory>
+#include <string>
+#include <type_traits>
+
+#include "common/arguments.hpp"
+#include "common/cache.hpp"
+#include "common/device.hpp"
+#include "common/settings.hpp"
+#include "gpu/common/source.hpp"
+
+namespace anydnn::impl::gpu {
+
+// The values of a kernel's parameters, in order.
+class KernelArgs {
+ public:
+  struct Item {
+    const void* value;  // for a BUFFER parameter: a Buffer
+    size_t bytes;
+    bool is_buffer;
+  };
+
+  template <class... Values>
+  explicit KernelArgs(const Values&... values) {
+    (add(values), ...);
+  }
+  KernelArgs(const KernelArgs&) = delete;
+  KernelArgs& operator=(const KernelArgs&) = delete;
+
+  template <class T>
+  void add(const T& value) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    used_ = round_up(used_, alignof(T));
+    if (used_ + sizeof(T) > storage_.size())
+      fail(anydnn_runtime_error, "a kernel's parameters pass {} bytes", storage_.size());
+    items_.at(count_++) = {std::memcpy(&storage_[used_], &value, sizeof(T)), sizeof(T), std::is_same_v<T, Buffer>};
+    used_ += sizeof(T);
+  }
+
+  static constexpr size_t kCapacity = 3 * kMaxPostOps + 32;
+  const Item* begin() const { return items_.data(); }
+  const Item* end() const { return items_.data() + count_; }
+
+ private:
+  alignas(128) std::array<std::byte, 3072> storage_;
+  std::array<Item, kCapacity> items_;
+  size_t count_ = 0;
+  int64_t used_ = 0;
+};
+
+// Grids have one dimension.
+struct Grid {
+  int64_t groups = 1;
+  int threads = 1;
+  int shared_bytes = 0;  // CUDA's dynamic shared memory
+  int cluster = 1;       // CUDA's blocks per cluster
+};
+
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+  virtual void launch(Queue& queue, const Grid& grid, const KernelArgs& args) const = 0;
+};
+using KernelPtr = std::shared_ptr<const Kernel>;
+
+// A binary, loaded on one device. Its kernels keep it alive.
+class Program {
+ public:
+  virtual ~Program() = default;
+  virtual KernelPtr kernel(const char* entry) const = 0;
+};
+
+class Device : public impl::Device {
+ public:
+  Device(DeviceInfo info, Settings settings) : impl::Device(std::move(info)), settings_(std::move(settings)) {}
+
+  // From this device's programs, the process's binaries, the disk or else the compiler.
+  KernelPtr build(const Source& source, const char* entry);
+
+ protected:
+  // All that decides the binary besides the text: compiler, version, target and options.
+  virtual std::string toolchain() const = 0;
+  // Fails with the compiler's log.
+  virtual std::string compile(const std::string& text) const = 0;
+  virtual std::shared_ptr<const Program> load(const std::string& binary) = 0;
+
+ private:
+  std::string read_or_compile(const std::string& key, const std::string& text, const std::string& file) const;
+
+  Settings settings_;
+  LruCache<std::string, std::shared_ptr<const Program>> programs_;
+};
+
+// For implementations, which are handed the core's Device.
+inline KernelPtr build(impl::Device& device, const Source& source, const char* entry) {
+  return static_cast<Device&>(device).build(source, entry);
+}
+
+// The size of a group for kernels that do not care.
+inline int usual_threads(const DeviceInfo& device) { return std::min(256, device.max_group_size); }
+
+}  // namespace anydnn::impl::gpu

@@ -1,0 +1,33 @@
+// Turns an Epilogue into straight-line code for both GPU languages. A kernel uses it like this:
+//
+//   KERNEL(THREADS) name(BUFFER(src), BUFFER(dst) EPILOGUE_PARAMETERS) {
+//     const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
+//     float x[RUN] = ...;                     // complete results, from Position `at` on
+//     apply_epilogue(&epilogue, x, at, held);
+//
+// The kinds of the steps are compiled in; their buffers and scalars are launch arguments.
+#pragma once
+
+#include <vector>
+
+#include "common/epilogue.hpp"
+#include "gpu/common/device.hpp"
+
+namespace anydnn::impl::gpu {
+
+struct EpilogueForm {
+  // One call finishes `run` neighbours along this axis.
+  int axis = 0;
+  int run = 1;
+  bool aligned = false;
+  // Operands whose values the kernel fetches in its own way, and passes as held[index * run + i]. It may do so with
+  // float fetch_held(&epilogue, index, at).
+  std::vector<Operand> held = {};
+};
+
+void emit_epilogue(Source& source, const Epilogue& epilogue, const Tensor& dst, const EpilogueForm& form = {});
+
+// Appends the values of EPILOGUE_PARAMETERS.
+void add_epilogue_args(KernelArgs& kernel_args, const Epilogue& epilogue, const Args& args);
+
+}  // namespace anydnn::impl::gpu

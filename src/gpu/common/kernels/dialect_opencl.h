@@ -1,0 +1,36 @@
+// The dialect's words in OpenCL C 1.2, with no extension.
+
+typedef long s64;
+typedef unsigned long u64;
+
+#define FUNC static inline __attribute__((always_inline))
+#define KERNEL(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
+#define GLOBAL __global
+#define SHARED __local __attribute__((aligned(16)))
+#define IN_SHARED __local
+#define BUFFER(name) __global char *name##_base, s64 name##_start
+#define ADDRESS(T, name) ((__global T*)(name##_base + name##_start))
+
+FUNC u32 local_id() { return get_local_id(0); }
+FUNC u32 group_id() { return get_group_id(0); }
+FUNC u32 group_size() { return get_local_size(0); }
+#define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
+#define await_previous_kernel()
+
+FUNC float float_from_bits(u32 bits) { return as_float(bits); }
+FUNC s32 narrow_s32(float x) { return convert_int_sat_rte(x); }
+FUNC float widen_f16(f16 x) { return vload_half(0, (const half*)&x); }
+
+FUNC f16 narrow_f16(float x) {
+  f16 narrow;
+  vstore_half_rte(x, 0, (half*)&narrow);
+  return narrow;
+}
+
+FUNC bf16 narrow_bf16(float x) {
+  const u32 bits = as_uint(x);
+  return x != x ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
+// ReLU that keeps NaN.
+FUNC float rectify(float x) { return x < 0 ? 0 : x; }

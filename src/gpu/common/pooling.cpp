@@ -1,0 +1,68 @@
+#include "common/pooling.hpp"
+
+#include <bit>
+
+#include "gpu/common/epilogue.hpp"
+#include "gpu/common/implementations.hpp"
+#include "gpu/common/indexing.hpp"
+
+namespace anydnn::impl::gpu {
+namespace {
+
+class Pooling {
+ public:
+  using Problem = PoolingProblem;
+  struct Plan {
+    int run;
+  };
+
+  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
+    p.settle_layouts();
+    const Tensor workspace = p.workspace();
+    const int run = vector_length({&p.src, &p.dst, workspace ? &workspace : &p.dst}, 1, p.aligned);
+    const double operations = 8. * static_cast<double>(p.dst.elements()) * static_cast<double>(p.window.taps());
+    return Offer<Plan>{{run}, roofline_us(device, operations / device.f32_rate, p.argument_bytes()), {}, {}, p.aligned};
+  }
+
+  Pooling(const Problem& p, const Plan& plan, impl::Device& device) : p_(p), has_workspace_(p.workspace()) {
+    const Walk walk = walk_in_memory_order(p.dst, plan.run);
+    const int threads = usual_threads(device.info());
+    count_ = length_of(walk);
+    grid_ = {div_up(count_, threads), threads};
+
+    Source source("gpu/common/kernels/pooling.cl");
+    source.define("THREADS", threads).define("RUN", plan.run);
+    source.define("MAXIMUM", p.alg == algorithm::pooling_max ? 1 : 0);
+    source.define("COUNT_PADDING", p.alg == algorithm::pooling_avg_include_padding ? 1 : 0);
+    source.define("LOWEST_BITS", std::bit_cast<uint32_t>(static_cast<float>(lowest_value(p.dst.type))));
+    define_index_type(source, p);
+    define_window(source, p.window);
+    define_tensor(source, "src", p.src);
+    define_tensor(source, "dst", p.dst);
+    if (has_workspace_) define_tensor(source, "workspace", p.workspace());
+    define_padding(source, p.dst);
+    define_walk(source, walk);
+    emit_epilogue(source, p.epilogue, p.dst, {.axis = 1, .run = plan.run, .aligned = p.aligned});
+    kernel_ = build(device, source, "pooling");
+  }
+
+  void run(const Args& args, Queue& queue) const {
+    KernelArgs values(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DST],
+                      has_workspace_ ? args[ANYDNN_ARG_WORKSPACE] : Buffer{}, count_);
+    add_epilogue_args(values, p_.epilogue, args);
+    kernel_->launch(queue, grid_, values);
+  }
+
+ private:
+  const Problem& p_;
+  bool has_workspace_;
+  int64_t count_;
+  Grid grid_;
+  KernelPtr kernel_;
+};
+
+}  // namespace
+
+Implementation pooling() { return describe<Pooling>("pooling"); }
+
+}  // namespace anydnn::impl::gpu

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "common/backend.hpp"
+#include "gpu/common/device.hpp"
+#include "gpu/cuda/compiler.hpp"
+#include "gpu/cuda/queue.hpp"
+
+namespace anydnn::impl::cuda {
+
+Backend backend();
+const std::vector<Implementation>& implementations();
+
+class Device final : public gpu::Device {
+ public:
+  Device(ContextPtr context, const Settings& settings);
+
+  const Context& context() const { return *context_; }
+  std::unique_ptr<impl::Queue> borrow_queue(CUstream stream);
+
+  const std::vector<Implementation>& implementations() const override { return cuda::implementations(); }
+  const void* address_space() const override { return context_->get(); }
+  Storage allocate(int64_t bytes) override { return cuda::allocate(context_, bytes); }
+  void read(Buffer from, void* to, int64_t bytes) override;
+  void write(Buffer to, const void* from, int64_t bytes) override;
+  std::unique_ptr<impl::Queue> make_queue() override;
+
+ private:
+  std::string toolchain() const override { return compiler_.identity(); }
+  std::string compile(const std::string& text) const override { return compiler_.compile(text).binary; }
+  std::shared_ptr<const gpu::Program> load(const std::string& binary) override;
+
+  ContextPtr context_;
+  Compiler compiler_;
+  GraphScratch graph_scratch_;
+};
+
+// Fails, saying why, unless the ordinal names a device.
+CUdevice device_at(int ordinal);
+
+}  // namespace anydnn::impl::cuda

@@ -1,0 +1,19 @@
+// Every implementation of the CUDA backend. The order breaks ties.
+#include "gpu/common/implementations.hpp"
+
+#include "gpu/cuda/device.hpp"
+
+#define ANYDNN_CUDA_IMPLS(ANYDNN_IMPL)
+
+namespace anydnn::impl::cuda {
+
+ANYDNN_CUDA_IMPLS(ANYDNN_DECLARE_IMPL)
+
+const std::vector<Implementation>& implementations() {
+  using namespace gpu;
+  static const std::vector<Implementation> list{ANYDNN_CUDA_IMPLS(ANYDNN_ENROL_IMPL)
+                                                    ANYDNN_SHARED_GPU_IMPLS(ANYDNN_ENROL_IMPL)};
+  return list;
+}
+
+}  // namespace anydnn::impl::cuda
