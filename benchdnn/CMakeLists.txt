@@ -1,0 +1,22 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp drivers/*.cpp)
+add_executable(benchdnn ${sources})
+target_include_directories(benchdnn PRIVATE .)
+target_link_libraries(benchdnn PRIVATE anydnn fmt::fmt TBB::tbb ${CMAKE_DL_LIBS})
+# The reference's inner loop is written for the vectoriser.
+set_source_files_properties(reference_conv.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fopenmp-simd")
+
+# Headers only: the driver and the peers are opened at run time.
+if(ANYDNN_CUDA AND CUDAToolkit_FOUND)
+  target_sources(benchdnn PRIVATE cuda/graph_stopwatch.cpp)
+  target_include_directories(benchdnn SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_compile_definitions(benchdnn PRIVATE BENCHDNN_WITH_CUDA)
+  find_path(CUDNN_INCLUDE_DIR cudnn_graph.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+  if(CUDNN_INCLUDE_DIR)
+    target_sources(benchdnn PRIVATE cuda/cudnn.cpp cuda/cudnn_conv.cpp)
+    target_include_directories(benchdnn SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
+    target_compile_definitions(benchdnn PRIVATE BENCHDNN_WITH_CUDNN)
+  endif()
+endif()
+add_subdirectory(cpu)
+add_subdirectory(ocl)
+install(TARGETS benchdnn)

@@ -1,0 +1,237 @@
+#include "attributes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace bench {
+namespace {
+
+using anydnn::algorithm;
+using Kind = anydnn::primitive::kind;
+
+// The names of a range of algorithms, without their prefix.
+Words short_names(algorithm first, algorithm last) {
+  Words names;
+  for (auto i = static_cast<int>(first); i <= static_cast<int>(last); ++i) {
+    const std::string name = to_string(static_cast<algorithm>(i));
+    const size_t suffix = name.find("_use_dst_for_bwd");
+    names.push_back((suffix == std::string::npos ? name : name.substr(0, suffix) + "_dst").substr(name.find('_') + 1));
+  }
+  return names;
+}
+
+algorithm parse_algorithm(const std::string& text, algorithm first, algorithm last) {
+  for (auto i = static_cast<int>(first); i <= static_cast<int>(last); ++i) {
+    if (lower(text) == to_string(static_cast<algorithm>(i))) return static_cast<algorithm>(i);
+  }
+  return static_cast<algorithm>(static_cast<size_t>(first) + parse_choice(text, short_names(first, last)));
+}
+
+int parse_mask(const std::string& policy) {
+  constexpr int kAll = (1 << ANYDNN_MAX_NDIMS) - 1;
+  if (!policy.empty() && policy.find_first_not_of("0123456789") == std::string::npos) {
+    return static_cast<int>(parse_integer(policy) & kAll);
+  }
+  constexpr std::array kMasks{0, 0, 2, 3, 1, 2, 3, 4, 8, kAll};
+  return kMasks.at(parse_choice(policy, {"common", "host_scalar", "per_oc", "per_ocic", "per_dim_0", "per_dim_1",
+                                         "per_dim_01", "per_dim_2", "per_dim_3", "per_tensor"}));
+}
+
+PostOp parse_post_op(const std::string& entry) {
+  const Words fields = split(entry, ':');
+  const auto field = [&](size_t i, const char* otherwise) { return i < fields.size() ? fields[i] : otherwise; };
+  const auto at_most = [&](size_t count) {
+    if (fields.size() > count) raise("'{}' has more than {} fields", entry, count);
+  };
+  const std::string name = lower(fields[0]);
+  const Words binaries = short_names(algorithm::binary_add, algorithm::binary_select);
+  if (name == "dw") raise<Unsupported>("a fused depthwise convolution is not supported");
+  if (name == "sum") {
+    at_most(4);
+    return {.kind = Kind::sum,
+            .alpha = parse_real(field(1, "1")),
+            .beta = static_cast<float>(parse_integer(field(2, "0"))),
+            .type = parse_type(field(3, "undef"))};
+  }
+  if (name == "prelu") {
+    at_most(2);
+    return {.kind = Kind::prelu, .mask = parse_mask(field(1, "common"))};
+  }
+  if (std::find(binaries.begin(), binaries.end(), name) != binaries.end()) {
+    at_most(4);
+    if (fields.size() < 2) raise("'{}' needs a type, as in {}:f32", entry, name);
+    return {.kind = Kind::binary,
+            .alg = parse_binary(name),
+            .type = parse_type(fields[1]),
+            .mask = parse_mask(field(2, "common")),
+            .tag = field(3, "any")};
+  }
+  at_most(3);
+  return {.alg = parse_eltwise(name), .alpha = parse_real(field(1, "0")), .beta = parse_real(field(2, "0"))};
+}
+
+std::vector<PostOp> parse_post_ops(const std::string& text) {
+  std::vector<PostOp> ops;
+  for (const std::string& entry : text.empty() ? Words() : split(text, '+')) ops.push_back(parse_post_op(entry));
+  return ops;
+}
+
+std::vector<Quantization> parse_quantization(const std::string& text, int flag) {
+  constexpr std::array kArgs{ANYDNN_ARG_SRC, ANYDNN_ARG_SRC, ANYDNN_ARG_SRC_1, ANYDNN_ARG_WEIGHTS, ANYDNN_ARG_DST};
+  std::vector<Quantization> list;
+  for (const std::string& entry : text.empty() ? Words() : split(text, '+')) {
+    const Words fields = split(entry, ':');
+    if (fields.size() < 2) raise("'{}' is not ARG:POLICY[:VALUE][:TYPE]", entry);
+    Quantization q{flag | kArgs.at(parse_choice(fields[0], {"src", "src0", "src1", "wei", "dst"})),
+                   parse_mask(fields[1]), lower(fields[1]) == "per_oc"};
+    size_t next = 2;
+    if (q.mask == 0 && fields.size() < 3) raise("'{}' needs a value, as in {}:2", entry, entry);
+    if (q.mask == 0) q.value = parse_real(fields[next++]);
+    q.type = next < fields.size()             ? parse_type(fields[next++])
+             : flag == ANYDNN_ARG_ATTR_SCALES ? DataType::f32
+                                              : DataType::s32;
+    if (next < fields.size()) raise<Unsupported>("quantization in groups is not supported");
+    list.push_back(q);
+  }
+  return list;
+}
+
+anydnn::fpmath_mode parse_fpmath(const std::string& text) {
+  return static_cast<anydnn::fpmath_mode>(parse_choice(split(text, ':')[0], {"strict", "bf16", "f16", "tf32", "any"}));
+}
+
+anydnn::scratchpad_mode parse_scratchpad(const std::string& text) {
+  return static_cast<anydnn::scratchpad_mode>(parse_choice(text, {"library", "user"}));
+}
+
+anydnn::accumulation_mode parse_accumulation(const std::string& text) {
+  return static_cast<anydnn::accumulation_mode>(parse_choice(text, {"strict", "relaxed", "any", "s32", "f32", "f16"}));
+}
+
+float lookup(const Tensors& tensors, int arg, const Dims& dims, int64_t i, float otherwise) {
+  const auto found = tensors.find(arg);
+  return found == tensors.end() ? otherwise : found->second.broadcast(dims, i);
+}
+
+// The old dst's bytes read as `type`.
+double reinterpreted(double value, DataType stored, DataType type) {
+  std::array<std::byte, 8> bytes{};
+  encode(stored, value, bytes.data());
+  return decode(type == DataType::undef ? stored : type, bytes.data());
+}
+
+}  // namespace
+
+algorithm parse_eltwise(const std::string& text) {
+  return parse_algorithm(text, algorithm::eltwise_relu, algorithm::eltwise_clip_v2_use_dst_for_bwd);
+}
+
+algorithm parse_binary(const std::string& text) {
+  return parse_algorithm(text, algorithm::binary_add, algorithm::binary_select);
+}
+
+std::vector<Option> attribute_options() {
+  return {{"attr-scales", "", [](auto& text) { parse_quantization(text, ANYDNN_ARG_ATTR_SCALES); }},
+          {"attr-zero-points", "", [](auto& text) { parse_quantization(text, ANYDNN_ARG_ATTR_ZERO_POINTS); }},
+          {"attr-post-ops", "", parse_post_ops},
+          {"attr-scratchpad", "user", parse_scratchpad},  // the user's can be poisoned and guarded
+          {"attr-scratchpad-limit", "-1", parse_integer},
+          {"attr-fpmath", "strict", parse_fpmath},
+          {"attr-acc-mode", "strict", parse_accumulation},
+          flag_option("attr-deterministic"),
+          {"attr-rounding-mode", ""},
+          {"attr-dropout", ""}};
+}
+
+Attributes::Attributes(const Case& problem, const std::vector<Input>& inputs, const Input& dst, int weights_oc_mask)
+    : dst_(dst), post_ops_(parse_post_ops(problem["attr-post-ops"])) {
+  for (const char* option : {"attr-rounding-mode", "attr-dropout"}) {
+    if (!problem[option].empty()) raise<Unsupported>("--{} is not supported", option);
+  }
+  attr_.set_scratchpad_mode(parse_scratchpad(problem["attr-scratchpad"]));
+  attr_.set_scratchpad_limit(parse_integer(problem["attr-scratchpad-limit"]));
+  attr_.set_fpmath_mode(parse_fpmath(problem["attr-fpmath"]));
+  attr_.set_accumulation_mode(parse_accumulation(problem["attr-acc-mode"]));
+  attr_.set_deterministic(parse_bool(problem["attr-deterministic"]));
+
+  anydnn::post_ops chain;
+  for (size_t i = 0; i < post_ops_.size(); ++i) add_post_op(post_ops_[i], static_cast<int>(i), chain);
+  attr_.set_post_ops(chain);
+
+  for (const int flag : {ANYDNN_ARG_ATTR_SCALES, ANYDNN_ARG_ATTR_ZERO_POINTS}) {
+    const bool scales = flag == ANYDNN_ARG_ATTR_SCALES;
+    for (const Quantization& q : parse_quantization(problem[scales ? "attr-scales" : "attr-zero-points"], flag)) {
+      const int arg = q.arg ^ flag;
+      const auto owner =
+          std::find_if(inputs.begin(), inputs.end(), [&](const Input& input) { return input.arg == arg; });
+      const Dims& whole = owner == inputs.end() ? dst.dims : owner->dims;
+      const int mask = (q.per_oc && arg == ANYDNN_ARG_WEIGHTS ? weights_oc_mask : q.mask) & ((1 << whole.size()) - 1);
+      scales ? attr_.set_scales(arg, mask, {}, q.type) : attr_.set_zero_points(arg, mask, {}, q.type);
+      Input input{q.arg, masked(whole, mask), q.type};
+      input.choices = scales ? std::vector{0.0625F, 0.125F, 0.25F} : std::vector{-2.F, -1.F, 0.F, 1.F, 2.F};
+      if (q.mask == 0) input.choices = {q.value};
+      input.own_desc = make_desc({product(input.dims)}, q.type, "a");
+      inputs_.push_back(input);
+    }
+  }
+}
+
+void Attributes::add_post_op(const PostOp& op, int index, anydnn::post_ops& chain) {
+  const int base = ANYDNN_ARG_ATTR_MULTIPLE_POST_OP(index);
+  const Dims dims = masked(dst_.dims, op.mask);
+  if (op.kind == Kind::eltwise) {
+    chain.append_eltwise(op.alg, op.alpha, op.beta);
+  } else if (op.kind == Kind::sum) {
+    chain.append_sum(op.alpha, static_cast<int32_t>(op.beta), op.type);
+    if (op.alpha != 0) inputs_.push_back(dst_);  // with a scale of 0, dst stays poisoned
+  } else if (op.kind == Kind::prelu) {
+    chain.append_prelu(op.mask & ((1 << dims.size()) - 1));
+    inputs_.push_back({.arg = base | ANYDNN_ARG_WEIGHTS,
+                       .dims = dims,
+                       .range = 2,
+                       .own_desc = make_desc(dims, DataType::f32, "axb")});
+  } else {
+    const bool selects = op.alg == algorithm::binary_select;
+    chain.append_binary(op.alg, make_desc(dims, op.type, op.tag),
+                        selects ? make_desc(dst_.dims, DataType::s8, "any") : anydnn::memory::desc());
+    inputs_.push_back({base | ANYDNN_ARG_SRC_1, dims, op.type});
+    if (op.alg == algorithm::binary_div) inputs_.back().choices = {-3, -0.5F, 1, 2, 7};
+    if (selects)
+      inputs_.push_back({.arg = base | ANYDNN_ARG_SRC_2, .dims = dst_.dims, .type = DataType::s8, .choices = {0, 1}});
+  }
+}
+
+Interval Attributes::finish(Interval x, const Tensors& tensors, int64_t i) const {
+  for (size_t n = 0; n < post_ops_.size(); ++n) {
+    const PostOp& op = post_ops_[n];
+    const int base = ANYDNN_ARG_ATTR_MULTIPLE_POST_OP(static_cast<int>(n));
+    const auto operand = [&](int arg) { return tensors.at(base | arg).broadcast(dst_.dims, i); };
+    if (op.kind == Kind::eltwise) {
+      x = eltwise(op.alg, x, op.alpha, op.beta);
+    } else if (op.kind == Kind::prelu) {
+      x = eltwise(algorithm::eltwise_relu, x, operand(ANYDNN_ARG_WEIGHTS), 0);
+    } else if (op.alg == algorithm::binary_select) {
+      if (operand(ANYDNN_ARG_SRC_2) == 0) x = operand(ANYDNN_ARG_SRC_1);
+    } else if (op.kind == Kind::binary) {
+      x = binary(op.alg, x, operand(ANYDNN_ARG_SRC_1));
+    } else if (op.alpha != 0) {
+      const auto old = static_cast<float>(reinterpreted(tensors.at(ANYDNN_ARG_DST)[i], dst_.type, op.type) - op.beta);
+      x = binary(algorithm::binary_add, x, double{op.alpha} * old);
+    }
+  }
+  const float scale = scale_of(tensors, ANYDNN_ARG_DST, dst_.dims, i);
+  const float zero_point = zero_point_of(tensors, ANYDNN_ARG_DST, dst_.dims, i);
+  if (scale != 1) x = binary(algorithm::binary_div, x, scale);
+  return zero_point == 0 ? x : binary(algorithm::binary_add, x, zero_point);
+}
+
+float scale_of(const Tensors& tensors, int arg, const Dims& dims, int64_t i) {
+  return lookup(tensors, ANYDNN_ARG_ATTR_SCALES | arg, dims, i, 1);
+}
+
+float zero_point_of(const Tensors& tensors, int arg, const Dims& dims, int64_t i) {
+  return lookup(tensors, ANYDNN_ARG_ATTR_ZERO_POINTS | arg, dims, i, 0);
+}
+
+}  // namespace bench

@@ -1,0 +1,112 @@
+#include "geometry.hpp"
+
+#include <algorithm>
+
+#include "workload.hpp"
+
+namespace bench {
+namespace {
+
+using Keys = std::map<std::string, int64_t>;
+
+Keys parse_keys(const std::string& text, GeometryKind kind) {
+  Words valid{"mb", "ic"};
+  if (kind != GeometryKind::pool) valid.emplace_back("oc");
+  if (kind == GeometryKind::conv) valid.emplace_back("g");
+  for (const char field : std::string(kind == GeometryKind::ip ? "i" : "iokspd")) {
+    for (const char axis : {'d', 'h', 'w'}) valid.push_back({field, axis});
+  }
+  Keys keys;
+  for (size_t at = 0; at < text.size();) {
+    const size_t digits = std::min(text.find_first_of("0123456789", at), text.size());
+    const size_t end = std::min(text.find_first_not_of("0123456789", digits), text.size());
+    const std::string key = valid[parse_choice(text.substr(at, digits - at), valid)];
+    if (digits == end) raise("'{}' has no value", key);
+    keys[key] = parse_integer(text.substr(digits, end - digits));
+    if (keys[key] > INT32_MAX) raise("'{}' is {}; the limit is 2^31 - 1", key, keys[key]);
+    at = end + (end < text.size() && text[end] == '_' ? 1 : 0);
+  }
+  return keys;
+}
+
+int64_t required(const Keys& keys, const std::string& key) {
+  if (!keys.contains(key)) raise("'{}' is missing", key);
+  return keys.at(key);
+}
+
+Geometry::Axis parse_axis(const Keys& keys, char name, GeometryKind kind) {
+  const auto value = [&](char field, int64_t otherwise) {
+    return keys.contains({field, name}) ? keys.at({field, name}) : otherwise;
+  };
+  Geometry::Axis axis;
+  axis.in = required(keys, {'i', name});
+  axis.taps = kind == GeometryKind::ip ? axis.in : required(keys, {'k', name});
+  axis.stride = value('s', 1);
+  axis.dilation = value('d', 0);
+  if (axis.stride == 0) raise("'s{}' is 0", name);
+  if (keys.contains({'o', name})) {
+    axis.out = value('o', 0);
+    axis.pad = value('p', ((axis.out - 1) * axis.stride + axis.extent() - axis.in) / 2);
+  } else {
+    axis.pad = value('p', 0);
+    const int64_t room = axis.in + 2 * axis.pad - axis.extent();
+    if (room < 0)
+      raise("the window spans {} along '{}', but the padded input only {}", axis.extent(), name,
+            axis.in + 2 * axis.pad);
+    axis.out = room / axis.stride + 1;
+  }
+  return axis;
+}
+
+}  // namespace
+
+Dims Geometry::dims(Dims leading, int64_t Axis::*field) const {
+  for (int i = 3 - spatial; i < 3; ++i) leading.push_back(axes[i].*field);
+  return leading;
+}
+
+Dims Geometry::pads_right() const {
+  Dims pads;
+  for (int i = 3 - spatial; i < 3; ++i) pads.push_back(axes[i].pad_right());
+  return pads;
+}
+
+int64_t Geometry::input_pixel(int64_t output, int64_t tap) const {
+  int64_t pixel = 0;
+  int64_t stride = 1;
+  for (int i = 2; i >= 3 - spatial; --i) {
+    const int64_t x = axes[i].input(output % axes[i].out, tap % axes[i].taps);
+    if (x < 0 || x >= axes[i].in) return -1;
+    pixel += x * stride;
+    stride *= axes[i].in;
+    output /= axes[i].out;
+    tap /= axes[i].taps;
+  }
+  return pixel;
+}
+
+Geometry parse_geometry(const Case& problem, GeometryKind kind) {
+  const Keys keys = parse_keys(without_name(problem.descriptor), kind);
+  Geometry g;
+  if (keys.contains("mb")) g.mb = keys.at("mb");
+  if (parse_integer(problem["mb"]) > 0) g.mb = parse_integer(problem["mb"]);
+  g.has_groups = keys.contains("g");
+  g.groups = g.has_groups ? keys.at("g") : 1;
+  g.ic = required(keys, "ic");
+  g.oc = kind == GeometryKind::pool ? g.ic : required(keys, "oc");
+  if (g.groups == 0 || g.ic % g.groups != 0 || g.oc % g.groups != 0) {
+    raise("g is {}, which does not divide both ic {} and oc {}", g.groups, g.ic, g.oc);
+  }
+
+  const auto has = [&](char axis) {
+    return std::any_of(keys.begin(), keys.end(),
+                       [&](auto& key) { return key.first.size() == 2 && key.first[1] == axis; });
+  };
+  if (has('d') && has('h') != has('w')) raise("with keys for 'd', give both 'h' and 'w' or neither");
+  g.spatial = has('d') ? 3 : has('h') ? 2 : has('w') ? 1 : 0;
+  if (g.spatial == 0 && kind != GeometryKind::ip) raise("'ih' or 'iw' is missing");
+  for (int i = 3 - g.spatial; i < 3; ++i) g.axes[i] = has("dhw"[i]) ? parse_axis(keys, "dhw"[i], kind) : g.axes[i - 1];
+  return g;
+}
+
+}  // namespace bench

@@ -1,0 +1,155 @@
+#include "interpreter.hpp"
+
+namespace bench {
+namespace {
+
+constexpr int kMaxBatchDepth = 32;
+
+ImplFilter parse_filter(const std::string& value, bool skips) {
+  Words parts = split(value, ',');
+  std::erase(parts, "");
+  return {parts, skips};
+}
+
+std::pair<anydnn::engine::kind, size_t> parse_engine(const std::string& text) {
+  const Words parts = split(text, ':');
+  if (parts.size() > 2) raise("'{}' is not KIND or KIND:INDEX", text);
+  return {static_cast<anydnn::engine::kind>(parse_choice(parts[0], {"any", "cpu", "gpu"})),
+          parts.size() == 2 ? parse_integer(parts[1]) : 0};
+}
+
+std::optional<std::regex> parse_pattern(const std::string& text) {
+  try {
+    return text.empty() ? std::nullopt : std::optional(std::regex(text, std::regex::basic));
+  } catch (const std::regex_error&) {
+    raise("'{}' is not a POSIX basic regular expression", text);
+  }
+}
+
+// Runs `action`, and puts `context` before the message of any bad input that it meets.
+template <class Action>
+void within(const std::string& context, Action action) {
+  try {
+    action();
+  } catch (const UnknownOption& bad) {
+    throw UnknownOption(context + bad.what());
+  } catch (const BadInput& bad) {
+    throw BadInput(context + bad.what());
+  }
+}
+
+}  // namespace
+
+anydnn::engine make_engine(const std::string& text) {
+  const auto [kind, index] = parse_engine(text);
+  return {kind, index};
+}
+
+std::map<std::string, Interpreter::Setter> Interpreter::setters() {
+  const auto flag = [](bool& target) {
+    return [&target](const std::string& v) { target = v.empty() || parse_bool(v); };
+  };
+  const Setter ignored = [](const std::string&) {};
+  const Words modes{"C", "P", "F", "L", "I", "R", "B"};
+  return {
+      {"engine", [this](auto& v) { parse_engine(globals_.engine = v.empty() ? "cpu" : v); }},
+      {"mode", [this, modes](auto& v) { globals_.mode = v.empty() ? 'C' : modes[parse_choice(v, modes)][0]; }},
+      {"peer", flag(globals_.peer)},
+      {"explain", flag(globals_.explain)},
+      {"all-impls", flag(globals_.all_impls)},
+      {"csv", [this](auto& v) { globals_.csv = v; }},
+      {"dump", [this](auto& v) { globals_.dump = v; }},
+      {"verbose", [this](auto& v) { globals_.verbosity = static_cast<int>(parse_integer(v)); }},
+      {"max-ms-per-prb", [this](auto& v) { globals_.max_ms = v.empty() ? Globals().max_ms : parse_real(v); }},
+      {"fix-times-per-prb", [this](auto& v) { globals_.fixed_rounds = v.empty() ? 0 : parse_integer(v); }},
+      {"repeats-per-prb", [this](auto& v) { repeats_ = v.empty() ? 1 : parse_integer(v); }},
+      {"global-impl", [this](auto& v) { global_filter_ = parse_filter(v, false); }},
+      {"global-skip-impl", [this](auto& v) { global_filter_ = parse_filter(v, true); }},
+      {"impl", [this](auto& v) { filter_ = parse_filter(v, false); }},
+      {"skip-impl", [this](auto& v) { filter_ = parse_filter(v, true); }},
+      {"match", [this](auto& v) { match_ = parse_pattern(v); }},
+      {"reset", [this](auto&) { reset(); }},
+      {"allow-enum-tags-only", ignored},  // any well-formed tag is taken
+      {"check-ref-impl", ignored},
+  };
+}
+
+void Interpreter::feed(const std::string& token) {
+  if (token.starts_with("-v")) return set_option("verbose", token.substr(2));
+  if (token.starts_with("--")) {
+    const size_t equals = std::min(token.find('='), token.size());
+    return set_option(token.substr(2, equals - 2), token.substr(std::min(equals + 1, token.size())));
+  }
+  if (token.starts_with('-')) raise<UnknownOption>("unknown option '{}'; see --help", token);
+  if (driver_ == nullptr) raise("'{}' comes before any driver, such as --conv", token);
+  Case problem{driver_, {}, token, global_filter_.parts.empty() ? filter_ : global_filter_};
+  within(token + ": ", [&] { expand(problem, 0); });
+}
+
+void Interpreter::set_option(const std::string& name, const std::string& value) {
+  if (name == "batch") return read_batch(value);
+  Words known{"batch"};
+  for (const Driver& driver : drivers()) {
+    known.push_back(driver.name);
+    if (driver.name != name) continue;
+    driver_ = &driver;
+    return reset();
+  }
+  for (const auto& [each, setter] : setters()) {
+    known.push_back(each);
+    if (each == name) return within("--" + name + ": ", [&, &set = setter] { set(value); });
+  }
+  for (size_t i = 0; driver_ != nullptr && i < driver_->options.size(); ++i) {
+    const Option& option = driver_->options[i];
+    known.push_back(option.name);
+    if (option.name != (name == "bia_dt" ? "bia-dt" : name)) continue;
+    Words& list = lists_[option.name] = split(value, ',');
+    for (std::string& item : list) {
+      if (item.empty()) item = option.initial;
+      try {
+        if (option.check) within("--" + name + ": ", [&] { option.check(item); });
+      } catch (const Unsupported&) {  // each case that uses it says so
+        continue;
+      }
+    }
+    return;
+  }
+  raise<UnknownOption>("unknown option '--{}'{}; the nearest is '--{}'", name,
+                       driver_ == nullptr ? " (a driver's options go after it)" : " for --" + driver_->name,
+                       nearest(name, known));
+}
+
+void Interpreter::reset() {
+  lists_.clear();
+  for (size_t i = 0; driver_ != nullptr && i < driver_->options.size(); ++i) {
+    lists_[driver_->options[i].name] = {driver_->options[i].initial};
+  }
+  filter_ = {};
+  match_.reset();
+}
+
+void Interpreter::read_batch(const std::string& name) {
+  if (depth_ == kMaxBatchDepth)
+    raise("batch files nest more than {} deep: does '{}' include itself?", kMaxBatchDepth, name);
+  const std::filesystem::path path = finder_.find(name, driver_ == nullptr ? "" : driver_->name);
+  ++depth_;
+  for (const Token& token : read_batch_file(path)) {
+    within(fmt::format("{}:{}: ", path.string(), token.line), [&] { feed(token.text); });
+  }
+  --depth_;
+}
+
+void Interpreter::expand(Case& problem, size_t option) {
+  if (option == driver_->options.size()) {
+    if (match_ && !std::regex_search(join(problem.words(), " "), *match_)) return;
+    for (int64_t i = 0; i < repeats_; ++i) run_(globals_, problem);
+    return;
+  }
+  const std::string& name = driver_->options[option].name;
+  for (const std::string& value : lists_.at(name)) {
+    problem.values[name] = value;
+    expand(problem, option + 1);
+  }
+}
+
+}  // namespace bench

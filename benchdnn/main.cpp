@@ -1,0 +1,67 @@
+// benchdnn checks and times anyDNN's primitives. docs/benchdnn.md is its manual.
+#include "interpreter.hpp"
+#include "runner.hpp"
+
+namespace {
+
+constexpr const char* kUsage = R"(usage: benchdnn [GLOBAL OPTION...] --DRIVER [OPTION | PROBLEM]...
+   as: benchdnn --engine=any --conv --dt=f16 --attr-post-ops=relu mb8ic64ih56oc64kh3ph1
+
+  --engine=cpu|gpu|any[:INDEX]
+  --mode=C   check (default)      --mode=P   check and time     --mode=F   only time, briefly
+  --mode=B   two runs must agree  --mode=L   list               --mode=I   only create     --mode=R   only run
+  --peer                 time another library on the same work
+  --csv=FILE             write a row for each case
+  --dump=FOLDER          write the tensors of each failing case
+  --explain              show each candidate's score, or its reason for declining
+  --all-impls            run every candidate, not only the best
+  --impl=A,B             only implementations whose name contains A or B; --skip-impl: only the others
+  --batch=FILE           read options and problems from a file
+  --match=REGEX  --reset  --max-ms-per-prb=MS  --fix-times-per-prb=N  --repeats-per-prb=N  -v1
+  --list-devices         show each device, and why a backend is absent
+
+Drivers, and their options with the defaults. A comma list of values runs each.
+)";
+
+void print_help() {
+  fmt::print("{}", kUsage);
+  for (const bench::Driver& driver : bench::drivers()) {
+    std::string line = fmt::format("  --{:<8}", driver.name);
+    for (const bench::Option& option : driver.options) {
+      if (line.size() > 90) fmt::print("{}\n", std::exchange(line, std::string(12, ' ')));
+      line += fmt::format(" --{}={}", option.name, option.initial);
+    }
+    fmt::print("{}\n", line);
+  }
+}
+
+void list_devices() {
+  for (const anydnn::backend_report& report : anydnn::list_backends()) {
+    if (report.devices.empty()) fmt::print("{}: absent: {}\n", report.backend, report.absence);
+    for (size_t i = 0; i < report.devices.size(); ++i) fmt::print("{} {}: {}\n", report.backend, i, report.devices[i]);
+  }
+}
+
+int run(const bench::Words& words) {
+  if (words.empty() || words.back() == "--help" || words.back() == "-h") {
+    print_help();
+    return 0;
+  }
+  bench::Report report;
+  bench::Runner runner(report);
+  bench::Interpreter interpreter([&](auto& globals, auto& problem) { runner.run(globals, problem); });
+  for (const std::string& word : words) word == "--list-devices" ? list_devices() : interpreter.feed(word);
+  return words.back() == "--list-devices" && report.cases() == 0 ? 0 : report.finish();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return run(bench::Words(argv + 1, argv + argc));
+  } catch (const std::exception& failure) {
+    bench::clear_progress();
+    std::fprintf(stderr, "benchdnn: %s\n", failure.what());
+    return dynamic_cast<const bench::UnknownOption*>(&failure) != nullptr ? 2 : 1;
+  }
+}

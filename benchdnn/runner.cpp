@@ -1,0 +1,105 @@
+#include "runner.hpp"
+
+#include "interpreter.hpp"
+#include "trial.hpp"
+
+namespace bench {
+namespace {
+
+// Runs `step`, and records why it stopped if it did. Bad input ends the whole run, and passes through.
+template <class Step>
+bool attempt(Outcome& outcome, Step step) {
+  try {
+    step();
+    return true;
+  } catch (const BadInput&) {
+    throw;
+  } catch (const Unsupported& missing) {
+    outcome.status = Status::skipped;
+    outcome.reason = missing.what();
+  } catch (const std::exception& failure) {
+    const auto* ours = dynamic_cast<const anydnn::error*>(&failure);
+    const anydnn_status_t code = ours != nullptr ? ours->status : anydnn_runtime_error;
+    outcome.status = code == anydnn_unimplemented       ? Status::unimplemented
+                     : code == anydnn_invalid_arguments ? Status::invalid_arguments
+                                                        : Status::failed;
+    outcome.details.emplace_back(dynamic_cast<const std::bad_alloc*>(&failure) != nullptr ? "the host is out of memory"
+                                                                                          : failure.what());
+  }
+  return false;
+}
+
+void explain(const anydnn::primitive_desc& descriptor) {
+  clear_progress();
+  for (const anydnn::candidate& c : descriptor.candidates()) {
+    if (c.reason.empty()) {
+      fmt::print("  {:<40} {:>12.2f} us {:>12} bytes of scratchpad\n", c.name, c.score_us, c.scratchpad_bytes);
+    } else {
+      fmt::print("  {:<40} declined: {}\n", c.name, c.reason);
+    }
+  }
+}
+
+bool uses_f64(const Workload& workload) {
+  return workload.dst.type == DataType::f64 || workload.inputs[0].type == DataType::f64;
+}
+
+}  // namespace
+
+const anydnn::stream& Runner::stream_on(const std::string& engine) {
+  if (engine == engine_name_) return stream_;
+  try {
+    stream_ = anydnn::stream(make_engine(engine));
+  } catch (const anydnn::error& failure) {
+    raise("--engine={}: {}", engine, failure.what());
+  }
+  engine_name_ = engine;
+  return stream_;
+}
+
+void Runner::run(const Globals& globals, const Case& problem) {
+  report_.start(problem);
+  Outcome outcome{Status::listed};
+  const bool finished = attempt(outcome, [&] {
+    const std::unique_ptr<Workload> workload = problem.driver->make(problem);
+    if (globals.mode != 'L') run_implementations(globals, problem, *workload);
+  });
+  if (!finished || globals.mode == 'L') report_.add(globals, problem, outcome);
+}
+
+void Runner::run_implementations(const Globals& globals, const Case& problem, const Workload& workload) {
+  const anydnn::engine engine = stream_on(globals.engine).get_engine();
+  if (engine.get_kind() == anydnn::engine::kind::gpu && uses_f64(workload))
+    raise<Unsupported>("only the CPU takes f64");
+  const Attributes attributes(problem, workload.inputs, workload.dst, workload.weights_oc_mask);
+  anydnn::primitive_desc descriptor = workload.describe(engine, attributes.attr());
+  if (globals.explain) explain(descriptor);
+
+  std::optional<Trial> trial;
+  bool found = false;
+  for (const anydnn::candidate& candidate : descriptor.candidates()) {
+    if (!candidate.reason.empty() || (found && !globals.all_impls)) break;
+    if (problem.filter.admits(candidate.name)) {
+      found = true;
+      Outcome outcome{.impl = candidate.name,
+                      .score_us = candidate.score_us,
+                      .scratchpad_bytes = candidate.scratchpad_bytes,
+                      .flops = workload.flops};
+      attempt(outcome, [&] {
+        if (globals.mode == 'I') {
+          const anydnn::primitive compiled(descriptor);
+          outcome.status = Status::initialized;
+          return;
+        }
+        if (!trial) trial.emplace(globals, problem, workload, attributes, stream_);
+        trial->run(descriptor, report_.cases(), outcome);
+      });
+      report_.add(globals, problem, outcome);
+    }
+    descriptor.next_impl();
+  }
+  if (!found)
+    raise<Unsupported>("no implementation that takes it passes --{}", problem.filter.skips ? "skip-impl" : "impl");
+}
+
+}  // namespace bench
