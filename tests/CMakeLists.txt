@@ -1,0 +1,30 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+set(test_environment "ANYDNN_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache" "POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl")
+
+# Every *_test.cpp here is built, and those in a backend's folder if that backend is.
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp cpu/*_test.cpp)
+get_target_property(definitions anydnn_objects COMPILE_DEFINITIONS)
+foreach(backend cuda ocl)
+  string(TOUPPER ANYDNN_WITH_${backend} definition)
+  if(definition IN_LIST definitions)
+    file(GLOB more CONFIGURE_DEPENDS ${backend}/*_test.cpp)
+    list(APPEND sources ${more})
+  endif()
+endforeach()
+add_executable(anydnn_tests ${sources} support.cpp)
+target_compile_options(anydnn_tests PRIVATE -O0)
+target_include_directories(anydnn_tests PRIVATE .)
+target_compile_definitions(anydnn_tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(anydnn_tests PRIVATE anydnn_objects GTest::gmock GTest::gtest)
+gtest_discover_tests(anydnn_tests DISCOVERY_MODE PRE_TEST)
+
+add_executable(random_problems random_problems.cpp)
+target_link_libraries(random_problems PRIVATE fmt::fmt)
+
+# Each file in inputs/BACKEND/ is a batch file, which runs on that backend.
+file(GLOB batches CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/inputs inputs/*/*)
+foreach(batch IN LISTS batches)
+  add_test(NAME ${batch} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_batch ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${batch})
+  set_tests_properties(${batch} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${test_environment}")
+endforeach()
