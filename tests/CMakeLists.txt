@@ -1,6 +1,8 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
-set(test_environment "ANYDNN_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache" "POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl")
+# PoCL would compile each kernel a second time, at its first launch.
+set(test_environment "ANYDNN_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache" "POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl"
+                     POCL_WORK_GROUP_SPECIALIZATION=0)
 
 # Every *_test.cpp here is built, and those in a backend's folder if that backend is.
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp cpu/*_test.cpp)
