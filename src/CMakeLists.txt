@@ -23,6 +23,15 @@ if(ANYDNN_CUDA AND CUDAToolkit_FOUND)
   target_include_directories(anydnn_objects SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 endif()
 
+if(ANYDNN_OPENCL)
+  find_package(OpenCL 1.2 GLOBAL)
+endif()
+if(OpenCL_FOUND)
+  add_backend(gpu/ocl ANYDNN_WITH_OCL)
+  set_property(TARGET OpenCL::OpenCL APPEND PROPERTY INTERFACE_COMPILE_DEFINITIONS CL_TARGET_OPENCL_VERSION=120)
+  target_link_libraries(anydnn_objects PUBLIC OpenCL::OpenCL)
+endif()
+
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp)
 add_custom_command(OUTPUT ${embedded} DEPENDS ${kernels} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake VERBATIM
                    COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} "-DFILES=${kernels}" -DOUTPUT=${embedded}

@@ -3,6 +3,11 @@
 typedef long s64;
 typedef unsigned long u64;
 
+#ifdef ON_CPU  // there, unrolling gains nothing and doubles the time to compile
+#undef UNROLL
+#define UNROLL NO_UNROLL
+#endif
+
 #define FUNC static inline __attribute__((always_inline))
 #define KERNEL(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
 #define GLOBAL __global

@@ -1,0 +1,58 @@
+// A context with one of its devices, and the queues that streams have there.
+#pragma once
+
+#include <mutex>
+
+#include "common/device.hpp"
+#include "gpu/ocl/api.hpp"
+
+namespace anydnn::impl::ocl {
+
+class Context;
+using ContextPtr = std::shared_ptr<Context>;
+
+class Context {
+ public:
+  // Engines on the same device and context share one object, and so can use each other's memories and streams.
+  // With no context, it is the library's own for that device.
+  static ContextPtr get(cl_device_id device, cl_context callers = nullptr);
+  Context(cl_device_id device, cl_context callers);
+
+  cl_context native() const { return context_.get(); }
+  cl_device_id device() const { return device_; }
+
+  OwnedQueue make_queue() const;
+  Storage allocate(int64_t bytes) const;
+  // These wait for every stream first.
+  void read(Buffer from, void* to, int64_t bytes);
+  void write(Buffer to, const void* from, int64_t bytes);
+
+ private:
+  friend class Queue;
+  void finish_queues();
+
+  cl_device_id device_;
+  bool is_callers_;
+  OwnedContext context_;
+  OwnedQueue copier_;
+  std::mutex mutex_;
+  std::vector<cl_command_queue> queues_;
+};
+
+class Queue final : public impl::Queue {
+ public:
+  Queue(impl::Device& device, ContextPtr context, OwnedQueue native);
+  ~Queue() override;
+
+  cl_command_queue native() const { return native_.get(); }
+  void wait() override { ANYDNN_OCL(clFinish, native()); }
+
+ private:
+  ContextPtr context_;
+  OwnedQueue native_;
+};
+
+// Takes over one reference to a buffer. OpenCL itself keeps the buffer until the work that is queued has ended.
+inline Storage own(cl_mem buffer) { return std::shared_ptr<_cl_mem>(buffer, Releaser<clReleaseMemObject>()); }
+
+}  // namespace anydnn::impl::ocl

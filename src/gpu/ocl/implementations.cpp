@@ -1,0 +1,19 @@
+// Every implementation of the OpenCL backend. The order breaks ties.
+#include "gpu/common/implementations.hpp"
+
+#include "gpu/ocl/device.hpp"
+
+#define ANYDNN_OCL_IMPLS(ANYDNN_IMPL)
+
+namespace anydnn::impl::ocl {
+
+ANYDNN_OCL_IMPLS(ANYDNN_DECLARE_IMPL)
+
+const std::vector<Implementation>& implementations() {
+  using namespace gpu;
+  static const std::vector<Implementation> list{ANYDNN_OCL_IMPLS(ANYDNN_ENROL_IMPL)
+                                                    ANYDNN_SHARED_GPU_IMPLS(ANYDNN_ENROL_IMPL)};
+  return list;
+}
+
+}  // namespace anydnn::impl::ocl

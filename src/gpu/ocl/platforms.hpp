@@ -1,0 +1,16 @@
+// Finding devices, and reading their figures.
+#pragma once
+
+#include "common/settings.hpp"
+#include "gpu/ocl/api.hpp"
+#include "gpu/ocl/description.hpp"
+
+namespace anydnn::impl::ocl {
+
+// The GPUs and accelerators, then devices on the CPU if ANYDNN_BACKEND names ocl. Fails, saying why, if there are none.
+std::vector<cl_device_id> usable_devices(const Settings& settings);
+
+Card read_card(cl_device_id device);
+bool is_on_cpu(cl_device_id device);
+
+}  // namespace anydnn::impl::ocl
