@@ -39,6 +39,8 @@ struct Step {
   float beta = 0;
   Operand operand = {};
   Operand second = {};
+
+  bool is_plain_relu() const { return alg == algorithm::eltwise_relu && alpha == 0; }
   bool operator==(const Step&) const = default;
 };
 

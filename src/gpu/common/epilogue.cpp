@@ -7,9 +7,8 @@
 namespace anydnn::impl::gpu {
 namespace {
 
-bool is_plain_relu(const Step& step) { return step.alg == algorithm::eltwise_relu && step.alpha == 0; }
 bool has_scalars(const Step& step) {
-  return step.kind == Step::Kind::sum || (step.kind == Step::Kind::eltwise && !is_plain_relu(step));
+  return step.kind == Step::Kind::sum || (step.kind == Step::Kind::eltwise && !step.is_plain_relu());
 }
 
 // The new value of x[i] in step `n`, whose operands are in the arrays a<n> and b<n>.
@@ -22,7 +21,7 @@ std::string formula(const Step& step, size_t n) {
       return fmt::format("fma(e->alpha{0}, a{0}[i]{1}, x[i])", n, step.beta == 0 ? "" : fmt::format(" - e->beta{}", n));
     case Step::Kind::prelu: return fmt::format("eltwise_relu(x[i], a{}[i], 0)", n);
     default:
-      return is_plain_relu(step) ? "rectify(x[i])" : fmt::format("{0}(x[i], e->alpha{1}, e->beta{1})", step.alg, n);
+      return step.is_plain_relu() ? "rectify(x[i])" : fmt::format("{0}(x[i], e->alpha{1}, e->beta{1})", step.alg, n);
   }
 }
 
@@ -49,8 +48,9 @@ class Emitter {
         "#define EPILOGUE_FROM_PARAMETERS {{0{}}}\n"
         "{}"
         "FUNC float fetch_held(const Epilogue* e, int index, Position at) {{\n{}  return 0;\n}}\n"
+        "FUNC GLOBAL const void* held_address(const Epilogue* e, int index, Position at) {{\n{}  return 0;\n}}\n"
         "FUNC void apply_epilogue(const Epilogue* e, float* x, Position at, const float* held) {{\n{}}}\n",
-        fields_, parameters_, values_, offsets_, fetches_, body_);
+        fields_, parameters_, values_, offsets_, fetches_, addresses_, body_);
   }
 
  private:
@@ -71,6 +71,7 @@ class Emitter {
     if (held != form_.held.end()) {
       const auto index = held - form_.held.begin();
       fetches_ += fmt::format("  if (index == {}) return {};\n", index, element("at"));
+      addresses_ += fmt::format("  if (index == {0}) return e->{1} + {1}_offset(at);\n", index, name);
       body_ += fmt::format("  {} {}[i] = held[{} + i];\n", each(), name, index * form_.run);
     } else if (form_.aligned && operand.is_streamed(dst_) && has_vectors(t, form_.axis, form_.run)) {
       body_ += fmt::format("  load_{0}({1}, e->{1} + {1}_offset(at), {2});\n", t.type, name, form_.run);
@@ -81,7 +82,7 @@ class Emitter {
 
   const Tensor& dst_;
   const EpilogueForm& form_;
-  std::string parameters_, fields_, values_, offsets_, fetches_, body_;
+  std::string parameters_, fields_, values_, offsets_, fetches_, addresses_, body_;
 };
 
 }  // namespace

@@ -21,7 +21,7 @@ struct EpilogueForm {
   int run = 1;
   bool aligned = false;
   // Operands whose values the kernel fetches in its own way, and passes as held[index * run + i]. It may do so with
-  // float fetch_held(&epilogue, index, at).
+  // float fetch_held(&epilogue, index, at), which reads held_address(&epilogue, index, at).
   std::vector<Operand> held = {};
 };
 

@@ -3,7 +3,9 @@
 
 #include "gpu/cuda/device.hpp"
 
-#define ANYDNN_CUDA_IMPLS(ANYDNN_IMPL)
+#define ANYDNN_CUDA_IMPLS(ANYDNN_IMPL) \
+  ANYDNN_IMPL(conv_wgmma)              \
+  ANYDNN_IMPL(conv_mma)
 
 namespace anydnn::impl::cuda {
 

@@ -35,6 +35,7 @@ class Queue final : public impl::Queue {
   Queue(impl::Device& device, ContextPtr context, GraphScratch& graph_scratch, CUstream borrowed);
   ~Queue() override;
 
+  const Context& context() const { return *context_; }
   CUstream native() const { return stream_; }
   void wait() override;
   bool is_capturing() const override;

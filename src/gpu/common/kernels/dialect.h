@@ -95,7 +95,7 @@ FUNC void store_pack(GLOBAL void* to, Pack pack, const int bytes) {
     for (int i = 0; i < count; ++i) x[i] = widen_##T(pack.as_##T[i]);   \
   }                                                                     \
   FUNC void store_##T(GLOBAL T* to, const float* x, const int count) {  \
-    Pack pack;                                                          \
+    Pack pack = {0};                                                    \
     UNROLL                                                              \
     for (int i = 0; i < count; ++i) pack.as_##T[i] = narrow_##T(x[i]);  \
     store_pack(to, pack, count * sizeof(T));                            \

@@ -1,0 +1,59 @@
+// Hopper's barriers in shared memory, and its clusters.
+#pragma once
+
+// A phase ends when all arrivals are in and all expected bytes have landed.
+struct Barrier {
+  u32 address;
+
+  FUNC void init(u32 arrivals) const {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address), "r"(arrivals));
+  }
+  FUNC void arrive() const { asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address) : "memory"); }
+  FUNC void arrive_and_expect(u32 bytes) const {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address), "r"(bytes) : "memory");
+  }
+  // Until the phase of this parity has ended. On a new barrier, parity 1 counts as ended.
+  FUNC void wait(u32 parity) const {
+    asm volatile(
+        "{ .reg .pred done;\n"
+        "AGAIN: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
+        "@!done bra AGAIN; }" ::"r"(address),
+        "r"(parity)
+        : "memory");
+  }
+};
+
+// Between initialising barriers and the block's or cluster's next synchronisation.
+FUNC void publish_barriers() { asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory"); }
+FUNC void cluster_sync() { asm volatile("barrier.cluster.arrive.relaxed;\n barrier.cluster.wait;" ::: "memory"); }
+
+// True in one lane of a converged warp, and always the same one.
+FUNC bool elect_one() {
+  u32 elected;
+  asm volatile("{ .reg .pred p; elect.sync _|p, ~0; selp.u32 %0, 1, 0, p; }" : "=r"(elected));
+  return elected;
+}
+
+// The same place in the shared memory of another block of the cluster.
+FUNC u32 in_block(u32 address, u32 rank) {
+  asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(rank));
+  return address;
+}
+
+// Stores 16 bytes in block `rank`, and counts them on its barrier.
+FUNC void send_four(u32 rank, u32 to, const float* x, Barrier barrier) {
+  asm volatile("st.async.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%2, %3, %4, %5}, [%1];" ::"r"(
+                   in_block(to, rank)),
+               "r"(in_block(barrier.address, rank)), "f"(x[0]), "f"(x[1]), "f"(x[2]), "f"(x[3])
+               : "memory");
+}
+
+// A warpgroup hands registers back, or waits to get more.
+template <int COUNT>
+FUNC void shrink_registers() {
+  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(COUNT));
+}
+template <int COUNT>
+FUNC void grow_registers() {
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(COUNT));
+}

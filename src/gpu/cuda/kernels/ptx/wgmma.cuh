@@ -1,0 +1,62 @@
+// Hopper's warpgroup matrix instruction, for operands of type SRC_T in shared memory. f32 is multiplied as tf32.
+#pragma once
+
+// Describes an operand whose rows hold ROW_BYTES of depth, swizzled as the copy engine leaves them. The fields count
+// 16 bytes: the address, an unused leading offset at bit 16, the distance of 8 rows at bit 32; the swizzle at bit 62.
+template <int ROW_BYTES>
+FUNC u64 operand_descriptor(u32 address) {
+  constexpr u64 SWIZZLE = ROW_BYTES == 128 ? 1 : ROW_BYTES == 64 ? 2 : 3;
+  return ((address & 0x3ffff) >> 4 | 1 << 16) | u64(8 * ROW_BYTES / 16) << 32 | SWIZZLE << 62;
+}
+// The operand that starts `bytes` further on. Only the low word changes.
+FUNC u64 advanced(u64 descriptor, u32 bytes) { return descriptor >> 32 << 32 | (u32(descriptor) + bytes / 16); }
+
+FUNC void wgmma_begin() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+FUNC void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+template <int PENDING>
+FUNC void wgmma_wait() {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
+}
+// After the last wait: keeps the compiler from reading a sum any earlier.
+FUNC void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
+
+// clang-format off
+#define WGMMA_TYPES_f16 "k16.f32.f16.f16"
+#define WGMMA_TYPES_bf16 "k16.f32.bf16.bf16"
+#define WGMMA_TYPES_f32 "k8.f32.tf32.tf32"
+#define WGMMA_MODES_f16 "1, 1, 0, 0"  // the signs of A and B, and whether they are transposed
+#define WGMMA_MODES_bf16 "1, 1, 0, 0"
+#define WGMMA_MODES_f32 "1, 1"
+
+#define TEN(t) "%" #t "0, %" #t "1, %" #t "2, %" #t "3, %" #t "4, %" #t "5, %" #t "6, %" #t "7, %" #t "8, %" #t "9, "
+#define NAMES_8 "%0, %1, %2, %3, %4, %5, %6, %7"
+#define NAMES_16 TEN() "%10, %11, %12, %13, %14, %15"
+#define NAMES_32 TEN() TEN(1) TEN(2) "%30, %31"
+#define NAMES_64 TEN() TEN(1) TEN(2) TEN(3) TEN(4) TEN(5) "%60, %61, %62, %63"
+#define NAMES_128 TEN() TEN(1) TEN(2) TEN(3) TEN(4) TEN(5) TEN(6) TEN(7) TEN(8) TEN(9) TEN(10) TEN(11) \
+                  "%120, %121, %122, %123, %124, %125, %126, %127"
+#define SUMS_8(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3]), \
+                  "+f"(d[i + 4]), "+f"(d[i + 5]), "+f"(d[i + 6]), "+f"(d[i + 7])
+#define SUMS_16(i) SUMS_8(i), SUMS_8(i + 8)
+#define SUMS_32(i) SUMS_16(i), SUMS_16(i + 16)
+#define SUMS_64(i) SUMS_32(i), SUMS_32(i + 32)
+#define SUMS_128(i) SUMS_64(i), SUMS_64(i + 64)
+
+// The sums are the first `count` operands, so those after them are numbered count, count_1 and count_2.
+#define WGMMA(columns, count, count_1, count_2)                                                     \
+  asm volatile("{ .reg .pred add; setp.ne.b32 add, %" #count_2 ", 0;\n"                             \
+               "wgmma.mma_async.sync.aligned.m64n" #columns JOIN(WGMMA_TYPES_, SRC_T)               \
+               " {" NAMES_##count "}, %" #count ", %" #count_1 ", add, " JOIN(WGMMA_MODES_, SRC_T) "; }" \
+               : SUMS_##count(0) : "l"(a), "l"(b), "r"(int(accumulate)))
+// clang-format on
+
+// d = a * b (+ d) for 64 rows, N columns and 32 bytes of depth. Each warp has 16 of the rows, and in them
+// d[4 * j + 2 * h + e] is row lane / 4 + 8 * h, column 8 * j + 2 * (lane % 4) + e.
+template <int N>
+FUNC void wgmma(float (&d)[N / 2], u64 a, u64 b, bool accumulate) {
+  if constexpr (N == 16) WGMMA(16, 8, 9, 10);
+  if constexpr (N == 32) WGMMA(32, 16, 17, 18);
+  if constexpr (N == 64) WGMMA(64, 32, 33, 34);
+  if constexpr (N == 128) WGMMA(128, 64, 65, 66);
+  if constexpr (N == 256) WGMMA(256, 128, 129, 130);
+}
