@@ -1,6 +1,5 @@
 // Forward convolution on the tensor cores of every card from sm_80 on.
 #include <cmath>
-#include <numeric>
 
 #include "gpu/common/conv_source.hpp"
 #include "gpu/common/conv_staging.hpp"
@@ -30,17 +29,10 @@ int64_t tiles(const ConvProblem& p, const Tiling& t) {
   return div_up(p.pixels(), t.m) * div_up(p.group_oc(), t.n) * p.groups();
 }
 
-// The longest vector of channels that stays inside one group.
-int run_of(const Tensor& tensor, int axis, int64_t channels, bool aligned) {
-  return static_cast<int>(
-      std::gcd<int64_t>(std::gcd<int64_t>(channels, 8), gpu::vector_length({&tensor}, axis, aligned)));
-}
-
 double estimate_us(const ConvProblem& p, const Tiling& t, const DeviceInfo& device) {
   constexpr double kSliceLatencyUs = 0.2;
   const int64_t element = size_of(p.src.type);
-  const double peak =
-      tensor_rate(device, p.src.type) * (device.arch == 90 ? 0.55 : 1);  // Hopper's full rate needs wgmma
+  const double peak = mma_rate(device, p.src.type);
   const double narrowness = std::sqrt(16. / static_cast<double>(run_of(p.src, 1, p.group_ic(), p.aligned) * element));
   const double slice_us =
       2. * t.m * t.n * kSliceBytes / static_cast<double>(element) / (t.share_of_peak * peak / device.units);

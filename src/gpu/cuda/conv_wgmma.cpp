@@ -140,7 +140,7 @@ class ConvWgmma {
       gpu::KernelArgs values(src_map_.encode(buffers.src), weights_map_.encode(buffers.weights),
                              dst_map_ ? dst_map_->encode(buffers.dst) : CUtensorMap{},
                              operand_map_ ? operand_map_->encode(args[operand_arg_]) : CUtensorMap{}, buffers.dst,
-                             static_cast<uint32_t>(p_.pixels()));
+                             static_cast<uint32_t>(p_.pixels()), plan_.gemm.dst_passes_cache);
       gpu::add_epilogue_args(values, p_.epilogue, args);
       kernel_->launch(queue, plan_.gemm.grid, values);
     });

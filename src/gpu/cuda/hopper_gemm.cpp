@@ -5,11 +5,6 @@
 namespace anydnn::impl::cuda {
 namespace {
 
-int knob(const char* name, int otherwise) {
-  const char* v = std::getenv(name);
-  return v ? std::atoi(v) : otherwise;
-}  // EXPERIMENT
-
 constexpr int kPieceBytes = 16 * 128;
 constexpr int kMostStages = 12;
 constexpr int kLargestResidentB = 72 << 10;
@@ -17,11 +12,10 @@ constexpr int kLargestResidentB = 72 << 10;
 // clang-format off
 constexpr std::array kTilings = std::to_array<HopperTiling>({
     {128, 128, 2, 1, 1}, {192, 128, 2, 1, 1}, {64, 256, 2, 1, 1}, {128, 64, 2, 1, 1}, {128, 32, 2, 1, 1},
-    {128, 64, 3, 1, 1}, {64, 128, 3, 1, 1}, {64, 64, 3, 1, 1}, {256, 64, 2, 1, 1},
+    {64, 128, 3, 1, 1}, {64, 64, 3, 1, 1},
     {128, 128, 1, 2, 1}, {192, 128, 1, 3, 1}, {128, 256, 1, 2, 1},
-    {64, 128, 1, 1, 2}, {64, 64, 1, 1, 2}, {64, 64, 1, 1, 3}, {64, 32, 1, 1, 2}, {64, 16, 1, 1, 2},
-    {64, 64, 1, 1, 2, 2}, {64, 64, 1, 1, 2, 4}, {64, 64, 1, 1, 2, 8},
-    {64, 32, 1, 1, 2, 2}, {64, 32, 1, 1, 2, 4}, {64, 16, 1, 1, 2, 2},
+    {64, 128, 1, 1, 2}, {64, 64, 1, 1, 2}, {64, 32, 1, 1, 2},
+    {64, 64, 1, 1, 2, 2}, {64, 64, 1, 1, 2, 4}, {64, 64, 1, 1, 2, 8}, {64, 128, 1, 1, 2, 2},
 });
 // clang-format on
 
@@ -60,11 +54,12 @@ std::optional<HopperGemm> fit(const HopperTiling& t, const GemmShape& s, const D
   const int64_t row_bytes = t.n * size_of(s.dst_type);
   if (s.can_stage && t.split == 1 && row_bytes % 128 == 0) {
     const auto all = static_cast<int>(t.m / 64 / t.team_size * row_bytes / 128);
-    gemm.pieces = s.has_tile_operand ? all : all % 2 == 0 ? knob("X_PIECES", 2) : 1;
+    gemm.pieces = s.has_tile_operand ? all : all % 2 == 0 ? 2 : 1;
   }
+  gemm.dst_passes_cache = s.written_bytes > static_cast<double>(device.l2_bytes);
   const int64_t units = device.units;
   gemm.resident_b = t.is_persistent() && s.k_blocks * t.n * s.k_bytes <= kLargestResidentB &&
-                    units % gemm.tiles_per_row() <= units / 25 && gemm.tiles_per_row() <= units && knob("X_RES", 1);
+                    units % gemm.tiles_per_row() <= units / 25 && gemm.tiles_per_row() <= units;
 
   // As many stages as fit: they matter more than anything else.
   const int64_t room = std::min(device.shared_per_group, device.shared_per_unit / t.blocks_per_unit - 1024);
@@ -116,7 +111,6 @@ void HopperGemm::define_constants(gpu::Source& source) const {
       .define("SHARED_BYTES", grid.shared_bytes)
       .define("DST_BYTES", size_of(shape.dst_type));
   source.define("CONSUMER_REGISTERS", consumer_registers).define("PRODUCER_REGISTERS", producer_registers);
-  source.define("WARM", knob("X_WARM", t.is_persistent() ? 0 : 2));
 }
 
 }  // namespace anydnn::impl::cuda

@@ -40,6 +40,7 @@ struct HopperGemm {
   int stages = 0;
   int pieces = 0;  // a warp's buffers for the staged output; 0: results are stored from registers
   bool resident_b = false;
+  bool dst_passes_cache = false;
   int consumer_registers = 0;  // 0: the roles do not trade registers
   int producer_registers = 0;
   gpu::Grid grid = {};

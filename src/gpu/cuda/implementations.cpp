@@ -5,7 +5,8 @@
 
 #define ANYDNN_CUDA_IMPLS(ANYDNN_IMPL) \
   ANYDNN_IMPL(conv_wgmma)              \
-  ANYDNN_IMPL(conv_mma)
+  ANYDNN_IMPL(conv_mma)                \
+  ANYDNN_IMPL(conv_patch)
 
 namespace anydnn::impl::cuda {
 

@@ -1,10 +1,12 @@
 // What the convolutions on the tensor cores have in common.
 #pragma once
 
+#include <numeric>
 #include <optional>
 
 #include "common/conv.hpp"
 #include "common/implementation.hpp"
+#include "gpu/common/indexing.hpp"
 
 namespace anydnn::impl::cuda {
 
@@ -24,6 +26,17 @@ inline std::optional<Decline> check_for_tensor_cores(const ConvProblem& p) {
 // Operations per microsecond.
 inline double tensor_rate(const DeviceInfo& device, DataType type) {
   return device.tensor_rate * 2 / static_cast<double>(size_of(type));
+}
+
+// The same through mma.sync: Hopper's full rate needs wgmma.
+inline double mma_rate(const DeviceInfo& device, DataType type) {
+  return tensor_rate(device, type) * (device.arch == 90 ? 0.55 : 1);
+}
+
+// The longest vector of up to 8 channels that stays inside a group of `channels`.
+inline int run_of(const Tensor& tensor, int axis, int64_t channels, bool aligned) {
+  return static_cast<int>(
+      std::gcd<int64_t>(std::gcd<int64_t>(channels, 8), gpu::vector_length({&tensor}, axis, aligned)));
 }
 
 // The operands that have one value for each column, or one in all. A kernel keeps a few of them in registers.

@@ -43,7 +43,8 @@ struct ConvLoader {
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_UNIT)
     conv_wgmma(const __grid_constant__ TensorMap src_map, const __grid_constant__ TensorMap weights_map,
                const __grid_constant__ TensorMap dst_map, const __grid_constant__ TensorMap operand_map, BUFFER(dst),
-               u32 pixels EPILOGUE_PARAMETERS) {
+               u32 pixels, bool dst_passes_cache EPILOGUE_PARAMETERS) {
   const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
-  gemm(ConvLoader{src_map, weights_map}, pixels, epilogue, dst_map, operand_map, ADDRESS(DST_T, dst));
+  gemm(ConvLoader{src_map, weights_map}, pixels, epilogue,
+       {dst_map, operand_map, ADDRESS(DST_T, dst), dst_passes_cache});
 }

@@ -20,9 +20,8 @@ template <bool IS_PERSISTENT, u32 SHARERS>
 struct Scheduler {
   u32 rows;
 
+  FUNC u32 per_column() const { return (rows + TILE_M - 1) / TILE_M; }
   FUNC u32 number(u32 round) const { return blockIdx.x / SHARERS + round * (gridDim.x / SHARERS); }
-  FUNC bool has(u32 round) const {
-    return IS_PERSISTENT ? number(round) < (rows + TILE_M - 1) / TILE_M * TILES_PER_ROW : round == 0;
-  }
+  FUNC bool has(u32 round) const { return IS_PERSISTENT ? number(round) < per_column() * TILES_PER_ROW : round == 0; }
   FUNC Tile tile(u32 round) const { return tile_at(number(round)); }
 };

@@ -4,6 +4,7 @@
 // Its includer defines Position result_at(row, group, column), and a Loader whose copy_a(to, line, k) and
 // copy_b(to, line, k) start the copy of 16 bytes from depth k of one of this thread's lines.
 #pragma once
+#include "gpu/cuda/kernels/ampere/output.cuh"
 #include "gpu/cuda/kernels/ptx/mma.cuh"
 #include "gpu/cuda/kernels/ptx/warp.cuh"
 #include "gpu/cuda/kernels/scheduler.cuh"
@@ -20,10 +21,6 @@ constexpr int LINE_STEP = THREADS / 4;
 constexpr int A_LINES = TILE_M / LINE_STEP;
 constexpr int B_LINES = TILE_N / LINE_STEP;
 FUNC u32 own_line(int i) { return threadIdx.x / 4 + i * LINE_STEP; }
-
-// The column that a line of B holds. They are dealt so that the four pairs that a thread gets from each 32 lines are 8
-// neighbours, which it can store as one vector.
-FUNC u32 column_of_line(u32 line) { return line / 32 * 32 + line % 8 / 2 * 8 + line % 32 / 8 * 2 + line % 2; }
 
 // The chunks of a line are permuted, so that 8 lines cover all banks.
 FUNC u32 chunk_offset(u32 line, u32 chunk) { return line * SLICE_BYTES + (chunk ^ line / 2 % 4) * 16; }
@@ -65,32 +62,6 @@ FUNC void multiply_slice(Sums& sums, u32 stage, u32 warp_row, u32 warp_column) {
   }
 }
 
-// `tile` starts at the warp's first row and column. The kernel holds the first CHANNEL_OPERANDS operands.
-FUNC void store_sums(const Sums& sums, Tile tile, u32 rows, const Epilogue& epilogue, DST_T* dst) {
-  UNROLL
-  for (int first = 0; first < WARP_N / 4; first += DST_RUN) {  // counts this thread's columns
-    const u32 column = tile.column + first / 8 * 32 + lane_id() % 4 * 8 + first % 8;
-    if (column >= COLUMNS) continue;
-    float held[CHANNEL_OPERANDS + 1][DST_RUN];
-    UNROLL
-    for (int n = 0; n < CHANNEL_OPERANDS; ++n) {
-      UNROLL
-      for (int e = 0; e < DST_RUN; ++e) held[n][e] = fetch_held(&epilogue, n, result_at(0, tile.group, column + e));
-    }
-    UNROLL
-    for (int i = 0; i < WARP_M / 8; ++i) {
-      const u32 row = tile.row + 8 * i + lane_id() / 4;
-      if (row >= rows) continue;
-      float x[DST_RUN];
-      UNROLL
-      for (int e = 0; e < DST_RUN; ++e) x[e] = sums[i / 2][(first + e) / 2][i % 2 * 2 + (first + e) % 2];
-      const Position at = result_at(row, tile.group, column);
-      apply_epilogue(&epilogue, x, at, &held[0][0]);
-      STORE(DST_T, dst + dst_offset(at), x, DST_RUN);
-    }
-  }
-}
-
 template <class Loader>
 FUNC void gemm(const Loader& loader, Tile tile, u32 rows, u32 depth, const Epilogue& epilogue, DST_T* dst) {
   extern __shared__ __align__(128) char shared_bytes[];
@@ -110,5 +81,8 @@ FUNC void gemm(const Loader& loader, Tile tile, u32 rows, u32 depth, const Epilo
     copy_async_commit();
     if (slice >= STAGES - 1) multiply_slice(sums, stage(slice + 1), warp_row, warp_column);
   }
-  store_sums(sums, {tile.row + warp_row, tile.group, tile.column + warp_column}, rows, epilogue, dst);
+  store_sums(sums, tile.group, tile.column + warp_column, epilogue, dst, [&](u32 i, Position& at) {
+    at = result_at(tile.row + warp_row + i, 0, 0);
+    return tile.row + warp_row + i < rows;
+  });
 }

@@ -17,10 +17,16 @@ FUNC void init_barriers(SharedMemory shared) {
   publish_barriers();
 }
 
-// `dst_map` and `operand_map` serve the staged output, and `dst` the direct one.
+// The maps serve the staged output, and the pointer the direct one.
+struct Destination {
+  const TensorMap& map;
+  const TensorMap& operand_map;
+  DST_T* pointer;
+  bool passes_cache;  // it is too large to stay in the L2 cache, and should not push the operands out
+};
+
 template <class Loader>
-FUNC void gemm(const Loader& loader, u32 rows, const Epilogue& epilogue, const TensorMap& dst_map,
-               const TensorMap& operand_map, DST_T* dst) {
+FUNC void gemm(const Loader& loader, u32 rows, const Epilogue& epilogue, const Destination& dst) {
   extern __shared__ __align__(1024) char shared_bytes[];
   const SharedMemory shared{shared_address(shared_bytes)};
   const Scheduler<PERSISTENT, SPLIT_K> tiles{rows};
@@ -29,8 +35,8 @@ FUNC void gemm(const Loader& loader, u32 rows, const Epilogue& epilogue, const T
   if (seat.warp == CONSUMER_WARPS) {
     if (elect_one()) {
       loader.prefetch_maps();
-      if (PIECES > 0) prefetch_map(dst_map);
-      if (TILE_OPERAND) prefetch_map(operand_map);
+      if (PIECES > 0) prefetch_map(dst.map);
+      if (TILE_OPERAND) prefetch_map(dst.operand_map);
     }
     init_barriers(shared);
   }
@@ -40,20 +46,21 @@ FUNC void gemm(const Loader& loader, u32 rows, const Epilogue& epilogue, const T
   if (seat.warp >= CONSUMER_WARPS) {
     if constexpr (CONSUMER_REGISTERS > 0) shrink_registers<PRODUCER_REGISTERS>();
     if (seat.warp == CONSUMER_WARPS && elect_one()) {
-      warm_cache(loader, tiles);
+      // A persistent block starts only when one of the previous kernel ends, and then has no time to spare.
+      if (!PERSISTENT) warm_cache(loader, tiles);
       await_previous_kernel();
       produce(shared, loader, tiles);
     }
   } else {
     if constexpr (CONSUMER_REGISTERS > 0) grow_registers<CONSUMER_REGISTERS>();
 #if PIECES > 0
-    const StagedOutput output{shared, seat, dst_map, operand_map};
+    const StagedOutput output{shared, seat, dst.map, dst.operand_map, cache_policy(dst.passes_cache)};
 #else
-    const DirectOutput output{shared, seat, dst};
+    const DirectOutput output{shared, seat, dst.pointer};
 #endif
     Finisher finisher(epilogue, rows);
     finisher.move_to(tiles.tile(0));
-    if (WARM >= 1 && seat.warp == 0) finisher.warm_cache();
+    if (!PERSISTENT && seat.warp == 0) finisher.warm_cache();
     await_previous_kernel();
     for (u32 round = seat.team(); tiles.has(round); round += TEAMS) {
       finisher.move_to(tiles.tile(round));

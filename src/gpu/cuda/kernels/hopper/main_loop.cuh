@@ -16,16 +16,18 @@ struct RingPosition {
   }
 };
 
-// While the previous kernel still runs, draws the first stages into the L2 cache. That is safe even if it is still
-// writing them, because its writes go through the same cache.
+// While the previous kernel still runs, draws the operands into the L2 cache. That is safe even if it is still writing
+// them, because its writes go through the same cache. Blocks that share an operand each fetch a part of it.
 template <class Loader, class Tiles>
 FUNC void warm_cache(const Loader& loader, const Tiles& tiles) {
+  constexpr u32 MOST_BLOCKS = 64;
   const auto cursor = loader.at(tiles.tile(0));
+  const u32 end = min(end_k_block(), first_k_block() + MOST_BLOCKS);
+  const u32 number = tiles.number(0);
   NO_UNROLL
-  for (u32 k = first_k_block(); k < min(end_k_block(), first_k_block() + STAGES); ++k) {
-    if (WARM >= 1) cursor.load_b(ToCache(), k);
-    if (WARM >= 2) cursor.load_a(ToCache(), k);
-  }
+  for (u32 k = first_k_block() + number / TILES_PER_ROW; k < end; k += tiles.per_column()) cursor.load_b(ToCache(), k);
+  NO_UNROLL
+  for (u32 k = first_k_block() + number % TILES_PER_GROUP; k < end; k += TILES_PER_GROUP) cursor.load_a(ToCache(), k);
 }
 
 // A Loader's at(tile) gives a cursor, whose load_a(to, k_block) and load_b(to, k_block) start the copies.

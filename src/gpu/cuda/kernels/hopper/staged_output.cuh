@@ -16,6 +16,7 @@ struct StagedOutput {
   Seat seat;
   const TensorMap& dst;
   const TensorMap& operand;
+  u64 policy;
 
   FUNC u32 buffer(int slab, int across) const {
     return shared.exchange() + (seat.warp * PIECES + (slab * PIECES_ACROSS + across) % PIECES) * PIECE_BYTES;
@@ -93,7 +94,7 @@ struct StagedOutput {
         publish_to_copy_engine();
         __syncwarp();
         if (elect_one())
-          store_box(dst, piece, tile.column + across * PIECE_COLUMNS, tile.group, tile.row + seat.row(slab));
+          store_box(dst, policy, piece, tile.column + across * PIECE_COLUMNS, tile.group, tile.row + seat.row(slab));
       }
     }
   }

@@ -64,11 +64,18 @@ FUNC void load_patches(ToCache, const TensorMap& map, const Patch& p) {
 // Every thread that wrote the box calls this, and then they synchronise, before one of them stores it.
 FUNC void publish_to_copy_engine() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
-FUNC void store_box(const TensorMap& map, u32 from, int x, int y, int z) {
+FUNC u64 cache_policy(bool evict_first) {
+  u64 first, normal;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(first));
+  asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(normal));
+  return evict_first ? first : normal;
+}
+
+FUNC void store_box(const TensorMap& map, u64 policy, u32 from, int x, int y, int z) {
   asm volatile(
-      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%2, %3, %4}], [%1];\n cp.async.bulk.commit_group;" ::
-          "l"(&map),
-      "r"(from), "r"(x), "r"(y), "r"(z)
+      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint [%0, {%2, %3, %4}], [%1], %5;\n"
+      "cp.async.bulk.commit_group;" ::"l"(&map),
+      "r"(from), "r"(x), "r"(y), "r"(z), "l"(policy)
       : "memory");
 }
 

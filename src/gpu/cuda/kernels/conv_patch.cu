@@ -1,0 +1,144 @@
+// Forward convolution over a few 16-bit channels, such as a network's first layer, on mma.sync.
+//
+// A persistent block keeps its filters in shared memory, and passes patches of the image through it. There, the inputs
+// under one row of a filter are contiguous, so the operands are read in place and no window is ever copied. A tile is
+// 16 outputs wide; each of the 4 warps takes ROWS rows of it.
+#include "gpu/cuda/kernels/conv_geometry.cuh"
+// These need the geometry.
+#include "gpu/cuda/kernels/ampere/output.cuh"
+#include "gpu/cuda/kernels/ptx/mma.cuh"
+
+constexpr int THREADS = 128;
+constexpr u32 TILE_H = 4 * ROWS;
+constexpr u32 TILES_W = (OUT_W + 15) / 16;
+constexpr u32 TILES_H = (OUT_H + TILE_H - 1) / TILE_H;
+constexpr u32 TILES_N = (OC + TILE_N - 1) / TILE_N;
+
+// A pixel has PIXEL elements, so that every window starts at a whole word. A row of a filter has EIGHTS times 8.
+constexpr int FILTER_ROW = TAPS_W * PIXEL;
+constexpr int EIGHTS = (FILTER_ROW + 7) / 8;
+constexpr int STEPS = (TAPS_H * EIGHTS + 1) / 2;  // of 16 in the depth
+constexpr int FILTER_PITCH = 16 * STEPS + 8;      // an odd number of chunks, against bank conflicts
+constexpr int PATCH_H = (TILE_H - 1) * STRIDE_H + TAPS_H;
+constexpr int PATCH_PITCH = 15 * STRIDE_W * PIXEL + 8 * EIGHTS;
+constexpr int PATCH_COLUMNS = (PATCH_PITCH + THREADS - 1) / THREADS;  // for each thread
+
+struct Shared {
+  alignas(16) SRC_T filters[TILE_N][FILTER_PITCH];
+  alignas(16) SRC_T patches[2][PATCH_H][PATCH_PITCH];
+};
+static_assert(sizeof(Shared) <= SHARED_BYTES);
+
+using Sums = float[ROWS][TILE_N / 8][4];
+using Fetched = u32[PATCH_COLUMNS][PATCH_H];  // a register each, so that nothing waits to pack them
+
+FUNC Position first_output(u32 tile) {
+  return {{index_t(tile / (TILES_W * TILES_H)), 0, 0, index_t(tile / TILES_W % TILES_H * TILE_H),
+           index_t(tile % TILES_W * 16)}};
+}
+
+FUNC void load_filters(Shared& shared, const SRC_T* weights, u32 first_column) {
+  for (u32 k = threadIdx.x; k < 16 * STEPS; k += THREADS) {
+    const u32 h = k / (8 * EIGHTS);
+    const u32 e = k % (8 * EIGHTS);
+    const bool exists = h < TAPS_H && e < FILTER_ROW && e % PIXEL < IC;
+    SRC_T values[TILE_N];
+    UNROLL
+    for (int line = 0; line < TILE_N; ++line) {
+      const u32 filter = min(first_column + column_of_line(line), u32(OC - 1));
+      values[line] = exists ? weights[weights_offset(weight_at(0, filter, e % PIXEL, h * TAPS_W + e / PIXEL))] : 0;
+    }
+    UNROLL
+    for (int line = 0; line < TILE_N; ++line) shared.filters[line][k] = values[line];
+  }
+}
+
+// A thread takes whole columns of the patch, as far as its registers.
+FUNC void fetch_patch(Fetched& fetched, const SRC_T* src, u32 tile) {
+  UNROLL
+  for (int i = 0; i < PATCH_COLUMNS; ++i) {
+    const u32 e = threadIdx.x + i * THREADS;
+    const Position top = moved(moved(window_corner(first_output(tile)), 4, e / PIXEL), 1, e % PIXEL);
+    const bool exists = e < PATCH_PITCH && e % PIXEL < IC && uindex_t(top.d[4]) < IN_W;
+    const SRC_T* column = src + src_offset(top);
+    UNROLL
+    for (int h = 0; h < PATCH_H; ++h)
+      fetched[i][h] = exists && uindex_t(top.d[3] + h) < IN_H ? column[(s64)h * SRC_ROW_STRIDE] : 0;
+  }
+}
+
+FUNC void store_patch(SRC_T (&patch)[PATCH_H][PATCH_PITCH], const Fetched& fetched) {
+  UNROLL
+  for (int i = 0; i < PATCH_COLUMNS; ++i) {
+    const u32 e = threadIdx.x + i * THREADS;
+    if (e >= PATCH_PITCH) continue;
+    UNROLL
+    for (int h = 0; h < PATCH_H; ++h) patch[h][e] = fetched[i][h];
+  }
+}
+
+FUNC void multiply(Sums& sums, const Shared& shared, u32 buffer) {
+  const u32 lane = lane_id();
+  const SRC_T* own = &shared.patches[buffer][warp_id() * ROWS * STRIDE_H][lane / 4 * STRIDE_W * PIXEL + 2 * (lane % 4)];
+  // Past the end of a filter's row lie other pixels. They are masked, since even times 0 a NaN would spread.
+  const int left = FILTER_ROW - 8 * (EIGHTS - 1) - 2 * int(lane % 4);
+  const u32 last_mask = left >= 2 ? ~0u : left == 1 ? 0xffff : 0;
+  const u32 filters = shared_address(&shared.filters[lane / 16 * 8 + lane % 8][lane / 8 % 2 * 8]);
+
+  // Neighbouring rows of outputs share rows of the patch, which are read once.
+  u32 words[(ROWS - 1) * STRIDE_H + TAPS_H][EIGHTS][2];
+  UNROLL
+  for (int step = 0; step < STEPS; ++step) {
+    u32 a[ROWS][4] = {};
+    UNROLL
+    for (int n = 0; n < ROWS * 4; ++n) {
+      const int row = n / 4, half = n % 2;
+      const int eight = 2 * step + n / 2 % 2;
+      const int h = eight / EIGHTS, e = eight % EIGHTS;
+      if (h >= TAPS_H) continue;
+      u32& word = words[row * STRIDE_H + h][e][half];
+      if (h < STRIDE_H || row == ROWS - 1 || EIGHTS == 1) {
+        word = *(const u32*)(own + (row * STRIDE_H + h) * PATCH_PITCH + half * 8 * STRIDE_W * PIXEL + 8 * e);
+        if (e == EIGHTS - 1) word &= last_mask;
+      }
+      a[row][n % 4] = word;
+    }
+    UNROLL
+    for (int j = 0; j < TILE_N / 8; j += 2) {
+      u32 b[4];
+      load_matrices(b, filters + (8 * j * FILTER_PITCH + 16 * step) * 2);
+      UNROLL
+      for (int row = 0; row < ROWS; ++row) {
+        mma(sums[row][j], a[row], b[0], b[1]);
+        mma(sums[row][j + 1], a[row], b[2], b[3]);
+      }
+    }
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_UNIT)
+    conv_patch(BUFFER(src), BUFFER(weights), BUFFER(dst), u32 tiles EPILOGUE_PARAMETERS) {
+  extern __shared__ __align__(16) char shared_bytes[];
+  Shared& shared = *reinterpret_cast<Shared*>(shared_bytes);
+  const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
+  const u32 first_column = blockIdx.x % TILES_N * TILE_N;
+  const u32 step = gridDim.x / TILES_N;
+  await_previous_kernel();
+
+  Fetched fetched;
+  fetch_patch(fetched, ADDRESS(SRC_T, src), blockIdx.x / TILES_N);
+  load_filters(shared, ADDRESS(SRC_T, weights), first_column);
+  NO_UNROLL
+  for (u32 tile = blockIdx.x / TILES_N, buffer = 0; tile < tiles; tile += step, buffer ^= 1) {
+    store_patch(shared.patches[buffer], fetched);
+    __syncthreads();
+    if (tile + step < tiles) fetch_patch(fetched, ADDRESS(SRC_T, src), tile + step);
+    Sums sums = {};
+    multiply(sums, shared, buffer);
+    const Position first = moved(first_output(tile), 3, warp_id() * ROWS);
+    store_sums(sums, 0, first_column, epilogue, ADDRESS(DST_T, dst), [&](u32 i, Position& at) {
+      at = moved(moved(first, 3, i / 16), 4, i % 16);
+      return (OUT_H % TILE_H == 0 || at.d[3] < OUT_H) && (OUT_W % 16 == 0 || at.d[4] < OUT_W);
+    });
+  }
+}
