@@ -22,6 +22,11 @@ class WallStopwatch final : public Stopwatch {
   }
 
   double lap_us() override {
+    // On the CPU, threads that slept through the other side's lap take milliseconds to spread over the cores again.
+    constexpr double kWakingMs = 10;
+    if (stream_.get_engine().get_backend() == "cpu") {
+      for (const double end = now_ms() + kWakingMs; now_ms() < end; stream_.wait()) launch_(0);
+    }
     const double start = now_ms();
     for (size_t i = 0; i < count_; ++i) launch_(i % sets_);
     stream_.wait();
