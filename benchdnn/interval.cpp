@@ -46,6 +46,18 @@ double exact_eltwise(anydnn::algorithm alg, double x, double alpha, double beta)
   }
 }
 
+// The gated functions dip below 0 before they rise.
+double turning_point(anydnn::algorithm alg, double alpha, double beta) {
+  switch (alg) {
+    case eltwise_gelu_tanh: return -0.75246142;
+    case eltwise_gelu_erf: return -0.75179152;
+    case eltwise_mish: return -1.19243121;
+    case eltwise_swish: return -1.27846454 / alpha;
+    case eltwise_hardswish: return std::clamp(beta / 2, 0., 1.) / alpha - beta / alpha;
+    default: return 0;
+  }
+}
+
 // The relative error allowed to an f32 evaluation, beyond one rounding.
 double eltwise_tolerance(anydnn::algorithm alg, double x, double alpha) {
   constexpr double kFewUlps = 3e-6;
@@ -119,7 +131,7 @@ bool Interval::admits(double value) const {
 
 Interval eltwise(anydnn::algorithm alg, Interval x, double alpha, double beta) {
   if (alg == eltwise_pow && beta < 0 && x.low < x.high && x.low <= 0 && x.high >= 0) return {NAN, 0};  // around a pole
-  return image(x, 0, eltwise_tolerance(alg, x.low, alpha),
+  return image(x, turning_point(alg, alpha, beta), eltwise_tolerance(alg, x.low, alpha),
                [&](double v) { return exact_eltwise(alg, v, alpha, beta); });
 }
 
