@@ -9,6 +9,7 @@
 
 #include "common/arithmetic.hpp"
 #include "common/scratchpad.hpp"
+#include "cpu/isa.hpp"
 
 namespace anydnn::impl::cpu {
 namespace {
@@ -25,13 +26,14 @@ const std::string& processor_name() {
   return name;
 }
 
-DeviceInfo describe_host() {
+DeviceInfo describe_host(Isa isa) {
   DeviceInfo info;
   info.backend = "cpu";
   info.name = processor_name();
+  info.arch = static_cast<int>(isa);
   info.is_host = true;
   info.units = tbb::info::default_concurrency();
-  info.f32_rate = 50e3 * info.units;
+  info.f32_rate = 9e3 * lanes_of(isa) * info.units;
   info.bandwidth = std::min(10e3 * info.units, 100e3);
   info.launch_us = 1;
   return info;
@@ -45,7 +47,7 @@ class HostQueue final : public Queue {
 
 class Host final : public Device {
  public:
-  Host() : Device(describe_host()) {}
+  explicit Host(Isa isa) : Device(describe_host(isa)) {}
 
   const std::vector<Implementation>& implementations() const override { return cpu::implementations(); }
   const void* address_space() const override { return nullptr; }
@@ -64,7 +66,10 @@ class Host final : public Device {
 
 Backend backend() {
   return {"cpu", [](const Settings&) { return std::vector{processor_name()}; },
-          [](size_t, const Settings&) -> std::shared_ptr<Device> { return std::make_shared<Host>(); }, implementations};
+          [](size_t, const Settings& settings) -> std::shared_ptr<Device> {
+            return std::make_shared<Host>(best_isa(settings.max_cpu_isa));
+          },
+          implementations};
 }
 
 }  // namespace anydnn::impl::cpu

@@ -3,6 +3,12 @@
 #include "cpu/device.hpp"
 
 #define ANYDNN_CPU_IMPLS(ANYDNN_IMPL) \
+  ANYDNN_IMPL(conv_gemm)              \
+  ANYDNN_IMPL(conv_depthwise)         \
+  ANYDNN_IMPL(conv_winograd)          \
+  ANYDNN_IMPL(elementwise)            \
+  ANYDNN_IMPL(pooling)                \
+  ANYDNN_IMPL(softmax)                \
   ANYDNN_IMPL(ref_conv)               \
   ANYDNN_IMPL(ref_elementwise)        \
   ANYDNN_IMPL(ref_pooling)            \

@@ -1,0 +1,136 @@
+// The inner loops, which simd/ compiles once for each instruction set. Planning, indexing and threading are ordinary
+// code that calls them through this table. Strides count elements.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "common/epilogue.hpp"
+#include "cpu/isa.hpp"
+
+namespace anydnn::impl::cpu {
+
+// A matrix in working memory. Arithmetic may touch each row up to the end of its last vector.
+template <class T>
+struct Rows {
+  T* data;
+  int64_t stride;
+  int64_t rows;
+  int64_t columns;
+
+  T* row(int64_t index) const { return data + index * stride; }
+};
+using Floats = Rows<float>;
+
+// A matrix of any type but f64 in a user's tensor.
+struct Strided {
+  DataType type;
+  void* data;
+  int64_t row_stride;
+  int64_t column_stride;
+};
+
+// The steps that a kernel can take while its sums are in registers: clamp(x + bias + scale * addend).
+struct Ending {
+  const float* bias = nullptr;    // one for each column
+  const float* addend = nullptr;  // laid out like the result
+  float scale = 1;
+  float low = -HUGE_VALF;
+  float high = HUGE_VALF;
+
+  Ending shifted(int64_t offset, int64_t column) const {
+    return {bias != nullptr ? bias + column : nullptr, addend != nullptr ? addend + offset : nullptr, scale, low, high};
+  }
+};
+
+// to = ending(from + A * B), where B is one panel: as wide as the registers allow.
+//
+// A and B hold words of 32 bits, which are floats or pairs of s16. Each row of A is gathered from segments, so a
+// convolution can point at its pixels where they lie.
+struct Product {
+  const float* const* a = nullptr;  // [segments][rows]
+  int64_t a_offset = 0;             // is added to each of those
+  int64_t rows = 0;
+  int64_t segments = 1;
+  int64_t depth = 0;         // the words in a segment
+  const float* b = nullptr;  // [segments * depth][b_stride]
+  int64_t b_stride = 0;
+  int64_t vectors = 0;              // the panel's width
+  const float* next_b = nullptr;    // a panel of the same size to fetch meanwhile, or null
+  const int32_t* places = nullptr;  // if given, row i of the product is added to row places[i] of `to`
+  const float* from = nullptr;      // null: zeros
+  int64_t from_stride = 0;
+  float* to = nullptr;
+  int64_t to_stride = 0;
+  const Ending* ending = nullptr;  // null: the sums stay as they are, and so s32 if they come from pairs
+};
+
+// Winograd's F(M, 3), which makes M x M outputs from N x N = (M + 2) x (M + 2) products. Each function works along
+// `columns` channels, a multiple of the lanes. Position i of a transformed tile is i * `pitch` floats into it.
+struct WinogradKernels {
+  void (*input)(const float* const* pixels, int64_t first, int64_t columns, float* to, int64_t pitch);
+  // `from` is [9][tap_stride].
+  void (*filter)(const float* from, int64_t tap_stride, int64_t columns, float* to, int64_t pitch);
+  // Writes the top left `height` x `width` pixels.
+  void (*output)(const float* from, int64_t pitch, int64_t columns, const Ending& ending, float* to, int64_t row_stride,
+                 int64_t pixel_stride, int64_t height, int64_t width);
+};
+
+// Reductions over windows, channel by channel, for neighbouring output pixels whose windows have the same taps.
+struct Windows {
+  enum class Reduction { weighted_sum, mean, maximum, maximum_and_winner };
+  struct Line {
+    const float* pixels;  // under the first tap of the first window
+    int64_t tap;          // that tap's number
+  };
+  const Line* lines;
+  int64_t line_count;
+  int64_t first_tap;  // of those in a line
+  int64_t taps;
+  int64_t offset;  // from Line::pixels to the pixel under first_tap
+  int64_t tap_stride;
+  int64_t window_stride;
+  const float* weights;  // [tap][weights_stride]
+  int64_t weights_stride;
+  float divisor;  // of a mean
+  float if_empty;
+  Floats to;       // a row for each window
+  float* winners;  // laid out like `to`
+  Ending ending;
+};
+
+struct Kernels {
+  // These two touch nothing beyond the columns. Stores round to nearest even, and saturate to integers.
+  void (*load)(const Strided& from, const Floats& to);
+  void (*store)(const Floats& from, const Strided& to);
+  // Bytes less their zero points, of which there is one for each column if `zero_stride` is 1 and one for all if it is
+  // 0.
+  void (*widen)(const Strided& from, const int16_t* zeros, int64_t zero_stride, const Rows<int16_t>& to);
+
+  // One step of an epilogue. `y` and `z` are the values of its operands, where it has them.
+  void (*apply)(const Step& step, const Floats& x, const Floats& y, const Floats& z);
+
+  void (*multiply_floats)(const Product&);
+  void (*multiply_pairs)(const Product&);
+  void (*multiply_pairs_vnni)(const Product&);  // only for Isa::avx512_vnni
+
+  WinogradKernels winograd4;
+  WinogradKernels winograd6;
+
+  void (*reduce)(Windows::Reduction, const Windows&);
+
+  void (*softmax_of_rows)(const Floats& x, bool logarithm);
+  void (*softmax_of_columns)(const Floats& x, bool logarithm);
+};
+
+const Kernels& kernels_for(Isa isa);
+inline const Kernels& kernels_for(const Device& device) { return kernels_for(isa_of(device.info())); }
+
+// clang-format off
+namespace scalar { const Kernels& kernels(); }
+namespace neon { const Kernels& kernels(); }
+namespace avx2 { const Kernels& kernels(); }
+namespace avx512 { const Kernels& kernels(); }
+// clang-format on
+
+}  // namespace anydnn::impl::cpu

@@ -1,0 +1,73 @@
+// The left side of a convolution's product: for each output pixel, the inputs under its window.
+//
+// There is no im2col buffer. The kernel gets pointers into src, or to zeros for the padding. Only what it cannot read
+// there, for its type or its strides, is staged: a chunk of the depth for a block of pixels at a time.
+#pragma once
+
+#include "cpu/depth.hpp"
+#include "cpu/view.hpp"
+#include "cpu/workers.hpp"
+
+namespace anydnn::impl::cpu {
+
+class Patches {
+  // Where the first tap of a window falls, which may be outside the image.
+  struct Origin {
+    int64_t offset;
+    std::array<int64_t, 3> pixel;
+    bool is_interior;  // no tap lies in the padding
+  };
+
+ public:
+  struct Plan {
+    Plan(const ConvProblem& p, const Depth& depth, int64_t rows, const Workers& workers, ScratchLedger& ledger);
+    int64_t pitch;  // of staged rows, in words
+    Workers::Share origins, pointers, places, stage, zero_points;
+  };
+  // Whether whole strips are read where they lie.
+  static bool reads_in_place(const ConvProblem& p);
+
+  Patches(const ConvProblem& p, const Depth& depth, const Plan& plan, const Kernels& kernels);
+
+  // One worker's pass over the pixels from `first` on, which count through the batch.
+  class Block {
+   public:
+    Block(const Patches& patches, const Args& args, int worker, int64_t group, int64_t first, int64_t rows);
+    // Sets A. If `may_skip`, it may leave out pixels for which the chunk lies in the padding, even all.
+    void point(const Depth::Chunk& chunk, bool may_skip, Product& product);
+
+   private:
+    // Rows to stage, whose inputs are evenly spaced.
+    struct Run {
+      int64_t offset = 0;
+      int64_t stride = 0;
+      int64_t rows = 0;
+      float* to = nullptr;
+    };
+    void enqueue(int64_t offset, float* to, const Depth::Chunk& chunk);
+    void stage(const Run& run, int64_t first_value, int64_t values, int64_t skipped) const;
+
+    const Patches& owner_;
+    std::byte* src_;
+    int64_t first_channel_;
+    int64_t rows_;
+    Origin* origins_;
+    const float** pointers_;
+    int32_t* places_;
+    float* stage_;
+    int16_t* zero_points_;
+    Run pending_;
+  };
+
+ private:
+  const ConvProblem& p_;
+  const Depth depth_;
+  const Plan plan_;
+  const Kernels& kernels_;
+  const Ruler images_;
+  const Ruler channels_;
+  const bool in_place_;
+  const std::vector<float> zeros_;
+};
+
+}  // namespace anydnn::impl::cpu

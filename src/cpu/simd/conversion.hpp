@@ -1,0 +1,193 @@
+// Between the types and strides of tensors, and the rows of floats that kernels work on.
+#pragma once
+
+#include <cstring>
+#include <type_traits>
+
+#include "cpu/elements.hpp"
+#include "cpu/simd/vector.hpp"
+
+ANYDNN_SIMD_BEGIN
+
+template <class D, class T>
+HWY_INLINE hn::Vec<D> load_as_floats(D floats, const T* from) {
+  const hn::RebindToSigned<D> ints;
+  if constexpr (std::is_same_v<T, float>) {
+    return hn::LoadU(floats, from);
+  } else if constexpr (hn::MaxLanes(D()) == 1) {
+    return hn::Set(floats, static_cast<float>(*from));
+  } else if constexpr (std::is_same_v<T, Half>) {
+    using Lane = hwy::float16_t;
+    return hn::PromoteTo(floats, hn::LoadU(hn::Rebind<Lane, D>(), reinterpret_cast<const Lane*>(from)));
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return hn::BitCast(floats,
+                       hn::ShiftLeft<16>(hn::PromoteTo(ints, hn::LoadU(hn::Rebind<uint16_t, D>(), &from->bits))));
+  } else if constexpr (std::is_same_v<T, int32_t>) {
+    return hn::ConvertTo(floats, hn::LoadU(ints, from));
+  } else {
+    return hn::ConvertTo(floats, hn::PromoteTo(ints, hn::LoadU(hn::Rebind<T, D>(), from)));
+  }
+}
+
+template <class D, class T>
+HWY_INLINE void store_from_floats(hn::Vec<D> x, D floats, T* to) {
+  const hn::RebindToSigned<D> ints;
+  if constexpr (std::is_same_v<T, float>) {
+    hn::StoreU(x, floats, to);
+  } else if constexpr (hn::MaxLanes(D()) == 1) {
+    *to = convert<T>(hn::GetLane(x));
+  } else if constexpr (std::is_same_v<T, Half>) {
+    const hn::Rebind<hwy::float16_t, D> halves;
+    hn::StoreU(hn::DemoteTo(halves, x), halves, reinterpret_cast<hwy::float16_t*>(to));
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    const hn::RebindToUnsigned<D> words;
+    const hn::Rebind<uint16_t, D> shorts;
+    const auto bits = hn::BitCast(words, hn::IfThenElse(x == x, x, hn::Set(floats, NAN)));
+    const auto rounded = bits + hn::Set(words, 0x7fff) + (hn::ShiftRight<16>(bits) & hn::Set(words, 1));
+    hn::StoreU(hn::DemoteTo(shorts, hn::BitCast(ints, hn::ShiftRight<16>(rounded))), shorts, &to->bits);
+  } else if constexpr (std::is_same_v<T, int32_t>) {
+    hn::StoreU(hn::NearestInt(hn::IfThenElseZero(x == x, x)), ints, to);
+  } else {
+    const hn::Rebind<T, D> bytes;
+    const auto near = hn::Clamp(hn::IfThenElseZero(x == x, x), hn::Set(floats, -256), hn::Set(floats, 256));
+    hn::StoreU(hn::DemoteTo(bytes, hn::NearestInt(near)), bytes, to);
+  }
+}
+
+// to[i][j] = from[j][i] for all i below `rows` and j below `columns`, which are multiples of 4.
+template <class From, class To>
+void transpose(const From* from, int64_t from_stride, To* to, int64_t to_stride, int64_t rows, int64_t columns) {
+#if HWY_TARGET == HWY_SCALAR
+  for (int64_t i = 0; i < rows; ++i) {
+    for (int64_t j = 0; j < columns; ++j) {
+      store_from_floats(load_as_floats(kFloats, from + j * from_stride + i), kFloats, to + i * to_stride + j);
+    }
+  }
+#else
+  const hn::FixedTag<float, 4> d;
+  const auto block = [&](int64_t i, int64_t j) HWY_ATTR {
+    const From* in = from + j * from_stride + i;
+    To* out = to + i * to_stride + j;
+    const auto a = load_as_floats(d, in);
+    const auto b = load_as_floats(d, in + from_stride);
+    const auto c = load_as_floats(d, in + 2 * from_stride);
+    const auto e = load_as_floats(d, in + 3 * from_stride);
+    const auto ac_low = hn::InterleaveLower(d, a, c);
+    const auto ac_high = hn::InterleaveUpper(d, a, c);
+    const auto be_low = hn::InterleaveLower(d, b, e);
+    const auto be_high = hn::InterleaveUpper(d, b, e);
+    store_from_floats(hn::InterleaveLower(d, ac_low, be_low), d, out);
+    store_from_floats(hn::InterleaveUpper(d, ac_low, be_low), d, out + to_stride);
+    store_from_floats(hn::InterleaveLower(d, ac_high, be_high), d, out + 2 * to_stride);
+    store_from_floats(hn::InterleaveUpper(d, ac_high, be_high), d, out + 3 * to_stride);
+  };
+  // The side with the longer stride is walked along its lines, which might not all stay in the cache.
+  if (from_stride > to_stride) {
+    for (int64_t j = 0; j < columns; j += 4) {
+      for (int64_t i = 0; i < rows; i += 4) block(i, j);
+    }
+  } else {
+    for (int64_t i = 0; i < rows; i += 4) {
+      for (int64_t j = 0; j < columns; j += 4) block(i, j);
+    }
+  }
+#endif
+}
+
+template <class T>
+HWY_INLINE void load_row(const T* from, int64_t stride, int64_t count, float* to) {
+  int64_t i = 0;
+  if (stride == 1 && count >= kLanes) {
+    for (; i + kLanes < count; i += kLanes) store(load_as_floats(kFloats, from + i), to + i);
+    return store(load_as_floats(kFloats, from + count - kLanes), to + count - kLanes);
+  }
+  if (stride == 0) {
+    for (const Vector all = splat(static_cast<float>(*from)); i + kLanes <= count; i += kLanes) store(all, to + i);
+  }
+  for (; i < count; ++i) to[i] = static_cast<float>(from[i * stride]);
+}
+
+template <class T>
+HWY_INLINE void store_row(const float* from, int64_t count, T* to, int64_t stride) {
+  if (stride == 1 && count >= kLanes) {
+    for (int64_t i = 0; i + kLanes < count; i += kLanes) store_from_floats(load(from + i), kFloats, to + i);
+    return store_from_floats(load(from + count - kLanes), kFloats, to + count - kLanes);
+  }
+  const hn::CappedTag<float, 1> one;
+  for (int64_t i = 0; i < count; ++i) store_from_floats(hn::LoadU(one, from + i), one, to + i * stride);
+}
+
+// The top left corner of a matrix that is worth a transposition.
+struct Corner {
+  Corner(const Strided& tensor, const Floats& floats) {
+    if (tensor.row_stride != 1 || tensor.column_stride <= 1) return;
+    rows = floats.rows / 4 * 4;
+    columns = floats.columns / 4 * 4;
+  }
+  int64_t rows = 0;
+  int64_t columns = 0;
+};
+
+template <class T>
+void load_matrix_of(const Strided from, const Floats to) {
+  const T* data = static_cast<const T*>(from.data);
+  const Corner done(from, to);
+  if (done.rows > 0) transpose(data, from.column_stride, to.data, to.stride, done.rows, done.columns);
+  for (int64_t r = done.columns == to.columns ? done.rows : 0; r < to.rows; ++r) {
+    const int64_t c = r < done.rows ? done.columns : 0;
+    load_row(data + r * from.row_stride + c * from.column_stride, from.column_stride, to.columns - c, to.row(r) + c);
+  }
+}
+
+template <class T>
+void store_matrix_of(const Floats from, const Strided to) {
+  T* data = static_cast<T*>(to.data);
+  const Corner done(to, from);
+  if (done.rows > 0) transpose(from.data, from.stride, data, to.column_stride, done.columns, done.rows);
+  for (int64_t r = done.columns == from.columns ? done.rows : 0; r < from.rows; ++r) {
+    const int64_t c = r < done.rows ? done.columns : 0;
+    store_row(from.row(r) + c, from.columns - c, data + r * to.row_stride + c * to.column_stride, to.column_stride);
+  }
+}
+
+inline void load_matrix(const Strided& from, const Floats& to) {
+  with_type(from.type, [&]<class T>(T) {
+    if constexpr (!std::is_same_v<T, double>) load_matrix_of<T>(from, to);
+  });
+}
+
+inline void store_matrix(const Floats& from, const Strided& to) {
+  with_type(to.type, [&]<class T>(T) {
+    if constexpr (!std::is_same_v<T, double>) store_matrix_of<T>(from, to);
+  });
+}
+
+template <class T>
+void widen_matrix_of(const Strided from, const int16_t* zeros, int64_t zero_stride, const Rows<int16_t> to) {
+  const hn::ScalableTag<int16_t> shorts;
+  const hn::Rebind<T, decltype(shorts)> bytes;
+  constexpr auto kShorts = static_cast<int64_t>(hn::MaxLanes(decltype(shorts)()));
+  const auto common = hn::Set(shorts, zeros[0]);
+  for (int64_t r = 0; r < to.rows; ++r) {
+    const T* in = static_cast<const T*>(from.data) + r * from.row_stride;
+    int16_t* out = to.row(r);
+    const auto widen_at = [&](int64_t i) HWY_ATTR {
+      const auto zero = zero_stride == 0 ? common : hn::LoadU(shorts, zeros + i);
+      hn::StoreU(hn::PromoteTo(shorts, hn::LoadU(bytes, in + i)) - zero, shorts, out + i);
+    };
+    if (from.column_stride == 1 && to.columns >= kShorts) {
+      for (int64_t i = 0; i + kShorts < to.columns; i += kShorts) widen_at(i);
+      widen_at(to.columns - kShorts);
+    } else {
+      for (int64_t i = 0; i < to.columns; ++i) {
+        out[i] = static_cast<int16_t>(in[i * from.column_stride] - zeros[i * zero_stride]);
+      }
+    }
+  }
+}
+
+inline void widen(const Strided& from, const int16_t* zeros, int64_t zero_stride, const Rows<int16_t>& to) {
+  (from.type == DataType::s8 ? widen_matrix_of<int8_t> : widen_matrix_of<uint8_t>)(from, zeros, zero_stride, to);
+}
+
+ANYDNN_SIMD_END

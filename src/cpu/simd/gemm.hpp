@@ -1,0 +1,161 @@
+// The GEMM micro-kernel: a tile of sums stays in registers while words of A are broadcast against vectors of B.
+#pragma once
+
+#include "cpu/simd/vector.hpp"
+
+ANYDNN_SIMD_BEGIN
+
+// An arithmetic adds the products of two vectors of words to a vector of sums. All three travel as floats.
+struct FloatArithmetic {
+  static HWY_INLINE Vector add_products(Vector a, Vector b, Vector sums) {
+#if HWY_TARGET <= HWY_AVX2
+    // Left to choose among the forms of this instruction, the compiler moves the sums from register to register.
+    asm("vfmadd231ps %2, %1, %0" : "+v"(sums.raw) : "v"(a.raw), "v"(b.raw));
+    return sums;
+#else
+    return fma(a, b, sums);
+#endif
+  }
+  static HWY_INLINE Vector to_floats(Vector sums) { return sums; }
+};
+
+// Pairs of s16 into s32, which never saturates.
+struct PairArithmetic {
+  static HWY_INLINE Vector add_products(Vector a, Vector b, Vector sums) {
+    const Ints x = hn::BitCast(kInts, a);
+    const Ints y = hn::BitCast(kInts, b);
+#if HWY_TARGET == HWY_AVX3
+    const Ints products{_mm512_madd_epi16(x.raw, y.raw)};
+#elif HWY_TARGET == HWY_AVX2
+    const Ints products{_mm256_madd_epi16(x.raw, y.raw)};
+#elif HWY_TARGET == HWY_NEON
+    const int16x8_t p = vreinterpretq_s16_s32(x.raw);
+    const int16x8_t q = vreinterpretq_s16_s32(y.raw);
+    const Ints products(vpaddq_s32(vmull_s16(vget_low_s16(p), vget_low_s16(q)), vmull_high_s16(p, q)));
+#else
+    const Ints products(static_cast<int16_t>(x.raw) * static_cast<int16_t>(y.raw) + (x.raw >> 16) * (y.raw >> 16));
+#endif
+    Vector result = hn::BitCast(kFloats, hn::BitCast(kInts, sums) + products);
+#if HWY_TARGET <= HWY_AVX2
+    asm("" : "+v"(result.raw));  // or else the compiler regroups the additions, and runs out of registers
+#endif
+    return result;
+  }
+  static HWY_INLINE Vector to_floats(Vector sums) { return hn::ConvertTo(kFloats, hn::BitCast(kInts, sums)); }
+};
+
+#if HWY_TARGET == HWY_AVX3
+struct VnniArithmetic : PairArithmetic {
+  // In assembly, because the rest of this file must also run where VNNI is absent.
+  static HWY_INLINE Vector add_products(Vector a, Vector b, Vector sums) {
+    asm("vpdpwssd %2, %1, %0" : "+v"(sums.raw) : "v"(a.raw), "v"(b.raw));
+    return sums;
+  }
+};
+#else
+using VnniArithmetic = PairArithmetic;
+#endif
+
+template <int kRows, int kVectors>
+struct Tile {
+  template <class Visit>
+  HWY_INLINE void for_each(Visit visit) {
+    UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      UNROLL
+      for (int v = 0; v < kVectors; ++v) visit(sums[r][v], r, v * kLanes);
+    }
+  }
+  Vector sums[kRows][kVectors];
+};
+
+#define ANYDNN_EACH_SUM(statement)                                                             \
+  tile.for_each([&](Vector & sum, [[maybe_unused]] int r, [[maybe_unused]] int64_t c) HWY_ATTR \
+                __attribute__((always_inline)) { statement; })
+
+// The kernel fetches a cache line of the next panel in each round of this many words.
+template <int kVectors>
+constexpr int64_t kRound = kVectors* kLanes > 16 ? 2 : 4;
+
+// The rows from `first` on.
+template <class Arithmetic, int kRows, int kVectors>
+HWY_NOINLINE void multiply_tile(const Product& p, int64_t first, const float* ahead) {
+  Tile<kRows, kVectors> tile;
+  float* const to = p.to + first * p.to_stride;
+  if (p.places != nullptr) {
+    ANYDNN_EACH_SUM(sum = load(p.to + p.places[first + r] * p.to_stride + c));
+  } else if (p.from != nullptr) {
+    ANYDNN_EACH_SUM(sum = load(p.from + first * p.from_stride + r * p.from_stride + c));
+  } else {
+    ANYDNN_EACH_SUM(sum = zeros());
+  }
+  if (p.from != p.to) ANYDNN_EACH_SUM((void)sum; if (c % 16 == 0) __builtin_prefetch(to + r * p.to_stride + c));
+
+  const float* b = p.b;
+  const int64_t b_stride = p.b_stride;
+  const int64_t last = p.a_offset + p.depth;
+  const float* const* rows = p.a + first;
+  for (int64_t left = p.segments; left > 0; --left, rows += p.rows) {
+    const float* a[kRows];
+    UNROLL
+    for (int r = 0; r < kRows; ++r) a[r] = rows[r];
+    const auto step = [&](int64_t k) HWY_ATTR __attribute__((always_inline)) {
+      ANYDNN_EACH_SUM(sum = Arithmetic::add_products(splat(a[r][k]), load(b + c), sum));
+      b += b_stride;
+    };
+    int64_t k = p.a_offset;
+    for (; k <= last - kRound<kVectors>; k += kRound<kVectors>, ahead += 16) {
+      __builtin_prefetch(ahead, 0, 2);
+      UNROLL
+      for (int64_t i = 0; i < kRound<kVectors>; ++i) step(k + i);
+    }
+    for (; k < last; ++k) step(k);
+  }
+
+  const int64_t stride = p.to_stride;
+  if (p.places != nullptr) {
+    float* const all = p.to;
+    int64_t places[kRows];
+    UNROLL
+    for (int r = 0; r < kRows; ++r) places[r] = p.places[first + r] * stride;
+    return ANYDNN_EACH_SUM(store(sum, all + places[r] + c));
+  }
+  if (const Ending* e = p.ending) {
+    ANYDNN_EACH_SUM(sum = Arithmetic::to_floats(sum));
+    if (e->bias != nullptr) ANYDNN_EACH_SUM(sum = sum + load(e->bias + c));
+    if (e->addend != nullptr) {
+      ANYDNN_EACH_SUM(sum = exact_fma(e->scale, load(e->addend + first * stride + r * stride + c), sum));
+    }
+    ANYDNN_EACH_SUM(sum = at_least(sum, splat(e->low)));
+    if (e->high != HUGE_VALF) ANYDNN_EACH_SUM(sum = at_most(sum, splat(e->high)));
+  }
+  ANYDNN_EACH_SUM(store(sum, to + r * stride + c));
+}
+
+#undef ANYDNN_EACH_SUM
+
+template <class Arithmetic, int kVectors = tile_vectors_of(Isa::ANYDNN_ISA)>
+void multiply(const Product& p) {
+  if constexpr (kVectors > 1) {
+    if (p.vectors < kVectors) return multiply<Arithmetic, kVectors - 1>(p);
+  }
+  static constexpr void (*kByHeight[kTileRows])(const Product&, int64_t, const float*) = {
+      multiply_tile<Arithmetic, 1, kVectors>, multiply_tile<Arithmetic, 2, kVectors>,
+      multiply_tile<Arithmetic, 3, kVectors>, multiply_tile<Arithmetic, 4, kVectors>,
+      multiply_tile<Arithmetic, 5, kVectors>, multiply_tile<Arithmetic, 6, kVectors>};
+
+  // The rows are shared out evenly: a tile of one or two could not hide the latency of its additions.
+  const int64_t tiles = (p.rows + kTileRows - 1) / kTileRows;
+  const int64_t height = (p.rows + tiles - 1) / tiles;
+  const int64_t tall = p.rows - tiles * (height - 1);
+  // Each tile fetches its share of the next panel, until all of it is on its way.
+  const int64_t share = p.segments * (p.depth / kRound<kVectors>)*16;
+  const int64_t wanted = p.next_b != nullptr ? p.segments * p.depth * p.b_stride : 0;
+  for (int64_t tile = 0, first = 0; tile < tiles; ++tile) {
+    const int64_t rows = tile < tall ? height : height - 1;
+    kByHeight[rows - 1](p, first, tile * share < wanted ? p.next_b + tile * share : p.b);
+    first += rows;
+  }
+}
+
+ANYDNN_SIMD_END

@@ -1,0 +1,86 @@
+// Elementary functions on vectors, good to a few units in the last place. NaN gives NaN, and infinities the limit.
+#pragma once
+
+#include <array>
+#include <numbers>
+
+#include "cpu/simd/vector.hpp"
+
+ANYDNN_SIMD_BEGIN
+
+// The coefficients run from the highest power down.
+template <size_t kCount>
+HWY_INLINE Vector polynomial(Vector x, const float (&coefficients)[kCount]) {
+  Vector y = splat(coefficients[0]);
+  UNROLL
+  for (size_t i = 1; i < kCount; ++i) y = fma(y, x, splat(coefficients[i]));
+  return y;
+}
+
+// exp(x) = 2 * half_scale * (1 + excess), where half_scale is a power of 2.
+struct Exponential {
+  // Below this the result would be nearly subnormal, which some processors take hundreds of cycles to make.
+  static constexpr float kLowest = -86.5F;
+  Vector half_scale;
+  Vector excess;
+};
+
+HWY_INLINE Exponential split_exponential(Vector x) {
+  // Adding this rounds to an integer, and leaves the exponent of half_scale in the low bits.
+  const Vector rounder = splat(0x1.8p23F + 126);
+  x = clamp(x, Exponential::kLowest, 89);
+  const Vector shifted = fma(std::numbers::log2e_v<float>, x, rounder);
+  const Vector n = shifted - rounder;
+  const Vector r = fma(2.12194440e-4F, n, fma(-0.693359375F, n, x));  // ln 2, in two parts
+  const Vector curve = polynomial(r, {0.00138938345F, 0.00836314727F, 0.0416669436F, 0.166665778F, 0.5F});
+  return {hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<decltype(kFloats)>(), shifted))),
+          fma(r * r, curve, r)};
+}
+
+HWY_INLINE Vector exp(Vector x) {
+  const Exponential e = split_exponential(x);
+  return hn::IfThenZeroElse(x < splat(Exponential::kLowest), e.half_scale * fma(2, e.excess, splat(2)));
+}
+
+// For x up to 0.
+HWY_INLINE Vector expm1(Vector x) {
+  const Exponential e = split_exponential(x);
+  const Vector scale = e.half_scale + e.half_scale;
+  return fma(scale, e.excess, scale - splat(1));
+}
+
+// For x from -0.5 to 1: the series of 2 * atanh(x / (2 + x)).
+HWY_INLINE Vector log1p(Vector x) {
+  const Vector s = x / (x + splat(2));
+  return s * polynomial(s * s, {2.F / 13, 2.F / 11, 2.F / 9, 2.F / 7, 2.F / 5, 2.F / 3, 2});
+}
+
+HWY_INLINE Vector log(Vector x) {
+  const auto is_subnormal = x < splat(0x1p-126F);
+  const Ints bits = hn::BitCast(kInts, hn::Abs(hn::IfThenElse(is_subnormal, x * splat(0x1p23F), x)));
+  const Ints power = hn::ShiftRight<23>(bits - hn::BitCast(kInts, splat(std::numbers::sqrt2_v<float> / 2)));
+  const Vector mantissa = hn::BitCast(kFloats, bits - hn::ShiftLeft<23>(power));
+  const Vector exponent = hn::ConvertTo(kFloats, power) - hn::IfThenElseZero(is_subnormal, splat(23));
+  const Vector y = fma(std::numbers::ln2_v<float>, exponent, log1p(mantissa - splat(1)));
+  const Vector outside = hn::IfThenElse(x == zeros(), splat(-HUGE_VALF), splat(NAN));
+  return hn::IfThenElse(x > zeros(), hn::IfThenElse(x == splat(HUGE_VALF), x, y), outside);
+}
+
+HWY_INLINE Vector tanh(Vector x) {
+  const Vector e = expm1(splat(-2) * hn::Abs(x));
+  return hn::CopySign(e / (e + splat(2)), x);
+}
+
+HWY_INLINE Vector sigmoid(Vector x) { return splat(1) / (splat(1) + exp(hn::Neg(x))); }
+HWY_INLINE Vector softplus(Vector x) { return at_least(x, zeros()) + log1p(exp(hn::Neg(hn::Abs(x)))); }
+
+// The standard normal distribution's integral up to x. The polynomial is a least-squares fit of the tail beyond |x|.
+HWY_INLINE Vector normal_integral(Vector x) {
+  const Vector t = splat(1) / fma(0.25F, hn::Abs(x), splat(1));
+  const Vector tail = exp(splat(-0.5F) * x * x) * t *
+                      polynomial(t, {0.0261693597F, -0.154905915F, 0.30030188F, -0.210387275F, 0.204815209F,
+                                     0.0316776559F, 0.104053773F, 0.0984754711F, 0.0997998193F});
+  return hn::IfThenElse(x < zeros(), tail, splat(1) - tail);
+}
+
+ANYDNN_SIMD_END

@@ -1,0 +1,6 @@
+// The kernels for 64-bit Arm.
+#ifdef __aarch64__
+#define ANYDNN_ISA neon
+#define HWY_BASELINE_TARGETS HWY_NEON
+#include "cpu/simd/table.hpp"
+#endif

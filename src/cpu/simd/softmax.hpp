@@ -1,0 +1,51 @@
+// Softmax in place. A NaN need not reach the peak, since it reaches every result through the sum.
+#pragma once
+
+#include <algorithm>
+
+#include "cpu/simd/math.hpp"
+
+ANYDNN_SIMD_BEGIN
+
+// Along `count` vectors that lie `stride` apart: each lane for itself, or all together.
+template <bool kAcrossLanes>
+HWY_INLINE void softmax(float* values, int64_t count, int64_t stride, bool logarithm) {
+  float* const last = values + count * stride;
+  Vector peak = splat(-HUGE_VALF);
+  for (float* x = values; x != last; x += stride) peak = hn::Max(peak, load(x));
+  if constexpr (kAcrossLanes) peak = hn::MaxOfLanes(kFloats, peak);
+
+  // Kahan's summation: a plain sum of a long row would drop its many small terms.
+  Vector sum = zeros();
+  Vector excess = zeros();
+  for (float* x = values; x != last; x += stride) {
+    const Vector shifted = load(x) - peak;
+    const Vector term = exp(shifted);
+    store(logarithm ? shifted : term, x);
+    const Vector corrected = term - excess;
+    const Vector next = sum + corrected;
+    excess = (next - sum) - corrected;
+    sum = next;
+  }
+  if constexpr (kAcrossLanes) sum = hn::SumOfLanes(kFloats, sum);
+
+  const Vector factor = logarithm ? splat(1) : splat(1) / sum;
+  const Vector shift = logarithm ? hn::Neg(log(sum)) : zeros();
+  for (float* x = values; x != last; x += stride) store(fma(load(x), factor, shift), x);
+}
+
+inline void softmax_of_rows(const Floats& x, bool logarithm) {
+  const int64_t vectors = (x.columns + kLanes - 1) / kLanes;
+  for (int64_t r = 0; r < x.rows; ++r) {
+    float* tail = x.row(r) + (vectors - 1) * kLanes;
+    const auto inside = hn::FirstN(kFloats, x.columns - (vectors - 1) * kLanes);
+    store(hn::IfThenElse(inside, load(tail), splat(-HUGE_VALF)), tail);
+    softmax<true>(x.row(r), vectors, kLanes, logarithm);
+  }
+}
+
+inline void softmax_of_columns(const Floats& x, bool logarithm) {
+  for (int64_t c = 0; c < x.columns; c += kLanes) softmax<false>(x.data + c, x.rows, x.stride, logarithm);
+}
+
+ANYDNN_SIMD_END

@@ -1,0 +1,120 @@
+// The steps of an epilogue, on vectors. common/activations.h defines what they compute.
+#pragma once
+
+#include "cpu/simd/math.hpp"
+
+// A function of the vectors x and y.
+#define ANYDNN_FORMULA(expression) \
+  [=]([[maybe_unused]] Vector x, [[maybe_unused]] Vector y) HWY_ATTR { return expression; }
+
+ANYDNN_SIMD_BEGIN
+
+HWY_INLINE Vector gated(Vector x, Vector gate) { return hn::IfThenZeroElse(gate == zeros(), x * gate); }
+HWY_INLINE Vector leaky(Vector x, Vector slope) { return hn::IfThenElse(x < zeros(), gated(x, slope), x); }
+HWY_INLINE Vector hard_sigmoid(Vector x, float alpha, float beta) {
+  return clamp(exact_fma(alpha, x, splat(beta)), 0, 1);
+}
+HWY_INLINE Vector one_if(hn::Mask<decltype(kFloats)> holds) { return hn::IfThenElseZero(holds, splat(1)); }
+
+// tanh(softplus(x)) is w / (w + 2) for w = e^x * (e^x + 2), and rounds to 1 long before w overflows.
+HWY_INLINE Vector mish(Vector x) {
+  const Vector e = exp(at_most(x, splat(20)));
+  const Vector w = e * (e + splat(2));
+  return gated(x, w / (w + splat(2)));
+}
+
+HWY_INLINE Vector power(Vector x, float exponent) {
+  if (exponent == 2) return x * x;
+  float lanes[kLanes];
+  store(x, lanes);
+  for (float& lane : lanes) lane = std::pow(lane, exponent);
+  return load(lanes);
+}
+
+template <class Formula>
+void transform(const Floats x, const Floats y, Formula formula) {
+  for (int64_t r = 0; r < x.rows; ++r) {
+    float* values = x.row(r);
+    const float* others = y.row(r);
+    _Pragma("GCC unroll 2") for (int64_t c = 0; c < x.columns; c += kLanes) {
+      store(formula(load(values + c), load(others + c)), values + c);
+    }
+  }
+}
+
+inline void apply_eltwise(algorithm alg, float alpha, float beta, const Floats& values) {
+#define ANYDNN_CASE(name, expression) \
+  case algorithm::eltwise_##name: return transform(values, values, ANYDNN_FORMULA(expression))
+  if (alg == algorithm::eltwise_relu && alpha == 0) {
+    return transform(values, values, ANYDNN_FORMULA(at_least(x, zeros())));
+  }
+  switch (alg) {
+    ANYDNN_CASE(relu, leaky(x, splat(alpha)));
+    ANYDNN_CASE(tanh, tanh(x));
+    ANYDNN_CASE(elu, hn::IfThenElse(x > zeros(), x, splat(alpha) * expm1(x)));
+    ANYDNN_CASE(square, x * x);
+    ANYDNN_CASE(abs, hn::Abs(x));
+    ANYDNN_CASE(sqrt, hn::Sqrt(x));
+    ANYDNN_CASE(linear, exact_fma(alpha, x, splat(beta)));
+    ANYDNN_CASE(soft_relu, softplus(splat(alpha) * x) / splat(alpha));
+    ANYDNN_CASE(logistic, sigmoid(x));
+    ANYDNN_CASE(exp, exp(x));
+    ANYDNN_CASE(log, log(x));
+    ANYDNN_CASE(gelu_tanh, gated(x, sigmoid(splat(1.5957691216057308F) * x * fma(0.044715F, x * x, splat(1)))));
+    ANYDNN_CASE(gelu_erf, gated(x, normal_integral(x)));
+    ANYDNN_CASE(swish, gated(x, sigmoid(splat(alpha) * x)));
+    ANYDNN_CASE(mish, mish(x));
+    ANYDNN_CASE(clip, clamp(x, alpha, beta));
+    ANYDNN_CASE(clip_v2, clamp(x, alpha, beta));
+    ANYDNN_CASE(pow, splat(alpha) * power(x, beta));
+    ANYDNN_CASE(round, kLanes == 1 ? splat(std::rint(hn::GetLane(x))) : hn::Round(x));
+    ANYDNN_CASE(hardsigmoid, hard_sigmoid(x, alpha, beta));
+    ANYDNN_CASE(hardswish, gated(x, hard_sigmoid(x, alpha, beta)));
+    default: return;
+  }
+#undef ANYDNN_CASE
+}
+
+inline void apply_binary(algorithm alg, const Floats& values, const Floats& others) {
+#define ANYDNN_CASE(name, expression) \
+  case algorithm::binary_##name: return transform(values, others, ANYDNN_FORMULA(expression))
+  switch (alg) {
+    ANYDNN_CASE(add, x + y);
+    ANYDNN_CASE(sub, x - y);
+    ANYDNN_CASE(mul, x * y);
+    ANYDNN_CASE(div, x / y);
+    ANYDNN_CASE(min, hn::IfThenElse(y == y, at_most(x, y), y));
+    ANYDNN_CASE(max, hn::IfThenElse(y == y, at_least(x, y), y));
+    ANYDNN_CASE(ge, one_if(x >= y));
+    ANYDNN_CASE(gt, one_if(x > y));
+    ANYDNN_CASE(le, one_if(x <= y));
+    ANYDNN_CASE(lt, one_if(x < y));
+    ANYDNN_CASE(eq, one_if(x == y));
+    ANYDNN_CASE(ne, one_if(hn::Not(x == y)));
+    default: return;
+  }
+#undef ANYDNN_CASE
+}
+
+inline void select(const Floats values, const Floats others, const Floats conditions) {
+  for (int64_t r = 0; r < values.rows; ++r) {
+    for (int64_t c = 0; c < values.columns; c += kLanes) {
+      const auto is_false = load(conditions.row(r) + c) == zeros();
+      store(hn::IfThenElse(is_false, load(others.row(r) + c), load(values.row(r) + c)), values.row(r) + c);
+    }
+  }
+}
+
+inline void apply(const Step& step, const Floats& values, const Floats& others, const Floats& conditions) {
+  const float alpha = step.alpha;
+  const float beta = step.beta;
+  switch (step.kind) {
+    case Step::Kind::eltwise: return apply_eltwise(step.alg, alpha, beta, values);
+    case Step::Kind::binary: return apply_binary(step.alg, values, others);
+    case Step::Kind::select: return select(values, others, conditions);
+    case Step::Kind::sum: return transform(values, others, ANYDNN_FORMULA(exact_fma(alpha, y - splat(beta), x)));
+    case Step::Kind::prelu: return transform(values, others, ANYDNN_FORMULA(leaky(x, y)));
+  }
+}
+
+ANYDNN_SIMD_END

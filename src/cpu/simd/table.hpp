@@ -1,0 +1,31 @@
+// Every kernel, for the instruction set ANYDNN_ISA.
+#pragma once
+
+#include "cpu/simd/conversion.hpp"
+#include "cpu/simd/gemm.hpp"
+#include "cpu/simd/softmax.hpp"
+#include "cpu/simd/steps.hpp"
+#include "cpu/simd/windows.hpp"
+#include "cpu/simd/winograd.hpp"
+
+namespace anydnn::impl::cpu::ANYDNN_ISA {
+
+const Kernels& kernels() {  // NOLINT(misc-definitions-in-headers): each includer has a namespace of its own
+  static constexpr Kernels kTable{
+      .load = load_matrix,
+      .store = store_matrix,
+      .widen = widen,
+      .apply = apply,
+      .multiply_floats = multiply<FloatArithmetic>,
+      .multiply_pairs = multiply<PairArithmetic>,
+      .multiply_pairs_vnni = multiply<VnniArithmetic>,
+      .winograd4 = Transforms<Winograd4>::kKernels,
+      .winograd6 = Transforms<Winograd6>::kKernels,
+      .reduce = reduce,
+      .softmax_of_rows = softmax_of_rows,
+      .softmax_of_columns = softmax_of_columns,
+  };
+  return kTable;
+}
+
+}  // namespace anydnn::impl::cpu::ANYDNN_ISA

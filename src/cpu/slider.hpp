@@ -1,0 +1,71 @@
+// Slides a window over each channel by itself: what depthwise convolution and pooling share.
+//
+// A task is a band of output lines, a span of their pixels and a block of channels. Channels-last floats are read where
+// they lie; other inputs are staged line by line in a ring, so that overlapping windows convert each line once.
+#pragma once
+
+#include "common/window.hpp"
+#include "cpu/finisher.hpp"
+#include "cpu/workers.hpp"
+
+namespace anydnn::impl::cpu {
+
+class Slider {
+ public:
+  struct Plan {
+    bool in_place;
+    int64_t channels, span, band;  // of a task
+    int64_t channel_blocks, spans, bands;
+    int64_t ring_depth, ring_height, ring_width;
+    Workers workers;
+    Workers::Share lines, ring, tags, results, winners;
+  };
+  // `must_stage` if Job::zero_points will be given.
+  static Answer<Plan> plan(const Problem& p, const Window& window, bool must_stage, const DeviceInfo& device);
+
+  Slider(const Problem& p, const Window& window, const Plan& plan, const Device& device);
+
+  struct Task {
+    int worker;
+    int64_t channel, channels;
+    int64_t x, pixels;
+    int64_t line, lines;  // counted through batch, depth and height
+  };
+  struct Job {
+    Windows::Reduction reduction;
+    const float* weights = nullptr;  // [tap][weights_stride], from the task's first channel on
+    int64_t weights_stride = 0;
+    float* zero_points = nullptr;     // likewise; they are subtracted from the inputs
+    bool counts_padding = false;      // in a mean
+    const View* workspace = nullptr;  // for the winners
+  };
+
+  // make_job(task) tells what to do with that task's windows.
+  template <class MakeJob>
+  void run(const Args& args, const MakeJob& make_job) const {
+    const std::optional<Ending> ending = has_whole_vectors_ ? finisher_.ending(args) : std::nullopt;
+    plan_.workers.run([&](int64_t index, int worker) {
+      const Task task = task_at(index, worker);
+      run_task(args, task, make_job(task), ending);
+    });
+    finisher_.clear_padding(args);
+  }
+
+ private:
+  Task task_at(int64_t index, int worker) const;
+  void run_task(const Args& args, const Task& task, const Job& job, const std::optional<Ending>& ending) const;
+  int64_t find_lines(const Args& args, const Task& task, const Job& job, int64_t line, Windows::Line* lines) const;
+  void slide(const Task& task, const Job& job, const Windows& whole) const;
+  int64_t first_input(const Task& task) const;
+
+  const Window window_;
+  const Plan plan_;
+  const Kernels& kernels_;
+  const int64_t lines_;
+  const float lowest_;
+  const View src_;
+  const bool has_whole_vectors_;
+  const Finisher finisher_;
+};
+
+}  // namespace anydnn::impl::cpu
