@@ -1,0 +1,10 @@
+# oneDNN 3 is the optional peer. Only its headers are needed here; the library is opened when --peer asks for it.
+find_path(ONEDNN_INCLUDE_DIR oneapi/dnnl/dnnl_version.h DOC "The headers of oneDNN 3, benchdnn's peer on the CPU")
+if(ONEDNN_INCLUDE_DIR)
+  file(STRINGS ${ONEDNN_INCLUDE_DIR}/oneapi/dnnl/dnnl_version.h is_version_3 REGEX "define DNNL_VERSION_MAJOR +3")
+endif()
+if(is_version_3)
+  target_sources(benchdnn PRIVATE onednn_conv.cpp)
+  target_include_directories(benchdnn SYSTEM PRIVATE ${ONEDNN_INCLUDE_DIR})
+  target_compile_definitions(benchdnn PRIVATE BENCHDNN_WITH_ONEDNN)
+endif()
