@@ -29,7 +29,8 @@ struct ANYDNN_API memory : handle<impl::Memory> {
   /// Only the CPU references compute on f64.
   enum class data_type { undef, f16, bf16, f32, f64, s32, s8, u8 };
 
-  enum class format_kind { undef, any, blocked };
+  /// An `opaque` layout is one that a primitive descriptor chose for its weights. Only a reorder fills or reads it.
+  enum class format_kind { undef, any, blocked, opaque };
 
 #define ANYDNN_ALIAS(name, meaning) name = meaning,
   /// `any` leaves the layout to the primitive descriptor; format_tags.hpp lists the others.

@@ -18,6 +18,11 @@ memory::desc make_or_empty(bool allow_empty, Make make) {
   }
 }
 
+const Tensor& viewable(const Tensor& tensor, const char* view) {
+  impl::require(!tensor.opaque, "{} needs a layout with strides, not {}", view, tensor);
+  return tensor;
+}
+
 template <class Item, class Field>
 memory::dims column(const std::vector<Item>& items, Field Item::*field) {
   memory::dims result;
@@ -48,15 +53,15 @@ const Tensor& memory::desc::tensor() const {
 }
 
 memory::desc memory::desc::submemory_desc(const dims& sizes, const dims& offsets, bool allow_empty) const {
-  return make_or_empty(allow_empty, [&] { return impl::slice(tensor(), sizes, offsets); });
+  return make_or_empty(allow_empty, [&] { return impl::slice(viewable(tensor(), "submemory_desc"), sizes, offsets); });
 }
 
 memory::desc memory::desc::reshape(const dims& sizes, bool allow_empty) const {
-  return make_or_empty(allow_empty, [&] { return impl::reshape(tensor(), sizes); });
+  return make_or_empty(allow_empty, [&] { return impl::reshape(viewable(tensor(), "reshape"), sizes); });
 }
 
 memory::desc memory::desc::permute_axes(const std::vector<int>& permutation, bool allow_empty) const {
-  return make_or_empty(allow_empty, [&] { return impl::permute(tensor(), permutation); });
+  return make_or_empty(allow_empty, [&] { return impl::permute(viewable(tensor(), "permute_axes"), permutation); });
 }
 
 size_t memory::desc::get_size(int index) const {
@@ -73,6 +78,7 @@ size_t memory::desc::get_size(int index) const {
 
 memory::format_kind memory::desc::get_format_kind() const {
   if (is_zero()) return format_kind::undef;
+  if (tensor().opaque) return format_kind::opaque;
   return tensor().any ? format_kind::any : format_kind::blocked;
 }
 
@@ -80,7 +86,7 @@ int memory::desc::get_ndims() const { return tensor().rank(); }
 memory::dims memory::desc::get_dims() const { return tensor().sizes(); }
 memory::data_type memory::desc::get_data_type() const { return tensor().type; }
 memory::dims memory::desc::get_strides() const {
-  return tensor().any ? dims() : column(tensor().axes, &impl::Axis::stride);
+  return tensor().any || tensor().opaque ? dims() : column(tensor().axes, &impl::Axis::stride);
 }
 memory::dims memory::desc::get_padded_dims() const { return column(tensor().axes, &impl::Axis::padded); }
 memory::dim memory::desc::get_submemory_offset() const { return tensor().offset; }

@@ -10,18 +10,28 @@ namespace {
 constexpr double kTransferLatencyUs = 10;
 
 double transfer_us(const Problem& problem, const DeviceInfo& home, const DeviceInfo& away) {
-  const double latency = kTransferLatencyUs * static_cast<double>(problem.arguments().size());
+  const std::vector<Argument> arguments = problem.arguments();
+  double bytes = 0;
+  for (const Argument& a : arguments)
+    bytes += static_cast<double>(a.tensor.span_bytes()) * (a.read && a.written ? 2 : 1);
   double total = 0;
   for (const DeviceInfo* device : {&home, &away}) {
-    if (!device->is_host) total += latency + problem.argument_bytes() / device->link_bandwidth;
+    if (!device->is_host)
+      total += kTransferLatencyUs * static_cast<double>(arguments.size()) + bytes / device->link_bandwidth;
   }
   return total;
 }
 
-bool uses_f64(const Problem& problem) {
-  const std::vector<Argument> arguments = problem.arguments();
-  return std::any_of(arguments.begin(), arguments.end(),
-                     [](const Argument& a) { return a.tensor.type == DataType::f64; });
+// Why an argument rules out an implementation before it is asked, if one does.
+std::string objection(const Problem& problem, const DeviceInfo& device, const std::string& family) {
+  for (const Argument& argument : problem.arguments()) {
+    const Tensor& tensor = argument.tensor;
+    if (tensor.type == DataType::f64 && device.backend != "cpu") return "only the CPU references take f64";
+    if (tensor.opaque && !family.starts_with(tensor.opaque.owner)) {
+      return fmt::format("{} is {}, a layout that it does not know", argument_name(argument.id), tensor);
+    }
+  }
+  return {};
 }
 
 void ask(const Implementation& implementation, const Problem& problem, std::span<const Target> targets, size_t target,
@@ -30,7 +40,7 @@ void ask(const Implementation& implementation, const Problem& problem, std::span
   const std::string family = device.backend + ":" + implementation.name;
   const std::shared_ptr<Problem> own = problem.clone();
   std::string reason = own->adopt_algorithm(implementation.alg);
-  if (reason.empty() && device.backend != "cpu" && uses_f64(problem)) reason = "only the CPU references take f64";
+  if (reason.empty()) reason = objection(problem, device, family);
   Answer<Recipe> answer = reason.empty() ? implementation.plan(*own, device) : Decline{reason};
   if (answer.offers.empty()) return ranking.refusals.push_back({family, std::move(answer.reason)});
 

@@ -85,6 +85,7 @@ Tensor Tensor::laid_out(const Order& order, const std::vector<Block>& inner) con
   Tensor result = *this;
   result.any = false;
   result.offset = 0;
+  result.opaque = {};
   result.blocks = inner;
   int64_t stride = 1;
   for (const Block& block : inner) stride = checked_size(stride, block.size, 0, "the product of the blocks");
@@ -95,6 +96,12 @@ Tensor Tensor::laid_out(const Order& order, const std::vector<Block>& inner) con
     axis.stride = stride;
     stride = checked_size(stride, std::max<int64_t>(axis.padded / block, 1), 0, "the padded tensor's size");
   }
+  return result;
+}
+
+Tensor Tensor::made_opaque(Opaque layout) const {
+  Tensor result = laid_out(row_major_order(rank()));
+  result.opaque = std::move(layout);
   return result;
 }
 
@@ -156,6 +163,7 @@ int64_t Tensor::padded_elements() const {
 
 int64_t Tensor::span() const {
   if (any || elements() == 0) return 0;
+  if (opaque) return opaque.bytes / size_of(type);
   int64_t last = 0;
   for (int d = 0; d < rank(); ++d) last += offset_along(d, axes[d].padded - 1);
   return last + 1;
@@ -188,7 +196,7 @@ bool Tensor::overlaps_itself() const {
 }
 
 bool same_layout(const Tensor& a, const Tensor& b) {
-  if (a.rank() != b.rank() || a.any != b.any || a.blocks != b.blocks) return false;
+  if (a.rank() != b.rank() || a.any != b.any || a.blocks != b.blocks || a.opaque != b.opaque) return false;
   for (int d = 0; d < a.rank(); ++d) {
     if (a.size(d) != b.size(d) || a.axes[d].padded != b.axes[d].padded) return false;
     if (a.stride(d) != b.stride(d) && a.axes[d].padded > a.block_size(d) && a.elements() > 0) return false;
@@ -208,6 +216,8 @@ std::string to_string(const Tensor& tensor) {
   for (const Block& block : t.blocks) layout += fmt::format("{}{}", block.size, static_cast<char>('a' + block.axis));
   if (t.any) {
     layout = "any";
+  } else if (t.opaque) {
+    layout = fmt::format("opaque({} {})", t.opaque.owner, t.opaque.variant);
   } else if (!t.is_dense()) {
     layout += "(strides " + join(t.axes, "x", [](const Axis& axis) { return std::to_string(axis.stride); }) + ")";
   }

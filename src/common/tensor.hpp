@@ -34,12 +34,23 @@ struct Block {
   bool operator==(const Block&) const = default;
 };
 
+// A layout that only some implementations understand, such as that of weights after a transform.
+struct Opaque {
+  std::string owner;  // what the names of those implementations start with
+  int variant = 0;
+  int64_t bytes = 0;
+
+  explicit operator bool() const { return !owner.empty(); }
+  bool operator==(const Opaque&) const = default;
+};
+
 struct Tensor {
   DataType type = DataType::undef;
   bool any = false;  // the layout is still to be chosen
   std::vector<Axis> axes;
   std::vector<Block> blocks;  // dense and innermost, listed from the outside in
   int64_t offset = 0;         // elements before the first; execution adds it to the pointer, so kernels never see it
+  Opaque opaque;              // if set, the strides mean nothing
 
   static Tensor undecided(const Dims& sizes, DataType type);
   static Tensor strided(const Dims& sizes, DataType type, const Dims& strides);
@@ -49,6 +60,7 @@ struct Tensor {
   // The same sizes, stored without gaps in this order.
   Tensor laid_out(const Order& order, const std::vector<Block>& inner = {}) const;
   Tensor laid_out_like(const Tensor& other) const { return laid_out(other.order(), other.blocks); }
+  Tensor made_opaque(Opaque layout) const;
   Tensor retyped(DataType other) const;
   // Inserts `count` implied axes of size 1 before axis `position`.
   Tensor with_implied_axes(int position, int count) const;
@@ -70,7 +82,7 @@ struct Tensor {
   int64_t offset_along(int axis, int64_t index) const;
 
   bool is_plain() const { return blocks.empty(); }
-  bool is_dense() const { return span() == padded_elements(); }
+  bool is_dense() const { return opaque || span() == padded_elements(); }
   bool is_padded() const { return elements() != padded_elements(); }
   bool overlaps_itself() const;
 
