@@ -87,6 +87,16 @@ std::byte GuardedMemory::poison() const {
 }
 
 void GuardedMemory::reset(const HostTensor* values) const {
+  if (values != nullptr && desc_.get_format_kind() == memory::format_kind::opaque) {
+    const anydnn::engine engine = view_.get_engine();
+    const GuardedMemory plain(engine, {desc_.get_dims(), desc_.get_data_type(), Dims()}, 0);
+    plain.reset(values);
+    reset();
+    anydnn::stream stream(engine);
+    anydnn::reorder(plain.view_, view_).execute(stream, plain.view_, view_);
+    stream.wait();
+    return;
+  }
   const Mapping mapping(whole_);
   std::memset(mapping.bytes().data(), static_cast<int>(poison()), mapping.bytes().size());
   const DataType type = desc_.get_data_type();
