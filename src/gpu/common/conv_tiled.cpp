@@ -1,4 +1,5 @@
 // The register-tiled implicit GEMM: strict f32 arithmetic, any layout, no scratchpad.
+#include <cmath>
 #include <numeric>
 
 #include "gpu/common/conv_source.hpp"
@@ -19,11 +20,11 @@ struct Tiling {
   int shared_bytes() const { return 2 * kSlice * (m + n + 8) * 4; }
 };
 
-constexpr std::array<Tiling, 5> kTilings{{{128, 128, 16, 16, 0.78},
-                                          {128, 64, 16, 8, 0.72},
-                                          {64, 64, 16, 16, 0.5},
-                                          {128, 16, 32, 4, 0.35},
-                                          {32, 32, 8, 8, 0.35}}};
+constexpr std::array<Tiling, 5> kTilings{{{128, 128, 16, 16, 0.88},
+                                          {128, 64, 16, 8, 0.88},
+                                          {32, 64, 4, 16, 0.68},
+                                          {128, 16, 32, 4, 0.4},
+                                          {32, 32, 8, 8, 0.54}}};
 
 int64_t padded_pixels(const ConvProblem& p) { return p.dst.axes[0].padded * p.window.out_pixels(); }
 int64_t padded_oc(const ConvProblem& p) { return p.group_oc() + p.dst.axes[1].padded - p.dst.size(1); }
@@ -33,11 +34,11 @@ int64_t tiles(const ConvProblem& p, const Tiling& t) {
 }
 
 double estimate_us(const ConvProblem& p, const Tiling& t, const DeviceInfo& device) {
-  constexpr double kSliceLatencyUs = 0.6;  // no slice is quicker than its loads
+  constexpr double kSliceLatencyUs = 0.6;  // of its loads, which only other groups can hide
   const auto slices = static_cast<double>(div_up(p.group_ic() * p.window.taps(), kSlice) + 2);  // 2: start and end
   const double slice_us = 2. * t.m * t.n * kSlice / (t.share_of_peak * device.f32_rate / device.units);
   const auto rounds = static_cast<double>(div_up(tiles(p, t), device.units));
-  return roofline_us(device, slices * std::max(rounds * slice_us, kSliceLatencyUs), 1.3 * p.argument_bytes());
+  return roofline_us(device, slices * std::hypot(rounds * slice_us, kSliceLatencyUs), 1.3 * p.argument_bytes());
 }
 
 class ConvTiled {
