@@ -38,7 +38,7 @@ inline DeviceInfo describe_card(const Card& card) {
   info.f32_rate = share_of_peak * per_clock * info.units * std::max(card.clock_mhz, 300);
   info.bandwidth = info.f32_rate / operations_per_byte;
   info.link_bandwidth = 12e3;
-  info.launch_us = card.maker == Maker::cpu ? 20 : 4;
+  info.launch_us = card.maker == Maker::cpu ? 20 : 2.4;
   info.l2_bytes = card.cache_bytes;
   info.shared_per_group = info.shared_per_unit = card.local_bytes;
   info.max_group_size = card.max_group_size;

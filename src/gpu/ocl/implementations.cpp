@@ -3,7 +3,14 @@
 
 #include "gpu/ocl/device.hpp"
 
-#define ANYDNN_OCL_IMPLS(ANYDNN_IMPL)
+#define ANYDNN_OCL_IMPLS(ANYDNN_IMPL) \
+  ANYDNN_IMPL(winograd_fused_m2)      \
+  ANYDNN_IMPL(winograd_fused_m4)      \
+  ANYDNN_IMPL(winograd_fused_m6)      \
+  ANYDNN_IMPL(winograd_nonfused_m2)   \
+  ANYDNN_IMPL(winograd_nonfused_m4)   \
+  ANYDNN_IMPL(winograd_nonfused_m6)   \
+  ANYDNN_IMPL(winograd_reorder)
 
 namespace anydnn::impl::ocl {
 
