@@ -119,7 +119,10 @@ class Conv final : public Workload {
   Peer make_peer(const PeerRequest& request) const override {
     if (is_ip_) return Workload::make_peer(request);
     const std::string backend = request.stream.get_engine().get_backend();
-    if (backend == "ocl") return make_ocl_conv_peer(g_, request);
+    if (backend == "ocl") {
+      const bool is_direct = parse_alg(problem_["alg"]) == algorithm::convolution_direct;
+      return is_direct ? make_clblast_conv(g_, request) : make_cudnn_conv_beside_ocl(g_, request);
+    }
     return backend == "cpu" ? make_cpu_conv_peer(g_, request) : make_cudnn_conv(g_, request);
   }
 
