@@ -38,11 +38,13 @@ struct Tiling {
 
 double estimate_us(const ConvProblem& p, const Tiling& t, const DeviceInfo& device) {
   constexpr double kFiltersUs = 2;
-  const double share_of_peak = t.rows == 1 ? 0.6 : 0.8;
+  const double share_of_peak = t.rows == 1   ? 0.58
+                               : t.rows == 2 ? 0.75
+                                             : 0.8;  // more rows share each load of the filters
   const auto flops = static_cast<double>(2 * (64 * t.rows) * t.n * 16 * t.steps);
   const auto rounds = static_cast<double>(div_up(t.tiles * t.columns, device.units));
   const double compute_us = rounds * flops / (share_of_peak * mma_rate(device, p.src.type) / device.units);
-  return kFiltersUs + roofline_us(device, compute_us, 1.2 * p.argument_bytes());
+  return kFiltersUs + roofline_us(device, compute_us, p.argument_bytes());
 }
 
 class ConvPatch {

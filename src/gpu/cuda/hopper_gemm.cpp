@@ -13,19 +13,17 @@ constexpr int kLargestResidentB = 72 << 10;
 constexpr std::array kTilings = std::to_array<HopperTiling>({
     {128, 128, 2, 1, 1}, {192, 128, 2, 1, 1}, {64, 256, 2, 1, 1}, {128, 64, 2, 1, 1}, {128, 32, 2, 1, 1},
     {64, 128, 3, 1, 1}, {64, 64, 3, 1, 1},
-    {128, 128, 1, 2, 1}, {192, 128, 1, 3, 1}, {128, 256, 1, 2, 1},
+    {128, 128, 1, 2, 1}, {192, 128, 1, 3, 1},
     {64, 128, 1, 1, 2}, {64, 64, 1, 1, 2}, {64, 32, 1, 1, 2},
-    {64, 64, 1, 1, 2, 2}, {64, 64, 1, 1, 2, 4}, {64, 64, 1, 1, 2, 8}, {64, 128, 1, 1, 2, 2},
+    {64, 64, 1, 1, 2, 2}, {64, 64, 1, 1, 2, 4}, {64, 64, 1, 1, 2, 8},
 });
 // clang-format on
 
 // Whether a tiling could ever be the best: the rest are not worth a score.
 bool is_sensible(const HopperTiling& t, const GemmShape& s, const DeviceInfo& device) {
   const int64_t tiles = div_up(s.rows, t.m) * div_up(s.columns, t.n) * s.groups;
-  const bool is_narrow = t.n < 64 && s.columns > t.n;
-  if (t.n > 32 && t.n >= 2 * s.columns) return false;
-  if (t.is_persistent() && is_narrow) return false;
-  return (t.split == 1 && !is_narrow) || (s.k_blocks >= t.split && tiles * t.split <= 3 * int64_t{device.units});
+  if (t.n < 64 ? s.columns > t.n : t.n >= 2 * s.columns && t.split == 1) return false;
+  return t.split == 1 || (s.k_blocks >= t.split && tiles * t.split <= 3 * int64_t{device.units});
 }
 
 // Registers are dealt to each quarter of a multiprocessor, so a lone producer warp costs as many as a warpgroup.
@@ -65,8 +63,15 @@ std::optional<HopperGemm> fit(const HopperTiling& t, const GemmShape& s, const D
   const int64_t room = std::min(device.shared_per_group, device.shared_per_unit / t.blocks_per_unit - 1024);
   const auto useful =
       static_cast<int>(t.is_persistent() ? kMostStages : std::min<int64_t>(div_up(s.k_blocks, t.split), kMostStages));
-  gemm.stages = useful;
-  while (gemm.stages > 0 && shared_bytes(gemm) > room) --gemm.stages;
+  const auto fill_with_stages = [&] {
+    gemm.stages = useful;
+    while (gemm.stages > 0 && shared_bytes(gemm) > room) --gemm.stages;
+  };
+  fill_with_stages();
+  if (gemm.stages < std::min(useful, 5) && gemm.pieces > 1 && !s.has_tile_operand) {
+    gemm.pieces = 1;
+    fill_with_stages();
+  }
   if (gemm.stages < std::min(useful, 3)) return std::nullopt;
 
   share_registers(gemm);
