@@ -1,0 +1,13 @@
+add_executable(first_convolution first_convolution.cpp)
+target_link_libraries(first_convolution PRIVATE anydnn::anydnn)
+
+find_package(nlohmann_json QUIET)
+find_path(STB_INCLUDE_DIR stb/stb_image.h)
+find_library(STB_LIBRARY stb)
+if(nlohmann_json_FOUND AND STB_INCLUDE_DIR AND STB_LIBRARY)
+  add_executable(resnet resnet/main.cpp resnet/network.cpp resnet/photo.cpp resnet/model_files.cpp)
+  target_include_directories(resnet SYSTEM PRIVATE ${STB_INCLUDE_DIR})
+  target_link_libraries(resnet PRIVATE anydnn::anydnn nlohmann_json::nlohmann_json ${STB_LIBRARY})
+else()
+  message(STATUS "The ResNet example is left out: it needs nlohmann-json and stb")
+endif()
