@@ -15,16 +15,19 @@ struct Tiling {
   int m, n;
   int threads_m, threads_n;
   double share_of_peak;  // larger blocks of registers need fewer loads for each multiplication
+  int teams = 1;         // of threads_m x threads_n, which share the depth; several need n <= 2 * kSlice
 
-  int threads() const { return threads_m * threads_n; }
-  int shared_bytes() const { return 2 * kSlice * (m + n + 8) * 4; }
+  int threads() const { return teams * threads_m * threads_n; }
+  int shared_bytes() const { return 2 * teams * kSlice * (m + n + 8) * 4; }
+  std::string name() const { return fmt::format("{}x{}{}", m, n, teams > 1 ? fmt::format(":teams{}", teams) : ""); }
 };
 
-constexpr std::array<Tiling, 5> kTilings{{{128, 128, 16, 16, 0.88},
+constexpr std::array<Tiling, 6> kTilings{{{128, 128, 16, 16, 0.88},
                                           {128, 64, 16, 8, 0.88},
                                           {32, 64, 4, 16, 0.68},
                                           {128, 16, 32, 4, 0.4},
-                                          {32, 32, 8, 8, 0.54}}};
+                                          {32, 32, 8, 8, 0.54},
+                                          {32, 32, 8, 8, 0.5, 4}}};
 
 int64_t padded_pixels(const ConvProblem& p) { return p.dst.axes[0].padded * p.window.out_pixels(); }
 int64_t padded_oc(const ConvProblem& p) { return p.group_oc() + p.dst.axes[1].padded - p.dst.size(1); }
@@ -35,8 +38,9 @@ int64_t tiles(const ConvProblem& p, const Tiling& t) {
 
 double estimate_us(const ConvProblem& p, const Tiling& t, const DeviceInfo& device) {
   constexpr double kSliceLatencyUs = 0.6;  // of its loads, which only other groups can hide
-  const auto slices = static_cast<double>(div_up(p.group_ic() * p.window.taps(), kSlice) + 2);  // 2: start and end
-  const double slice_us = 2. * t.m * t.n * kSlice / (t.share_of_peak * device.f32_rate / device.units);
+  const int slice = t.teams * kSlice;
+  const auto slices = static_cast<double>(div_up(p.group_ic() * p.window.taps(), slice) + 2);  // 2: start and end
+  const double slice_us = 2. * t.m * t.n * slice / (t.share_of_peak * device.f32_rate / device.units);
   const auto rounds = static_cast<double>(div_up(tiles(p, t), device.units));
   return roofline_us(device, slices * std::hypot(rounds * slice_us, kSliceLatencyUs), 1.3 * p.argument_bytes());
 }
@@ -56,7 +60,7 @@ class ConvTiled {
     for (const Tiling& t : kTilings) {
       if (t.threads() > device.max_group_size || t.shared_bytes() > device.shared_per_group || tiles(p, t) > kMaxInt32)
         continue;
-      offers.push_back({t, estimate_us(p, t, device), {}, fmt::format("{}x{}", t.m, t.n), p.aligned});
+      offers.push_back({t, estimate_us(p, t, device), {}, t.name(), p.aligned});
     }
     if (!offers.empty()) return offers;
     return decline("no tiling fits groups of {} threads with {} bytes of shared memory", device.max_group_size,
@@ -76,6 +80,7 @@ class ConvTiled {
         .define("TILE_N", t.n)
         .define("THREADS_M", t.threads_m)
         .define("THREADS_N", t.threads_n);
+    source.define("TEAMS", t.teams);
     source.define("PADDED_OC", padded_oc(p)).define("TAPS_INSIDE", taps_inside ? 1 : 0);
     source.define("SRC_RUN", taps_inside ? 1 : run_of(p.src, 1, p.group_ic()));
     source.define("WEIGHTS_RUN", taps_inside ? 1 : run_of(p.weights, 2, p.group_ic())).define("DST_RUN", dst_run);

@@ -3,13 +3,16 @@
 // Rows are output pixels, columns one group's output channels, and the depth runs over taps and input channels.
 // A group computes TILE_M x TILE_N results; a thread keeps blocks of 4 x 4 of them in registers. While one slice of
 // the depth is multiplied out of shared memory, the next is on its way to registers.
+// Where tiles are too few to fill the device, a group has several TEAMS of THREADS, which take the slices in turn.
 #include "gpu/common/kernels/window.h"
 
 #define THREADS (THREADS_M * THREADS_N)
+#define GROUP_THREADS (TEAMS * THREADS)
 #define OWN_M (TILE_M / THREADS_M)
 #define OWN_N (TILE_N / THREADS_N)
 #define DEPTH ((uindex_t)TAPS * IC)
 #define SLICE 16
+#define ROUND (TEAMS * SLICE)
 #define SKEW 4  // floats added to each line of shared memory, against bank conflicts when it is filled
 
 // A thread fetches 4 neighbours in the depth from each of its lines, which are LINE_STEP apart.
@@ -20,7 +23,7 @@
 // The depth follows the order of the weights in memory.
 FUNC u32 tap_at(uindex_t k) { return TAPS_INSIDE ? k % TAPS : k / IC; }
 FUNC index_t channel_at(uindex_t k) { return TAPS_INSIDE ? k / TAPS : k % IC; }
-FUNC bool is_in_depth(uindex_t k) { return DEPTH % SLICE == 0 || k < DEPTH; }
+FUNC bool is_in_depth(uindex_t k) { return DEPTH % ROUND == 0 || k < DEPTH; }
 
 FUNC void fetch_src(float* x, GLOBAL const SRC_T* src, Position corner, uindex_t k) {
   UNROLL
@@ -47,23 +50,34 @@ FUNC void read_four(float* x, IN_SHARED const float* from) {
   x[0] = four.x, x[1] = four.y, x[2] = four.z, x[3] = four.w;
 }
 
+// Adds the other teams' sums to the first team's, in a fixed order. `mail` has room for TEAMS tiles.
+FUNC void gather_sums(float* sum, IN_SHARED float* mail, u32 team) {
+  UNROLL
+  for (int i = 0; i < OWN_M * OWN_N; ++i) mail[team * TILE_M * TILE_N + i * THREADS] = sum[i];
+  group_barrier();
+  if (team > 0) return;
+  UNROLL
+  for (int n = OWN_M * OWN_N; n < TEAMS * OWN_M * OWN_N; ++n) sum[n % (OWN_M * OWN_N)] += mail[n * THREADS];
+}
+
 // `pixels` is the number of rows, and `padded_pixels` that with the padding of dst's batch. PADDED_OC: the last
 // group's columns with the padding of dst's channels.
-KERNEL(THREADS)
+KERNEL(GROUP_THREADS)
 conv_tiled(BUFFER(src), BUFFER(weights), BUFFER(dst), s64 pixels, s64 padded_pixels EPILOGUE_PARAMETERS) {
-  SHARED float a[2][SLICE][TILE_M + SKEW];
-  SHARED float b[2][SLICE][TILE_N + SKEW];
+  SHARED float a[2][ROUND][TILE_M + SKEW];
+  SHARED float b[2][ROUND][TILE_N + SKEW];
 #define TILES_N ((PADDED_OC + TILE_N - 1) / TILE_N)
   const index_t n0 = (index_t)(group_id() % TILES_N) * TILE_N;
   const index_t group = group_id() / TILES_N % GROUPS;
   const index_t m0 = (index_t)(group_id() / TILES_N / GROUPS) * TILE_M;
 
   // Neighbouring threads fetch what is near in memory. Lines past the end repeat the last, and are never stored.
-  const u32 id = local_id();
+  const u32 id = TEAMS == 1 ? local_id() : local_id() % THREADS;
+  const u32 team = TEAMS == 1 ? 0 : local_id() / THREADS;
   const u32 a_line = SRC_BY_PIXEL ? id % LINE_STEP : id / 4;
-  const u32 a_k = 4 * (SRC_BY_PIXEL ? id / LINE_STEP : id % 4);
+  const u32 a_k = team * SLICE + 4 * (SRC_BY_PIXEL ? id / LINE_STEP : id % 4);
   const u32 b_line = id / 4;
-  const u32 b_k = 4 * (id % 4);
+  const u32 b_k = team * SLICE + 4 * (id % 4);
   Position corners[LINES_M];
   UNROLL
   for (int l = 0; l < LINES_M; ++l) {
@@ -78,9 +92,9 @@ conv_tiled(BUFFER(src), BUFFER(weights), BUFFER(dst), s64 pixels, s64 padded_pix
   float next_a[LINES_M][4];
   float next_b[LINES_N][4];
   u32 buffer = 0;
-  // Each round fetches the slice at k and multiplies the one before it.
+  // Each round fetches the slices at k and multiplies those before them.
   NO_UNROLL
-  for (uindex_t k = 0; k < DEPTH + SLICE; k += SLICE, buffer ^= 1) {
+  for (uindex_t k = 0; k < DEPTH + ROUND; k += ROUND, buffer ^= 1) {
     if (k < DEPTH) {
       UNROLL
       for (int l = 0; l < LINES_M; ++l) fetch_src(next_a[l], ADDRESS(SRC_T, src), corners[l], k + a_k);
@@ -96,9 +110,9 @@ conv_tiled(BUFFER(src), BUFFER(weights), BUFFER(dst), s64 pixels, s64 padded_pix
         float x[OWN_M];
         float w[OWN_N];
         UNROLL
-        for (int i = 0; i < OWN_M; i += 4) read_four(x + i, &a[buffer ^ 1][s][own_m + i * THREADS_M]);
+        for (int i = 0; i < OWN_M; i += 4) read_four(x + i, &a[buffer ^ 1][team * SLICE + s][own_m + i * THREADS_M]);
         UNROLL
-        for (int j = 0; j < OWN_N; j += 4) read_four(w + j, &b[buffer ^ 1][s][own_n + j * THREADS_N]);
+        for (int j = 0; j < OWN_N; j += 4) read_four(w + j, &b[buffer ^ 1][team * SLICE + s][own_n + j * THREADS_N]);
         UNROLL
         for (int i = 0; i < OWN_M; ++i) {
           UNROLL
@@ -121,6 +135,11 @@ conv_tiled(BUFFER(src), BUFFER(weights), BUFFER(dst), s64 pixels, s64 padded_pix
     }
     group_barrier();
   }
+
+#if TEAMS > 1
+  gather_sums(&sum[0][0], &a[0][0][0] + id, team);
+  if (team > 0) return;
+#endif
 
   const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
   UNROLL
