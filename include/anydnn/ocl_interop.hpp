@@ -6,12 +6,11 @@
 #include "anydnn/engine.hpp"
 #include "anydnn/memory.hpp"
 
-// NOLINTBEGIN(bugprone-reserved-identifier): cl_device_id, cl_context, cl_command_queue and cl_mem point to these
+// cl_device_id, cl_context, cl_command_queue and cl_mem point to these
 struct _cl_device_id;
 struct _cl_context;
 struct _cl_command_queue;
 struct _cl_mem;
-// NOLINTEND(bugprone-reserved-identifier)
 
 namespace anydnn::ocl_interop {
 
