@@ -30,3 +30,9 @@ foreach(batch IN LISTS batches)
   add_test(NAME ${batch} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_batch ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${batch})
   set_tests_properties(${batch} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${test_environment}")
 endforeach()
+
+add_library(sabotage MODULE sabotage.cpp)
+target_link_libraries(sabotage PRIVATE anydnn ${CMAKE_DL_LIBS})
+
+add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install ${PROJECT_BINARY_DIR})
+set_tests_properties(install PROPERTIES ENVIRONMENT "${test_environment}")

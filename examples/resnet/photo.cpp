@@ -1,7 +1,6 @@
 #include "photo.hpp"
 
 #include <stb/stb_image.h>
-#include <stb/stb_image_resize.h>
 
 #include <algorithm>
 #include <array>
@@ -10,30 +9,52 @@
 #include <stdexcept>
 
 namespace resnet {
+namespace {
+
+double bicubic(double x) {
+  x = std::fabs(x);
+  if (x < 1) return (1.5 * x - 2.5) * x * x + 1;
+  return x < 2 ? ((2.5 - 0.5 * x) * x - 4) * x + 2 : 0;
+}
+
+// Resizes each row from `width` to `resized` pixels, keeps the middle kSide of them, and transposes. It filters and
+// rounds as Pillow does: a resize that differs by a few levels is enough to reorder the less likely classes.
+std::vector<stbi_uc> resize_rows(const stbi_uc* pixels, int64_t width, int64_t rows, double resized) {
+  const double scale = static_cast<double>(width) / resized;
+  const double reach = std::max(scale, 1.);
+  std::vector<stbi_uc> result(kSide * rows * 3);
+  for (int64_t x = 0; x < kSide; ++x) {
+    const double centre = (static_cast<double>(x) + std::nearbyint((resized - kSide) / 2) + 0.5) * scale;
+    const int64_t first = std::max<int64_t>(std::lround(centre - 2 * reach), 0);
+    std::vector<double> weights(std::min<int64_t>(std::lround(centre + 2 * reach), width) - first);
+    double total = 0;
+    for (size_t i = 0; i < weights.size(); ++i)
+      total += weights[i] = bicubic((static_cast<double>(first + i) + 0.5 - centre) / reach);
+    for (int64_t value = 0; value < rows * 3; ++value) {
+      const stbi_uc* from = pixels + (value / 3 * width + first) * 3 + value % 3;
+      double sum = 0;
+      for (size_t i = 0; i < weights.size(); ++i) sum += weights[i] * from[3 * i];
+      result[x * rows * 3 + value] = static_cast<stbi_uc>(std::clamp(std::round(sum / total), 0., 255.));
+    }
+  }
+  return result;
+}
+
+}  // namespace
 
 std::vector<float> load_photo(const std::string& path) {
   int width = 0;
   int height = 0;
   const std::unique_ptr<stbi_uc, void (*)(void*)> pixels(stbi_load(path.c_str(), &width, &height, nullptr, 3),
                                                          stbi_image_free);
-  if (!pixels) throw std::runtime_error("cannot read " + path + " as a JPEG or PNG: " + stbi_failure_reason());
-
-  // The crop's two edges on one axis, as shares of the whole.
-  constexpr double kShorterSide = 235;  // kSide / 0.95
-  const auto edges = [&](int size) {
-    const double resized = std::floor(size * kShorterSide / std::min(width, height));
-    const double first = std::nearbyint((resized - kSide) / 2);
-    return std::pair(static_cast<float>(first / resized), static_cast<float>((first + kSide) / resized));
-  };
-  const auto [left, right] = edges(width);
-  const auto [top, bottom] = edges(height);
-  std::vector<stbi_uc> crop(kSide * kSide * 3);
-  // Catmull-Rom is what Pillow calls bicubic.
-  if (stbir_resize_region(pixels.get(), width, height, 0, crop.data(), kSide, kSide, 0, STBIR_TYPE_UINT8, 3,
-                          STBIR_ALPHA_CHANNEL_NONE, 0, STBIR_EDGE_CLAMP, STBIR_EDGE_CLAMP, STBIR_FILTER_CATMULLROM,
-                          STBIR_FILTER_CATMULLROM, STBIR_COLORSPACE_LINEAR, nullptr, left, top, right, bottom) == 0) {
-    throw std::runtime_error("cannot resize " + path);
+  if (!pixels || width == 0 || height == 0) {
+    throw std::runtime_error("cannot read " + path +
+                             " as a JPEG or PNG: " + (pixels ? "it is empty" : stbi_failure_reason()));
   }
+  constexpr double kShorterSide = 235;  // kSide / 0.95
+  const auto resized = [&](int size) { return std::floor(size * kShorterSide / std::min(width, height)); };
+  const std::vector<stbi_uc> columns = resize_rows(pixels.get(), width, height, resized(width));
+  const std::vector<stbi_uc> crop = resize_rows(columns.data(), height, kSide, resized(height));
 
   constexpr std::array kMean{0.485F, 0.456F, 0.406F};
   constexpr std::array kDeviation{0.229F, 0.224F, 0.225F};

@@ -33,7 +33,7 @@ int64_t length_of(const Walk& walk);
 // The offset in `tensor` of the Position `at`, as an expression. Axes on which `whole` is larger broadcast.
 std::string offset_expression(const Tensor& tensor, const Tensor& whole);
 
-// Defines WIDE_INDEX, which makes index_t as wide as the problem's arguments need.
+// Makes index_t as wide, and Position as long, as the problem's arguments need.
 void define_index_type(Source& source, const Problem& problem);
 // Defines NAME_T, and index_t name_offset(Position).
 void define_tensor(Source& source, const std::string& name, const Tensor& tensor, const Tensor& whole);

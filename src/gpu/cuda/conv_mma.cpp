@@ -38,8 +38,8 @@ double estimate_us(const ConvProblem& p, const Tiling& t, const DeviceInfo& devi
       2. * t.m * t.n * kSliceBytes / static_cast<double>(element) / (t.share_of_peak * peak / device.units);
   const auto slices = static_cast<double>(div_up(p.group_ic() * p.window.taps() * element, kSliceBytes) + kStages);
   const auto rounds = static_cast<double>(div_up(tiles(p, t), device.units));
-  return 1 + roofline_us(device, slices * narrowness * std::max(rounds * slice_us, kSliceLatencyUs),
-                         1.3 * p.argument_bytes());
+  return roofline_us(device, slices * narrowness * std::max(rounds * slice_us, kSliceLatencyUs),
+                     1.2 * p.argument_bytes());
 }
 
 class ConvMma {

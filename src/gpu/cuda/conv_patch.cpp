@@ -68,7 +68,9 @@ class ConvPatch {
     if (const auto refusal = check_for_tensor_cores(p)) return *refusal;
     p.settle_layouts();
     const auto staging = std::make_shared<const ConvStaging>(
-        p, device, ConvStaging::Needs{.src = !p.src.is_plain(), .dst = !gpu::has_channels_inside(p.dst, 1)});
+        p, device,
+        ConvStaging::Needs{
+            .src = !p.src.is_plain(), .weights = !p.weights.is_plain(), .dst = !gpu::has_channels_inside(p.dst, 1)});
     std::vector<Offer<Plan>> offers;
     for (const int rows : {1, 2, 4}) {
       const Tiling t(p, rows);
@@ -90,6 +92,7 @@ class ConvPatch {
         .define("TILE_N", t.n)
         .define("PIXEL", t.pixel)
         .define("SRC_ROW_STRIDE", p.src.size(3) > 1 ? p.src.stride(3) : 0);
+    source.define("FILTER_STRIDE", p.weights.stride(1));
     source.define("SHARED_BYTES", t.shared_bytes).define("BLOCKS_PER_UNIT", t.blocks_per_unit);
     source.define("DST_RUN", form.run).define("CHANNEL_OPERANDS", std::ssize(form.held));
     gpu::emit_epilogue(source, p.epilogue, p.dst, form);

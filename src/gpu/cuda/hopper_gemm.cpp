@@ -68,7 +68,8 @@ std::optional<HopperGemm> fit(const HopperTiling& t, const GemmShape& s, const D
     while (gemm.stages > 0 && shared_bytes(gemm) > room) --gemm.stages;
   };
   fill_with_stages();
-  if (gemm.stages < std::min(useful, 5) && gemm.pieces > 1 && !s.has_tile_operand) {
+  // A team that takes turns has time to wait for its stores, so a stage is worth more than its second buffer.
+  if (t.teams > 1 && gemm.stages < 5 && gemm.pieces > 1 && !s.has_tile_operand) {
     gemm.pieces = 1;
     fill_with_stages();
   }

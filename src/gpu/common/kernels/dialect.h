@@ -34,9 +34,12 @@ typedef u32 uindex_t;
 
 FUNC uindex_t global_id() { return (uindex_t)group_id() * group_size() + local_id(); }
 
-// A logical index in a tensor.
+// A logical index in a tensor. A short one compiles faster.
+#ifndef POSITION_RANK
+#define POSITION_RANK 12
+#endif
 typedef struct {
-  index_t d[12];
+  index_t d[POSITION_RANK];
 } Position;
 
 FUNC Position moved(Position at, const int axis, index_t distance) {

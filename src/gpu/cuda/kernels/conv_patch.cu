@@ -42,11 +42,12 @@ FUNC void load_filters(Shared& shared, const SRC_T* weights, u32 first_column) {
     const u32 h = k / (8 * EIGHTS);
     const u32 e = k % (8 * EIGHTS);
     const bool exists = h < TAPS_H && e < FILTER_ROW && e % PIXEL < IC;
+    const SRC_T* first = weights + weights_offset(weight_at(0, 0, e % PIXEL, h * TAPS_W + e / PIXEL));
     SRC_T values[TILE_N];
     UNROLL
     for (int line = 0; line < TILE_N; ++line) {
-      const u32 filter = min(first_column + column_of_line(line), u32(OC - 1));
-      values[line] = exists ? weights[weights_offset(weight_at(0, filter, e % PIXEL, h * TAPS_W + e / PIXEL))] : 0;
+      const u32 filter = first_column + column_of_line(line);
+      values[line] = exists && (OC % TILE_N == 0 || filter < OC) ? first[(s64)filter * FILTER_STRIDE] : 0;
     }
     UNROLL
     for (int line = 0; line < TILE_N; ++line) shared.filters[line][k] = values[line];
@@ -125,20 +126,25 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_UNIT)
   const u32 step = gridDim.x / TILES_N;
   await_previous_kernel();
 
-  Fetched fetched;
-  fetch_patch(fetched, ADDRESS(SRC_T, src), blockIdx.x / TILES_N);
-  load_filters(shared, ADDRESS(SRC_T, weights), first_column);
+  // Each round fetches a patch, and meanwhile computes from the one before it.
+  const u32 first = blockIdx.x / TILES_N;
   NO_UNROLL
-  for (u32 tile = blockIdx.x / TILES_N, buffer = 0; tile < tiles; tile += step, buffer ^= 1) {
+  for (u32 next = first, buffer = 0;; next += step, buffer ^= 1) {
+    Fetched fetched;
+    if (next < tiles) fetch_patch(fetched, ADDRESS(SRC_T, src), next);
+    if (next == first) {
+      load_filters(shared, ADDRESS(SRC_T, weights), first_column);
+    } else {
+      Sums sums = {};
+      multiply(sums, shared, buffer ^ 1);
+      const Position corner = moved(first_output(next - step), 3, warp_id() * ROWS);
+      store_sums(sums, 0, first_column, epilogue, ADDRESS(DST_T, dst), [&](u32 i, Position& at) {
+        at = moved(moved(corner, 3, i / 16), 4, i % 16);
+        return (OUT_H % TILE_H == 0 || at.d[3] < OUT_H) && (OUT_W % 16 == 0 || at.d[4] < OUT_W);
+      });
+    }
+    if (next >= tiles) return;
     store_patch(shared.patches[buffer], fetched);
     __syncthreads();
-    if (tile + step < tiles) fetch_patch(fetched, ADDRESS(SRC_T, src), tile + step);
-    Sums sums = {};
-    multiply(sums, shared, buffer);
-    const Position first = moved(first_output(tile), 3, warp_id() * ROWS);
-    store_sums(sums, 0, first_column, epilogue, ADDRESS(DST_T, dst), [&](u32 i, Position& at) {
-      at = moved(moved(first, 3, i / 16), 4, i % 16);
-      return (OUT_H % TILE_H == 0 || at.d[3] < OUT_H) && (OUT_W % 16 == 0 || at.d[4] < OUT_W);
-    });
   }
 }

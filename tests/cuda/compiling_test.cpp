@@ -1,0 +1,121 @@
+// Every CUDA kernel compiles for old and new cards, without a warning or a spilled register. No GPU is needed.
+#include <filesystem>
+
+#include "cuda/offline_device.hpp"
+
+namespace anydnn::test {
+namespace {
+
+class CudaCompiling : public testing::Test {
+ protected:
+  void SetUp() override {
+    try {
+      const impl::cuda::Compiler compiler(90);
+    } catch (const error& absent) {
+      GTEST_SKIP() << absent.what();
+    }
+  }
+};
+
+class EachCard : public CudaCompiling, public testing::WithParamInterface<impl::cuda::Card> {
+ protected:
+  void TearDown() override { EXPECT_EQ(offline.card->warnings(), ""); }
+
+  // The best candidate, or with `all` every one.
+  void compile(primitive_desc descriptor, bool all = true) const {
+    do {
+      EXPECT_NO_THROW(primitive{descriptor}) << descriptor.impl_info_str();
+    } while (all && descriptor.next_impl());
+  }
+
+  static primitive_attr residual_relu() {
+    post_ops ops;
+    ops.append_sum();
+    ops.append_eltwise(algorithm::eltwise_relu, 0, 0);
+    primitive_attr attr;
+    attr.set_post_ops(ops);
+    return attr;
+  }
+
+  OfflineEngine offline{GetParam()};
+  const engine& eng = offline.handle;
+};
+
+TEST_P(EachCard, EveryTilingOfAConvolution) {
+  compile(describe_conv(eng, {.batch = 1, .ic = 256, .size = 14, .oc = 256, .type = dt::f16}, residual_relu()));
+  EXPECT_GE(offline.card->programs(), 6);
+}
+
+TEST_P(EachCard, OtherTypesAndLayouts) {
+  primitive_attr tf32 = residual_relu();
+  tf32.set_fpmath_mode(fpmath_mode::tf32);
+  compile(describe_conv(eng, {.batch = 64, .ic = 64, .size = 28, .oc = 128}, tf32), false);
+  compile(describe_conv(eng, {.batch = 8, .ic = 3, .size = 224, .oc = 64, .kernel = 7, .stride = 2, .pad = 3}, tf32),
+          false);
+  compile(describe_conv(
+              eng, {.batch = 8, .ic = 3, .size = 224, .oc = 64, .kernel = 7, .stride = 2, .pad = 3, .type = dt::bf16}),
+          false);
+  compile(describe_conv(eng, {.batch = 64, .ic = 33, .size = 28, .oc = 31, .type = dt::bf16, .layout = tag::nchw}),
+          false);
+  compile(describe_conv(eng, {.type = dt::s8}), false);
+}
+
+TEST_P(EachCard, MemoryBoundKernelsWithEveryPostOp) {
+  const memory::desc image({2, 32, 8, 8}, dt::f16, tag::nhwc);
+  post_ops ops;
+#define ANYDNN_APPEND(name) ops.append_eltwise(algorithm::name, 1, 2);
+  ANYDNN_ELTWISE_ALGORITHMS(ANYDNN_APPEND)
+  ops.append_prelu(2);
+  ops.append_binary(algorithm::binary_select, image, image);
+  primitive_attr attr;
+  attr.set_post_ops(ops);
+  const auto forward = prop_kind::forward_training;
+  compile(binary::primitive_desc(eng, algorithm::binary_max, image, {{1, 32, 1, 1}, dt::bf16, tag::nchw}, image, attr));
+  compile(reorder::primitive_desc(eng, image, eng, {{2, 32, 8, 8}, dt::u8, tag::nchw}));
+  compile(softmax_forward::primitive_desc(eng, forward, algorithm::softmax_log, image, image, 1));
+  compile(pooling_forward::primitive_desc(eng, forward, algorithm::pooling_max, image, image, {1, 1}, {3, 3}, {0, 0},
+                                          {1, 1}, {1, 1}));
+}
+
+INSTANTIATE_TEST_SUITE_P(Cuda, EachCard, testing::Values(kT4, kA100, kH100, kRtx5090),
+                         [](const auto& each) { return "sm_" + std::to_string(each.param.arch); });
+
+TEST_F(CudaCompiling, AnotherBatchOrScalarCompilesNothing) {
+  for (const char* preferred :
+       {"wgmma:128x128:pingpong2", "wgmma:64x64:split4", ":mma:64x64", "conv_tiled:128x64", "conv_direct"}) {
+    for (const tag layout : {tag::nhwc, tag::nchw}) {
+      const ScopedVariable variable("ANYDNN_IMPL", preferred);
+      const OfflineEngine offline(kH100);
+      int first = 0;
+      for (const int batch : {2, 1, 3, 16}) {
+        post_ops ops;
+        ops.append_eltwise(algorithm::eltwise_linear, static_cast<float>(batch), 1);
+        primitive_attr attr;
+        attr.set_post_ops(ops);
+        const auto descriptor = describe_conv(
+            offline.handle, {.batch = batch, .ic = 64, .size = 8, .oc = 128, .type = dt::f16, .layout = layout}, attr);
+        ASSERT_THAT(descriptor.impl_info_str(), testing::HasSubstr(preferred));
+        const primitive made(descriptor);
+        if (first == 0) first = offline.card->programs();
+        EXPECT_EQ(offline.card->programs(), first) << preferred << " at batch " << batch;
+      }
+    }
+  }
+}
+
+TEST_F(CudaCompiling, BinariesGoToTheDiskCache) {
+  const ScopedFolder folder;
+  const ScopedVariable cache("ANYDNN_CACHE_DIR", folder.path().c_str());
+  const memory::desc tensor({5, 7}, dt::s32, {11, 1});
+  const OfflineEngine offline(kA100);
+  const eltwise_forward made({offline.handle, prop_kind::forward, algorithm::eltwise_round, tensor, tensor});
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
+}
+
+TEST_F(CudaCompiling, FailureCarriesTheLog) {
+  EXPECT_TRUE(fails([] { impl::cuda::Compiler(90).compile("int x = undeclared;"); }, anydnn_runtime_error,
+                    {"NVRTC", "undeclared"}));
+}
+
+}  // namespace
+}  // namespace anydnn::test

@@ -1,0 +1,153 @@
+// The caller's contexts, streams, pointers and graphs. These need a GPU.
+#include <dlfcn.h>
+
+#include <anydnn/cuda_interop.hpp>
+#include <bit>
+#include <thread>
+
+#include "gpu/cuda/driver.hpp"
+#include "gpu/cuda/shared_library.hpp"
+#include "support.hpp"
+
+// Any function of the driver, as a user would call it.
+#define CALL(function, ...)                                                                                          \
+  ASSERT_EQ(reinterpret_cast<decltype(&function)>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), ANYDNN_QUOTED(function)))( \
+                __VA_ARGS__),                                                                                        \
+            CUDA_SUCCESS)
+
+namespace anydnn::test {
+namespace {
+
+// NCHW goes through the scratchpad, and the deep, small layer is split over clusters.
+constexpr ConvShape kStaged{.batch = 4, .ic = 64, .size = 14, .oc = 64, .type = dt::f16, .layout = tag::nchw};
+constexpr ConvShape kSplit{.batch = 1, .ic = 512, .size = 7, .oc = 128, .type = dt::f16};
+
+class CudaInterop : public testing::Test {
+ protected:
+  void SetUp() override {
+    const backend_report cuda = list_backends().front();
+    if (cuda.devices.empty()) GTEST_SKIP() << cuda.absence;
+    eng = cuda_interop::make_engine(0);
+  }
+  engine eng;
+};
+
+TEST_F(CudaInterop, RunsOnTheCallersContextStreamAndPointers) {
+  CUcontext context = nullptr;
+#if CUDA_VERSION >= 13000
+  CALL(cuCtxCreate, &context, nullptr, 0, 0);
+#else
+  CALL(cuCtxCreate, &context, 0, 0);
+#endif
+  CUstream native = nullptr;
+  CALL(cuStreamCreate, &native, CU_STREAM_NON_BLOCKING);
+  {
+    const engine own = cuda_interop::make_engine(0, context);
+    stream queue = cuda_interop::make_stream(own, native);
+    EXPECT_EQ(cuda_interop::get_context(own), context);
+    EXPECT_EQ(cuda_interop::get_stream(queue), native);
+    const auto descriptor = describe_conv(own, kStaged);
+    auto args = conv_arguments(descriptor);
+    CUdeviceptr dst = 0;
+    CALL(cuMemAlloc, &dst, descriptor.dst_desc().get_size());
+    args[ANYDNN_ARG_DST] = memory(descriptor.dst_desc(), own, std::bit_cast<void*>(dst));
+    CALL(cuCtxSetCurrent, nullptr);
+    primitive(descriptor).execute(queue, args);
+    queue.wait();
+    EXPECT_EQ(values_of(args[ANYDNN_ARG_DST]), expected_conv(kStaged));
+
+    CUcontext current = context;
+    CALL(cuCtxGetCurrent, &current);
+    EXPECT_EQ(current, nullptr);
+    EXPECT_TRUE(fails([&] { cuda_interop::make_stream(eng, native); }, anydnn_invalid_arguments, {"another context"}));
+    EXPECT_TRUE(fails([&] { primitive(describe_conv(eng, kStaged)).execute(stream(eng), args); },
+                      anydnn_invalid_arguments, {"wrong engine"}));
+  }
+  CALL(cuCtxDestroy, context);
+}
+
+TEST_F(CudaInterop, FirstExecutionCanBeCapturedAndOutlivesTheStream) {
+  CALL(cuCtxSetCurrent, cuda_interop::get_context(eng));
+  CUstream native = nullptr;
+  CALL(cuStreamCreate, &native, CU_STREAM_NON_BLOCKING);
+  for (const auto& [shape, offset] : {std::pair(kStaged, 0), {kSplit, 0}, {kStaged, 2}}) {
+    const auto descriptor = describe_conv(eng, shape);
+    auto args = conv_arguments(descriptor);
+    const auto bytes = static_cast<memory::dim>(descriptor.dst_desc().get_size());
+    const memory dst = args[ANYDNN_ARG_DST] =
+        memory({{bytes + offset}, dt::u8, tag::x}, eng).view(descriptor.dst_desc(), offset);
+    CUgraph graph = nullptr;
+    CUgraphExec instance = nullptr;
+    CALL(cuStreamBeginCapture, native, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    const primitive conv(descriptor);
+    conv.execute(cuda_interop::make_stream(eng, native), args);
+    EXPECT_TRUE(fails([&] { cuda_interop::make_stream(eng, native).wait(); }, anydnn_invalid_arguments, {"captured"}));
+    CALL(cuStreamEndCapture, native, &graph);
+    CALL(cuGraphInstantiate, &instance, graph, 0);
+    CALL(cuGraphDestroy, graph);
+    for (int i = 0; i < 100; ++i) {
+      CALL(cuMemsetD8Async, std::bit_cast<CUdeviceptr>(dst.get_data_handle()), 0xff, bytes, native);
+      CALL(cuGraphLaunch, instance, native);
+    }
+    CALL(cuStreamSynchronize, native);
+    EXPECT_EQ(values_of(dst), expected_conv(shape));
+    CALL(cuGraphExecDestroy, instance);
+  }
+  CALL(cuStreamDestroy, native);
+}
+
+TEST_F(CudaInterop, OnePrimitiveRunsOnManyStreamsAtOnce) {
+  const auto descriptor = describe_conv(eng, kStaged);
+  const primitive conv(descriptor);
+  std::vector<std::jthread> threads(8);
+  for (size_t i = 0; i < threads.size(); ++i) {
+    auto args = conv_arguments(descriptor);
+    args[ANYDNN_ARG_SRC] = make_memory(descriptor.src_desc(), eng, pattern(descriptor.src_desc(), static_cast<int>(i)));
+    stream queue(eng);
+    conv.execute(queue, args);
+    queue.wait();
+    threads[i] = std::jthread([&conv, args, queue, alone = values_of(args[ANYDNN_ARG_DST])]() mutable {
+      for (int n = 0; n < 200; ++n) conv.execute(queue, args);
+      queue.wait();
+      EXPECT_EQ(values_of(args[ANYDNN_ARG_DST]), alone);
+    });
+  }
+}
+
+// Kernels start early and warm the cache, so each must still see all that the one before it wrote.
+TEST_F(CudaInterop, DependentLayersSeeEachOthersResults) {
+  for (const memory::dim batch : {1, 64}) {
+    const auto descriptor =
+        describe_conv(eng, {.batch = batch, .ic = 64, .size = 28, .oc = 64, .kernel = 1, .pad = 0, .type = dt::f16});
+    std::vector<float> identity(64 * 64);
+    for (size_t i = 0; i < 64; ++i) identity[i * 65] = 1;
+    auto args = conv_arguments(descriptor);
+    args[ANYDNN_ARG_WEIGHTS] = make_memory(descriptor.weights_desc(), eng, identity);
+    args[ANYDNN_ARG_BIAS] = make_memory(descriptor.bias_desc(), eng, std::vector<float>(64, 1));
+    std::vector<float> expected = values_of(args[ANYDNN_ARG_SRC]);
+    for (float& value : expected) value += 1000;
+
+    stream queue(eng);
+    const primitive add_one(descriptor);
+    for (int i = 0; i < 1000; ++i) {
+      add_one.execute(queue, args);
+      std::swap(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DST]);
+    }
+    queue.wait();
+    EXPECT_TRUE(values_of(args[ANYDNN_ARG_SRC]) == expected);
+  }
+}
+
+TEST_F(CudaInterop, EngineWorksAfterRunningOutOfMemory) {
+  EXPECT_TRUE(fails([&] { memory({{1L << 45}, dt::u8, tag::x}, eng); }, anydnn_out_of_memory, {"CUDA"}));
+  EXPECT_THAT(values_of(make_memory({{2}, dt::bf16, tag::x}, eng, {1, 2})), testing::ElementsAre(1, 2));
+}
+
+TEST_F(CudaInterop, RefusesWhatIsNotCuda) {
+  EXPECT_TRUE(fails([] { cuda_interop::make_engine(99); }, anydnn_invalid_arguments, {"99"}));
+  EXPECT_TRUE(fails([] { cuda_interop::get_context(engine(engine::kind::cpu, 0)); }, anydnn_invalid_arguments,
+                    {"not on CUDA"}));
+}
+
+}  // namespace
+}  // namespace anydnn::test

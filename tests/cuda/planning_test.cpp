@@ -1,0 +1,96 @@
+// What would be chosen on cards that need not be present.
+#include "cuda/offline_device.hpp"
+
+namespace anydnn::test {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+std::string choice(const impl::cuda::Card& card, const ConvShape& shape, const primitive_attr& attr = {}) {
+  return describe_conv(OfflineEngine(card).handle, shape, attr).impl_info_str();
+}
+
+std::string reason(const primitive_desc& descriptor, const std::string& name) {
+  for (const candidate& c : descriptor.candidates()) {
+    if (c.name == name) return c.reason;
+  }
+  return "not declined";
+}
+
+constexpr ConvShape kLayer{.batch = 128, .ic = 256, .size = 14, .oc = 256, .type = dt::f16};
+constexpr ConvShape kStem{
+    .batch = 128, .ic = 3, .size = 224, .oc = 64, .kernel = 7, .stride = 2, .pad = 3, .type = dt::f16};
+
+template <class Field, class Value>
+ConvShape with(ConvShape shape, Field ConvShape::*field, Value value) {
+  shape.*field = value;
+  return shape;
+}
+
+TEST(CudaPlanning, HopperFillsTheCardAtEveryBatch) {
+  EXPECT_THAT(choice(kH100, kLayer), ContainsRegex("cuda:wgmma:(128|192)x128:"));
+  EXPECT_THAT(choice(kH100, with(kLayer, &ConvShape::batch, 1)), HasSubstr("wgmma:64x64:split"));
+  EXPECT_THAT(choice(kH100, {.batch = 1, .ic = 64, .size = 56, .oc = 64, .type = dt::bf16}),
+              HasSubstr("wgmma:64x64:single"));
+  EXPECT_THAT(choice(kH100, kStem), StartsWith("cuda:patch"));
+}
+
+TEST(CudaPlanning, OtherCardsGetWhatTheyHave) {
+  EXPECT_THAT(choice(kA100, kLayer), StartsWith("cuda:mma:128x128"));
+  EXPECT_THAT(choice(kRtx5090, kLayer), StartsWith("cuda:mma"));
+  EXPECT_THAT(choice(kT4, kLayer), StartsWith("cuda:conv_tiled"));
+  EXPECT_EQ(reason(describe_conv(OfflineEngine(kA100).handle, kLayer), "cuda:wgmma"),
+            "the card is sm_80; it needs sm_90");
+}
+
+TEST(CudaPlanning, Tf32NeedsTheAttribute) {
+  primitive_attr tf32;
+  tf32.set_fpmath_mode(fpmath_mode::tf32);
+  EXPECT_THAT(choice(kH100, with(kLayer, &ConvShape::type, dt::f32)), StartsWith("cuda:conv_tiled"));
+  EXPECT_THAT(choice(kH100, with(kLayer, &ConvShape::type, dt::f32), tf32), StartsWith("cuda:wgmma"));
+  EXPECT_THAT(choice(kH100, with(kStem, &ConvShape::type, dt::f32), tf32), ContainsRegex("cuda:wgmma.*stem"));
+}
+
+TEST(CudaPlanning, NoOrdinaryLayoutFallsToTheAnyShapeKernel) {
+  for (const impl::cuda::Card& card : {kH100, kA100}) {
+    for (const tag layout : {tag::nchw, tag::nhwc, tag::nChw16c, tag::chwn}) {
+      for (const int channels : {256, 255}) {
+        const ConvShape shape{.batch = 32,
+                              .ic = channels,
+                              .size = 14,
+                              .oc = channels,
+                              .type = dt::f16,
+                              .layout = layout,
+                              .weights_layout = tag::oihw};
+        EXPECT_THAT(choice(card, shape), ContainsRegex("cuda:w?g?mma"));
+        EXPECT_THAT(choice(card, with(shape, &ConvShape::type, dt::f32)), StartsWith("cuda:conv_tiled"));
+      }
+    }
+  }
+}
+
+TEST(CudaPlanning, ChannelsLastNeedsNoScratchpadAndTheLimitRulesOutCopies) {
+  EXPECT_EQ(describe_conv(OfflineEngine(kH100).handle, kLayer).candidates()[0].scratchpad_bytes, 0U);
+  primitive_attr frugal;
+  frugal.set_scratchpad_limit(0);
+  EXPECT_THAT(choice(kH100, with(kLayer, &ConvShape::layout, tag::nchw), frugal), StartsWith("cuda:conv_tiled"));
+}
+
+TEST(CudaPlanning, LimitsOfTheCopyEngineAreNamed) {
+  const auto descriptor = describe_conv(OfflineEngine(kH100).handle,
+                                        {.batch = 64, .ic = 64, .size = 90, .oc = 64, .stride = 9, .type = dt::f16});
+  EXPECT_EQ(reason(descriptor, "cuda:wgmma"), "the stride is 9; the copy engine's limit is 8");
+  EXPECT_THAT(descriptor.impl_info_str(), StartsWith("cuda:mma"));
+}
+
+TEST(CudaPlanning, WhatNothingTakesListsEveryReason) {
+  EXPECT_TRUE(fails([] { choice(kH100, with(kLayer, &ConvShape::type, dt::f64)); }, anydnn_unimplemented,
+                    {"cuda:wgmma: only the CPU", "cuda:conv_direct"}));
+  EXPECT_TRUE(fails([] { choice(kH100, with(kLayer, &ConvShape::alg, algorithm::convolution_winograd)); },
+                    anydnn_unimplemented, {"cuda:mma", "winograd"}));
+}
+
+}  // namespace
+}  // namespace anydnn::test
