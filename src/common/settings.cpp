@@ -66,6 +66,8 @@ Settings Settings::from_environment() {
   require(isa.size() <= 1, "ANYDNN_MAX_CPU_ISA has {} values; it takes one", isa.size());
   if (!isa.empty() && isa[0] != "all") settings.max_cpu_isa = isa[0];
 
+  choices("ANYDNN_TUNE", {"0", "1"});  // reserved: the choice is always by score
+
   const Words topics = choices("ANYDNN_VERBOSE", {"none", "dispatch", "profile", "jit", "all", "0", "1", "2"});
   const bool all = contains(topics, "all") || contains(topics, "2");
   settings.log_dispatch = all || contains(topics, "dispatch");

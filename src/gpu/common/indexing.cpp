@@ -71,6 +71,7 @@ void define_index_type(Source& source, const Problem& problem) {
   int64_t largest = std::max(problem.src.span(), problem.dst.span());
   for (const Argument& a : problem.arguments())
     largest = std::max({largest, a.tensor.span(), a.tensor.padded_elements()});
+  for (const Operand* operand : problem.epilogue.operands()) largest = std::max(largest, operand->tensor.span());
   source.define("POSITION_RANK", std::max(problem.dst.rank(), 6));  // 6: that of a convolution's weights
   source.define("WIDE_INDEX", largest > kMaxInt32 / 2 ? 1 : 0);     // half: the last group or tile runs past the end
 }

@@ -2,9 +2,7 @@
 #include <cmath>
 
 #include "gpu/common/conv_source.hpp"
-#include "gpu/common/conv_staging.hpp"
-#include "gpu/common/epilogue.hpp"
-#include "gpu/cuda/tensor_core.hpp"
+#include "gpu/cuda/mma_kernel.hpp"
 
 namespace anydnn::impl::cuda {
 namespace {
@@ -42,7 +40,7 @@ double estimate_us(const ConvProblem& p, const Tiling& t, const DeviceInfo& devi
                      1.2 * p.argument_bytes());
 }
 
-class ConvMma {
+class ConvMma : public MmaKernel {
  public:
   using Problem = ConvProblem;
   struct Plan {
@@ -66,40 +64,16 @@ class ConvMma {
     return offers;
   }
 
-  ConvMma(const Problem& /*problem*/, const Plan& plan, Device& device)
-      : staging_(plan.staging), copier_(*staging_, device) {
-    const ConvProblem& p = staging_->inner();
+  ConvMma(const Problem& /*problem*/, const Plan& plan, Device& device) : MmaKernel(plan.staging, device) {
+    const ConvProblem& p = plan.staging->inner();
     const Tiling& t = plan.tiling;
-    const gpu::EpilogueForm form{1, run_of(p.dst, 1, p.group_oc(), p.aligned), p.aligned, channel_operands(p.epilogue)};
     gpu::Source source = gpu::conv_source("gpu/cuda/kernels/conv_mma.cu", p);
-    source.define("TILE_M", t.m)
-        .define("TILE_N", t.n)
-        .define("WARPS_M", t.warps_m)
-        .define("WARPS_N", t.warps_n)
-        .define("STAGES", kStages);
-    source.define("SRC_RUN", run_of(p.src, 1, p.group_ic(), p.aligned))
-        .define("WEIGHTS_RUN", run_of(p.weights, 2, p.group_ic(), p.aligned));
-    source.define("DST_RUN", form.run).define("CHANNEL_OPERANDS", std::ssize(form.held));
-    gpu::emit_epilogue(source, p.epilogue, p.dst, form);
-    kernel_ = gpu::build(device, source, "conv_mma");
-    grid_ = {tiles(p, t), 32 * t.warps_m * t.warps_n, t.shared_bytes()};
+    source.define("TILE_M", t.m).define("TILE_N", t.n).define("STAGES", kStages);
+    source.define("WARPS_M", t.warps_m).define("WARPS_N", t.warps_n);
+    source.define("SRC_RUN", run_of(p.src, 1, p.group_ic(), p.aligned));
+    source.define("WEIGHTS_RUN", run_of(p.weights, 2, p.group_ic(), p.aligned));
+    build(device, source, "conv_mma", {tiles(p, t), 32 * t.warps_m * t.warps_n, t.shared_bytes()}, p.pixels());
   }
-
-  void run(const Args& args, Queue& queue) const {
-    const ConvProblem& p = staging_->inner();
-    copier_.around(
-        {args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_WEIGHTS], args[ANYDNN_ARG_DST]}, args, queue, [&](const auto& buffers) {
-          gpu::KernelArgs values(buffers.src, buffers.weights, buffers.dst, static_cast<uint32_t>(p.pixels()));
-          gpu::add_epilogue_args(values, p.epilogue, args);
-          kernel_->launch(queue, grid_, values);
-        });
-  }
-
- private:
-  std::shared_ptr<const ConvStaging> staging_;
-  ConvStaging::Copier copier_;
-  gpu::Grid grid_;
-  gpu::KernelPtr kernel_;
 };
 
 }  // namespace

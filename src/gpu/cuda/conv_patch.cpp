@@ -1,8 +1,6 @@
 // Forward convolution over a few 16-bit channels, on the tensor cores of every card from sm_80 on.
 #include "gpu/common/conv_source.hpp"
-#include "gpu/common/conv_staging.hpp"
-#include "gpu/common/epilogue.hpp"
-#include "gpu/cuda/tensor_core.hpp"
+#include "gpu/cuda/mma_kernel.hpp"
 
 namespace anydnn::impl::cuda {
 namespace {
@@ -38,16 +36,17 @@ struct Tiling {
 
 double estimate_us(const ConvProblem& p, const Tiling& t, const DeviceInfo& device) {
   constexpr double kFiltersUs = 2;
-  const double share_of_peak = t.rows == 1   ? 0.58
-                               : t.rows == 2 ? 0.75
-                                             : 0.8;  // more rows share each load of the filters
+  // More rows share each load of the filters.
+  const double share_of_peak = t.rows == 1 ? 0.62 : t.rows == 2 ? 0.8 : 0.85;
   const auto flops = static_cast<double>(2 * (64 * t.rows) * t.n * 16 * t.steps);
   const auto rounds = static_cast<double>(div_up(t.tiles * t.columns, device.units));
   const double compute_us = rounds * flops / (share_of_peak * mma_rate(device, p.src.type) / device.units);
-  return kFiltersUs + roofline_us(device, compute_us, p.argument_bytes());
+  constexpr double kOverlap = 0.9;  // of arithmetic and memory traffic
+  const double memory_us = p.argument_bytes() / device.bandwidth;
+  return kFiltersUs + device.launch_us + compute_us + memory_us - kOverlap * std::min(compute_us, memory_us);
 }
 
-class ConvPatch {
+class ConvPatch : public MmaKernel {
  public:
   using Problem = ConvProblem;
   struct Plan {
@@ -67,10 +66,8 @@ class ConvPatch {
     }
     if (const auto refusal = check_for_tensor_cores(p)) return *refusal;
     p.settle_layouts();
-    const auto staging = std::make_shared<const ConvStaging>(
-        p, device,
-        ConvStaging::Needs{
-            .src = !p.src.is_plain(), .weights = !p.weights.is_plain(), .dst = !gpu::has_channels_inside(p.dst, 1)});
+    const ConvStaging::Needs needs{!p.src.is_plain(), !p.weights.is_plain(), !gpu::has_channels_inside(p.dst, 1)};
+    const auto staging = std::make_shared<const ConvStaging>(p, device, needs);
     std::vector<Offer<Plan>> offers;
     for (const int rows : {1, 2, 4}) {
       const Tiling t(p, rows);
@@ -82,42 +79,19 @@ class ConvPatch {
     return offers;
   }
 
-  ConvPatch(const Problem& /*problem*/, const Plan& plan, Device& device)
-      : plan_(plan), copier_(*plan.staging, device) {
+  ConvPatch(const Problem& /*problem*/, const Plan& plan, Device& device) : MmaKernel(plan.staging, device) {
     const ConvProblem& p = plan.staging->inner();
     const Tiling& t = plan.tiling;
-    const gpu::EpilogueForm form{1, run_of(p.dst, 1, p.group_oc(), p.aligned), p.aligned, channel_operands(p.epilogue)};
     gpu::Source source = gpu::conv_source("gpu/cuda/kernels/conv_patch.cu", p);
-    source.define("ROWS", t.rows)
-        .define("TILE_N", t.n)
-        .define("PIXEL", t.pixel)
-        .define("SRC_ROW_STRIDE", p.src.size(3) > 1 ? p.src.stride(3) : 0);
-    source.define("FILTER_STRIDE", p.weights.stride(1));
+    source.define("ROWS", t.rows).define("TILE_N", t.n).define("PIXEL", t.pixel);
+    source.define("SRC_ROW_STRIDE", p.src.stride(3)).define("FILTER_STRIDE", p.weights.stride(1));
     source.define("SHARED_BYTES", t.shared_bytes).define("BLOCKS_PER_UNIT", t.blocks_per_unit);
-    source.define("DST_RUN", form.run).define("CHANNEL_OPERANDS", std::ssize(form.held));
-    gpu::emit_epilogue(source, p.epilogue, p.dst, form);
-    kernel_ = gpu::build(device, source, "conv_patch");
 
     const DeviceInfo& info = device.info();
     const int64_t resident = info.units * std::min(t.blocks_per_unit, info.shared_per_unit / (t.shared_bytes + 1024));
-    grid_ = {std::clamp<int64_t>(resident / t.columns, 1, t.tiles) * t.columns, kThreads,
-             static_cast<int>(t.shared_bytes)};
+    const int64_t blocks = std::clamp<int64_t>(resident / t.columns, 1, t.tiles) * t.columns;
+    build(device, source, "conv_patch", {blocks, kThreads, static_cast<int>(t.shared_bytes)}, t.tiles);
   }
-
-  void run(const Args& args, Queue& queue) const {
-    copier_.around(
-        {args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_WEIGHTS], args[ANYDNN_ARG_DST]}, args, queue, [&](const auto& buffers) {
-          gpu::KernelArgs values(buffers.src, buffers.weights, buffers.dst, static_cast<uint32_t>(plan_.tiling.tiles));
-          gpu::add_epilogue_args(values, plan_.staging->inner().epilogue, args);
-          kernel_->launch(queue, grid_, values);
-        });
-  }
-
- private:
-  Plan plan_;
-  ConvStaging::Copier copier_;
-  gpu::Grid grid_;
-  gpu::KernelPtr kernel_;
 };
 
 }  // namespace

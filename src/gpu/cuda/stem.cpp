@@ -7,14 +7,21 @@ namespace {
 
 constexpr int kThreads = 256;
 
+// A thread takes a whole small pixel, whose places are then constants, or else 16 bytes of it.
+int64_t threads_per_pixel(int64_t elements, DataType type) {
+  return elements <= 32 ? 1 : elements * size_of(type) / kVectorBytes;
+}
+
 }  // namespace
 
 bool Stem::applies_to(const ConvProblem& p) {
   const Window& w = p.window;
   const auto suits = [](const WindowAxis& a) { return a.step == 1 && a.stride <= a.taps && a.taps <= 32; };
-  const int64_t pixels = p.batch() * (w[1].out + w[1].taps) * (w[2].out + w[2].taps);
+  // The kernel counts its threads in 32 bits, and has at most two for each pixel of the padded image.
+  const auto padded = [](const WindowAxis& a) { return static_cast<double>(a.out * a.stride + a.taps); };
+  const double pixels = static_cast<double>(p.batch()) * padded(w[1]) * padded(w[2]);
   return p.groups() == 1 && p.group_ic() * size_of(p.src.type) < 32 && w.taps() > 1 && w[0] == WindowAxis() &&
-         suits(w[1]) && suits(w[2]) && pixels < kMaxInt32 / 2;
+         suits(w[1]) && suits(w[2]) && 2 * pixels < kMaxInt32;
 }
 
 Stem::Stem(const ConvProblem& p, const DeviceInfo& device) : packed_(p) {
@@ -42,13 +49,16 @@ Stem::Stem(const ConvProblem& p, const DeviceInfo& device) : packed_(p) {
 gpu::KernelPtr Stem::build(const ConvProblem& p, impl::Device& device) const {
   gpu::Source source = gpu::conv_source("gpu/cuda/kernels/stem_pack.cu", p);
   source.define("THREADS", kThreads).define("PACKED", pixel_).define("PACKED_H", height_).define("PACKED_W", width_);
+  source.define("PARTS", threads_per_pixel(pixel_, p.src.type));
   source.define("PACKED_TAPS_H", taps_h_).define("PACKED_TAPS_W", taps_w_);
   return gpu::build(device, source, "stem_pack");
 }
 
 gpu::ConvStaging::Buffers Stem::pack(const gpu::Kernel& kernel, const Args& args, impl::Queue& queue) const {
   const int64_t pixels = packed_.batch() * height_ * width_;
-  const gpu::Grid grid{div_up(pixels + packed_.group_oc() * taps_h_ * taps_w_, kThreads), kThreads};
+  const int64_t filter_pixels = packed_.group_oc() * taps_h_ * taps_w_;
+  const gpu::Grid grid{div_up((pixels + filter_pixels) * threads_per_pixel(pixel_, packed_.src.type), kThreads),
+                       kThreads};
   kernel.launch(queue, grid,
                 gpu::KernelArgs(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_WEIGHTS], args[src_], args[weights_],
                                 static_cast<uint32_t>(pixels)));

@@ -61,7 +61,7 @@ FUNC void fetch_patch(Fetched& fetched, const SRC_T* src, u32 tile) {
     const u32 e = threadIdx.x + i * THREADS;
     const Position top = moved(moved(window_corner(first_output(tile)), 4, e / PIXEL), 1, e % PIXEL);
     const bool exists = e < PATCH_PITCH && e % PIXEL < IC && uindex_t(top.d[4]) < IN_W;
-    const SRC_T* column = src + src_offset(top);
+    const SRC_T* column = src + src_offset(top);  // signed: it may start above the image
     UNROLL
     for (int h = 0; h < PATCH_H; ++h)
       fetched[i][h] = exists && uindex_t(top.d[3] + h) < IN_H ? column[(s64)h * SRC_ROW_STRIDE] : 0;

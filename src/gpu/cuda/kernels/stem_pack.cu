@@ -1,5 +1,5 @@
-// Packs an image of few channels, and its filters, for the tensor cores; stem.hpp explains the layout. A thread makes
-// one packed pixel: first those of the images, then those of the filters.
+// Packs an image of few channels, and its filters, for the tensor cores; stem.hpp explains the layout. A packed pixel
+// is made by PARTS threads. Those of the images come first, then those of the filters.
 #include "gpu/common/kernels/window.h"
 
 constexpr int PER_PACK = 16 / sizeof(SRC_T);
@@ -7,8 +7,9 @@ constexpr int PER_PACK = 16 / sizeof(SRC_T);
 // `value(h, w, c)` gives the elements of the STRIDE_H x STRIDE_W pixels that become one.
 template <class Value>
 FUNC void pack_pixel(SRC_T* to, Value value) {
-#pragma unroll(PACKED <= 64 ? PACKED / PER_PACK : 1)
-  for (int first = 0; first < PACKED; first += PER_PACK) {
+  UNROLL
+  for (int done = 0; done < PACKED / PARTS; done += PER_PACK) {
+    const int first = global_id() % PARTS * (PACKED / PARTS) + done;
     Pack pack;
     UNROLL
     for (int i = 0; i < PER_PACK; ++i) {
@@ -20,7 +21,7 @@ FUNC void pack_pixel(SRC_T* to, Value value) {
 }
 
 KERNEL(THREADS) stem_pack(BUFFER(src), BUFFER(weights), BUFFER(packed_src), BUFFER(packed_weights), u32 pixels) {
-  const u32 id = global_id();
+  const u32 id = global_id() / PARTS;
   await_previous_kernel();
   if (id < pixels) {
     const index_t n = id / (PACKED_H * PACKED_W);
