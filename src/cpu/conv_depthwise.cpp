@@ -43,7 +43,7 @@ class ConvDepthwise {
         kernels_(kernels_for(device)),
         guard_(p, kLargestSum, device),
         weights_(taps_by_channels(p)),
-        slider_(p, p.window, plan.slider, device) {}
+        slider_(p, p.window, plan.slider, false, device) {}
 
   void run(const Args& args, Queue& queue) const {
     if (guard_.took_over(args, queue)) return;

@@ -31,7 +31,7 @@ Blocking choose_blocking(const ConvProblem& p, const Depth& depth, const DeviceI
   const int64_t width = Panels::width(p, isa);
   const int64_t panels = div_up(p.group_oc(), width);
   const auto words = static_cast<double>(depth.words());
-  const double per_sum = (words * (p.is_integer() ? 1.3 : 1) + 8. * depth.chunks()) / multiply_adds_per_cycle(device);
+  const double per_sum = (words * (p.is_integer() ? 1.4 : 1) + 8. * depth.chunks()) / multiply_adds_per_cycle(device);
   const double per_word = Patches::reads_in_place(p) ? 1. / lanes_of(isa)
                           : p.src.stride(1) == 1     ? 3. / lanes_of(isa)
                                                      : 1;
@@ -91,14 +91,14 @@ class ConvGemm {
         guard_(p, kLargestSum, device),
         patches_(p, plan.depth, plan.patches, kernels_for(device)),
         panels_(p, isa_of(device.info())),
-        finisher_(p, pixels_by_channels(), kernels_for(device)),
+        finisher_(p, pixels_by_channels(), kernels_for(device), fusing(p, lanes_)),
         keeps_words_(p.is_integer() && p.dst.type == DataType::s32 && p.epilogue.steps.empty()) {
     if (keeps_words_) finisher_.store_words();
   }
 
   void run(const Args& args, Queue& queue) const {
     if (guard_.took_over(args, queue)) return;
-    const std::optional<Ending> ending = p_.group_oc() % lanes_ == 0 ? finisher_.ending(args) : std::nullopt;
+    const Ending ending = finisher_.ending(args);
     plan_.blocking.workers.run([&](int64_t task, int worker) { run_task(args, ending, task, worker); });
     finisher_.clear_padding(args);
   }
@@ -111,7 +111,12 @@ class ConvGemm {
     return isa == Isa::avx512_vnni ? kernels.multiply_pairs_vnni : kernels.multiply_pairs;
   }
 
-  void run_task(const Args& args, const std::optional<Ending>& fused, int64_t task, int worker) const {
+  static Finisher::Fusing fusing(const Problem& p, int64_t lanes) {
+    if (p.group_oc() % lanes != 0) return Finisher::Fusing::nothing;
+    return p.is_integer() ? Finisher::Fusing::from_scales : Finisher::Fusing::from_bias;
+  }
+
+  void run_task(const Args& args, const Ending& fused, int64_t task, int worker) const {
     const Blocking& b = plan_.blocking;
     const int64_t group = task / b.column_blocks / b.row_blocks;
     const int64_t row = task / b.column_blocks % b.row_blocks * b.rows;
@@ -141,18 +146,27 @@ class ConvGemm {
         product.from = i > 0 ? sums : nullptr;
         product.to = sums;
         product.to_stride = width;
-        Ending ending;
-        if (is_last && fused) {
-          const int64_t offset = finisher_.dst().offset(row, channel);
-          ending = fused->shifted(offset, channel);
-          product.to = args[ANYDNN_ARG_DST].as<float>() + offset;
-          product.to_stride = finisher_.dst().rows.stride();
+        if (is_last) {
+          multiply_and_finish(args, product, fused, row, channel, columns);
+        } else {
+          multiply_(product);
         }
-        product.ending = is_last && (fused || (p_.is_integer() && !keeps_words_)) ? &ending : nullptr;
-        multiply_(product);
-        if (is_last && !fused) finisher_.finish(args, {sums, width, rows, columns}, row, channel);
       }
     }
+  }
+
+  void multiply_and_finish(const Args& args, Product product, const Ending& fused, int64_t row, int64_t channel,
+                           int64_t columns) const {
+    const int64_t offset = finisher_.is_bypassed() ? finisher_.dst().offset(row, channel) : 0;
+    const Ending ending = fused.shifted(offset, channel);
+    if (!keeps_words_) product.ending = &ending;
+    if (finisher_.is_bypassed()) {
+      product.to = args[ANYDNN_ARG_DST].as<float>() + offset;
+      product.to_stride = finisher_.dst().rows.stride();
+      return multiply_(product);
+    }
+    multiply_(product);
+    finisher_.finish(args, {product.to, product.to_stride, product.rows, columns}, row, channel);
   }
 
   int64_t first_value(const Depth::Chunk& chunk) const {

@@ -14,9 +14,6 @@ constexpr int64_t kChunkChannels = 64;
 constexpr int64_t kMostTiles = 66;
 constexpr int64_t kLargestEdge = 8;
 
-// An odd number of cache lines, so that the positions of a tile spread over all sets.
-int64_t spread(int64_t floats) { return (div_up(floats, 16) | 1) * 16; }
-
 struct Tiling {
   int64_t outputs;  // along each side of a tile
   int64_t down;     // tiles in an image
@@ -127,10 +124,11 @@ class ConvWinograd {
         in_place_(reads_in_place(p, isa_of(device.info()))),
         zeros_(t_.chunks * t_.channels),
         panels_(p, isa_of(device.info())),
-        finisher_(p, pixels_by_channels(), kernels_) {}
+        finisher_(p, pixels_by_channels(), kernels_,
+                  p.group_oc() % lanes_ == 0 ? Finisher::Fusing::from_bias : Finisher::Fusing::nothing) {}
 
   void run(const Args& args, Queue& /*queue*/) const {
-    const std::optional<Ending> ending = p_.group_oc() % lanes_ == 0 ? finisher_.ending(args) : std::nullopt;
+    const Ending ending = finisher_.ending(args);
     t_.workers.run([&](int64_t index, int worker) {
       const int64_t first = index / t_.column_blocks % t_.tile_blocks * t_.tiles;
       const Task task{args, worker, index / t_.column_blocks / t_.tile_blocks, first,
@@ -245,7 +243,7 @@ class ConvWinograd {
     }
   }
 
-  void transform_output(const Task& task, int64_t tile, int64_t column, const std::optional<Ending>& fused) const {
+  void transform_output(const Task& task, int64_t tile, int64_t column, const Ending& ending) const {
     const auto& [d, h, w] = p_.window.axes;
     const Place place = place_of(task.first_tile + tile);
     const int64_t height = std::min(t_.outputs, h.out - place.y);
@@ -255,16 +253,16 @@ class ConvWinograd {
     const int64_t width = panels_.width();
     const int64_t columns = std::min(width, p_.group_oc() - column);
     const float* sums = task[plan_.sums] + tile * width;
-    if (fused) {
+    if (finisher_.is_bypassed()) {
       const View& dst = finisher_.dst();
       const int64_t offset = dst.offset(pixel, channel);
-      return transforms_.output(sums, plan_.sum_pitch, columns, fused->shifted(offset, channel),
+      return transforms_.output(sums, plan_.sum_pitch, columns, ending.shifted(offset, channel),
                                 task.args[ANYDNN_ARG_DST].as<float>() + offset, w.out * dst.rows.stride(),
                                 dst.rows.stride(), height, length);
     }
     float* results = task[plan_.stage];
-    transforms_.output(sums, plan_.sum_pitch, round_up(columns, lanes_), {}, results, length * width, width, height,
-                       length);
+    transforms_.output(sums, plan_.sum_pitch, round_up(columns, lanes_), ending.shifted(0, channel), results,
+                       length * width, width, height, length);
     for (int64_t y = 0; y < height; ++y) {
       finisher_.finish(task.args, {results + y * length * width, width, length, columns}, pixel + y * w.out, channel);
     }

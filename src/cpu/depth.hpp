@@ -23,7 +23,7 @@ struct Depth {
     // A line that reaches into the padding must be copied, which long strips of floats are better off without.
     constexpr int64_t kLongStrip = 32;
     const WindowAxis& w = p.window[2];
-    const bool adjoin = p.src.is_plain() && p.src.stride(1) == 1 && p.src.stride(4) * w.step == p.group_ic() &&
+    const bool adjoin = p.src.is_plain() && p.src.stride(1) == 1 && w.step == 1 && p.src.stride(4) == p.group_ic() &&
                         p.src_zero_point.tensor.elements() <= 1;
     const bool joins = adjoin && p.group_ic() < kLongStrip && w.taps * p.group_ic() <= most_words;
     strip_taps = joins ? w.taps : 1;

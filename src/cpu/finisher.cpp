@@ -5,8 +5,8 @@
 namespace anydnn::impl::cpu {
 namespace {
 
-bool is_addition(const Step& step) {
-  return step.kind == Step::Kind::binary && step.alg == algorithm::binary_add && !step.second;
+bool is_binary(const Step& step, algorithm alg) {
+  return step.kind == Step::Kind::binary && step.alg == alg && !step.second;
 }
 
 // The values of an operand for a batch: where they lie if they can, or else converted into `room`.
@@ -31,47 +31,67 @@ std::optional<Decline> decline_f64(const Problem& problem) {
   return decline("it computes in f32, but an argument is f64");
 }
 
-Finisher::Finisher(const Problem& problem, const Split& split, const Kernels& kernels)
+Finisher::Finisher(const Problem& problem, const Split& split, const Kernels& kernels, Fusing fusing)
     : kernels_(kernels), dst_(problem.dst, split), padding_(problem.dst) {
   const auto view = [&](const Operand& o) { return o ? View(o.tensor, problem.dst.sizes(), split) : View(); };
   for (const Step& step : problem.epilogue.steps) stages_.push_back({&step, view(step.operand), view(step.second)});
-  fusion_ = fuse();
+  if (fusing == Fusing::nothing) return;
+  // An addend is addressed like the kernel's result, so that must be dst.
+  is_bypassed_ = dst_.holds_floats() && fuse(fusing, true).steps == stages_.size();
+  fusion_ = fuse(fusing, is_bypassed_);
+  stages_.erase(stages_.begin(), stages_.begin() + static_cast<ptrdiff_t>(fusion_.steps));
 }
 
-std::optional<Finisher::Fusion> Finisher::fuse() const {
-  if (!dst_.holds_floats()) return {};
+Finisher::Fusion Finisher::fuse(Fusing fusing, bool with_addend) const {
   Fusion fusion;
-  auto stage = stages_.begin();
-  const auto reads_rows = [&](int64_t stride) {
-    return stage != stages_.end() && stage->operand.holds_floats() && stage->operand.rows.stride() == stride;
+  // The next step, if there is one and it passes the test.
+  const auto take = [&](auto test) -> const Step* {
+    if (fusion.steps == stages_.size() || !test(*stages_[fusion.steps].step, stages_[fusion.steps].operand))
+      return nullptr;
+    return stages_[fusion.steps++].step;
   };
-  if (reads_rows(0) && is_addition(*stage->step)) fusion.bias = (stage++)->step->operand.arg;
-  if (reads_rows(dst_.rows.stride())) {
-    const Step& step = *(stage++)->step;
-    const bool is_sum = step.kind == Step::Kind::sum && step.beta == 0;
-    if (!is_sum && !is_addition(step)) return {};
-    fusion.addend = step.operand.arg;
-    fusion.ending.scale = is_sum ? step.alpha : 1;
+  const auto take_by_column = [&](algorithm alg) {
+    const Step* taken = take([&](const Step& step, const View& operand) {
+      return is_binary(step, alg) && operand.holds_floats() && operand.rows.stride() == 0;
+    });
+    return taken != nullptr ? taken->operand.arg : 0;
+  };
+  const auto is_factor = [](const Step& step, const View& operand) {
+    return is_binary(step, algorithm::binary_mul) && operand.type == DataType::f32 &&
+           step.operand.tensor.elements() == 1;
+  };
+  const auto is_addend = [&](const Step& step, const View& operand) {
+    const bool adds = is_binary(step, algorithm::binary_add) || (step.kind == Step::Kind::sum && step.beta == 0);
+    return with_addend && adds && operand.holds_floats() && operand.rows.stride() == dst_.rows.stride();
+  };
+  const auto is_clamp = [](const Step& step, const View& /*operand*/) {
+    return step.alg == algorithm::eltwise_clip || step.alg == algorithm::eltwise_clip_v2 ||
+           (step.alg == algorithm::eltwise_relu && step.alpha == 0);
+  };
+
+  if (fusing == Fusing::from_scales) {
+    if (const Step* step = take(is_factor)) fusion.factor = step->operand.arg;
+    fusion.factors = take_by_column(algorithm::binary_mul);
   }
-  if (stage != stages_.end()) {
-    const Step& step = *(stage++)->step;
-    if (step.alg == algorithm::eltwise_relu && step.alpha == 0) {
-      fusion.ending.low = 0;
-    } else if (step.alg == algorithm::eltwise_clip || step.alg == algorithm::eltwise_clip_v2) {
-      fusion.ending.low = step.alpha;
-      fusion.ending.high = step.beta;
-    } else {
-      return {};
-    }
+  fusion.bias = take_by_column(algorithm::binary_add);
+  if (const Step* step = take(is_addend)) {
+    fusion.addend = step->operand.arg;
+    fusion.ending.scale = step->kind == Step::Kind::sum ? step->alpha : 1;
   }
-  return stage == stages_.end() ? std::optional(fusion) : std::nullopt;
+  if (const Step* step = take(is_clamp)) {
+    fusion.ending.low = step->alpha;
+    if (step->alg != algorithm::eltwise_relu) fusion.ending.high = step->beta;
+  }
+  return fusion;
 }
 
-std::optional<Ending> Finisher::ending(const Args& args) const {
-  if (!fusion_) return {};
-  Ending ending = fusion_->ending;
-  if (fusion_->bias != 0) ending.bias = args[fusion_->bias].as<float>();
-  if (fusion_->addend != 0) ending.addend = args[fusion_->addend].as<float>();
+Ending Finisher::ending(const Args& args) const {
+  const auto floats = [&](int arg) { return arg != 0 ? args[arg].as<float>() : nullptr; };
+  Ending ending = fusion_.ending;
+  if (fusion_.factor != 0) ending.factor = *floats(fusion_.factor);
+  ending.factors = floats(fusion_.factors);
+  ending.bias = floats(fusion_.bias);
+  ending.addend = floats(fusion_.addend);
   return ending;
 }
 

@@ -14,18 +14,21 @@ std::optional<Decline> decline_f64(const Problem& problem);
 
 class Finisher {
  public:
-  // The problem must outlive it.
-  Finisher(const Problem& problem, const Split& split, const Kernels& kernels);
+  // Which of the first steps the kernel that makes the tiles can take itself, as an Ending.
+  enum class Fusing { nothing, from_bias, from_scales };
+  // The problem must outlive it. A kernel that fuses must have columns in whole vectors.
+  Finisher(const Problem& problem, const Split& split, const Kernels& kernels, Fusing fusing = Fusing::nothing);
 
-  // `tile` holds the results from `row` and `column` on, and is spoilt.
+  // The kernel's steps, for dst's first element.
+  Ending ending(const Args& args) const;
+  // Whether those are all and dst holds floats. The kernel then stores straight to dst, and has no tiles to finish.
+  bool is_bypassed() const { return is_bypassed_; }
+  const View& dst() const { return dst_; }
+
+  // Takes the other steps. `tile` holds the results from `row` and `column` on, and is spoilt.
   void finish(const Args& args, const Floats& tile, int64_t row, int64_t column) const;
   // Once all tiles are finished.
   void clear_padding(const Args& args) const { padding_.clear(args[ANYDNN_ARG_DST]); }
-
-  // Kernels can do the usual short epilogues of f32 themselves, and then store straight to dst. If so, this gives the
-  // steps for dst's first element. The columns must come in whole vectors.
-  std::optional<Ending> ending(const Args& args) const;
-  const View& dst() const { return dst_; }
   // Makes the tiles' bits go to dst unconverted, for s32 results that no step touches.
   void store_words() { dst_.type = DataType::f32; }
 
@@ -40,17 +43,21 @@ class Finisher {
   };
   struct Fusion {
     Ending ending;
-    int bias = 0;  // arguments
+    int factor = 0;  // arguments
+    int factors = 0;
+    int bias = 0;
     int addend = 0;
+    size_t steps = 0;
   };
-  std::optional<Fusion> fuse() const;
+  Fusion fuse(Fusing fusing, bool with_addend) const;
   void finish_batch(const Args& args, const Floats& batch, int64_t row, int64_t column) const;
 
   const Kernels& kernels_;
   View dst_;
   Padding padding_;
   std::vector<Stage> stages_;
-  std::optional<Fusion> fusion_;
+  Fusion fusion_;
+  bool is_bypassed_ = false;
 };
 
 }  // namespace anydnn::impl::cpu

@@ -37,9 +37,13 @@ struct Ending {
   float scale = 1;
   float low = -HUGE_VALF;
   float high = HUGE_VALF;
+  // Before all that, and in a product of integers only: x = x * factor * factors[column].
+  float factor = 1;
+  const float* factors = nullptr;
 
   Ending shifted(int64_t offset, int64_t column) const {
-    return {bias != nullptr ? bias + column : nullptr, addend != nullptr ? addend + offset : nullptr, scale, low, high};
+    const auto shift = [](const float* values, int64_t by) { return values != nullptr ? values + by : nullptr; };
+    return {shift(bias, column), shift(addend, offset), scale, low, high, factor, shift(factors, column)};
   }
 };
 

@@ -19,7 +19,9 @@ bool is_packed(const ConvProblem& p, Isa isa) {
 
 int64_t Panels::width(const ConvProblem& p, Isa isa) {
   const int64_t vectors = div_up(p.group_oc(), lanes_of(isa));
-  return lanes_of(isa) * div_up(vectors, div_up(vectors, tile_vectors_of(isa)));
+  // Winograd keeps a panel for each position of a tile in the cache, and so wants them narrow.
+  const int64_t most = p.alg == algorithm::convolution_winograd && isa >= Isa::avx512 ? 2 : tile_vectors_of(isa);
+  return lanes_of(isa) * div_up(vectors, div_up(vectors, most));
 }
 
 Tensor Panels::packed_layout(const ConvProblem& p, Isa isa) {

@@ -15,7 +15,7 @@ class Patches {
   struct Origin {
     int64_t offset;
     std::array<int64_t, 3> pixel;
-    bool is_interior;  // no tap lies in the padding
+    int64_t interior;  // how many windows of its line, from this one on, have no tap in the padding
   };
 
  public:
@@ -37,6 +37,15 @@ class Patches {
     void point(const Depth::Chunk& chunk, bool may_skip, Product& product);
 
    private:
+    // Where a strip lies, relative to the origin of a window.
+    struct Strip {
+      std::array<int64_t, 3> shift;
+      int64_t distance;
+    };
+    // Those of its taps that lie inside the image.
+    struct Taps {
+      int64_t begin, end;
+    };
     // Rows to stage, whose inputs are evenly spaced.
     struct Run {
       int64_t offset = 0;
@@ -44,7 +53,11 @@ class Patches {
       int64_t rows = 0;
       float* to = nullptr;
     };
-    void enqueue(int64_t offset, float* to, const Depth::Chunk& chunk);
+    Strip strip_at(int64_t index) const;
+    Taps taps_inside(const Origin& origin, const Strip& strip) const;
+    int64_t point_into_src(const Depth::Chunk& chunk, bool skips);
+    int64_t stage_all(const Depth::Chunk& chunk, bool skips);
+    void stage_cut(int64_t offset, Taps taps, const Depth::Chunk& chunk, float* to) const;
     void stage(const Run& run, int64_t first_value, int64_t values, int64_t skipped) const;
 
     const Patches& owner_;
@@ -56,7 +69,6 @@ class Patches {
     int32_t* places_;
     float* stage_;
     int16_t* zero_points_;
-    Run pending_;
   };
 
  private:

@@ -22,7 +22,7 @@ class Pooling {
   }
 
   Pooling(const Problem& p, const Plan& plan, Device& device)
-      : slider_(p, p.window, plan, device),
+      : slider_(p, p.window, plan, bool{p.workspace()}, device),
         job_{.reduction = p.alg == algorithm::pooling_max ? Windows::Reduction::maximum : Windows::Reduction::mean,
              .counts_padding = p.alg == algorithm::pooling_avg_include_padding},
         workspace_padding_(p.workspace()) {

@@ -68,15 +68,17 @@ Answer<Slider::Plan> Slider::plan(const Problem& p, const Window& window, bool m
   return Offer<Plan>{plan, us, ledger, name_of(isa_of(device))};
 }
 
-Slider::Slider(const Problem& p, const Window& window, const Plan& plan, const Device& device)
+Slider::Slider(const Problem& p, const Window& window, const Plan& plan, bool has_workspace, const Device& device)
     : window_(window),
       plan_(plan),
       kernels_(kernels_for(device)),
       lines_(p.dst.size(0) * window[0].out * window[1].out),
       lowest_(static_cast<float>(lowest_value(p.dst.type))),
       src_(p.src, pixels_by_channels()),
-      has_whole_vectors_(p.src.size(1) % lanes_of(isa_of(device.info())) == 0),
-      finisher_(p, pixels_by_channels(), kernels_) {}
+      // The winners are addressed like the results, which therefore cannot go straight to dst.
+      finisher_(p, pixels_by_channels(), kernels_,
+                !has_workspace && p.src.size(1) % lanes_of(isa_of(device.info())) == 0 ? Finisher::Fusing::from_bias
+                                                                                       : Finisher::Fusing::nothing) {}
 
 Slider::Task Slider::task_at(int64_t index, int worker) const {
   const int64_t channel = index % plan_.channel_blocks * plan_.channels;
@@ -96,8 +98,7 @@ int64_t Slider::first_input(const Task& task) const {
   return std::clamp<int64_t>(task.x * w.stride - w.pad, 0, w.in - plan_.ring_width);
 }
 
-void Slider::run_task(const Args& args, const Task& task, const Job& job, const std::optional<Ending>& ending) const {
-  const bool is_fused = ending && job.workspace == nullptr;
+void Slider::run_task(const Args& args, const Task& task, const Job& job, const Ending& ending) const {
   if (!plan_.in_place) std::fill_n(plan_.tags.of<int64_t>(args, task.worker), plan_.ring_depth * plan_.ring_height, -1);
   auto* lines = plan_.lines.of<Windows::Line>(args, task.worker);
   Windows windows{};
@@ -105,19 +106,20 @@ void Slider::run_task(const Args& args, const Task& task, const Job& job, const 
   windows.weights = job.weights;
   windows.weights_stride = job.weights_stride;
   windows.if_empty = lowest_;
+  windows.ending = ending.shifted(0, task.channel);
   windows.to = {plan_.results.of(args, task.worker), plan_.channels, task.pixels, task.channels};
   windows.winners = plan_.winners.of(args, task.worker);
   for (int64_t line = task.line; line < task.line + task.lines; ++line) {
     const int64_t pixel = line * window_[2].out + task.x;
     windows.line_count = find_lines(args, task, job, line, lines);
-    if (is_fused) {
+    if (finisher_.is_bypassed()) {
       const int64_t offset = finisher_.dst().offset(pixel, task.channel);
       windows.to.data = args[ANYDNN_ARG_DST].as<float>() + offset;
       windows.to.stride = finisher_.dst().rows.stride();
-      windows.ending = ending->shifted(offset, task.channel);
+      windows.ending = ending.shifted(offset, task.channel);
     }
     slide(task, job, windows);
-    if (!is_fused) finisher_.finish(args, windows.to, pixel, task.channel);
+    if (!finisher_.is_bypassed()) finisher_.finish(args, windows.to, pixel, task.channel);
     if (job.workspace == nullptr) continue;
     job.workspace->store(kernels_, {windows.winners, plan_.channels, task.pixels, task.channels},
                          args[ANYDNN_ARG_WORKSPACE], pixel, task.channel);

@@ -23,7 +23,7 @@ class Slider {
   // `must_stage` if Job::zero_points will be given.
   static Answer<Plan> plan(const Problem& p, const Window& window, bool must_stage, const DeviceInfo& device);
 
-  Slider(const Problem& p, const Window& window, const Plan& plan, const Device& device);
+  Slider(const Problem& p, const Window& window, const Plan& plan, bool has_workspace, const Device& device);
 
   struct Task {
     int worker;
@@ -43,7 +43,7 @@ class Slider {
   // make_job(task) tells what to do with that task's windows.
   template <class MakeJob>
   void run(const Args& args, const MakeJob& make_job) const {
-    const std::optional<Ending> ending = has_whole_vectors_ ? finisher_.ending(args) : std::nullopt;
+    const Ending ending = finisher_.ending(args);
     plan_.workers.run([&](int64_t index, int worker) {
       const Task task = task_at(index, worker);
       run_task(args, task, make_job(task), ending);
@@ -53,7 +53,7 @@ class Slider {
 
  private:
   Task task_at(int64_t index, int worker) const;
-  void run_task(const Args& args, const Task& task, const Job& job, const std::optional<Ending>& ending) const;
+  void run_task(const Args& args, const Task& task, const Job& job, const Ending& ending) const;
   int64_t find_lines(const Args& args, const Task& task, const Job& job, int64_t line, Windows::Line* lines) const;
   void slide(const Task& task, const Job& job, const Windows& whole) const;
   int64_t first_input(const Task& task) const;
@@ -64,7 +64,6 @@ class Slider {
   const int64_t lines_;
   const float lowest_;
   const View src_;
-  const bool has_whole_vectors_;
   const Finisher finisher_;
 };
 

@@ -7,6 +7,9 @@
 
 namespace anydnn::impl::cpu {
 
+// Rounds up to an odd number of cache lines, so that rows at this distance spread over all sets of a cache.
+constexpr int64_t spread(int64_t floats) { return (div_up(floats, 16) | 1) * 16; }
+
 // At most `count` threads of the caller's oneTBB arena, however wide that is. Which of them runs a task must not
 // change its result.
 class Workers {

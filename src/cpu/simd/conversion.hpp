@@ -49,8 +49,10 @@ HWY_INLINE void store_from_floats(hn::Vec<D> x, D floats, T* to) {
     hn::StoreU(hn::NearestInt(hn::IfThenElseZero(x == x, x)), ints, to);
   } else {
     const hn::Rebind<T, D> bytes;
+    // Adding this rounds to an integer, which then stands in the low bits.
+    const auto rounder = hn::Set(floats, 0x1.8p23F);
     const auto near = hn::Clamp(hn::IfThenElseZero(x == x, x), hn::Set(floats, -256), hn::Set(floats, 256));
-    hn::StoreU(hn::DemoteTo(bytes, hn::NearestInt(near)), bytes, to);
+    hn::StoreU(hn::DemoteTo(bytes, hn::BitCast(ints, near + rounder) - hn::BitCast(ints, rounder)), bytes, to);
   }
 }
 
@@ -108,14 +110,22 @@ HWY_INLINE void load_row(const T* from, int64_t stride, int64_t count, float* to
 }
 
 template <class T>
+HWY_INLINE void store_one(const float* from, T* to) {
+  const hn::CappedTag<float, 1> one;
+  store_from_floats(hn::LoadU(one, from), one, to);
+}
+
+template <class T>
 HWY_INLINE void store_row(const float* from, int64_t count, T* to, int64_t stride) {
   if (stride == 1 && count >= kLanes) {
     for (int64_t i = 0; i + kLanes < count; i += kLanes) store_from_floats(load(from + i), kFloats, to + i);
     return store_from_floats(load(from + count - kLanes), kFloats, to + count - kLanes);
   }
-  const hn::CappedTag<float, 1> one;
-  for (int64_t i = 0; i < count; ++i) store_from_floats(hn::LoadU(one, from + i), one, to + i * stride);
+  for (int64_t i = 0; i < count; ++i) store_one(from + i, to + i * stride);
 }
+
+// Such as the three channels of an image: its rows are too short to be worth a loop each.
+inline bool is_narrow(const Floats& floats) { return floats.columns < 4; }
 
 // The top left corner of a matrix that is worth a transposition.
 struct Corner {
@@ -129,8 +139,15 @@ struct Corner {
 };
 
 template <class T>
-void load_matrix_of(const Strided from, const Floats to) {
+HWY_NOINLINE void load_matrix_of(const Strided from, const Floats to) {
   const T* data = static_cast<const T*>(from.data);
+  if (is_narrow(to)) {
+    for (int64_t c = 0; c < to.columns; ++c) {
+      const T* column = data + c * from.column_stride;
+      for (int64_t r = 0; r < to.rows; ++r) to.row(r)[c] = static_cast<float>(column[r * from.row_stride]);
+    }
+    return;
+  }
   const Corner done(from, to);
   if (done.rows > 0) transpose(data, from.column_stride, to.data, to.stride, done.rows, done.columns);
   for (int64_t r = done.columns == to.columns ? done.rows : 0; r < to.rows; ++r) {
@@ -140,8 +157,15 @@ void load_matrix_of(const Strided from, const Floats to) {
 }
 
 template <class T>
-void store_matrix_of(const Floats from, const Strided to) {
+HWY_NOINLINE void store_matrix_of(const Floats from, const Strided to) {
   T* data = static_cast<T*>(to.data);
+  if (is_narrow(from)) {
+    for (int64_t c = 0; c < from.columns; ++c) {
+      T* column = data + c * to.column_stride;
+      for (int64_t r = 0; r < from.rows; ++r) store_one(from.row(r) + c, column + r * to.row_stride);
+    }
+    return;
+  }
   const Corner done(to, from);
   if (done.rows > 0) transpose(from.data, from.stride, data, to.column_stride, done.columns, done.rows);
   for (int64_t r = done.columns == from.columns ? done.rows : 0; r < from.rows; ++r) {

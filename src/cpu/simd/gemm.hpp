@@ -7,6 +7,7 @@ ANYDNN_SIMD_BEGIN
 
 // An arithmetic adds the products of two vectors of words to a vector of sums. All three travel as floats.
 struct FloatArithmetic {
+  static constexpr bool kIsInteger = false;
   static HWY_INLINE Vector add_products(Vector a, Vector b, Vector sums) {
 #if HWY_TARGET <= HWY_AVX2
     // Left to choose among the forms of this instruction, the compiler moves the sums from register to register.
@@ -16,11 +17,11 @@ struct FloatArithmetic {
     return fma(a, b, sums);
 #endif
   }
-  static HWY_INLINE Vector to_floats(Vector sums) { return sums; }
 };
 
 // Pairs of s16 into s32, which never saturates.
 struct PairArithmetic {
+  static constexpr bool kIsInteger = true;
   static HWY_INLINE Vector add_products(Vector a, Vector b, Vector sums) {
     const Ints x = hn::BitCast(kInts, a);
     const Ints y = hn::BitCast(kInts, b);
@@ -41,7 +42,6 @@ struct PairArithmetic {
 #endif
     return result;
   }
-  static HWY_INLINE Vector to_floats(Vector sums) { return hn::ConvertTo(kFloats, hn::BitCast(kInts, sums)); }
 };
 
 #if HWY_TARGET == HWY_AVX3
@@ -121,7 +121,10 @@ HWY_NOINLINE void multiply_tile(const Product& p, int64_t first, const float* ah
     return ANYDNN_EACH_SUM(store(sum, all + places[r] + c));
   }
   if (const Ending* e = p.ending) {
-    ANYDNN_EACH_SUM(sum = Arithmetic::to_floats(sum));
+    if constexpr (Arithmetic::kIsInteger) {
+      ANYDNN_EACH_SUM(sum = hn::ConvertTo(kFloats, hn::BitCast(kInts, sum)) * splat(e->factor));
+      if (e->factors != nullptr) ANYDNN_EACH_SUM(sum = sum * load(e->factors + c));
+    }
     if (e->bias != nullptr) ANYDNN_EACH_SUM(sum = sum + load(e->bias + c));
     if (e->addend != nullptr) {
       ANYDNN_EACH_SUM(sum = exact_fma(e->scale, load(e->addend + first * stride + r * stride + c), sum));

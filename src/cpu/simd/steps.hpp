@@ -31,13 +31,20 @@ HWY_INLINE Vector power(Vector x, float exponent) {
   return load(lanes);
 }
 
+// x = formula(x, y)
 template <class Formula>
-void transform(const Floats x, const Floats y, Formula formula) {
-  for (int64_t r = 0; r < x.rows; ++r) {
-    float* values = x.row(r);
-    const float* others = y.row(r);
-    _Pragma("GCC unroll 2") for (int64_t c = 0; c < x.columns; c += kLanes) {
-      store(formula(load(values + c), load(others + c)), values + c);
+HWY_NOINLINE void transform(const Floats x, const Floats y, Formula formula) {
+  // The narrow tiles of a GEMM are walked down their columns, which makes for longer loops.
+  const bool downwards = x.columns <= 4 * kLanes && x.rows * kLanes > x.columns;
+  const int64_t vectors = (x.columns + kLanes - 1) / kLanes;
+  const int64_t x_step = downwards ? x.stride : kLanes;
+  const int64_t y_step = downwards ? y.stride : kLanes;
+  for (int64_t line = 0; line < (downwards ? vectors : x.rows); ++line) {
+    float* values = downwards ? x.data + line * kLanes : x.row(line);
+    const float* others = downwards ? y.data + line * kLanes : y.row(line);
+#pragma GCC unroll 2
+    for (int64_t left = downwards ? x.rows : vectors; left > 0; --left, values += x_step, others += y_step) {
+      store(formula(load(values), load(others)), values);
     }
   }
 }
