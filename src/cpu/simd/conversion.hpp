@@ -42,16 +42,16 @@ HWY_INLINE void store_from_floats(hn::Vec<D> x, D floats, T* to) {
   } else if constexpr (std::is_same_v<T, BFloat16>) {
     const hn::RebindToUnsigned<D> words;
     const hn::Rebind<uint16_t, D> shorts;
-    const auto bits = hn::BitCast(words, hn::IfThenElse(x == x, x, hn::Set(floats, NAN)));
+    const auto bits = hn::BitCast(words, hn::IfThenElse(is_number(x), x, hn::Set(floats, NAN)));
     const auto rounded = bits + hn::Set(words, 0x7fff) + (hn::ShiftRight<16>(bits) & hn::Set(words, 1));
     hn::StoreU(hn::DemoteTo(shorts, hn::BitCast(ints, hn::ShiftRight<16>(rounded))), shorts, &to->bits);
   } else if constexpr (std::is_same_v<T, int32_t>) {
-    hn::StoreU(hn::NearestInt(hn::IfThenElseZero(x == x, x)), ints, to);
+    hn::StoreU(hn::NearestInt(hn::IfThenElseZero(is_number(x), x)), ints, to);
   } else {
     const hn::Rebind<T, D> bytes;
     // Adding this rounds to an integer, which then stands in the low bits.
     const auto rounder = hn::Set(floats, 0x1.8p23F);
-    const auto near = hn::Clamp(hn::IfThenElseZero(x == x, x), hn::Set(floats, -256), hn::Set(floats, 256));
+    const auto near = hn::Clamp(hn::IfThenElseZero(is_number(x), x), hn::Set(floats, -256), hn::Set(floats, 256));
     hn::StoreU(hn::DemoteTo(bytes, hn::BitCast(ints, near + rounder) - hn::BitCast(ints, rounder)), bytes, to);
   }
 }

@@ -90,8 +90,8 @@ inline void apply_binary(algorithm alg, const Floats& values, const Floats& othe
     ANYDNN_CASE(sub, x - y);
     ANYDNN_CASE(mul, x * y);
     ANYDNN_CASE(div, x / y);
-    ANYDNN_CASE(min, hn::IfThenElse(y == y, at_most(x, y), y));
-    ANYDNN_CASE(max, hn::IfThenElse(y == y, at_least(x, y), y));
+    ANYDNN_CASE(min, hn::IfThenElse(is_number(y), at_most(x, y), y));
+    ANYDNN_CASE(max, hn::IfThenElse(is_number(y), at_least(x, y), y));
     ANYDNN_CASE(ge, one_if(x >= y));
     ANYDNN_CASE(gt, one_if(x > y));
     ANYDNN_CASE(le, one_if(x <= y));

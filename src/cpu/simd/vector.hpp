@@ -48,6 +48,11 @@ HWY_INLINE Vector exact_fma(float a, Vector b, Vector c) {
   return kLanes == 1 ? splat(std::fma(a, hn::GetLane(b), hn::GetLane(c))) : fma(a, b, c);
 }
 
+template <class AnyVector>
+HWY_INLINE auto is_number(AnyVector x) {
+  return hn::Eq(x, x);
+}
+
 // These keep a NaN in x. On x86 that is what the instructions do with their second operand.
 HWY_INLINE Vector at_least(Vector x, Vector low) {
   return HWY_TARGET <= HWY_AVX2 ? hn::Max(low, x) : hn::IfThenElse(x < low, low, x);

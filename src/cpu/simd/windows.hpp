@@ -42,10 +42,10 @@ HWY_INLINE void reduce_tile(const Windows& w, int64_t window, int64_t column) {
           } else if constexpr (kReduction == Reduction::mean) {
             result = result + x;
           } else if constexpr (kReduction == Reduction::maximum) {
-            result = hn::IfThenElse(x == x, at_least(result, x), x);
+            result = hn::IfThenElse(is_number(x), at_least(result, x), x);
           } else {
             // The first of equal maxima wins, and the first NaN beats all.
-            const auto wins = hn::AndNot(x <= result, result == result);
+            const auto wins = hn::AndNot(x <= result, is_number(result));
             result = hn::IfThenElse(wins, x, result);
             winners[i][v] = hn::IfThenElse(wins, splat(static_cast<float>(tap)), winners[i][v]);
           }
