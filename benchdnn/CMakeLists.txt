@@ -24,3 +24,7 @@ endif()
 add_subdirectory(cpu)
 add_subdirectory(ocl)
 install(TARGETS benchdnn)
+
+# --batch finds the suites by their bare names, in the build folder and once installed.
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/inputs ${PROJECT_BINARY_DIR}/inputs SYMBOLIC)
+install(DIRECTORY inputs DESTINATION share/anydnn)

@@ -44,7 +44,8 @@ fs::path BatchFinder::find(const std::string& name, const std::string& driver) {
   const fs::path program = fs::read_symlink("/proc/self/exe", ignored).parent_path();
   std::vector<fs::path> places{""};
   places.insert(places.end(), folders_.begin(), folders_.end());
-  places.insert(places.end(), {program / "inputs" / driver, program.parent_path() / "inputs" / driver});
+  for (const char* inputs : {"inputs", "../inputs", "../share/anydnn/inputs"})
+    places.push_back(program / inputs / driver);
   for (const fs::path& place : places) {
     fs::path path = place / name;
     if (!fs::exists(path, ignored) || fs::is_directory(path, ignored)) continue;

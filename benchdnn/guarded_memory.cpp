@@ -80,7 +80,12 @@ GuardedMemory::GuardedMemory(const anydnn::engine& engine, const memory::desc& d
     : desc_(desc),
       start_(kGuardBytes + offset * memory::data_type_size(desc.get_data_type())),
       whole_(byte_desc(start_ + desc.get_size() + kGuardBytes), engine),
-      view_(whole_.view(desc, start_)) {}
+      view_(whole_.view(desc, start_)) {
+  const bool is_strided = desc.get_format_kind() == memory::format_kind::blocked;
+  if (is_strided && desc.get_size() < product(desc.get_dims()) * memory::data_type_size(desc.get_data_type())) {
+    raise<Unsupported>("{} cannot be filled: its strides put two elements in one place", to_string(desc));
+  }
+}
 
 std::byte GuardedMemory::poison() const {
   return is_integer(desc_.get_data_type()) ? std::byte{0x5b} : std::byte{0xff};

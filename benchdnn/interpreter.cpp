@@ -114,9 +114,13 @@ void Interpreter::set_option(const std::string& name, const std::string& value) 
     }
     return;
   }
-  raise<UnknownOption>("unknown option '--{}'{}; the nearest is '--{}'", name,
-                       driver_ == nullptr ? " (a driver's options go after it)" : " for --" + driver_->name,
-                       nearest(name, known));
+  if (driver_ != nullptr) {
+    raise<UnknownOption>("unknown option '--{}' for --{}; the nearest is '--{}'", name, driver_->name,
+                         nearest(name, known));
+  }
+  raise<UnknownOption>(
+      "unknown option '--{}'; the nearest is '--{}'. A driver's options go after it, and the drivers are {}", name,
+      nearest(name, known), join(Words(known.begin() + 1, known.begin() + 1 + std::ssize(drivers())), ", "));
 }
 
 void Interpreter::reset() {

@@ -1,4 +1,7 @@
 // benchdnn checks and times anyDNN's primitives. docs/benchdnn.md is its manual.
+#include <algorithm>
+#include <utility>
+
 #include "interpreter.hpp"
 #include "runner.hpp"
 
@@ -43,7 +46,8 @@ void list_devices() {
 }
 
 int run(const bench::Words& words) {
-  if (words.empty() || words.back() == "--help" || words.back() == "-h") {
+  if (words.empty() ||
+      std::any_of(words.begin(), words.end(), [](auto& word) { return word == "--help" || word == "-h"; })) {
     print_help();
     return 0;
   }

@@ -84,7 +84,8 @@ class ConvPatch : public MmaKernel {
     const Tiling& t = plan.tiling;
     gpu::Source source = gpu::conv_source("gpu/cuda/kernels/conv_patch.cu", p);
     source.define("ROWS", t.rows).define("TILE_N", t.n).define("PIXEL", t.pixel);
-    source.define("SRC_ROW_STRIDE", p.src.stride(3)).define("FILTER_STRIDE", p.weights.stride(1));
+    source.define("SRC_ROW_STRIDE", p.src.size(3) > 1 ? p.src.stride(3) : 0);  // as src_offset counts it
+    source.define("FILTER_STRIDE", p.weights.stride(1));
     source.define("SHARED_BYTES", t.shared_bytes).define("BLOCKS_PER_UNIT", t.blocks_per_unit);
 
     const DeviceInfo& info = device.info();
