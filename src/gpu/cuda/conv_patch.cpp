@@ -70,6 +70,8 @@ class ConvPatch : public MmaKernel {
     const auto staging = std::make_shared<const ConvStaging>(p, device, needs);
     std::vector<Offer<Plan>> offers;
     for (const int rows : {1, 2, 4}) {
+      // With four rows, no registers are left to load a residual ahead of its use.
+      if (rows == 4 && p.epilogue.operands().size() > channel_operands(p.epilogue).size()) continue;
       const Tiling t(p, rows);
       if (t.steps > kMostSteps || t.fetched > kMostFetched || t.shared_bytes > device.shared_per_group) continue;
       const double us = staging->us() + estimate_us(p, t, device);
