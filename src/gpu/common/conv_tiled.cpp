@@ -22,7 +22,7 @@ struct Tiling {
   std::string name() const { return fmt::format("{}x{}{}", m, n, teams > 1 ? fmt::format(":teams{}", teams) : ""); }
 };
 
-constexpr std::array<Tiling, 6> kTilings{{{128, 128, 16, 16, 0.88},
+constexpr std::array<Tiling, 6> kTilings{{{128, 128, 16, 16, 0.85},
                                           {128, 64, 16, 8, 0.88},
                                           {32, 64, 4, 16, 0.68},
                                           {128, 16, 32, 4, 0.4},
