@@ -123,6 +123,8 @@ struct ErrorCase {
   const char* form;
   dt type;
   double bound;
+
+  friend void PrintTo(const ErrorCase& each, std::ostream* out) { *out << each.form << "_" << to_string(each.type); }
 };
 
 class WinogradError : public OnOpenCl, public testing::WithParamInterface<ErrorCase> {
@@ -160,11 +162,11 @@ TEST_P(WinogradError, IsWithinItsBoundInTheL2Norm) {
   EXPECT_LE(std::sqrt(error / size), GetParam().bound);
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    EachTile, WinogradError,
-    testing::Values(ErrorCase{"winograd_fused:m2", dt::f32, 1e-6}, ErrorCase{"winograd_fused:m4", dt::f32, 3e-6},
-                    ErrorCase{"winograd_nonfused:m6", dt::f32, 1e-5}, ErrorCase{"winograd_nonfused:m6", dt::f16, 5e-4}),
-    [](const auto& each) { return fmt::format("{}_{}", std::strrchr(each.param.form, 'm'), each.param.type); });
+INSTANTIATE_TEST_SUITE_P(EachTile, WinogradError,
+                         testing::Values(ErrorCase{"winograd_fused:m2", dt::f32, 1e-6},
+                                         ErrorCase{"winograd_fused:m4", dt::f32, 3e-6},
+                                         ErrorCase{"winograd_nonfused:m6", dt::f32, 1e-5},
+                                         ErrorCase{"winograd_nonfused:m6", dt::f16, 5e-4}));
 
 }  // namespace
 }  // namespace anydnn::test
