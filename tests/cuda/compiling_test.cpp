@@ -46,6 +46,13 @@ TEST_P(EachCard, EveryTilingOfAConvolution) {
   EXPECT_GE(offline.card->programs(), 6);
 }
 
+TEST_P(EachCard, WidthsThatAreNoPowerOfTwo) {
+  for (const memory::dim oc : {24, 96, 192, 320}) {
+    compile(describe_conv(eng, {.batch = 64, .ic = 128, .size = 32, .oc = oc, .type = dt::f16}, residual_relu()),
+            false);
+  }
+}
+
 TEST_P(EachCard, OtherTypesAndLayouts) {
   primitive_attr tf32 = residual_relu();
   tf32.set_fpmath_mode(fpmath_mode::tf32);

@@ -24,8 +24,8 @@ bool is_matrix(const Tensor& image, const ConvProblem& p) {
   return suits_copy_engine(image, 1) && pixel_stride(image) && p.group_oc() * size_of(image.type) % kVectorBytes == 0;
 }
 
-TensorMapper map_matrix(const Tensor& image, const ConvProblem& p) {
-  const auto piece = static_cast<int>(128 / size_of(image.type));
+TensorMapper map_matrix(const Tensor& image, const ConvProblem& p, const HopperGemm& gemm) {
+  const auto piece = static_cast<int>(gemm.piece_row_bytes() / size_of(image.type));
   return TensorMapper::boxes(
       image.type, {{{p.group_oc(), 1, piece}, {p.groups(), p.group_oc(), 1}, {p.pixels(), *pixel_stride(image), 16}}});
 }
@@ -114,10 +114,10 @@ class ConvWgmma {
         .define("DST_RUN", form.run)
         .define("CHANNEL_OPERANDS", std::ssize(form.held));
     plan.gemm.define_constants(source);
-    if (plan.gemm.pieces > 0) dst_map_ = map_matrix(p_.dst, p_);
+    if (plan.gemm.pieces > 0) dst_map_ = map_matrix(p_.dst, p_, plan.gemm);
     if (plan.gemm.holds_tile_operand()) {
       const Operand& operand = form.held.emplace_back(*find_tile_operand(p_));
-      operand_map_ = map_matrix(operand.tensor, p_);
+      operand_map_ = map_matrix(operand.tensor, p_, plan.gemm);
       operand_arg_ = operand.arg;
     }
     // A last ReLU has no arguments, and the conversion to 16 bits can do it.

@@ -1,19 +1,19 @@
 #include "gpu/cuda/hopper_gemm.hpp"
 
+#include <bit>
 #include <optional>
 
 namespace anydnn::impl::cuda {
 namespace {
 
-constexpr int kPieceBytes = 16 * 128;
 constexpr int kMostStages = 12;
 constexpr int kLargestResidentB = 72 << 10;
 
 // clang-format off
 constexpr std::array kTilings = std::to_array<HopperTiling>({
     {128, 128, 2, 1, 1}, {192, 128, 2, 1, 1}, {64, 256, 2, 1, 1}, {128, 64, 2, 1, 1}, {128, 32, 2, 1, 1},
-    {64, 128, 3, 1, 1}, {64, 64, 3, 1, 1},
-    {128, 128, 1, 2, 1}, {192, 128, 1, 3, 1},
+    {128, 96, 2, 1, 1}, {128, 160, 2, 1, 1}, {128, 192, 2, 1, 1}, {64, 128, 3, 1, 1}, {64, 64, 3, 1, 1},
+    {128, 128, 1, 2, 1}, {192, 128, 1, 3, 1}, {128, 160, 1, 2, 1}, {128, 192, 1, 2, 1},
     {64, 128, 1, 1, 2}, {64, 64, 1, 1, 2}, {64, 32, 1, 1, 2},
     {64, 64, 1, 1, 2, 2}, {64, 64, 1, 1, 2, 4}, {64, 64, 1, 1, 2, 8},
 });
@@ -22,6 +22,10 @@ constexpr std::array kTilings = std::to_array<HopperTiling>({
 // Whether a tiling could ever be the best: the rest are not worth a score.
 bool is_sensible(const HopperTiling& t, const GemmShape& s, const DeviceInfo& device) {
   const int64_t tiles = div_up(s.rows, t.m) * div_up(s.columns, t.n) * s.groups;
+  // The widths between the powers of two are there only to waste fewer columns.
+  const int64_t covered = round_up(s.columns, t.n);
+  if (!std::has_single_bit<unsigned>(t.n) && (covered >= round_up(s.columns, 128) || covered > round_up(s.columns, 64)))
+    return false;
   if (t.n < 64 ? s.columns > t.n : t.n >= 2 * s.columns && t.split == 1) return false;
   return t.split == 1 || (s.k_blocks >= t.split && tiles * t.split <= 3 * int64_t{device.units});
 }
@@ -43,15 +47,14 @@ void share_registers(HopperGemm& gemm) {
 int64_t shared_bytes(const HopperGemm& gemm) {
   const HopperTiling& t = gemm.tiling;
   const int64_t lines = gemm.stages * t.m + (gemm.resident_b ? gemm.shape.k_blocks : gemm.stages) * t.n;
-  const int exchange = t.split > 1 ? t.m * t.n * 4 : t.consumer_warps() * gemm.pieces * kPieceBytes;
+  const int exchange = t.split > 1 ? t.m * t.n * 4 : t.consumer_warps() * gemm.pieces * 16 * gemm.piece_row_bytes();
   return round_up(lines * gemm.shape.k_bytes, 1024) + exchange + 8 * (2 * gemm.stages + t.teams + t.consumer_warps());
 }
 
 std::optional<HopperGemm> fit(const HopperTiling& t, const GemmShape& s, const DeviceInfo& device) {
   HopperGemm gemm{t, s};
-  const int64_t row_bytes = t.n * size_of(s.dst_type);
-  if (s.can_stage && t.split == 1 && row_bytes % 128 == 0) {
-    const auto all = static_cast<int>(t.m / 64 / t.team_size * row_bytes / 128);
+  if (s.can_stage && t.split == 1) {
+    const auto all = static_cast<int>(t.m / 64 / t.team_size * t.n * size_of(s.dst_type) / gemm.piece_row_bytes());
     gemm.pieces = s.has_tile_operand ? all : all % 2 == 0 ? 2 : 1;
   }
   gemm.dst_passes_cache = s.written_bytes > static_cast<double>(device.l2_bytes);
@@ -116,6 +119,7 @@ void HopperGemm::define_constants(gpu::Source& source) const {
   source.define("THREADS", grid.threads)
       .define("SHARED_BYTES", grid.shared_bytes)
       .define("DST_BYTES", size_of(shape.dst_type));
+  source.define("PIECE_ROW_BYTES", piece_row_bytes());
   source.define("CONSUMER_REGISTERS", consumer_registers).define("PRODUCER_REGISTERS", producer_registers);
 }
 

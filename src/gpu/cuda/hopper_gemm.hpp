@@ -45,6 +45,8 @@ struct HopperGemm {
   int producer_registers = 0;
   gpu::Grid grid = {};
 
+  // The staged output stores pieces of 16 rows of this length.
+  int piece_row_bytes() const { return tiling.n * size_of(shape.dst_type) % 128 == 0 ? 128 : 64; }
   bool holds_tile_operand() const { return shape.has_tile_operand && pieces > 0; }
   int64_t tiles_per_row() const { return shape.groups * div_up(shape.columns, tiling.n); }
   int64_t tiles() const { return div_up(shape.rows, tiling.m) * tiles_per_row(); }

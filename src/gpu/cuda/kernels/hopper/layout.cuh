@@ -10,8 +10,8 @@ constexpr u32 CONSUMER_WARPS = 4 * TEAMS * TEAM_SIZE;
 constexpr int SLABS = TILE_M / 64 / TEAM_SIZE;  // of 64 rows, for each warpgroup
 constexpr u32 A_BYTES = TILE_M * K_BYTES;
 constexpr u32 B_BYTES = TILE_N * K_BYTES;
-constexpr u32 PIECE_BYTES = 16 * 128;          // what a warp stores at once
-constexpr int OWN_COLUMNS = TILE_N / SPLIT_K;  // those that a block finishes
+constexpr u32 PIECE_BYTES = 16 * PIECE_ROW_BYTES;  // what a warp stores at once
+constexpr int OWN_COLUMNS = TILE_N / SPLIT_K;      // those that a block finishes
 
 using Sums = float[SLABS][TILE_N / 2];
 

@@ -1,5 +1,5 @@
-// Stores results through shared memory and the copy engine. Each warp works alone, on pieces of 16 rows of 128 bytes,
-// and has PIECES buffers for them.
+// Stores results through shared memory and the copy engine. Each warp works alone, on pieces of 16 rows of 64 or 128
+// bytes, and has PIECES buffers for them.
 //
 // With TILE_OPERAND (a residual, say) there is a buffer for every piece. The operand is loaded into them during the
 // main loop, and the results replace it.
@@ -8,7 +8,7 @@
 #include "gpu/cuda/kernels/ptx/tma.cuh"
 
 struct StagedOutput {
-  static constexpr int PIECE_COLUMNS = 128 / sizeof(DST_T);
+  static constexpr int PIECE_COLUMNS = PIECE_ROW_BYTES / sizeof(DST_T);
   static constexpr int PIECES_ACROSS = TILE_N / PIECE_COLUMNS;
   static_assert(TILE_OPERAND ? PIECES == SLABS * PIECES_ACROSS : SLABS * PIECES_ACROSS % PIECES == 0);
 
@@ -21,8 +21,10 @@ struct StagedOutput {
   FUNC u32 buffer(int slab, int across) const {
     return shared.exchange() + (seat.warp * PIECES + (slab * PIECES_ACROSS + across) % PIECES) * PIECE_BYTES;
   }
-  // The copy engine's swizzle: the 16-byte chunks of a row are permuted by the row's number.
-  FUNC static u32 swizzled(u32 piece, u32 row, u32 byte) { return piece + row * 128 + (byte ^ row % 8 * 16); }
+  // The copy engine's swizzle: 16-byte chunks are permuted by the number of the 128 bytes that they lie in.
+  FUNC static u32 swizzled(u32 piece, u32 row, u32 byte) {
+    return piece + row * PIECE_ROW_BYTES + (byte ^ row * PIECE_ROW_BYTES / 128 % (PIECE_ROW_BYTES / 16) * 16);
+  }
 
   FUNC void begin(const Finisher& finisher) const {
     if (!TILE_OPERAND || !elect_one()) return;

@@ -29,17 +29,22 @@ FUNC void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
 #define WGMMA_MODES_f32 "1, 1"
 
 #define TEN(t) "%" #t "0, %" #t "1, %" #t "2, %" #t "3, %" #t "4, %" #t "5, %" #t "6, %" #t "7, %" #t "8, %" #t "9, "
-#define NAMES_8 "%0, %1, %2, %3, %4, %5, %6, %7"
 #define NAMES_16 TEN() "%10, %11, %12, %13, %14, %15"
 #define NAMES_32 TEN() TEN(1) TEN(2) "%30, %31"
+#define NAMES_48 TEN() TEN(1) TEN(2) TEN(3) "%40, %41, %42, %43, %44, %45, %46, %47"
 #define NAMES_64 TEN() TEN(1) TEN(2) TEN(3) TEN(4) TEN(5) "%60, %61, %62, %63"
+#define NAMES_80 TEN() TEN(1) TEN(2) TEN(3) TEN(4) TEN(5) TEN(6) "%70, %71, %72, %73, %74, %75, %76, %77, %78, %79"
+#define NAMES_96 TEN() TEN(1) TEN(2) TEN(3) TEN(4) TEN(5) TEN(6) TEN(7) TEN(8) "%90, %91, %92, %93, %94, %95"
 #define NAMES_128 TEN() TEN(1) TEN(2) TEN(3) TEN(4) TEN(5) TEN(6) TEN(7) TEN(8) TEN(9) TEN(10) TEN(11) \
                   "%120, %121, %122, %123, %124, %125, %126, %127"
 #define SUMS_8(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3]), \
                   "+f"(d[i + 4]), "+f"(d[i + 5]), "+f"(d[i + 6]), "+f"(d[i + 7])
 #define SUMS_16(i) SUMS_8(i), SUMS_8(i + 8)
 #define SUMS_32(i) SUMS_16(i), SUMS_16(i + 16)
+#define SUMS_48(i) SUMS_32(i), SUMS_16(i + 32)
 #define SUMS_64(i) SUMS_32(i), SUMS_32(i + 32)
+#define SUMS_80(i) SUMS_64(i), SUMS_16(i + 64)
+#define SUMS_96(i) SUMS_64(i), SUMS_32(i + 64)
 #define SUMS_128(i) SUMS_64(i), SUMS_64(i + 64)
 
 // The sums are the first `count` operands, so those after them are numbered count, count_1 and count_2.
@@ -54,9 +59,11 @@ FUNC void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
 // d[4 * j + 2 * h + e] is row lane / 4 + 8 * h, column 8 * j + 2 * (lane % 4) + e.
 template <int N>
 FUNC void wgmma(float (&d)[N / 2], u64 a, u64 b, bool accumulate) {
-  if constexpr (N == 16) WGMMA(16, 8, 9, 10);
   if constexpr (N == 32) WGMMA(32, 16, 17, 18);
   if constexpr (N == 64) WGMMA(64, 32, 33, 34);
+  if constexpr (N == 96) WGMMA(96, 48, 49, 50);
   if constexpr (N == 128) WGMMA(128, 64, 65, 66);
+  if constexpr (N == 160) WGMMA(160, 80, 81, 82);
+  if constexpr (N == 192) WGMMA(192, 96, 97, 98);
   if constexpr (N == 256) WGMMA(256, 128, 129, 130);
 }
