@@ -71,11 +71,22 @@ Dims Geometry::pads_right() const {
   return pads;
 }
 
+Geometry Geometry::transposed() const {
+  Geometry result = *this;
+  result.is_transposed = true;
+  std::swap(result.ic, result.oc);
+  for (Axis& axis : result.axes) std::swap(axis.in, axis.out);
+  return result;
+}
+
 int64_t Geometry::input_pixel(int64_t output, int64_t tap) const {
   int64_t pixel = 0;
   int64_t stride = 1;
   for (int i = 2; i >= 3 - spatial; --i) {
-    const int64_t x = axes[i].input(output % axes[i].out, tap % axes[i].taps);
+    const int64_t reach = tap % axes[i].taps * (axes[i].dilation + 1) - axes[i].pad;
+    const int64_t place = output % axes[i].out;
+    if (is_transposed && (place - reach) % axes[i].stride != 0) return -1;
+    const int64_t x = is_transposed ? (place - reach) / axes[i].stride : place * axes[i].stride + reach;
     if (x < 0 || x >= axes[i].in) return -1;
     pixel += x * stride;
     stride *= axes[i].in;

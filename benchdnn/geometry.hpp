@@ -13,12 +13,11 @@ struct Geometry {
 
     int64_t extent() const { return (taps - 1) * (dilation + 1) + 1; }
     int64_t pad_right() const { return (out - 1) * stride + extent() - in - pad; }
-    // May be outside the image.
-    int64_t input(int64_t output, int64_t tap) const { return output * stride - pad + tap * (dilation + 1); }
   };
 
   int64_t mb = 2, groups = 1, ic = 0, oc = 0;
   bool has_groups = false;
+  bool is_transposed = false;
   int spatial = 0;
   std::array<Axis, 3> axes;  // D, H, W; the last `spatial` of them are in use
 
@@ -26,6 +25,9 @@ struct Geometry {
   Dims dims(Dims leading, int64_t Axis::*field) const;
   Dims pads_right() const;
   int64_t volume(int64_t Axis::*field) const { return axes[0].*field * axes[1].*field * axes[2].*field; }
+
+  // That of backward data: in and out change places, as do ic and oc.
+  Geometry transposed() const;
 
   // The pixel of the image under a tap of an output pixel, or -1 in the padding. All are counted row-major.
   int64_t input_pixel(int64_t output, int64_t tap) const;

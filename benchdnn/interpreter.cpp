@@ -92,8 +92,11 @@ void Interpreter::set_option(const std::string& name, const std::string& value) 
   for (const Driver& driver : drivers()) {
     known.push_back(driver.name);
     if (driver.name != name) continue;
+    const ImplFilter early = driver_ == nullptr ? filter_ : ImplFilter();  // given before the first driver
     driver_ = &driver;
-    return reset();
+    reset();
+    filter_ = early;
+    return;
   }
   for (const auto& [each, setter] : setters()) {
     known.push_back(each);

@@ -67,7 +67,11 @@ HostTensor convolve(const Geometry& g, const Tensors& tensors) {
   const int64_t channels = g.oc / g.groups;
   std::vector<double> filters((g.oc + kChannels) * depth);
   parallel_each(weights.size(), [&](int64_t i) {
-    filters[i] = weights[i] - zero_point_of(tensors, ANYDNN_ARG_WEIGHTS, weights.dims(), i);
+    // The weights are those of the forward pass, so a transposed geometry has their channels the other way round.
+    const int64_t taps = g.volume(&Axis::taps);
+    const int64_t pair = i / taps % (channels * depth / taps);
+    const int64_t place = g.is_transposed ? i - pair * taps + pair % channels * depth + pair / channels * taps : i;
+    filters[place] = weights[i] - zero_point_of(tensors, ANYDNN_ARG_WEIGHTS, weights.dims(), i);
   });
 
   HostTensor sums({g.mb, g.oc, outputs});

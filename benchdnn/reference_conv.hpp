@@ -5,7 +5,7 @@
 
 namespace bench {
 
-// The sums of a forward convolution, {N, OC, pixels}, after the zero points and before all else. They are added in f64.
+// The sums of a convolution, {N, OC, pixels}, after the zero points and before all else. They are added in f64.
 HostTensor convolve(const Geometry& geometry, const Tensors& tensors);
 
 }  // namespace bench

@@ -42,16 +42,16 @@ Arguments Trial::prepare(const anydnn::primitive_desc& chosen) {
   for (const Input& input : inputs_) {
     if (input.arg == ANYDNN_ARG_DST && workload_.in_place) continue;
     const GuardedMemory& guarded =
-        place(input.arg, input.own_desc ? input.own_desc : chosen.arg_desc(input.arg), is_new);
+        place(input.arg, input.own_desc ? input.own_desc : chosen.arg_desc(workload_.library_arg(input.arg)), is_new);
     const bool is_written = input.arg == (workload_.in_place ? ANYDNN_ARG_SRC : ANYDNN_ARG_DST);
     if (is_new || (is_written && is_judged)) guarded.reset(&tensors_.at(input.arg));
     arguments[input.arg] = guarded.memory();
   }
   if (workload_.in_place) arguments[ANYDNN_ARG_DST] = arguments.at(ANYDNN_ARG_SRC);
   for (const int arg : {ANYDNN_ARG_DST, ANYDNN_ARG_WORKSPACE, ANYDNN_ARG_SCRATCHPAD}) {
-    if (arguments.contains(arg) || chosen.arg_desc(arg).is_zero()) continue;
+    const memory::desc desc = chosen.arg_desc(workload_.library_arg(arg));
+    if (arguments.contains(arg) || desc.is_zero()) continue;
     // As f32, the scratchpad's poison is NaN.
-    const memory::desc desc = chosen.arg_desc(arg);
     const GuardedMemory& guarded =
         place(arg, arg == ANYDNN_ARG_SCRATCHPAD ? make_desc({(desc.get_dims()[0] + 3) / 4}, DataType::f32, "a") : desc,
               is_new);
@@ -61,10 +61,16 @@ Arguments Trial::prepare(const anydnn::primitive_desc& chosen) {
   return arguments;
 }
 
+Arguments Trial::for_library(const Arguments& arguments) const {
+  Arguments renamed;
+  for (const auto& [arg, buffer] : arguments) renamed[workload_.library_arg(arg)] = buffer;
+  return renamed;
+}
+
 void Trial::run(const anydnn::primitive_desc& chosen, int number, Outcome& outcome) {
   const anydnn::primitive primitive(chosen);
   const Arguments arguments = prepare(chosen);
-  primitive.execute(stream_, arguments);
+  primitive.execute(stream_, for_library(arguments));
   stream_.wait();
   const char mode = globals_.mode;
   if (mode == 'R' || mode == 'F') outcome.status = Status::executed;
@@ -117,7 +123,7 @@ void Trial::check(const anydnn::primitive_desc& chosen, int number, Outcome& out
 void Trial::check_repeatable(const anydnn::primitive_desc& chosen, const anydnn::primitive& primitive,
                              Outcome& outcome) {
   const std::vector<std::byte> first = result().bytes();
-  primitive.execute(stream_, prepare(chosen));
+  primitive.execute(stream_, for_library(prepare(chosen)));
   stream_.wait();
   if (result().bytes() == first) return;
   outcome.status = Status::failed;
@@ -131,11 +137,13 @@ void Trial::measure(const anydnn::primitive& primitive, const Arguments& argumen
     bytes += static_cast<double>(buffer.get_desc().get_size()) * (arg == ANYDNN_ARG_SRC ? workload_.touched_share : 1);
   }
   if (sets_.empty()) sets_ = replicate(stream_, arguments, rotation_length(stream_.get_engine(), bytes));
+  std::vector<Arguments> renamed;
   for (Arguments& set : sets_) {
     if (arguments.contains(ANYDNN_ARG_SCRATCHPAD)) set[ANYDNN_ARG_SCRATCHPAD] = arguments.at(ANYDNN_ARG_SCRATCHPAD);
+    renamed.push_back(for_library(set));
   }
   const auto ours = make_stopwatch(
-      stream_, [&](size_t set) { primitive.execute(stream_, sets_[set]); }, sets_.size());
+      stream_, [&](size_t set) { primitive.execute(stream_, renamed[set]); }, sets_.size());
 
   Peer peer;
   try {

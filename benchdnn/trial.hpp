@@ -19,6 +19,7 @@ class Trial {
  private:
   const GuardedMemory& place(int arg, const anydnn::memory::desc& desc, bool& is_new);
   Arguments prepare(const anydnn::primitive_desc& chosen);
+  Arguments for_library(const Arguments& arguments) const;
   const GuardedMemory& result() const;
   void check(const anydnn::primitive_desc& chosen, int number, Outcome& outcome);
   void check_repeatable(const anydnn::primitive_desc& chosen, const anydnn::primitive& primitive, Outcome& outcome);

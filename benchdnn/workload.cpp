@@ -4,7 +4,7 @@ namespace bench {
 
 Direction parse_direction(const std::string& text) {
   const size_t index = parse_choice(text, {"FWD_B", "FWD_D", "FWD_I", "BWD_D", "BWD_W", "BWD_WB", "BWD_DW"});
-  if (index > 2) raise<Unsupported>("backward passes are not supported");
+  if (index > 2) raise<Unsupported>("this backward pass is not supported");
   return {index == 2 ? anydnn::prop_kind::forward_inference : anydnn::prop_kind::forward_training, index == 0};
 }
 

@@ -35,6 +35,8 @@ class Workload {
   virtual Results reference(const Tensors& tensors, const anydnn::primitive_desc& chosen) const = 0;
   // The exact contents of the workspace, for a primitive that has one.
   virtual HostTensor reference_workspace(const Tensors& /*tensors*/) const { return {}; }
+  // benchdnn knows the main input and the result as ANYDNN_ARG_SRC and ANYDNN_ARG_DST; a backward pass does not.
+  virtual int library_arg(int arg) const { return arg; }
   virtual Peer make_peer(const PeerRequest& /*request*/) const { raise<Unsupported>("this driver has no peer"); }
 
   // Where an argument lives when the case runs on `engine`.

@@ -2,6 +2,7 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <cmath>
+#include <numeric>
 #include <thread>
 
 #include "support.hpp"
@@ -81,6 +82,31 @@ TEST_F(Execution, OutlivesItsThreadAndRunsFromManyInAWiderArena) {
       for (int i = 0; i < 5; ++i) tbb::task_arena(4).execute([&] { conv.execute(queue, own); });
       EXPECT_EQ(values_of(own.at(ANYDNN_ARG_DST)), expected);
     });
+  }
+}
+
+// <conv(x), dy> = <x, backward(dy)> holds for exactly one linear map: the transpose.
+TEST_F(Execution, BackwardDataIsTheTransposeOfForward) {
+  for (const memory::dim stride : {1, 2}) {
+    const auto forward = describe_conv(cpu, {.ic = 5, .size = 7, .oc = 6, .stride = stride});
+    args = conv_arguments(forward);
+    args[ANYDNN_ARG_BIAS] = make_memory(forward.bias_desc(), cpu, std::vector<float>(6));
+    primitive(forward).execute(queue, args);
+
+    const convolution_backward_data::primitive_desc backward(cpu, algorithm::convolution_direct, forward.src_desc(),
+                                                             forward.weights_desc(), forward.dst_desc(),
+                                                             {stride, stride}, {1, 1}, {1, 1}, forward);
+    args[ANYDNN_ARG_DIFF_DST] = make_memory(backward.diff_dst_desc(), cpu, pattern(backward.diff_dst_desc(), 7));
+    EXPECT_TRUE(fails([&] { primitive(backward).execute(queue, args); }, kInvalid, {"ANYDNN_ARG_DIFF_SRC is missing"}));
+    args[ANYDNN_ARG_DIFF_SRC] = memory(backward.diff_src_desc(), cpu);
+    convolution_backward_data(backward).execute(queue, args);
+
+    const auto dot = [&](int first, int second) {
+      const std::vector<float> a = values_of(args.at(first));
+      return std::inner_product(a.begin(), a.end(), values_of(args.at(second)).begin(), 0.);
+    };
+    EXPECT_NE(dot(ANYDNN_ARG_DST, ANYDNN_ARG_DIFF_DST), 0);
+    EXPECT_EQ(dot(ANYDNN_ARG_DST, ANYDNN_ARG_DIFF_DST), dot(ANYDNN_ARG_SRC, ANYDNN_ARG_DIFF_SRC));
   }
 }
 

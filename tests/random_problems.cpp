@@ -1,5 +1,5 @@
 // Prints a batch file of seeded random problems: shapes, layouts, types, post-op chains and pointer offsets.
-// usage: random_problems SEED COUNT [DRIVER]
+// usage: random_problems SEED COUNT [DRIVER], where the driver "backward" gives backward-data convolutions
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -21,9 +21,11 @@ class Generator {
     if (driver.empty())
       driver = pick({"conv", "conv", "conv", "conv", "ip", "pool", "eltwise", "binary", "reorder", "softmax"});
     const Text common =
-        line({"--" + driver, "--seed=" + number(0, 999), "--offset=" + pick({"0", "0", "0", "0", "0", "1", "8"}),
+        line({"--" + (driver == "backward" ? "conv" : driver), "--seed=" + number(0, 999),
+              "--offset=" + pick({"0", "0", "0", "0", "0", "1", "8"}),
               "--fill=" + pick({"integers", "integers", "gaussian", "uniform"}), "--attr-post-ops=" + post_ops()});
-    if (driver == "conv") return common + conv();
+    if (driver == "conv") return common + conv(false);
+    if (driver == "backward") return common + conv(true);
     if (driver == "ip") return common + inner_product();
     if (driver == "pool") return common + pool();
     return common + pointwise(driver);
@@ -96,15 +98,16 @@ class Generator {
                  "--bia-dt=" + pick({"undef", "f32", type})});
   }
 
-  Text conv() {
+  Text conv(bool is_backward) {
     const int groups = pick<int>({1, 1, 1, 1, 1, 2, 3, 16});
     const int ic = groups > 3 ? pick<int>({1, 1, 4, 16}) : channels();
     const int oc = groups > 3 ? pick<int>({1, 2, 8, 16}) : channels();
     const Text tag = layout();
     const Text size = fmt::format("{}mb{}ic{}oc{}", groups > 1 ? fmt::format("g{}", groups) : "", between(1, 5),
                                   groups * ic, groups * oc);
-    return line({"--dir=FWD_I", product_types(), "--stag=" + tag, "--dtag=" + pick({tag, tag, tag, layout()}),
-                 "--wtag=" + pick({"any", "any", "any", "abx"}), size + window(false)});
+    return line({is_backward ? "--dir=BWD_D --dt=" + real_type() : "--dir=FWD_I" + product_types(), "--stag=" + tag,
+                 "--dtag=" + pick({tag, tag, tag, layout()}), "--wtag=" + pick({"any", "any", "any", "abx"}),
+                 size + window(false)});
   }
 
   Text inner_product() {

@@ -94,7 +94,7 @@ void list_plans(cudnnHandle_t handle, const Graph& graph, bool strict_f32, std::
         .finish();
     for (const Descriptor& configuration :
          query_parts(heuristic, CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR,
-                     kPlansPerHeuristic * (strict_f32 ? 4 : 1))) {
+                     kPlansPerHeuristic * (strict_f32 ? 20 : 1))) {
       const Dims identity = identify(configuration, strict_f32);
       if (seen.insert(identity).second) plans.push_back({&graph, operations, configuration, identity[0]});
     }

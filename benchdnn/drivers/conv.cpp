@@ -47,11 +47,14 @@ class Conv final : public Workload {
  public:
   Conv(const Case& problem, GeometryKind kind)
       : problem_(problem),
-        g_(parse_geometry(problem, kind)),
+        forward_(parse_geometry(problem, kind)),
+        g_(forward_),
         is_ip_(kind == GeometryKind::ip),
-        direction_(parse_direction(problem["dir"])) {
-    const auto type = [&](size_t i) { return parse_type(field_of(problem, "dt", i, 3)); };
+        is_backward_(!is_ip_ && lower(problem["dir"]) == "bwd_d"),
+        direction_(parse_direction(is_backward_ ? "FWD_D" : problem["dir"])) {
+    const auto type = [&](size_t i) { return parse_type(field_of(problem, "dt", field_for(i), 3)); };
     const Dims filters = g_.has_groups ? Dims{g_.groups, g_.oc / g_.groups, g_.ic / g_.groups} : Dims{g_.oc, g_.ic};
+    if (is_backward_) g_ = forward_.transposed();
     dst.dims = is_ip_ ? Dims{g_.mb, g_.oc} : g_.dims({g_.mb, g_.oc}, &Axis::out);
     dst.type = type(2);
     // Integers are small enough for exact sums, and sparse where a byte would otherwise nearly always saturate.
@@ -61,27 +64,43 @@ class Conv final : public Workload {
                memory::data_type_size(dst.type) == 1 ? 24 / depth() : 1}};
     DataType bias = parse_type(problem["bia-dt"]);
     if (bias == DataType::undef && direction_.has_bias) bias = DataType::f32;
-    if (bias != DataType::undef) inputs.push_back({ANYDNN_ARG_BIAS, {g_.oc}, bias});
+    if (bias != DataType::undef && !is_backward_) inputs.push_back({ANYDNN_ARG_BIAS, {g_.oc}, bias});
 
     weights_oc_mask = g_.has_groups ? 3 : 1;
     flops = 2 * static_cast<double>(product(dst.dims)) * depth();
-    for (const Axis& a : g_.axes)
-      touched_share *= std::min(1., static_cast<double>(a.taps) / static_cast<double>(a.stride));
+    for (const Axis& a : g_.axes) {
+      if (!is_backward_) touched_share *= std::min(1., static_cast<double>(a.taps) / static_cast<double>(a.stride));
+    }
   }
 
   anydnn::primitive_desc describe(const anydnn::engine& engine, const anydnn::primitive_attr& attr) const override {
-    const auto desc = [&](const Input& tensor, const char* tag, size_t i) {
-      return make_desc(tensor.dims, tensor.type, problem_[tag], is_ip_ ? "" : field_of(problem_, "strides", i, 3));
+    const auto desc = [&](const Input& tensor, size_t i) {
+      const std::string& tag = problem_[std::array{"stag", "wtag", "dtag"}.at(field_for(i))];
+      return make_desc(tensor.dims, tensor.type, tag, is_ip_ ? "" : field_of(problem_, "strides", field_for(i), 3));
     };
-    const memory::desc src = desc(inputs[0], "stag", 0);
-    const memory::desc weights = desc(inputs[1], "wtag", 1);
+    const memory::desc from = desc(inputs[0], 0);
+    const memory::desc weights = desc(inputs[1], 1);
+    const memory::desc to = desc(dst, 2);
     const memory::desc bias = inputs.size() > 2 ? make_desc(inputs[2].dims, inputs[2].type, "a") : memory::desc();
     if (is_ip_)
-      return anydnn::inner_product_forward::primitive_desc(engine, direction_.prop, src, weights, bias,
-                                                           desc(dst, "dtag", 2), attr);
-    return anydnn::convolution_forward::primitive_desc(
-        engine, direction_.prop, parse_alg(problem_["alg"]), src, weights, bias, desc(dst, "dtag", 2),
-        g_.dims({}, &Axis::stride), g_.dims({}, &Axis::dilation), g_.dims({}, &Axis::pad), g_.pads_right(), attr);
+      return anydnn::inner_product_forward::primitive_desc(engine, direction_.prop, from, weights, bias, to, attr);
+
+    const algorithm alg = parse_alg(problem_["alg"]);
+    const Dims strides = forward_.dims({}, &Axis::stride);
+    const Dims dilates = forward_.dims({}, &Axis::dilation);
+    const Dims left = forward_.dims({}, &Axis::pad);
+    const Dims right = forward_.pads_right();
+    if (is_backward_) {
+      return anydnn::convolution_backward_data::primitive_desc(engine, alg, to, weights, from, strides, dilates, left,
+                                                               right, {}, attr);
+    }
+    return anydnn::convolution_forward::primitive_desc(engine, direction_.prop, alg, from, weights, bias, to, strides,
+                                                       dilates, left, right, attr);
+  }
+
+  int library_arg(int arg) const override {
+    if (!is_backward_) return arg;
+    return arg == ANYDNN_ARG_SRC ? ANYDNN_ARG_DIFF_DST : arg == ANYDNN_ARG_DST ? ANYDNN_ARG_DIFF_SRC : arg;
   }
 
   Results reference(const Tensors& tensors, const anydnn::primitive_desc& chosen) const override {
@@ -117,7 +136,7 @@ class Conv final : public Workload {
   }
 
   Peer make_peer(const PeerRequest& request) const override {
-    if (is_ip_) return Workload::make_peer(request);
+    if (is_ip_ || is_backward_) raise<Unsupported>("only forward convolution has a peer");
     const std::string backend = request.stream.get_engine().get_backend();
     if (backend == "ocl") {
       const bool is_direct = parse_alg(problem_["alg"]) == algorithm::convolution_direct;
@@ -127,11 +146,15 @@ class Conv final : public Workload {
   }
 
  private:
+  // The options list src, weights and dst of the forward pass.
+  size_t field_for(size_t i) const { return is_backward_ ? 2 - i : i; }
   double depth() const { return std::max(1., static_cast<double>(product(g_.dims({g_.ic / g_.groups}, &Axis::taps)))); }
 
   Case problem_;
-  Geometry g_;
+  Geometry forward_;
+  Geometry g_;  // of the pass that runs
   bool is_ip_;
+  bool is_backward_;
   Direction direction_;
 };
 

@@ -40,4 +40,26 @@ struct ANYDNN_API convolution_forward : primitive {
   convolution_forward(const primitive_desc& descriptor) : primitive(descriptor) {}
 };
 
+/// The gradient of a convolution's source. Arguments: DIFF_DST, WEIGHTS and DIFF_SRC, which takes dst's part in the
+/// post-ops. The geometry is that of the forward pass; its descriptor, the hint, is not needed and may be empty.
+struct ANYDNN_API convolution_backward_data : primitive {
+  struct ANYDNN_API primitive_desc : anydnn::primitive_desc {
+    primitive_desc() = default;
+    primitive_desc(const engine& owner, algorithm alg, const memory::desc& diff_src, const memory::desc& weights,
+                   const memory::desc& diff_dst, const memory::dims& strides, const memory::dims& dilates,
+                   const memory::dims& padding_l, const memory::dims& padding_r,
+                   const convolution_forward::primitive_desc& hint, const primitive_attr& attr = {},
+                   bool allow_empty = false);
+    primitive_desc(const engine& owner, algorithm alg, const memory::desc& diff_src, const memory::desc& weights,
+                   const memory::desc& diff_dst, const memory::dims& strides, const memory::dims& padding_l,
+                   const memory::dims& padding_r, const convolution_forward::primitive_desc& hint,
+                   const primitive_attr& attr = {}, bool allow_empty = false)
+        : primitive_desc(owner, alg, diff_src, weights, diff_dst, strides, memory::dims(strides.size()), padding_l,
+                         padding_r, hint, attr, allow_empty) {}
+  };
+
+  convolution_backward_data() = default;
+  convolution_backward_data(const primitive_desc& descriptor) : primitive(descriptor) {}
+};
+
 }  // namespace anydnn

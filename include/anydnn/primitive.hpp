@@ -68,6 +68,8 @@ struct ANYDNN_API primitive_desc : handle<impl::Choice> {
   memory::desc dst_desc(int index = 0) const { return arg_desc(ANYDNN_ARG_DST + index); }
   memory::desc weights_desc(int index = 0) const { return arg_desc(index == 1 ? ANYDNN_ARG_BIAS : ANYDNN_ARG_WEIGHTS); }
   memory::desc bias_desc() const { return arg_desc(ANYDNN_ARG_BIAS); }
+  memory::desc diff_src_desc() const { return arg_desc(ANYDNN_ARG_DIFF_SRC); }
+  memory::desc diff_dst_desc() const { return arg_desc(ANYDNN_ARG_DIFF_DST); }
   memory::desc workspace_desc() const { return arg_desc(ANYDNN_ARG_WORKSPACE); }
   /// Empty unless the scratchpad mode is `user`.
   memory::desc scratchpad_desc() const { return arg_desc(ANYDNN_ARG_SCRATCHPAD); }

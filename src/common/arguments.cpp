@@ -18,6 +18,8 @@ std::string argument_name(int id) {
     ANYDNN_CASE(ANYDNN_ARG_DST);
     ANYDNN_CASE(ANYDNN_ARG_WEIGHTS);
     ANYDNN_CASE(ANYDNN_ARG_BIAS);
+    ANYDNN_CASE(ANYDNN_ARG_DIFF_SRC);
+    ANYDNN_CASE(ANYDNN_ARG_DIFF_DST);
     ANYDNN_CASE(ANYDNN_ARG_WORKSPACE);
     ANYDNN_CASE(ANYDNN_ARG_SCRATCHPAD);
     default: return name + fmt::format("argument {}", plain);

@@ -17,7 +17,8 @@ namespace anydnn::impl {
 constexpr int64_t kVectorBytes = 16;
 
 struct Argument {
-  int id = 0;
+  int id = 0;   // in Args
+  int key = 0;  // in the user's map; Problem::arguments fills it in
   Tensor tensor = {};
   bool written = false;
   bool read = true;

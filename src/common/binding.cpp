@@ -58,17 +58,17 @@ Binding::Binding(const Choice& choice, const Compiled& compiled, const std::unor
   for (const Argument& argument : compiled.arguments) {
     if (argument.tensor.elements() == 0) continue;
     const Memory& m =
-        find(given, argument.id, *(argument.id == choice.guest.arg ? choice.guest.engine : choice.engine));
+        find(given, argument.key, *(argument.id == choice.guest.arg ? choice.guest.engine : choice.engine));
     const Tensor& tensor = m.desc.tensor();
     if (!fits(tensor, argument)) {
-      if (!argument.flat) reject(argument.id, "is {}, but the primitive was made for {}", tensor, argument.tensor);
-      reject(argument.id, "is {}, but must be {} dense {} values", tensor, argument.tensor.elements(),
+      if (!argument.flat) reject(argument.key, "is {}, but the primitive was made for {}", tensor, argument.tensor);
+      reject(argument.key, "is {}, but must be {} dense {} values", tensor, argument.tensor.elements(),
              argument.tensor.type);
     }
     const int64_t element = size_of(tensor.type);
     const Buffer buffer = m.buffer + tensor.offset * element;
     if (position(m, buffer) % element != 0)
-      reject(argument.id, "must start at a multiple of its {}-byte elements", element);
+      reject(argument.key, "must start at a multiple of its {}-byte elements", element);
     bound_[count_++] = {&argument, &m, buffer};
   }
   check_overlaps();
@@ -87,8 +87,8 @@ void Binding::check_overlaps() const {
     if (!output.argument->written) continue;
     for (const Bound& other : *this) {
       if (&other == &output || !share_bytes(output, other) || is_in_place(output, other)) continue;
-      reject(output.argument->id, "overlaps {}, which this primitive cannot do in place",
-             argument_name(other.argument->id));
+      reject(output.argument->key, "overlaps {}, which this primitive cannot do in place",
+             argument_name(other.argument->key));
     }
   }
 }

@@ -86,21 +86,48 @@ ConvProblem start(primitive::kind kind, prop_kind prop, const memory::desc& src,
 
 }  // namespace
 
-void ConvProblem::settle_layouts() {
+ConvProblem make_convolution(prop_kind prop, algorithm alg, const memory::desc& src, const memory::desc& weights,
+                             const memory::desc& bias, const memory::desc& dst, const Dims& strides,
+                             const Dims& dilates, const Dims& padding_l, const Dims& padding_r,
+                             const primitive_attr& attr) {
+  ConvProblem p = start(primitive::kind::convolution, prop, src, weights, dst, attr);
+  p.alg = alg;
+  require(alg >= algorithm::convolution_auto && alg <= algorithm::convolution_winograd,
+          "alg is {}; it must be convolution_direct, convolution_winograd or convolution_auto", alg);
+  const int spatial = p.src.rank() - 2;
+  const memory::dims sizes = p.weights.sizes();
+  require(spatial > 0, "src {} has no spatial dimension; it must have 1, 2 or 3", p.src.sizes());
+  require(p.weights.rank() == spatial + 2 || p.weights.rank() == spatial + 3,
+          "weights {} must have the rank of src {}, or one more for groups", sizes, p.src.sizes());
+  const memory::dims kernel(sizes.end() - spatial, sizes.end());
+  p.window = Window::make(p.src, p.dst, kernel, strides, dilates, padding_l, padding_r);
+  complete(p, bias.tensor());
+  return p;
+}
+
+void settle_channels_last(Tensor& src, Tensor& weights, Tensor& dst) {
   if (src.any) src = src.laid_out(channels_last_order(5));
   if (weights.any) weights = weights.laid_out(weights_channels_last_order());
   if (dst.any) dst = dst.laid_out(channels_last_order(5));
+}
+
+std::string adopt_convolution_algorithm(algorithm& wanted, algorithm offered) {
+  if (offered == algorithm::undef) offered = algorithm::convolution_direct;
+  if (wanted != algorithm::convolution_auto && wanted != offered) {
+    return fmt::format("it computes {}, but {} was asked for", offered, wanted);
+  }
+  wanted = offered;
+  return {};
+}
+
+void ConvProblem::settle_layouts() {
+  settle_channels_last(src, weights, dst);
   Problem::settle_layouts();
 }
 
 std::string ConvProblem::adopt_algorithm(algorithm offered) {
-  if (offered == algorithm::undef) offered = algorithm::convolution_direct;
-  const algorithm wanted = kind == primitive::kind::convolution ? alg : algorithm::convolution_direct;
-  if (wanted != algorithm::convolution_auto && wanted != offered) {
-    return fmt::format("it computes {}, but {} was asked for", offered, wanted);
-  }
-  if (kind == primitive::kind::convolution) alg = offered;
-  return {};
+  algorithm of_inner_product = algorithm::convolution_direct;
+  return adopt_convolution_algorithm(kind == primitive::kind::convolution ? alg : of_inner_product, offered);
 }
 
 std::vector<Argument> ConvProblem::main_arguments() const {
@@ -124,19 +151,7 @@ convolution_forward::primitive_desc::primitive_desc(const engine& owner, prop_ki
                                                     const memory::dims& padding_l, const memory::dims& padding_r,
                                                     const primitive_attr& attr, bool allow_empty)
     : anydnn::primitive_desc(impl::choose(owner, allow_empty, [&] {
-        impl::ConvProblem p = impl::start(primitive::kind::convolution, prop, src, weights, dst, attr);
-        p.alg = alg;
-        require(alg >= algorithm::convolution_auto && alg <= algorithm::convolution_winograd,
-                "alg is {}; it must be convolution_direct, convolution_winograd or convolution_auto", alg);
-        const int spatial = p.src.rank() - 2;
-        const memory::dims sizes = p.weights.sizes();
-        require(spatial > 0, "src {} has no spatial dimension; it must have 1, 2 or 3", p.src.sizes());
-        require(p.weights.rank() == spatial + 2 || p.weights.rank() == spatial + 3,
-                "weights {} must have the rank of src {}, or one more for groups", sizes, p.src.sizes());
-        const memory::dims kernel(sizes.end() - spatial, sizes.end());
-        p.window = impl::Window::make(p.src, p.dst, kernel, strides, dilates, padding_l, padding_r);
-        impl::complete(p, bias.tensor());
-        return p;
+        return impl::make_convolution(prop, alg, src, weights, bias, dst, strides, dilates, padding_l, padding_r, attr);
       })) {}
 
 inner_product_forward::primitive_desc::primitive_desc(const engine& owner, prop_kind prop, const memory::desc& src,

@@ -34,6 +34,16 @@ struct ConvProblem : ProblemOf<ConvProblem> {
   std::vector<Argument> main_arguments() const override;
 };
 
+// Validates the arguments of convolution_forward.
+ConvProblem make_convolution(prop_kind prop, algorithm alg, const memory::desc& src, const memory::desc& weights,
+                             const memory::desc& bias, const memory::desc& dst, const Dims& strides,
+                             const Dims& dilates, const Dims& padding_l, const Dims& padding_r,
+                             const primitive_attr& attr);
+// Decides those that are `any`.
+void settle_channels_last(Tensor& src, Tensor& weights, Tensor& dst);
+// Makes `wanted` the algorithm that an implementation offers, or says why it rules that out.
+std::string adopt_convolution_algorithm(algorithm& wanted, algorithm offered);
+
 // G, OC, KD, KH, KW, IC
 inline Order weights_channels_last_order() { return {0, 1, 3, 4, 5, 2}; }
 

@@ -14,7 +14,7 @@ void require_a_candidate(const Ranking& ranking, const Problem& problem) {
 Ranking rank_on(const Problem& problem, const std::vector<std::shared_ptr<Device>>& devices, const Settings& settings) {
   for (const Argument& argument : problem.arguments()) {
     require(!argument.written || !argument.tensor.overlaps_itself(),
-            "{} is {}, whose strides put two results in one place", argument_name(argument.id), argument.tensor);
+            "{} is {}, whose strides put two results in one place", argument_name(argument.key), argument.tensor);
   }
   std::vector<Target> targets;
   targets.reserve(devices.size());

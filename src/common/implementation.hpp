@@ -69,7 +69,7 @@ struct Implementation {
   const char* name;  // without the backend. Those that contain "ref" rank last
   algorithm alg;     // undef for the ordinary one of its kind
   const std::type_info* problem_type;
-  Answer<Recipe> (*plan)(Problem&, const DeviceInfo&);
+  std::function<Answer<Recipe>(Problem&, const DeviceInfo&)> plan;
 };
 
 template <class Kernel>

@@ -48,7 +48,7 @@ memory::desc primitive_desc::arg_desc(int arg) const {
     return {{current.scratch_bytes}, memory::data_type::u8, memory::format_tag::a};
   }
   for (const impl::Argument& argument : current.problem->arguments()) {
-    if (argument.id == arg) return memory::desc(argument.tensor);
+    if (argument.key == arg) return memory::desc(argument.tensor);
   }
   return {};
 }

@@ -28,7 +28,10 @@ std::vector<Argument> Problem::arguments() const {
                       .flat = operand->flat,
                       .streamed = operand->is_streamed(dst)});
   }
-  for (Argument& argument : result) argument.tensor = argument.tensor.without_implied_axes();
+  for (Argument& argument : result) {
+    argument.key = user_arg(argument.id);
+    argument.tensor = argument.tensor.without_implied_axes();
+  }
   return result;
 }
 
@@ -61,6 +64,7 @@ const Tensor& given_tensor(const memory::desc& descriptor, const char* name, boo
 
 std::string to_string(const Problem& problem) {
   std::string text = to_string(problem.kind);
+  if (problem.prop >= prop_kind::backward) text += fmt::format(" {}", problem.prop);
   if (problem.alg != algorithm::undef) text += fmt::format(" {}", problem.alg);
   for (const Argument& argument : problem.arguments()) text += fmt::format(" {}", argument.tensor);
   for (const std::string& part : {problem.details(), to_string(problem.epilogue)}) {

@@ -40,6 +40,8 @@ struct Problem {
   virtual void settle_layouts();
   // Takes on the algorithm of an implementation, or says why the user's choice rules it out.
   virtual std::string adopt_algorithm(algorithm /*offered*/) { return {}; }
+  // Implementations know src and dst as ANYDNN_ARG_SRC and ANYDNN_ARG_DST. In a backward pass the user does not.
+  virtual int user_arg(int id) const { return id; }
 
   // All but the scratchpad, as the user knows them.
   std::vector<Argument> arguments() const;

@@ -28,7 +28,7 @@ std::string objection(const Problem& problem, const DeviceInfo& device, const st
     const Tensor& tensor = argument.tensor;
     if (tensor.type == DataType::f64 && device.backend != "cpu") return "only the CPU references take f64";
     if (tensor.opaque && !family.starts_with(tensor.opaque.owner)) {
-      return fmt::format("{} is {}, a layout that it does not know", argument_name(argument.id), tensor);
+      return fmt::format("{} is {}, a layout that it does not know", argument_name(argument.key), tensor);
     }
   }
   return {};

@@ -1,6 +1,7 @@
 // Every implementation of the CPU backend. The order breaks ties.
 #include "common/implementation.hpp"
 #include "cpu/device.hpp"
+#include "cpu/ref_conv_backward.hpp"
 
 #define ANYDNN_CPU_IMPLS(ANYDNN_IMPL) \
   ANYDNN_IMPL(conv_gemm)              \
@@ -10,6 +11,7 @@
   ANYDNN_IMPL(pooling)                \
   ANYDNN_IMPL(softmax)                \
   ANYDNN_IMPL(ref_conv)               \
+  ANYDNN_IMPL(ref_conv_backward)      \
   ANYDNN_IMPL(ref_elementwise)        \
   ANYDNN_IMPL(ref_pooling)            \
   ANYDNN_IMPL(ref_softmax)
@@ -19,7 +21,7 @@ namespace anydnn::impl::cpu {
 ANYDNN_CPU_IMPLS(ANYDNN_DECLARE_IMPL)
 
 const std::vector<Implementation>& implementations() {
-  static const std::vector<Implementation> list{ANYDNN_CPU_IMPLS(ANYDNN_ENROL_IMPL)};
+  static const std::vector<Implementation> list = with_backward_data({ANYDNN_CPU_IMPLS(ANYDNN_ENROL_IMPL)}, build_flip);
   return list;
 }
 

@@ -65,6 +65,13 @@ TEST_P(EachCard, OtherTypesAndLayouts) {
   compile(describe_conv(eng, {.batch = 64, .ic = 33, .size = 28, .oc = 31, .type = dt::bf16, .layout = tag::nchw}),
           false);
   compile(describe_conv(eng, {.type = dt::s8}), false);
+  for (const memory::dim stride : {1, 2}) {
+    const auto forward = describe_conv(eng, {.ic = 64, .oc = 64, .stride = stride, .type = dt::f16});
+    compile(convolution_backward_data::primitive_desc(eng, algorithm::convolution_auto, forward.src_desc(),
+                                                      forward.weights_desc(), forward.dst_desc(), {stride, stride},
+                                                      {1, 1}, {1, 1}, forward),
+            false);
+  }
 }
 
 TEST_P(EachCard, MemoryBoundKernelsWithEveryPostOp) {

@@ -13,12 +13,7 @@ class ConvDirect {
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
     p.settle_layouts();
-    // Every multiplication has two loads of its own, and a thread waits for them in turn.
-    constexpr double kShareOfPeak = 0.03;
-    constexpr double kUsPerTerm = 0.03;
-    const double chain_us = kUsPerTerm * static_cast<double>(p.group_ic() * p.window.taps());
-    const double compute_us = p.flops() / (kShareOfPeak * device.f32_rate) + chain_us;
-    return Offer<Plan>{{}, roofline_us(device, compute_us, 3 * p.argument_bytes())};
+    return Offer<Plan>{{}, direct_conv_us(p, static_cast<double>(p.group_ic() * p.window.taps()), device)};
   }
 
   ConvDirect(const Problem& p, const Plan& /*plan*/, impl::Device& device) : p_(p) {

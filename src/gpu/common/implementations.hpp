@@ -1,11 +1,13 @@
 // The implementations that every GPU backend enrols: their kernels are written once, in the dialect.
 #pragma once
 
+#include "common/conv_backward.hpp"
 #include "common/implementation.hpp"
 
 #define ANYDNN_SHARED_GPU_IMPLS(ANYDNN_IMPL) \
   ANYDNN_IMPL(conv_tiled)                    \
   ANYDNN_IMPL(conv_direct)                   \
+  ANYDNN_IMPL(conv_backward_direct)          \
   ANYDNN_IMPL(elementwise)                   \
   ANYDNN_IMPL(transpose)                     \
   ANYDNN_IMPL(pooling)                       \
@@ -14,5 +16,8 @@
 namespace anydnn::impl::gpu {
 
 ANYDNN_SHARED_GPU_IMPLS(ANYDNN_DECLARE_IMPL)
+
+// For with_backward_data.
+std::unique_ptr<Executable> build_flip(const ConvBackwardDataProblem& problem, impl::Device& device);
 
 }  // namespace anydnn::impl::gpu

@@ -18,8 +18,8 @@ ANYDNN_OCL_IMPLS(ANYDNN_DECLARE_IMPL)
 
 const std::vector<Implementation>& implementations() {
   using namespace gpu;
-  static const std::vector<Implementation> list{ANYDNN_OCL_IMPLS(ANYDNN_ENROL_IMPL)
-                                                    ANYDNN_SHARED_GPU_IMPLS(ANYDNN_ENROL_IMPL)};
+  static const std::vector<Implementation> list =
+      with_backward_data({ANYDNN_OCL_IMPLS(ANYDNN_ENROL_IMPL) ANYDNN_SHARED_GPU_IMPLS(ANYDNN_ENROL_IMPL)}, build_flip);
   return list;
 }
 
