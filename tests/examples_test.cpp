@@ -14,7 +14,7 @@ class TinyResNet {
  public:
   static constexpr int kChannels = 8;
 
-  TinyResNet(bool bottleneck, Values pixel) {
+  TinyResNet(bool bottleneck, const Values& pixel) {
     Values x = relu(conv(pixel, "conv1", "bn1", 7));
     for (const std::string name : {"layer1.0", "layer1.1", "layer2.0", "layer3.0", "layer4.0"}) {
       Values y = relu(conv(x, name + ".conv1", name + ".bn1", bottleneck ? 1 : 3));
