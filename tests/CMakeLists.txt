@@ -19,7 +19,7 @@ target_compile_options(anydnn_tests PRIVATE -O0)
 target_include_directories(anydnn_tests PRIVATE .)
 target_compile_definitions(anydnn_tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(anydnn_tests PRIVATE anydnn_objects GTest::gmock GTest::gtest)
-gtest_discover_tests(anydnn_tests DISCOVERY_MODE PRE_TEST)
+gtest_discover_tests(anydnn_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
 
 add_executable(random_problems random_problems.cpp)
 target_link_libraries(random_problems PRIVATE fmt::fmt)

@@ -1,4 +1,5 @@
-// Every CUDA kernel compiles for old and new cards, without a warning or a spilled register. No GPU is needed.
+// The CUDA kernels compile for old and new cards, on these problems without a warning or a spilled register.
+// No GPU is needed.
 #include <filesystem>
 
 #include "cuda/offline_device.hpp"

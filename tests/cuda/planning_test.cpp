@@ -34,7 +34,8 @@ TEST(CudaPlanning, HopperFillsTheCardAtEveryBatch) {
   EXPECT_THAT(choice(kH100, with(kLayer, &ConvShape::batch, 1)), HasSubstr("wgmma:64x64:split"));
   EXPECT_THAT(choice(kH100, {.batch = 1, .ic = 64, .size = 56, .oc = 64, .type = dt::bf16}),
               HasSubstr("wgmma:64x64:single"));
-  EXPECT_THAT(choice(kH100, kStem), StartsWith("cuda:patch"));
+  EXPECT_EQ(choice(kH100, kStem), "cuda:patch:16x16x64");
+  EXPECT_EQ(choice(kH100, with(kStem, &ConvShape::batch, 8)), "cuda:patch:8x16x64");
 }
 
 TEST(CudaPlanning, OtherCardsGetWhatTheyHave) {

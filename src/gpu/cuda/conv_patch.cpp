@@ -35,7 +35,7 @@ struct Tiling {
 };
 
 double estimate_us(const ConvProblem& p, const Tiling& t, const DeviceInfo& device) {
-  constexpr double kFiltersUs = 2;
+  const double start_us = t.rows == 4 ? 3 : 2;  // the filters and the first patch load with nothing to hide them
   // More rows share each load of the filters.
   const double share_of_peak = t.rows == 1 ? 0.62 : t.rows == 2 ? 0.8 : 0.85;
   const auto flops = static_cast<double>(2 * (64 * t.rows) * t.n * 16 * t.steps);
@@ -43,7 +43,7 @@ double estimate_us(const ConvProblem& p, const Tiling& t, const DeviceInfo& devi
   const double compute_us = rounds * flops / (share_of_peak * mma_rate(device, p.src.type) / device.units);
   constexpr double kOverlap = 0.9;  // of arithmetic and memory traffic
   const double memory_us = p.argument_bytes() / device.bandwidth;
-  return kFiltersUs + device.launch_us + compute_us + memory_us - kOverlap * std::min(compute_us, memory_us);
+  return start_us + device.launch_us + compute_us + memory_us - kOverlap * std::min(compute_us, memory_us);
 }
 
 class ConvPatch : public MmaKernel {
