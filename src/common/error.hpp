@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <string>
 #include <utility>
 
@@ -52,11 +53,14 @@ struct FormatAsString {
   static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
   template <class T>
   auto format(const T& value, fmt::format_context& context) const {
+    std::string text;
     if constexpr (std::is_same_v<T, memory::dims>) {
-      return fmt::format_to(context.out(), "{}", join(value, "x"));
+      text = join(value, "x");
     } else {
-      return fmt::format_to(context.out(), "{}", to_string(value));
+      text = to_string(value);
     }
+    // Not fmt::format_to: clang 14 and g++ give it different symbols, so it does not link with the system's fmt.
+    return std::copy(text.begin(), text.end(), context.out());
   }
 };
 
