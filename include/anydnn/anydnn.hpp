@@ -3,10 +3,13 @@
 
 #include "anydnn/attributes.hpp"
 #include "anydnn/convolution.hpp"
+#include "anydnn/deconvolution.hpp"
 #include "anydnn/elementwise.hpp"
 #include "anydnn/engine.hpp"
 #include "anydnn/inner_product.hpp"
+#include "anydnn/matmul.hpp"
 #include "anydnn/memory.hpp"
+#include "anydnn/normalization.hpp"
 #include "anydnn/pooling.hpp"
 #include "anydnn/primitive.hpp"
 #include "anydnn/softmax.hpp"

@@ -62,4 +62,40 @@ struct ANYDNN_API convolution_backward_data : primitive {
   convolution_backward_data(const primitive_desc& descriptor) : primitive(descriptor) {}
 };
 
+/// The gradients of a convolution's weights and bias. Arguments: SRC, DIFF_DST, DIFF_BIAS if there is one, and
+/// DIFF_WEIGHTS, which takes dst's part in the post-ops. The gradients may be f32 whatever the type of the inputs.
+struct ANYDNN_API convolution_backward_weights : primitive {
+  struct ANYDNN_API primitive_desc : anydnn::primitive_desc {
+    primitive_desc() = default;
+    primitive_desc(const engine& owner, algorithm alg, const memory::desc& src, const memory::desc& diff_weights,
+                   const memory::desc& diff_bias, const memory::desc& diff_dst, const memory::dims& strides,
+                   const memory::dims& dilates, const memory::dims& padding_l, const memory::dims& padding_r,
+                   const convolution_forward::primitive_desc& hint, const primitive_attr& attr = {},
+                   bool allow_empty = false);
+    primitive_desc(const engine& owner, algorithm alg, const memory::desc& src, const memory::desc& diff_weights,
+                   const memory::desc& diff_dst, const memory::dims& strides, const memory::dims& dilates,
+                   const memory::dims& padding_l, const memory::dims& padding_r,
+                   const convolution_forward::primitive_desc& hint, const primitive_attr& attr = {},
+                   bool allow_empty = false)
+        : primitive_desc(owner, alg, src, diff_weights, memory::desc(), diff_dst, strides, dilates, padding_l,
+                         padding_r, hint, attr, allow_empty) {}
+    primitive_desc(const engine& owner, algorithm alg, const memory::desc& src, const memory::desc& diff_weights,
+                   const memory::desc& diff_bias, const memory::desc& diff_dst, const memory::dims& strides,
+                   const memory::dims& padding_l, const memory::dims& padding_r,
+                   const convolution_forward::primitive_desc& hint, const primitive_attr& attr = {},
+                   bool allow_empty = false)
+        : primitive_desc(owner, alg, src, diff_weights, diff_bias, diff_dst, strides, memory::dims(strides.size()),
+                         padding_l, padding_r, hint, attr, allow_empty) {}
+    primitive_desc(const engine& owner, algorithm alg, const memory::desc& src, const memory::desc& diff_weights,
+                   const memory::desc& diff_dst, const memory::dims& strides, const memory::dims& padding_l,
+                   const memory::dims& padding_r, const convolution_forward::primitive_desc& hint,
+                   const primitive_attr& attr = {}, bool allow_empty = false)
+        : primitive_desc(owner, alg, src, diff_weights, memory::desc(), diff_dst, strides, memory::dims(strides.size()),
+                         padding_l, padding_r, hint, attr, allow_empty) {}
+  };
+
+  convolution_backward_weights() = default;
+  convolution_backward_weights(const primitive_desc& descriptor) : primitive(descriptor) {}
+};
+
 }  // namespace anydnn

@@ -24,6 +24,28 @@ struct ANYDNN_API eltwise_forward : primitive {
   eltwise_forward(const primitive_desc& descriptor) : primitive(descriptor) {}
 };
 
+/// diff_src = diff_dst * f'(src). Arguments: DIFF_DST and DIFF_SRC, which may be the same memory, and `data` as SRC,
+/// or as DST for the algorithms that end in use_dst_for_bwd. The hint may be empty.
+struct ANYDNN_API eltwise_backward : primitive {
+  struct ANYDNN_API primitive_desc : anydnn::primitive_desc {
+    primitive_desc() = default;
+    primitive_desc(const engine& owner, algorithm alg, const memory::desc& diff_src, const memory::desc& diff_dst,
+                   const memory::desc& data, float alpha, float beta, const eltwise_forward::primitive_desc& hint,
+                   const primitive_attr& attr = {}, bool allow_empty = false);
+    primitive_desc(const engine& owner, algorithm alg, const memory::desc& diff_src, const memory::desc& diff_dst,
+                   const memory::desc& data, float alpha, const eltwise_forward::primitive_desc& hint,
+                   const primitive_attr& attr = {}, bool allow_empty = false)
+        : primitive_desc(owner, alg, diff_src, diff_dst, data, alpha, 0.F, hint, attr, allow_empty) {}
+    primitive_desc(const engine& owner, algorithm alg, const memory::desc& diff_src, const memory::desc& diff_dst,
+                   const memory::desc& data, const eltwise_forward::primitive_desc& hint,
+                   const primitive_attr& attr = {}, bool allow_empty = false)
+        : primitive_desc(owner, alg, diff_src, diff_dst, data, 0.F, 0.F, hint, attr, allow_empty) {}
+  };
+
+  eltwise_backward() = default;
+  eltwise_backward(const primitive_desc& descriptor) : primitive(descriptor) {}
+};
+
 /// dst = op(src0, src1), or src2 ? src0 : src1 for binary_select. Dimensions of size 1 broadcast in any source.
 /// Arguments: SRC_0, SRC_1, SRC_2 and DST, which may be the same memory as a source of its layout.
 struct ANYDNN_API binary : primitive {

@@ -20,4 +20,20 @@ struct ANYDNN_API pooling_forward : primitive {
   pooling_forward(const primitive_desc& descriptor) : primitive(descriptor) {}
 };
 
+/// Arguments: DIFF_DST, DIFF_SRC, and for pooling_max the WORKSPACE of the forward pass. Layouts that are `any` and the
+/// workspace follow the hint, or else diff_dst.
+struct ANYDNN_API pooling_backward : primitive {
+  struct ANYDNN_API primitive_desc : anydnn::primitive_desc {
+    primitive_desc() = default;
+    primitive_desc(const engine& owner, algorithm alg, const memory::desc& diff_src, const memory::desc& diff_dst,
+                   const memory::dims& strides, const memory::dims& kernel, const memory::dims& dilation,
+                   const memory::dims& padding_l, const memory::dims& padding_r,
+                   const pooling_forward::primitive_desc& hint, const primitive_attr& attr = {},
+                   bool allow_empty = false);
+  };
+
+  pooling_backward() = default;
+  pooling_backward(const primitive_desc& descriptor) : primitive(descriptor) {}
+};
+
 }  // namespace anydnn

@@ -16,12 +16,18 @@ class Primitive;
 struct Choice;
 }  // namespace impl
 
+// clang-format off
+#define ANYDNN_PRIMITIVE_KINDS(X) \
+  X(undef) X(reorder) X(sum) X(convolution) X(eltwise) X(pooling) X(inner_product) X(binary) X(softmax) X(prelu) \
+  X(deconvolution) X(matmul) X(dual_matmul) X(complex_matmul) X(batch_normalization) X(layer_normalization)
+// clang-format on
+
 struct primitive_attr;
 struct primitive_desc;
 
 /// A compiled operation. It has no state: any number of threads and streams may execute it at once.
 struct ANYDNN_API primitive : handle<impl::Primitive> {
-  enum class kind { undef, reorder, sum, convolution, eltwise, pooling, inner_product, binary, softmax, prelu };
+  enum class kind { ANYDNN_PRIMITIVE_KINDS(ANYDNN_ENUMERATOR) };
 
   primitive() = default;
   /// Compiles the descriptor's current implementation, or takes it from the cache.
@@ -68,7 +74,11 @@ struct ANYDNN_API primitive_desc : handle<impl::Choice> {
   memory::desc dst_desc(int index = 0) const { return arg_desc(ANYDNN_ARG_DST + index); }
   memory::desc weights_desc(int index = 0) const { return arg_desc(index == 1 ? ANYDNN_ARG_BIAS : ANYDNN_ARG_WEIGHTS); }
   memory::desc bias_desc() const { return arg_desc(ANYDNN_ARG_BIAS); }
-  memory::desc diff_src_desc() const { return arg_desc(ANYDNN_ARG_DIFF_SRC); }
+  memory::desc diff_src_desc(int index = 0) const { return arg_desc(ANYDNN_ARG_DIFF_SRC + index); }
+  memory::desc diff_weights_desc(int index = 0) const {
+    return arg_desc(index == 1 ? ANYDNN_ARG_DIFF_BIAS : ANYDNN_ARG_DIFF_WEIGHTS);
+  }
+  memory::desc diff_bias_desc() const { return arg_desc(ANYDNN_ARG_DIFF_BIAS); }
   memory::desc diff_dst_desc() const { return arg_desc(ANYDNN_ARG_DIFF_DST); }
   memory::desc workspace_desc() const { return arg_desc(ANYDNN_ARG_WORKSPACE); }
   /// Empty unless the scratchpad mode is `user`.

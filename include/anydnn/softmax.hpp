@@ -17,4 +17,17 @@ struct ANYDNN_API softmax_forward : primitive {
   softmax_forward(const primitive_desc& descriptor) : primitive(descriptor) {}
 };
 
+/// Arguments: DST of the forward pass, DIFF_DST and DIFF_SRC, which may be the same memory. The hint may be empty.
+struct ANYDNN_API softmax_backward : primitive {
+  struct ANYDNN_API primitive_desc : anydnn::primitive_desc {
+    primitive_desc() = default;
+    primitive_desc(const engine& owner, algorithm alg, const memory::desc& diff_src, const memory::desc& diff_dst,
+                   const memory::desc& dst, int axis, const softmax_forward::primitive_desc& hint,
+                   const primitive_attr& attr = {}, bool allow_empty = false);
+  };
+
+  softmax_backward() = default;
+  softmax_backward(const primitive_desc& descriptor) : primitive(descriptor) {}
+};
+
 }  // namespace anydnn

@@ -1,6 +1,7 @@
 /// Errors, enumerations and argument indices that all primitives share.
 #pragma once
 
+#include <cstdint>
 #include <exception>
 #include <memory>
 #include <string>
@@ -16,21 +17,31 @@
 #define ANYDNN_ARG_SRC_2 3
 #define ANYDNN_ARG_DST 17
 #define ANYDNN_ARG_TO ANYDNN_ARG_DST
-#define ANYDNN_ARG_WEIGHTS 33
-#define ANYDNN_ARG_BIAS 41
+#define ANYDNN_ARG_BRANCH_0 18
+#define ANYDNN_ARG_BRANCH_1 19
+#define ANYDNN_ARG_WEIGHTS_0 33
+#define ANYDNN_ARG_WEIGHTS ANYDNN_ARG_WEIGHTS_0
+#define ANYDNN_ARG_WEIGHTS_1 34
+#define ANYDNN_ARG_BIAS_0 41
+#define ANYDNN_ARG_BIAS ANYDNN_ARG_BIAS_0
+#define ANYDNN_ARG_BIAS_1 42
 #define ANYDNN_ARG_MEAN 49
 #define ANYDNN_ARG_VARIANCE 50
 #define ANYDNN_ARG_SCALE 51
 #define ANYDNN_ARG_SHIFT 52
+#define ANYDNN_ARG_ALPHA 53
+#define ANYDNN_ARG_BETA 54
 #define ANYDNN_ARG_WORKSPACE 64
 #define ANYDNN_ARG_SCRATCHPAD 80
 #define ANYDNN_ARG_DIFF_SRC 129
+#define ANYDNN_ARG_DIFF_SRC_1 130
 #define ANYDNN_ARG_DIFF_DST 145
 #define ANYDNN_ARG_DIFF_WEIGHTS 161
 #define ANYDNN_ARG_DIFF_BIAS 169
 #define ANYDNN_ARG_DIFF_SCALE 255
 #define ANYDNN_ARG_DIFF_SHIFT 256
 // These are combined with one of the above: ANYDNN_ARG_ATTR_SCALES | ANYDNN_ARG_WEIGHTS.
+#define ANYDNN_ARG_IMAGINARY 512
 #define ANYDNN_ARG_ATTR_SCALES 4096
 #define ANYDNN_ARG_ATTR_ZERO_POINTS 8192
 #define ANYDNN_ARG_ATTR_MULTIPLE_POST_OP_BASE 32768
@@ -38,6 +49,10 @@
 #define ANYDNN_ARG_ATTR_MULTIPLE_POST_OP(index) (ANYDNN_ARG_ATTR_MULTIPLE_POST_OP_BASE * ((index) + 1))
 
 #define ANYDNN_MAX_NDIMS 12
+/// As a size or a stride of a matmul's or a reorder's tensor: it is known only at execution.
+#define ANYDNN_RUNTIME_DIM_VAL INT64_MIN
+/// What get_size gives for such a tensor.
+#define ANYDNN_RUNTIME_SIZE_VAL (static_cast<size_t>(ANYDNN_RUNTIME_DIM_VAL))
 
 enum anydnn_status_t {
   anydnn_success,
@@ -94,16 +109,17 @@ enum class prop_kind {
   X(eltwise_soft_relu) X(eltwise_logistic) X(eltwise_exp) X(eltwise_log) X(eltwise_gelu_tanh) X(eltwise_gelu_erf) \
   X(eltwise_swish) X(eltwise_mish) X(eltwise_clip) X(eltwise_clip_v2) X(eltwise_pow) X(eltwise_round) \
   X(eltwise_hardswish) X(eltwise_hardsigmoid)
+#define ANYDNN_USE_DST_ALGORITHMS(X) \
+  X(eltwise_relu_use_dst_for_bwd) X(eltwise_tanh_use_dst_for_bwd) X(eltwise_elu_use_dst_for_bwd) \
+  X(eltwise_sqrt_use_dst_for_bwd) X(eltwise_logistic_use_dst_for_bwd) X(eltwise_exp_use_dst_for_bwd) \
+  X(eltwise_clip_v2_use_dst_for_bwd)
 #define ANYDNN_BINARY_ALGORITHMS(X) \
   X(binary_add) X(binary_sub) X(binary_mul) X(binary_div) X(binary_min) X(binary_max) X(binary_ge) X(binary_gt) \
   X(binary_le) X(binary_lt) X(binary_eq) X(binary_ne)
 #define ANYDNN_ALGORITHMS(X) \
   X(undef) X(convolution_auto) X(convolution_direct) X(convolution_winograd) \
   X(deconvolution_direct) X(deconvolution_winograd) \
-  ANYDNN_ELTWISE_ALGORITHMS(X) \
-  X(eltwise_relu_use_dst_for_bwd) X(eltwise_tanh_use_dst_for_bwd) X(eltwise_elu_use_dst_for_bwd) \
-  X(eltwise_sqrt_use_dst_for_bwd) X(eltwise_logistic_use_dst_for_bwd) X(eltwise_exp_use_dst_for_bwd) \
-  X(eltwise_clip_v2_use_dst_for_bwd) \
+  ANYDNN_ELTWISE_ALGORITHMS(X) ANYDNN_USE_DST_ALGORITHMS(X) \
   ANYDNN_BINARY_ALGORITHMS(X) X(binary_select) \
   X(pooling_max) X(pooling_avg_include_padding) X(pooling_avg_exclude_padding) X(softmax_accurate) X(softmax_log)
 // clang-format on
@@ -120,6 +136,14 @@ enum class fpmath_mode { strict, bf16, f16, tf32, any };
 /// Sums are kept in f32 (s32 for integers) in every mode: the others only permit less.
 enum class accumulation_mode { strict, relaxed, any, s32, f32, f16 };
 
+/// How the slices of a long sum are joined. Either way the order of the additions is fixed.
+enum class split_k_kind {
+  any,
+  serial,    ///< Each slice adds to the sum of those before it. It needs one f32 copy of the result.
+  parallel,  ///< The slices are kept apart, in a cluster's shared memory or in the scratchpad, and then added.
+};
+
+ANYDNN_API const char* to_string(split_k_kind value);
 ANYDNN_API const char* to_string(prop_kind value);
 ANYDNN_API const char* to_string(algorithm value);
 

@@ -1,5 +1,12 @@
 #include "common/arguments.hpp"
 
+// clang-format off
+#define ANYDNN_PLAIN_ARGS(X) \
+  X(SRC) X(SRC_1) X(SRC_2) X(DST) X(BRANCH_0) X(BRANCH_1) X(WEIGHTS) X(WEIGHTS_1) X(BIAS) X(BIAS_1) X(MEAN) \
+  X(VARIANCE) X(SCALE) X(SHIFT) X(ALPHA) X(BETA) X(WORKSPACE) X(SCRATCHPAD) X(DIFF_SRC) X(DIFF_SRC_1) X(DIFF_DST) \
+  X(DIFF_WEIGHTS) X(DIFF_BIAS) X(DIFF_SCALE) X(DIFF_SHIFT)
+// clang-format on
+
 namespace anydnn::impl {
 
 std::string argument_name(int id) {
@@ -9,19 +16,11 @@ std::string argument_name(int id) {
   }
   if ((id & ANYDNN_ARG_ATTR_SCALES) != 0) name += "ANYDNN_ARG_ATTR_SCALES|";
   if ((id & ANYDNN_ARG_ATTR_ZERO_POINTS) != 0) name += "ANYDNN_ARG_ATTR_ZERO_POINTS|";
+  const char* plane = (id & ANYDNN_ARG_IMAGINARY) != 0 ? "|ANYDNN_ARG_IMAGINARY" : "";
 #define ANYDNN_CASE(arg) \
-  case arg: return name + #arg
-  switch (const int plain = id % ANYDNN_ARG_ATTR_SCALES) {
-    ANYDNN_CASE(ANYDNN_ARG_SRC);
-    ANYDNN_CASE(ANYDNN_ARG_SRC_1);
-    ANYDNN_CASE(ANYDNN_ARG_SRC_2);
-    ANYDNN_CASE(ANYDNN_ARG_DST);
-    ANYDNN_CASE(ANYDNN_ARG_WEIGHTS);
-    ANYDNN_CASE(ANYDNN_ARG_BIAS);
-    ANYDNN_CASE(ANYDNN_ARG_DIFF_SRC);
-    ANYDNN_CASE(ANYDNN_ARG_DIFF_DST);
-    ANYDNN_CASE(ANYDNN_ARG_WORKSPACE);
-    ANYDNN_CASE(ANYDNN_ARG_SCRATCHPAD);
+  case ANYDNN_ARG_##arg: return name + "ANYDNN_ARG_" #arg + plane;
+  switch (const int plain = id % ANYDNN_ARG_ATTR_SCALES & ~ANYDNN_ARG_IMAGINARY) {
+    ANYDNN_PLAIN_ARGS(ANYDNN_CASE)
     default: return name + fmt::format("argument {}", plain);
   }
 }

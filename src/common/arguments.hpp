@@ -16,6 +16,9 @@ namespace anydnn::impl {
 // Vector loads and tensor maps need this much.
 constexpr int64_t kVectorBytes = 16;
 
+// In a backward pass: the tensor of the forward pass that it reads, which the user passes as SRC or DST.
+constexpr int kArgSaved = 200;
+
 struct Argument {
   int id = 0;   // in Args
   int key = 0;  // in the user's map; Problem::arguments fills it in
@@ -26,6 +29,10 @@ struct Argument {
   bool flat = false;        // any dense memory of this type and as many elements will do
   bool streamed = true;     // large enough that kernels may read it in vectors
 };
+
+inline Argument output(int id, const Tensor& tensor) {
+  return {.id = id, .tensor = tensor, .written = true, .read = false};
+}
 
 // "ANYDNN_ARG_ATTR_SCALES|ANYDNN_ARG_SRC"
 std::string argument_name(int id);

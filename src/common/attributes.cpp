@@ -152,6 +152,20 @@ void primitive_attr::set_accumulation_mode(accumulation_mode mode) { state(*this
 accumulation_mode primitive_attr::get_accumulation_mode() const { return state(*this).accumulation; }
 void primitive_attr::set_deterministic(bool value) { state(*this).deterministic = value; }
 bool primitive_attr::get_deterministic() const { return state(*this).deterministic; }
+
+void primitive_attr::set_split_k(split_k_kind kind, int count) {
+  require(kind >= split_k_kind::any && kind <= split_k_kind::parallel,
+          "the kind of split-K is not one of split_k_kind");
+  require(count >= 0 && count <= impl::Split::kMostSlices, "the count of split-K is {}; it must be from 0 to {}", count,
+          impl::Split::kMostSlices);
+  state(*this).split = {kind, count};
+}
+
+void primitive_attr::get_split_k(split_k_kind& kind, int& count) const {
+  kind = state(*this).split.kind;
+  count = state(*this).split.count;
+}
+
 void primitive_attr::set_scratchpad_mode(scratchpad_mode mode) { state(*this).scratchpad = mode; }
 scratchpad_mode primitive_attr::get_scratchpad_mode() const { return state(*this).scratchpad; }
 void primitive_attr::set_scratchpad_limit(size_t bytes) { state(*this).scratchpad_limit = bytes; }

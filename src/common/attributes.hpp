@@ -36,6 +36,15 @@ struct Quantization {
   bool operator==(const Quantization&) const = default;
 };
 
+// How a depth is cut into slices. In the attributes, `any` and 0 leave the choice to the score.
+struct Split {
+  static constexpr int kMostSlices = 1024;
+
+  split_k_kind kind = split_k_kind::any;
+  int count = 1;
+  bool operator==(const Split&) const = default;
+};
+
 struct Attributes {
   PostOps post_ops;
   std::map<int, Quantization> quantization;  // by the argument that brings the values: ATTR_SCALES | ARG_SRC
@@ -43,6 +52,7 @@ struct Attributes {
   bool fpmath_on_integers = false;
   accumulation_mode accumulation = accumulation_mode::strict;
   bool deterministic = false;
+  Split split{.count = 0};
   scratchpad_mode scratchpad = scratchpad_mode::library;
   size_t scratchpad_limit = SIZE_MAX;
 

@@ -47,7 +47,8 @@ bool share_bytes(const Binding::Bound& a, const Binding::Bound& b) {
 bool is_in_place(const Binding::Bound& output, const Binding::Bound& input) {
   const Tensor& from = input.argument->tensor;
   const Tensor& to = output.argument->tensor;
-  return input.argument->may_be_dst && output.argument->id == ANYDNN_ARG_DST &&
+  return input.argument->may_be_dst &&
+         output.argument->id == (ANYDNN_ARG_DST | (input.argument->id & ANYDNN_ARG_IMAGINARY)) &&
          position(*input.memory, input.buffer) == position(*output.memory, output.buffer) &&
          size_of(from.type) == size_of(to.type) && same_layout(from, to);
 }

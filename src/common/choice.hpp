@@ -21,11 +21,17 @@ struct Choice {
   const Candidate& current() const { return decision->ranking().candidates[index]; }
 };
 
-// The body of every primitive descriptor's constructor. `validate` returns the problem or throws.
+// For a problem with sizes that are known only at execution: the choice for those of these arguments.
+Choice with_sizes_of(const Choice& open, const std::unordered_map<int, memory>& given);
+
+inline const Problem& as_problem(const Problem& problem) { return problem; }
+inline const Problem& as_problem(const std::shared_ptr<Problem>& problem) { return *problem; }
+
+// The body of every primitive descriptor's constructor. `validate` returns the problem, or a pointer to it, or throws.
 template <class Validate>
 std::shared_ptr<Choice> choose(const engine& owner, bool allow_empty, Validate validate) {
   try {
-    return std::make_shared<Choice>(Choice{owner.object(), unwrap(owner, "engine").decide(validate())});
+    return std::make_shared<Choice>(Choice{owner.object(), unwrap(owner, "engine").decide(as_problem(validate()))});
   } catch (const error&) {
     if (!allow_empty) throw;
     return nullptr;

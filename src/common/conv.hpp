@@ -1,50 +1,43 @@
 #pragma once
 
-#include "common/problem.hpp"
+#include "common/product.hpp"
 #include "common/window.hpp"
 
 namespace anydnn::impl {
 
-// Forward convolution, and the inner product as one whose window is the whole image.
-// src and dst are {N, C, D, H, W}, and weights {G, OC/G, IC/G, KD, KH, KW}. The bias is a step of the epilogue.
-struct ConvProblem : ProblemOf<ConvProblem> {
-  Tensor weights;
-  Window window;
-  Operand src_zero_point;  // one, or one for each channel of src
-  Operand weights_zero_point;
-
-  int64_t batch() const { return src.size(0); }
-  int64_t groups() const { return weights.size(0); }
-  int64_t group_oc() const { return weights.size(1); }
-  int64_t group_ic() const { return weights.size(2); }
-  int64_t pixels() const { return batch() * window.out_pixels(); }
-  double flops() const {
-    return 2. * static_cast<double>(dst.elements()) * static_cast<double>(group_ic() * window.taps());
-  }
-  // Whether the sums are exact ones of 8-bit integers.
-  bool is_integer() const { return impl::is_integer(src.type); }
-
-  // `any` becomes channels last.
-  void settle_layouts() override;
-  std::string adopt_algorithm(algorithm offered) override;
-  std::string details() const override { return to_string(window); }
-  bool operator==(const ConvProblem&) const = default;
-
- protected:
-  std::vector<Argument> main_arguments() const override;
-};
-
-// Validates the arguments of convolution_forward.
-ConvProblem make_convolution(prop_kind prop, algorithm alg, const memory::desc& src, const memory::desc& weights,
-                             const memory::desc& bias, const memory::desc& dst, const Dims& strides,
-                             const Dims& dilates, const Dims& padding_l, const Dims& padding_r,
-                             const primitive_attr& attr);
+// G, OC, KD, KH, KW, IC
+inline Order weights_channels_last_order() { return {0, 1, 3, 4, 5, 2}; }
 // Decides those that are `any`.
 void settle_channels_last(Tensor& src, Tensor& weights, Tensor& dst);
 // Makes `wanted` the algorithm that an implementation offers, or says why it rules that out.
 std::string adopt_convolution_algorithm(algorithm& wanted, algorithm offered);
 
-// G, OC, KD, KH, KW, IC
-inline Order weights_channels_last_order() { return {0, 1, 3, 4, 5, 2}; }
+// A pass that applies weights {G, OC/G, IC/G, KD, KH, KW} to an image. src and dst are {N, C, D, H, W}; the weights and
+// the window are those of the forward convolution. The bias is a step of the epilogue. src has one zero point or one
+// for each of its channels, and the weights have one.
+template <class Self>
+struct FilteringOf : ProductOf<Self> {
+  Window window;
+
+  int64_t batch() const { return this->src.size(0); }
+  int64_t groups() const { return this->weights.size(0); }
+  int64_t group_oc() const { return this->weights.size(1); }
+  int64_t group_ic() const { return this->weights.size(2); }
+
+  // `any` becomes channels last.
+  void settle_layouts() override {
+    settle_channels_last(this->src, this->weights, this->dst);
+    Problem::settle_layouts();
+  }
+  std::string adopt_algorithm(algorithm offered) override { return adopt_convolution_algorithm(this->alg, offered); }
+  std::string details() const override { return to_string(window); }
+  bool operator==(const FilteringOf&) const = default;
+};
+
+// Forward convolution, and backward data of a deconvolution.
+struct ConvProblem : FilteringOf<ConvProblem> {
+  int64_t pixels() const { return batch() * window.out_pixels(); }
+  bool operator==(const ConvProblem&) const = default;
+};
 
 }  // namespace anydnn::impl

@@ -5,23 +5,29 @@
 
 namespace anydnn::impl {
 
-// The gradient of a convolution's source. Its src is the user's diff_dst, and its dst the user's diff_src, so the
-// epilogue works as it does everywhere. Weights and window are those of the forward pass.
-struct ConvBackwardDataProblem : ProblemOf<ConvBackwardDataProblem> {
-  Tensor weights;
-  Window window;
-
-  int64_t groups() const { return weights.size(0); }
-  int64_t group_oc() const { return weights.size(1); }
-  int64_t group_ic() const { return weights.size(2); }
+// The gradient of a convolution's source, and forward deconvolution. src has the forward pass's OC channels and its
+// outputs' sizes, and dst is the gradient, so the epilogue works as it does everywhere.
+struct ConvBackwardDataProblem : FilteringOf<ConvBackwardDataProblem> {
   // The weights of the forward convolution that does the same at unit stride: {G, IC/G, OC/G, taps reversed}.
   Tensor flipped_weights() const;
+  bool operator==(const ConvBackwardDataProblem&) const = default;
+};
+
+// The gradient of a convolution's weights, which is dst: {G, OC/G, IC/G, KD, KH, KW}. src is that of the forward pass.
+// The epilogue has only eltwise and sum steps. With an empty batch the sums are 0.
+struct ConvBackwardWeightsProblem : ProblemOf<ConvBackwardWeightsProblem> {
+  Tensor diff_dst;  // at ANYDNN_ARG_DIFF_DST; it has src's type
+  Window window;
+
+  int64_t groups() const { return dst.size(0); }
+  int64_t group_oc() const { return dst.size(1); }
+  int64_t group_ic() const { return dst.size(2); }
+  int64_t pixels() const { return src.size(0) * window.out_pixels(); }  // the length of each sum
 
   void settle_layouts() override;
   std::string adopt_algorithm(algorithm offered) override { return adopt_convolution_algorithm(alg, offered); }
   std::string details() const override { return to_string(window); }
-  int user_arg(int id) const override;
-  bool operator==(const ConvBackwardDataProblem&) const = default;
+  bool operator==(const ConvBackwardWeightsProblem&) const = default;
 
  protected:
   std::vector<Argument> main_arguments() const override;

@@ -37,6 +37,9 @@ Answer<Recipe> plan_as_forward(const Implementation& forward, BuildFlip build_fl
     inner->window.axes[i] = {a.out, a.in, a.taps, 1, a.step, a.extent() - 1 - a.pad};
   }
   static_cast<Problem&>(*inner) = p;
+  inner->aliases.clear();
+  inner->src_zero_point = p.src_zero_point;
+  inner->weights_zero_point = p.weights_zero_point;
   inner->prop = prop_kind::forward_training;
   inner->weights = p.flipped_weights();
   ScratchLedger own;

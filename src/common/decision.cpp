@@ -12,7 +12,10 @@ void require_a_candidate(const Ranking& ranking, const Problem& problem) {
 }
 
 Ranking rank_on(const Problem& problem, const std::vector<std::shared_ptr<Device>>& devices, const Settings& settings) {
+  const bool may_be_open = problem.kind == primitive::kind::matmul || problem.kind == primitive::kind::reorder;
   for (const Argument& argument : problem.arguments()) {
+    require(may_be_open || !argument.tensor.is_open(), "{} is {}, but only matmul and reorder take run-time dimensions",
+            argument_name(argument.key), argument.tensor);
     require(!argument.written || !argument.tensor.overlaps_itself(),
             "{} is {}, whose strides put two results in one place", argument_name(argument.key), argument.tensor);
   }

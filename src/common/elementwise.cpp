@@ -12,9 +12,7 @@ constexpr int kZeroPoints = ANYDNN_ARG_ATTR_ZERO_POINTS;
 
 ElementwiseProblem start(primitive::kind kind, const memory::desc& src, const memory::desc& dst,
                          const primitive_attr& attr) {
-  ElementwiseProblem p;
-  p.kind = kind;
-  p.attr = unwrap(attr, "primitive_attr");
+  auto p = start_problem<ElementwiseProblem>(kind, prop_kind::undef, algorithm::undef, attr);
   p.src = given_tensor(src, "src", false);
   p.dst = given_tensor(dst, "dst", kind != primitive::kind::reorder);
   require(kind == primitive::kind::binary || p.src.sizes() == p.dst.sizes(), "dst {} must have the sizes of src {}",
@@ -76,8 +74,7 @@ ElementwiseProblem ElementwiseProblem::copy(const Tensor& from, const Tensor& to
 }
 
 std::vector<Argument> ElementwiseProblem::main_arguments() const {
-  return {{.id = ANYDNN_ARG_SRC, .tensor = src, .may_be_dst = true},
-          {.id = ANYDNN_ARG_DST, .tensor = dst, .written = true, .read = false}};
+  return {{.id = ANYDNN_ARG_SRC, .tensor = src, .may_be_dst = true}, output(ANYDNN_ARG_DST, dst)};
 }
 
 }  // namespace impl
@@ -92,6 +89,24 @@ eltwise_forward::primitive_desc::primitive_desc(const engine& owner, prop_kind p
         p.require_forward();
         p.require_quantization_among({});
         p.epilogue.steps.push_back({.alg = impl::forward_eltwise(alg, alpha, beta), .alpha = alpha, .beta = beta});
+        impl::finish(p);
+        return p;
+      })) {}
+
+eltwise_backward::primitive_desc::primitive_desc(const engine& owner, algorithm alg, const memory::desc& diff_src,
+                                                 const memory::desc& diff_dst, const memory::desc& data, float alpha,
+                                                 float beta, const eltwise_forward::primitive_desc& /*hint*/,
+                                                 const primitive_attr& attr, bool allow_empty)
+    : anydnn::primitive_desc(impl::choose(owner, allow_empty, [&] {
+        auto p = impl::start_problem<impl::ElementwiseProblem>(kind::eltwise, prop_kind::backward_data, alg, attr);
+        const bool uses_dst = impl::forward_eltwise(alg, alpha, beta) != alg;
+        p.flow_backward();
+        p.aliases[impl::kArgSaved].key = uses_dst ? ANYDNN_ARG_DST : ANYDNN_ARG_SRC;
+        const impl::Tensor& saved = impl::given_tensor(data, "data", false);
+        p.src = impl::given_like(diff_dst, "diff_dst", saved, "data");
+        p.dst = impl::given_like(diff_src, "diff_src", p.src, "diff_dst");
+        p.require_quantization_among({});
+        p.epilogue.steps.push_back({impl::Step::Kind::slope, alg, alpha, beta, {impl::kArgSaved, saved}});
         impl::finish(p);
         return p;
       })) {}

@@ -4,8 +4,8 @@
 
 namespace anydnn::impl {
 
-// Eltwise, binary and reorder: dst = epilogue(src), where axes of src that have size 1 broadcast. The operation
-// itself is the first step of the epilogue.
+// Eltwise in both directions, binary and reorder: dst = epilogue(src), where axes of src that have size 1 broadcast.
+// The operation itself is the first step of the epilogue.
 struct ElementwiseProblem : ProblemOf<ElementwiseProblem> {
   // A copy into another layout, for implementations that stage a tensor.
   static ElementwiseProblem copy(const Tensor& from, const Tensor& to, bool aligned);

@@ -59,7 +59,7 @@ Operand broadcast_operand(int arg, const Tensor& given, const Tensor& dst, const
   require(given.rank() == target.rank(), "{} is {}, but must have the {} dimensions of dst {}", name, given.sizes(),
           target.rank(), target.sizes());
   for (int d = 0; d < target.rank(); ++d) {
-    require(given.size(d) == 1 || given.size(d) == target.size(d),
+    require(given.size(d) == 1 || given.size(d) == target.size(d) || target.axes[d].open_size,
             "{} is {}, which does not broadcast to dst {}: dimension {} must be 1 or {}", name, given.sizes(),
             target.sizes(), d, target.size(d));
   }
@@ -109,6 +109,7 @@ std::string to_string(const Epilogue& epilogue) {
   return join(epilogue.steps, "+", [](const Step& step) -> std::string {
     if (step.kind == Step::Kind::eltwise) return fmt::format("{}:{}:{}", step.alg, step.alpha, step.beta);
     if (step.kind == Step::Kind::sum) return fmt::format("sum:{}:{}", step.alpha, step.beta);
+    if (step.kind == Step::Kind::slope) return fmt::format("slope:{}:{}:{}", step.alg, step.alpha, step.beta);
     return step.kind == Step::Kind::prelu ? "prelu" : to_string(step.alg);
   });
 }

@@ -21,7 +21,9 @@ struct Operand {
   explicit operator bool() const { return arg != 0; }
   bool varies_only_along(int axis) const { return tensor.elements() == tensor.size(axis); }
   // Whether it is as large as dst. Only then does Problem::aligned speak for it.
-  bool is_streamed(const Tensor& dst) const { return tensor.elements() == dst.elements() && arg != ANYDNN_ARG_BIAS; }
+  bool is_streamed(const Tensor& dst) const {
+    return tensor.elements() == dst.elements() && arg != ANYDNN_ARG_BIAS_0 && arg != ANYDNN_ARG_BIAS_1;
+  }
   bool operator==(const Operand&) const = default;
 };
 
@@ -32,6 +34,7 @@ struct Step {
     select,   // x = second ? x : operand
     sum,      // x += alpha * (operand - beta)
     prelu,    // x = x < 0 ? x * operand : x
+    slope,    // x *= the derivative of eltwise alg at the operand
   };
   Kind kind = Kind::eltwise;
   algorithm alg = algorithm::undef;

@@ -12,7 +12,8 @@ using impl::unwrap;
 
 std::shared_ptr<Memory> make_unbound(const memory::desc& descriptor, const engine& owner) {
   unwrap(owner, "engine");
-  require(!descriptor.tensor().any, "a memory needs a layout, but its descriptor is {}", descriptor.tensor());
+  require(!descriptor.tensor().any && !descriptor.tensor().is_open(),
+          "a memory needs a layout and known sizes, but its descriptor is {}", descriptor.tensor());
   auto result = std::make_shared<Memory>();
   result->desc = descriptor;
   result->engine = owner.object();

@@ -17,7 +17,11 @@ const char* anydnn_status2str(anydnn_status_t status) {
   return pick(status, std::array{"success", "out_of_memory", "invalid_arguments", "unimplemented", "runtime_error"});
 }
 
+#define ANYDNN_NAME(name) #name,
+
 namespace anydnn {
+
+const char* to_string(split_k_kind value) { return pick(value, std::array{"any", "serial", "parallel"}); }
 
 const char* to_string(prop_kind value) {
   return pick(value, std::array{"undef", "forward_training", "forward_inference", "backward", "backward_data",
@@ -25,7 +29,6 @@ const char* to_string(prop_kind value) {
 }
 
 const char* to_string(algorithm value) {
-#define ANYDNN_NAME(name) #name,
   static constexpr std::array kNames{ANYDNN_ALGORITHMS(ANYDNN_NAME)};
   return pick(value, kNames);
 }
@@ -35,8 +38,8 @@ const char* to_string(memory::data_type value) {
 }
 
 const char* to_string(primitive::kind value) {
-  return pick(value, std::array{"undef", "reorder", "sum", "convolution", "eltwise", "pooling", "inner_product",
-                                "binary", "softmax", "prelu"});
+  static constexpr std::array kNames{ANYDNN_PRIMITIVE_KINDS(ANYDNN_NAME)};
+  return pick(value, kNames);
 }
 
 }  // namespace anydnn

@@ -18,4 +18,16 @@ struct PoolingProblem : ProblemOf<PoolingProblem> {
   std::vector<Argument> main_arguments() const override;
 };
 
+// Its src is the user's diff_dst, and its dst the user's diff_src. The window is that of the forward pass.
+struct PoolingBackwardProblem : ProblemOf<PoolingBackwardProblem> {
+  Window window;
+  Tensor workspace;  // for a maximum: that of the forward pass, whose layout need not be src's
+
+  std::string details() const override { return to_string(window); }
+  bool operator==(const PoolingBackwardProblem&) const = default;
+
+ protected:
+  std::vector<Argument> main_arguments() const override;
+};
+
 }  // namespace anydnn::impl

@@ -9,18 +9,20 @@ namespace impl {
 
 class Primitive {
  public:
-  explicit Primitive(const Choice& choice) : choice_(choice), compiled_(choice.decision->compile(choice.index)) {}
+  explicit Primitive(const Choice& choice)
+      : choice_(choice), compiled_(problem().is_open() ? nullptr : &choice.decision->compile(choice.index)) {}
 
-  const Problem& problem() const { return *compiled_.candidate.problem; }
+  const Problem& problem() const { return *choice_.current().problem; }
 
   void execute(const Stream& stream, const std::unordered_map<int, memory>& given) const {
-    Queue* queue = stream.engine()->is_compatible(*choice_.engine) ? stream.queue_for(compiled_.device) : nullptr;
+    if (compiled_ == nullptr) return Primitive(with_sizes_of(choice_, given)).execute(stream, given);
+    Queue* queue = stream.engine()->is_compatible(*choice_.engine) ? stream.queue_for(compiled_->device) : nullptr;
     if (queue == nullptr) {
       fail(anydnn_invalid_arguments, "the stream is of another engine ({}) than the primitive ({})",
            to_string(*stream.engine()), to_string(*choice_.engine));
     }
-    if (!compiled_.executable) return;
-    const Binding binding(choice_, compiled_, given);
+    if (!compiled_->executable) return;
+    const Binding binding(choice_, *compiled_, given);
     if (!choice_.engine->settings().log_profile || stream.home().is_capturing()) {
       place_and_run(binding, stream, *queue);
       return;
@@ -41,13 +43,13 @@ class Primitive {
       args.set(bound.argument->id, bound.buffer);
       all_here = all_here && bound.memory->is_on(queue.device());
     }
-    for (const Argument& argument : compiled_.arguments) {
+    for (const Argument& argument : compiled_->arguments) {
       if (argument.tensor.elements() == 0) args.set(argument.id, {});
     }
     if (all_here && &queue == &stream.home()) return run(binding, args, queue);
 
     require(!stream.home().is_capturing(), "{} moves data between devices, which cannot be captured in a graph",
-            compiled_.candidate.name);
+            compiled_->candidate.name);
     stream.home().wait();
     const Transfers transfers(binding, queue, args);
     const Compiled& used = run(binding, args, queue);
@@ -60,8 +62,9 @@ class Primitive {
     const auto is_aligned = [&](const Binding::Bound& bound) {
       return !bound.argument->streamed || device.position(args[bound.argument->id]) % kVectorBytes == 0;
     };
-    const bool usable = !compiled_.candidate.needs_alignment || std::all_of(binding.begin(), binding.end(), is_aligned);
-    const Compiled& used = usable ? compiled_ : compiled_.unaligned();
+    const bool usable =
+        !compiled_->candidate.needs_alignment || std::all_of(binding.begin(), binding.end(), is_aligned);
+    const Compiled& used = usable ? *compiled_ : compiled_->unaligned();
 
     const Memory* own = binding.scratchpad();
     const bool brought = own != nullptr && own->is_on(device);
@@ -73,7 +76,7 @@ class Primitive {
   }
 
   Choice choice_;
-  const Compiled& compiled_;
+  const Compiled* compiled_;  // null if sizes are known only at execution
 };
 
 }  // namespace impl

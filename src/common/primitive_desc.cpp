@@ -44,7 +44,7 @@ primitive_attr primitive_desc::get_primitive_attr() const {
 memory::desc primitive_desc::arg_desc(int arg) const {
   const impl::Candidate& current = choice_of(*this).current();
   if (arg == ANYDNN_ARG_SCRATCHPAD && current.problem->attr.scratchpad == scratchpad_mode::user &&
-      current.scratch_bytes > 0) {
+      current.scratch_bytes > 0 && !current.problem->is_open()) {
     return {{current.scratch_bytes}, memory::data_type::u8, memory::format_tag::a};
   }
   for (const impl::Argument& argument : current.problem->arguments()) {

@@ -6,7 +6,7 @@ namespace anydnn::impl {
 
 void Problem::settle_layouts() {
   if (dst.any) dst = dst.laid_out_like(src);
-  for (Operand* operand : epilogue.operands()) {
+  for (Operand* operand : operands()) {
     Tensor& tensor = operand->tensor;
     if (!tensor.any) continue;
     tensor = tensor.sizes() == dst.sizes() ? tensor.laid_out_like(dst) : tensor.laid_out(dst.order());
@@ -15,7 +15,7 @@ void Problem::settle_layouts() {
 
 std::vector<Argument> Problem::arguments() const {
   std::vector<Argument> result = main_arguments();
-  for (const Operand* operand : epilogue.operands()) {
+  for (const Operand* operand : operands()) {
     const auto known =
         std::find_if(result.begin(), result.end(), [&](const Argument& a) { return a.id == operand->arg; });
     if (known != result.end()) {
@@ -28,11 +28,28 @@ std::vector<Argument> Problem::arguments() const {
                       .flat = operand->flat,
                       .streamed = operand->is_streamed(dst)});
   }
+  if (diff_bias) {
+    result.push_back(output(ANYDNN_ARG_DIFF_BIAS, diff_bias));
+    result.back().streamed = false;
+  }
   for (Argument& argument : result) {
-    argument.key = user_arg(argument.id);
-    argument.tensor = argument.tensor.without_implied_axes();
+    const auto found = aliases.find(argument.id);
+    const Alias& alias = found == aliases.end() ? Alias{argument.id} : found->second;
+    argument.key = alias.key;
+    argument.tensor = alias.whole ? alias.whole : argument.tensor.without_implied_axes();
+    if (alias.swapped >= 0) argument.tensor = swap_axes(argument.tensor, alias.swapped);
   }
   return result;
+}
+
+std::vector<const Operand*> Problem::operands() const {
+  const std::vector<Operand*> all = const_cast<Problem*>(this)->operands();
+  return {all.begin(), all.end()};
+}
+
+bool Problem::is_open() const {
+  const std::vector<Argument> all = arguments();
+  return std::any_of(all.begin(), all.end(), [](const Argument& a) { return a.tensor.is_open(); });
 }
 
 double Problem::argument_bytes() const {
@@ -48,6 +65,19 @@ void Problem::require_forward() const {
           "prop_kind is {}; it must be forward_training or forward_inference", prop);
 }
 
+void Problem::require_only_eltwise_and_sum() const {
+  for (const PostOp& op : attr.post_ops.entries) {
+    if (op.kind == primitive::kind::eltwise || op.kind == primitive::kind::sum) continue;
+    fail(anydnn_unimplemented, "the attributes have a {} post-op, but {} {} takes only eltwise and sum",
+         to_string(op.kind), to_string(kind), prop);
+  }
+}
+
+void Problem::flow_backward() {
+  aliases[ANYDNN_ARG_SRC].key = ANYDNN_ARG_DIFF_DST;
+  aliases[ANYDNN_ARG_DST].key = ANYDNN_ARG_DIFF_SRC;
+}
+
 void Problem::require_quantization_among(std::initializer_list<int> accepted) const {
   for (const auto& [arg, values] : attr.quantization) {
     if (std::find(accepted.begin(), accepted.end(), arg) != accepted.end()) continue;
@@ -60,6 +90,13 @@ const Tensor& given_tensor(const memory::desc& descriptor, const char* name, boo
   require(!descriptor.is_zero(), "{} is the empty descriptor", name);
   require(may_be_any || !descriptor.tensor().any, "{} has format_tag::any, but needs a layout here", name);
   return descriptor.tensor();
+}
+
+Tensor given_like(const memory::desc& descriptor, const char* name, const Tensor& like, const char* like_name) {
+  const Tensor& given = given_tensor(descriptor, name, true);
+  require(given.sizes() == like.sizes(), "{} {} must have the sizes of {} {}", name, given.sizes(), like_name,
+          like.sizes());
+  return given.any ? given.laid_out_like(like) : given;
 }
 
 std::string to_string(const Problem& problem) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -14,6 +15,14 @@
 
 namespace anydnn::impl {
 
+// How the user knows an argument, where implementations know it otherwise.
+struct Alias {
+  int key = 0;
+  int swapped = -1;   // the user's tensor has this axis and the next exchanged
+  Tensor whole = {};  // if set: the user's tensor, of which the problem has a flatter view
+  bool operator==(const Alias&) const = default;
+};
+
 struct Problem {
   primitive::kind kind = primitive::kind::undef;
   prop_kind prop = prop_kind::undef;
@@ -22,6 +31,10 @@ struct Problem {
   Tensor src;
   Tensor dst;
   Epilogue epilogue;
+  // By id in Args. Implementations always know src and dst as ANYDNN_ARG_SRC and ANYDNN_ARG_DST.
+  std::map<int, Alias> aliases;
+  // Implementations ignore this: the ranking has a ChannelSumProblem follow each of them.
+  Tensor diff_bias;
   // Whether streamed arguments start at multiples of kVectorBytes. An execution that brings others has the problem
   // planned again without this promise.
   bool aligned = true;
@@ -40,16 +53,22 @@ struct Problem {
   virtual void settle_layouts();
   // Takes on the algorithm of an implementation, or says why the user's choice rules it out.
   virtual std::string adopt_algorithm(algorithm /*offered*/) { return {}; }
-  // Implementations know src and dst as ANYDNN_ARG_SRC and ANYDNN_ARG_DST. In a backward pass the user does not.
-  virtual int user_arg(int id) const { return id; }
+  // Those of every epilogue that the problem has.
+  virtual std::vector<Operand*> operands() { return epilogue.operands(); }
+  std::vector<const Operand*> operands() const;
 
   // All but the scratchpad, as the user knows them.
   std::vector<Argument> arguments() const;
+  bool is_open() const;
   // The bytes that an execution moves if it touches each argument once.
   double argument_bytes() const;
 
   // Helpers for validation.
   void require_forward() const;
+  // For results that the user knows in another shape: no post-op may have an operand of its own.
+  void require_only_eltwise_and_sum() const;
+  // Makes src the user's diff_dst, and dst the user's diff_src.
+  void flow_backward();
   void require_quantization_among(std::initializer_list<int> accepted) const;
 
  protected:
@@ -68,8 +87,20 @@ struct ProblemOf : Problem {
   bool operator==(const ProblemOf&) const = default;
 };
 
+template <class Concrete>
+Concrete start_problem(primitive::kind kind, prop_kind prop, algorithm alg, const primitive_attr& attr) {
+  Concrete p;
+  p.kind = kind;
+  p.prop = prop;
+  p.alg = alg;
+  p.attr = unwrap(attr, "primitive_attr");
+  return p;
+}
+
 // Requires that a tensor is not empty, and unless `may_be_any` that it has a layout.
 const Tensor& given_tensor(const memory::desc& descriptor, const char* name, bool may_be_any);
+// The tensor `name` of a backward pass, which has the sizes of `like`, and its layout if it is `any`.
+Tensor given_like(const memory::desc& descriptor, const char* name, const Tensor& like, const char* like_name);
 
 std::string to_string(const Problem& problem);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "common/bias_gradient.hpp"
+
 namespace anydnn::impl {
 namespace {
 
@@ -42,9 +44,10 @@ void ask(const Implementation& implementation, const Problem& problem, std::span
   std::string reason = own->adopt_algorithm(implementation.alg);
   if (reason.empty()) reason = objection(problem, device, family);
   Answer<Recipe> answer = reason.empty() ? implementation.plan(*own, device) : Decline{reason};
+  own->settle_layouts();
+  if (own->diff_bias && !answer.offers.empty()) add_bias_gradient(answer, *own, targets[target]);
   if (answer.offers.empty()) return ranking.refusals.push_back({family, std::move(answer.reason)});
 
-  own->settle_layouts();
   const double moving = target == 0 ? 0 : transfer_us(*own, *targets[0].info, device);
   for (Offer<Recipe>& offer : answer.offers) {
     const std::string name = offer.variant.empty() ? family : family + ":" + offer.variant;

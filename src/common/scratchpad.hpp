@@ -28,6 +28,9 @@ class ScratchLedger {
     return book(count, sizeof(T));
   }
 
+  // Makes bytes() at least that of another ledger, whose bookings are used at another time.
+  void reserve(int64_t bytes) { end_ = std::max(end_, bytes - kAlignment); }
+
   // With room to align any pointer that the user brings.
   int64_t bytes() const { return end_ == 0 ? 0 : end_ + kAlignment; }
 

@@ -15,4 +15,17 @@ struct SoftmaxProblem : ProblemOf<SoftmaxProblem> {
   std::vector<Argument> main_arguments() const override;
 };
 
+// Its src is the user's diff_dst, and its dst the user's diff_src. With sums along the axis,
+// dst = result * (src - sum(src * result)), or for the logarithm src - exp(result) * sum(src).
+struct SoftmaxBackwardProblem : ProblemOf<SoftmaxBackwardProblem> {
+  int axis = 0;
+  Tensor result;  // of the forward pass, at kArgSaved
+
+  std::string details() const override { return fmt::format("axis {}", axis); }
+  bool operator==(const SoftmaxBackwardProblem&) const = default;
+
+ protected:
+  std::vector<Argument> main_arguments() const override;
+};
+
 }  // namespace anydnn::impl

@@ -55,10 +55,12 @@ Tensor Tensor::undecided(const Dims& sizes, DataType type) {
   tensor.type = type;
   tensor.any = true;
   int64_t bytes = size_of(type);
-  for (const int64_t size : sizes) {
+  for (int64_t size : sizes) {
+    const bool open = size == ANYDNN_RUNTIME_DIM_VAL;
+    if (open) size = tensor.axes.size() + 2 < sizes.size() ? 2 : 256;
     require(size >= 0, "dims {} has a negative size", sizes);
     bytes = checked_size(bytes, std::max<int64_t>(size, 1), 0, "the tensor's size in bytes");
-    tensor.axes.push_back({size, size, 0});
+    tensor.axes.push_back({.size = size, .padded = size, .stride = 0, .open_size = open});
   }
   return tensor;
 }
@@ -73,10 +75,15 @@ Tensor Tensor::strided(const Dims& sizes, DataType type, const Dims& strides) {
   require(strides.size() == sizes.size(), "strides has {} entries, but dims {} has {}", strides.size(), sizes,
           sizes.size());
   int64_t reach = 0;
-  for (int d = 0; d < tensor.rank(); ++d) {
-    require(strides[d] >= 0, "strides {} has a negative stride", strides);
-    reach = checked_size(strides[d], std::max<int64_t>(sizes[d], 1), reach, "the span of the strides");
-    tensor.axes[d].stride = strides[d];
+  for (const bool open : {false, true}) {  // the stand-ins go outside the strides that are known
+    for (int d = tensor.rank() - 1; d >= 0; --d) {
+      if (open != (strides[d] == ANYDNN_RUNTIME_DIM_VAL)) continue;
+      Axis& axis = tensor.axes[d];
+      axis.open_stride = open;
+      axis.stride = open ? std::max<int64_t>(reach, 1) : strides[d];
+      require(axis.stride >= 0, "strides {} has a negative stride", strides);
+      reach = checked_size(axis.stride, std::max<int64_t>(axis.size, 1), open ? 0 : reach, "the span of the strides");
+    }
   }
   return tensor;
 }
@@ -89,8 +96,10 @@ Tensor Tensor::laid_out(const Order& order, const std::vector<Block>& inner) con
   result.blocks = inner;
   int64_t stride = 1;
   for (const Block& block : inner) stride = checked_size(stride, block.size, 0, "the product of the blocks");
+  bool open = false;
   for (auto d = order.rbegin(); d != order.rend(); ++d) {
     Axis& axis = result.axes[*d];
+    axis.open_stride = std::exchange(open, open || axis.open_size);
     const int64_t block = result.block_size(*d);
     axis.padded = round_up(axis.size, block);
     axis.stride = stride;
@@ -182,8 +191,12 @@ int64_t Tensor::offset_along(int axis, int64_t index) const {
   return result + index * stride(axis);
 }
 
+bool Tensor::is_open() const {
+  return std::any_of(axes.begin(), axes.end(), [](const Axis& axis) { return axis.open_size || axis.open_stride; });
+}
+
 bool Tensor::overlaps_itself() const {
-  if (any || elements() == 0) return false;
+  if (any || is_open() || elements() == 0) return false;
   int64_t reach = 1;
   for (const Block& block : blocks) reach *= block.size;
   const Order outer_first = order();
@@ -199,6 +212,7 @@ bool same_layout(const Tensor& a, const Tensor& b) {
   if (a.rank() != b.rank() || a.any != b.any || a.blocks != b.blocks || a.opaque != b.opaque) return false;
   for (int d = 0; d < a.rank(); ++d) {
     if (a.size(d) != b.size(d) || a.axes[d].padded != b.axes[d].padded) return false;
+    if (a.axes[d].open_size != b.axes[d].open_size || a.axes[d].open_stride != b.axes[d].open_stride) return false;
     if (a.stride(d) != b.stride(d) && a.axes[d].padded > a.block_size(d) && a.elements() > 0) return false;
   }
   return true;
@@ -206,6 +220,17 @@ bool same_layout(const Tensor& a, const Tensor& b) {
 
 bool same_meaning(const Tensor& a, const Tensor& b) {
   return a.type == b.type && a.offset == b.offset && same_layout(a, b);
+}
+
+std::optional<int64_t> joint_stride(const Tensor& tensor, const Order& axes) {
+  int64_t stride = 0;
+  int64_t count = 1;
+  for (auto d = std::rbegin(axes); d != std::rend(axes); count *= tensor.size(*d++)) {
+    if (tensor.size(*d) == 1) continue;
+    if (count == 1) stride = tensor.stride(*d);
+    if (tensor.stride(*d) != stride * count) return std::nullopt;
+  }
+  return stride;
 }
 
 std::string to_string(const Tensor& tensor) {
@@ -219,9 +244,13 @@ std::string to_string(const Tensor& tensor) {
   } else if (t.opaque) {
     layout = fmt::format("opaque({} {})", t.opaque.owner, t.opaque.variant);
   } else if (!t.is_dense()) {
-    layout += "(strides " + join(t.axes, "x", [](const Axis& axis) { return std::to_string(axis.stride); }) + ")";
+    layout += "(strides " +
+              join(t.axes, "x", [](const Axis& axis) { return axis.open_stride ? "?" : std::to_string(axis.stride); }) +
+              ")";
   }
-  return fmt::format("{}:{}:{}{}", t.type, layout, t.sizes(), t.offset != 0 ? fmt::format("+{}", t.offset) : "");
+  const std::string sizes =
+      join(t.axes, "x", [](const Axis& axis) { return axis.open_size ? "?" : std::to_string(axis.size); });
+  return fmt::format("{}:{}:{}{}", t.type, layout, sizes, t.offset != 0 ? fmt::format("+{}", t.offset) : "");
 }
 
 }  // namespace anydnn::impl

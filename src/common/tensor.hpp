@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,9 @@ struct Axis {
   int64_t padded = 1;    // the size rounded up to whole blocks
   int64_t stride = 1;    // in elements; from block to block if the axis has any
   bool implied = false;  // added by the library to bring problems to one rank; the user's descriptor lacks it
+  // Known only at execution. The numbers above are then stand-ins, on which implementations can be scored.
+  bool open_size = false;
+  bool open_stride = false;
   bool operator==(const Axis&) const = default;
 };
 
@@ -81,6 +85,7 @@ struct Tensor {
   // An element's offset is the sum of this over the axes.
   int64_t offset_along(int axis, int64_t index) const;
 
+  bool is_open() const;
   bool is_plain() const { return blocks.empty(); }
   bool is_dense() const { return opaque || span() == padded_elements(); }
   bool is_padded() const { return elements() != padded_elements(); }
@@ -93,6 +98,9 @@ struct Tensor {
 bool same_layout(const Tensor& a, const Tensor& b);
 // Whether a memory with descriptor `a` can be used as `b`.
 bool same_meaning(const Tensor& a, const Tensor& b);
+
+// The stride of several axes (outermost first) taken as one, if they have a common one. 0 if they have one element.
+std::optional<int64_t> joint_stride(const Tensor& tensor, const Order& axes);
 
 Order row_major_order(int rank);
 Order channels_last_order(int rank);
@@ -107,6 +115,8 @@ std::string_view spelling_of(std::string_view name);
 Tensor slice(const Tensor& whole, const Dims& sizes, const Dims& offsets);
 Tensor reshape(const Tensor& tensor, const Dims& sizes);
 Tensor permute(const Tensor& tensor, const std::vector<int>& permutation);
+// With this axis and the next exchanged.
+Tensor swap_axes(const Tensor& tensor, int first);
 
 }  // namespace anydnn::impl
 

@@ -78,4 +78,10 @@ Tensor permute(const Tensor& tensor, const std::vector<int>& permutation) {
   return result;
 }
 
+Tensor swap_axes(const Tensor& tensor, int first) {
+  Order permutation = row_major_order(tensor.rank());
+  std::swap(permutation[first], permutation[first + 1]);
+  return permute(tensor, permutation);
+}
+
 }  // namespace anydnn::impl

@@ -4,16 +4,16 @@
 
 namespace anydnn::impl {
 
-Window Window::make(const Tensor& src, const Tensor& dst, const Dims& kernel, const Dims& strides,
-                    const Dims& dilations, const Dims& pad_left, const Dims& pad_right) {
-  require(src.rank() >= 3 && src.rank() <= 5, "src {} has {} dimensions; it must have 3, 4 or 5", src.sizes(),
-          src.rank());
-  require(dst.rank() == src.rank() && dst.size(0) == src.size(0), "dst {} must have the rank and batch of src {}",
-          dst.sizes(), src.sizes());
-  const int spatial = src.rank() - 2;
+Window Window::make(const Side& in, const Side& out, const Dims& kernel, const Dims& strides, const Dims& dilations,
+                    const Dims& pad_left, const Dims& pad_right) {
+  const int spatial = static_cast<int>(in.sizes.size()) - 2;
+  require(spatial >= 1 && spatial <= 3, "{} {} has {} dimensions; it must have 3, 4 or 5", in.name, in.sizes,
+          in.sizes.size());
+  require(out.sizes.size() == in.sizes.size() && out.sizes[0] == in.sizes[0],
+          "{} {} must have the rank and batch of {} {}", out.name, out.sizes, in.name, in.sizes);
   const auto check = [&](const Dims& values, const char* name, int64_t least) {
-    require(std::ssize(values) == spatial, "{} has {} entries, but src {} has {} spatial dimensions", name,
-            values.size(), src.sizes(), spatial);
+    require(std::ssize(values) == spatial, "{} has {} entries, but {} {} has {} spatial dimensions", name,
+            values.size(), in.name, in.sizes, spatial);
     for (const int64_t value : values) {
       require(value >= least && value <= kMaxInt32, "{} has the entry {}; each must be from {} to 2^31 - 1", name,
               value, least);
@@ -28,7 +28,7 @@ Window Window::make(const Tensor& src, const Tensor& dst, const Dims& kernel, co
   Window window;
   int64_t taps = 1;
   for (int i = 0; i < spatial; ++i) {
-    const WindowAxis axis{src.size(i + 2), dst.size(i + 2), kernel[i], strides[i], dilations[i] + 1, pad_left[i]};
+    const WindowAxis axis{in.sizes[i + 2], out.sizes[i + 2], kernel[i], strides[i], dilations[i] + 1, pad_left[i]};
     const int64_t padded = axis.in + axis.pad + pad_right[i];
     require(pad_right[i] >= -axis.stride,
             "padding_r is {} on spatial axis {}; it must not be below minus the stride, {}", pad_right[i], i,
@@ -38,8 +38,8 @@ Window Window::make(const Tensor& src, const Tensor& dst, const Dims& kernel, co
     require(axis.in + axis.pad + std::max<int64_t>(pad_right[i], 0) <= kMaxInt32,
             "on spatial axis {} the padded input spans {}; the limit is 2^31 - 1", i, padded);
     const int64_t expected = (padded - axis.extent()) / axis.stride + 1;
-    require(axis.out == expected, "dst {} has {} on spatial axis {}, but src {}, the window and the padding give {}",
-            dst.sizes(), axis.out, i, src.sizes(), expected);
+    require(axis.out == expected, "{} {} has {} on spatial axis {}, but {} {}, the window and the padding give {}",
+            out.name, out.sizes, axis.out, i, in.name, in.sizes, expected);
     taps *= axis.taps;
     require(taps <= kMaxInt32, "the kernel {} has more than 2^31 - 1 taps", kernel);
     window.axes[3 - spatial + i] = axis;

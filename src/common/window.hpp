@@ -25,9 +25,14 @@ struct WindowAxis {
 struct Window {
   std::array<WindowAxis, 3> axes;  // D, H, W
 
-  // Validates the geometry against src and dst, which have the user's rank.
-  static Window make(const Tensor& src, const Tensor& dst, const Dims& kernel, const Dims& strides,
-                     const Dims& dilations, const Dims& pad_left, const Dims& pad_right);
+  // A tensor as the user knows it.
+  struct Side {
+    const char* name;
+    Dims sizes;
+  };
+  // Validates the geometry against the tensor that the windows lie in, and the one that has a value for each.
+  static Window make(const Side& in, const Side& out, const Dims& kernel, const Dims& strides, const Dims& dilations,
+                     const Dims& pad_left, const Dims& pad_right);
 
   const WindowAxis& operator[](int axis) const { return axes[axis]; }
   int64_t taps() const { return axes[0].taps * axes[1].taps * axes[2].taps; }

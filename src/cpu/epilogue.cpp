@@ -16,7 +16,7 @@ struct Applier {
 #define LITERAL(x) static_cast<real>(x)
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-#include "common/activations.h"
+#include "common/slopes.h"
 #pragma GCC diagnostic pop
 
   static real eltwise(const Step& step, real x) {
@@ -25,6 +25,16 @@ struct Applier {
     switch (step.alg) {
       ANYDNN_ELTWISE_ALGORITHMS(ANYDNN_ELTWISE_CASE)
       default: return x;
+    }
+  }
+
+  static real slope(const Step& step, real x) {
+#define ANYDNN_SLOPE_CASE(name) \
+  case algorithm::name: return name##_slope(x, step.alpha, step.beta);
+    switch (step.alg) {
+      ANYDNN_ELTWISE_ALGORITHMS(ANYDNN_SLOPE_CASE)
+      ANYDNN_USE_DST_ALGORITHMS(ANYDNN_SLOPE_CASE)
+      default: return 1;
     }
   }
 
@@ -46,6 +56,7 @@ struct Applier {
         case Step::Kind::binary: x = binary(step, x, step.second ? y * value(step.second) : y); break;
         case Step::Kind::select: x = value(step.second) != 0 ? x : y; break;
         case Step::Kind::sum: x = fma(real{step.alpha}, y - step.beta, x); break;
+        case Step::Kind::slope: x *= slope(step, y); break;
         case Step::Kind::prelu: x = eltwise_relu(x, y, 0); break;
       }
     }

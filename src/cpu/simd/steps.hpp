@@ -120,6 +120,7 @@ inline void apply(const Step& step, const Floats& values, const Floats& others, 
     case Step::Kind::binary: return apply_binary(step.alg, values, others);
     case Step::Kind::select: return select(values, others, conditions);
     case Step::Kind::sum: return transform(values, others, ANYDNN_FORMULA(exact_fma(alpha, y - splat(beta), x)));
+    case Step::Kind::slope: return;
     case Step::Kind::prelu: return transform(values, others, ANYDNN_FORMULA(leaky(x, y)));
   }
 }

@@ -31,22 +31,25 @@ class KernelArgs {
   KernelArgs(const KernelArgs&) = delete;
   KernelArgs& operator=(const KernelArgs&) = delete;
 
+  // Gives the stored value, which may be changed between launches.
   template <class T>
-  void add(const T& value) {
+  T& add(const T& value) {
     static_assert(std::is_trivially_copyable_v<T>);
     used_ = round_up(used_, alignof(T));
     if (used_ + sizeof(T) > storage_.size())
       fail(anydnn_runtime_error, "a kernel's parameters pass {} bytes", storage_.size());
-    items_.at(count_++) = {std::memcpy(&storage_[used_], &value, sizeof(T)), sizeof(T), std::is_same_v<T, Buffer>};
+    T* stored = static_cast<T*>(std::memcpy(&storage_[used_], &value, sizeof(T)));
+    items_.at(count_++) = {stored, sizeof(T), std::is_same_v<T, Buffer>};
     used_ += sizeof(T);
+    return *stored;
   }
 
-  static constexpr size_t kCapacity = 3 * kMaxPostOps + 32;
+  static constexpr size_t kCapacity = 3 * kMaxPostOps + 64;
   const Item* begin() const { return items_.data(); }
   const Item* end() const { return items_.data() + count_; }
 
  private:
-  alignas(128) std::array<std::byte, 3072> storage_;
+  alignas(128) std::array<std::byte, 3840> storage_;
   std::array<Item, kCapacity> items_;
   size_t count_ = 0;
   int64_t used_ = 0;

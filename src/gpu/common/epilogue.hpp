@@ -10,7 +10,7 @@
 
 #include <vector>
 
-#include "common/epilogue.hpp"
+#include "common/problem.hpp"
 #include "gpu/common/device.hpp"
 
 namespace anydnn::impl::gpu {
@@ -26,8 +26,15 @@ struct EpilogueForm {
 };
 
 void emit_epilogue(Source& source, const Epilogue& epilogue, const Tensor& dst, const EpilogueForm& form = {});
-
 // Appends the values of EPILOGUE_PARAMETERS.
 void add_epilogue_args(KernelArgs& kernel_args, const Epilogue& epilogue, const Args& args);
+
+// The same for any problem, dual and complex products included. x then has VALUES runs: the first SUMS of them go in,
+// and the first OUTPUTS come out, in the order of outputs_of.
+void emit_epilogue(Source& source, const Problem& problem, const EpilogueForm& form);
+void add_epilogue_args(KernelArgs& kernel_args, const Problem& problem, const Args& args);
+// dst, and then its imaginary plane or the branches that are stored.
+std::vector<Operand> outputs_of(const Problem& problem);
+int sums_of(const Problem& problem);
 
 }  // namespace anydnn::impl::gpu

@@ -20,17 +20,6 @@ bool suits_copy_engine(const Tensor& tensor, int channel_axis) {
   return gpu::has_channels_inside(tensor, channel_axis);
 }
 
-std::optional<int64_t> joint_stride(const Tensor& tensor, std::initializer_list<int> axes) {
-  int64_t stride = 0;
-  int64_t count = 1;
-  for (auto d = std::rbegin(axes); d != std::rend(axes); count *= tensor.size(*d++)) {
-    if (tensor.size(*d) == 1) continue;
-    if (count == 1) stride = tensor.stride(*d);
-    if (tensor.stride(*d) != stride * count) return std::nullopt;
-  }
-  return stride;
-}
-
 int spatial_rank(const Window& window) {
   const auto is_trivial = [](const WindowAxis& a) { return a.in == 1 && a.out == 1 && a.taps == 1 && a.pad == 0; };
   return !is_trivial(window[0]) ? 3 : !is_trivial(window[1]) ? 2 : 1;

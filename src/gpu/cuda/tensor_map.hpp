@@ -13,8 +13,6 @@ namespace anydnn::impl::cuda {
 
 // Plain, with the channels inside and every other stride a multiple of 16 bytes.
 bool suits_copy_engine(const Tensor& tensor, int channel_axis);
-// The stride of several axes (outermost first) taken as one, if they have a common one. 0 if they have one element.
-std::optional<int64_t> joint_stride(const Tensor& tensor, std::initializer_list<int> axes);
 
 // How many of the window's axes an im2col map needs.
 int spatial_rank(const Window& window);

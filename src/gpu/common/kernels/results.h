@@ -1,0 +1,84 @@
+// The device's side of results.hpp.
+
+typedef struct {
+  Epilogue epilogue;
+  GLOBAL OUT0_T* out0;
+  GLOBAL OUT1_T* out1;
+  GLOBAL OUT2_T* out2;
+  GLOBAL float* partials;  // for each slice that is kept, a plane for each sum
+  s64 plane;
+  u32 slices;
+  u32 first_slice;  // of this launch
+} Results;
+
+#define RESULT_PARAMETERS                                                                                             \
+  EPILOGUE_PARAMETERS, BUFFER(out0), BUFFER(out1), BUFFER(out2), BUFFER(partials), s64 partial_plane, u32 all_slices, \
+      u32 first_slice
+#define RESULTS_FROM_PARAMETERS                                                                    \
+  {                                                                                                \
+    EPILOGUE_FROM_PARAMETERS, ADDRESS(OUT0_T, out0), ADDRESS(OUT1_T, out1), ADDRESS(OUT2_T, out2), \
+        ADDRESS(float, partials), partial_plane, all_slices, first_slice                           \
+  }
+
+FUNC u32 slices_at_once(const Results* r) { return IS_PARALLEL ? r->slices : 1; }
+
+// The first of a depth's `steps` that belongs to this slice of the launch.
+FUNC u32 slice_start(const Results* r, u32 slice, u32 steps) {
+  if (!IS_SERIAL && !IS_PARALLEL) return slice * steps;
+  slice += r->first_slice;
+  return steps / r->slices * slice + steps % r->slices * slice / r->slices;
+}
+
+FUNC GLOBAL float* partial_at(const Results* r, Position at, u32 slice, int sum) {
+  return r->partials + (slice * SUMS + sum) * r->plane + partial_offset(at);
+}
+
+FUNC void add_partial(const Results* r, float* x, Position at, u32 slice) {
+  UNROLL
+  for (int i = 0; i < SUMS * RESULT_RUN; i += PARTIAL_RUN) {
+    float part[PARTIAL_RUN];
+    load_f32(part, partial_at(r, at, slice, i / RESULT_RUN) + i % RESULT_RUN, PARTIAL_RUN);
+    UNROLL
+    for (int e = 0; e < PARTIAL_RUN; ++e) x[i + e] += part[e];
+  }
+}
+
+// Whether x is now complete. If not, it has been left in the scratchpad.
+FUNC bool complete_sums(const Results* r, float* x, Position at, u32 slice) {
+  if (!IS_SERIAL && !IS_PARALLEL) return true;
+  const bool is_last = IS_SERIAL && r->first_slice + 1 == r->slices;
+  if (is_padding(at)) return is_last;
+  if (IS_SERIAL && r->first_slice > 0) add_partial(r, x, at, 0);
+  if (is_last) return true;
+  UNROLL
+  for (int i = 0; i < SUMS * RESULT_RUN; i += PARTIAL_RUN)
+    store_f32(partial_at(r, at, slice, i / RESULT_RUN) + i % RESULT_RUN, x + i, PARTIAL_RUN);
+  return false;
+}
+
+#define STORE_OUTPUT(n)                              \
+  UNROLL                                             \
+  for (int i = 0; i < RESULT_RUN; i += OUT##n##_RUN) \
+  STORE(OUT##n##_T, r->out##n + out##n##_offset(moved(at, RESULT_AXIS, i)), x + n * RESULT_RUN + i, OUT##n##_RUN)
+
+FUNC void store_results(const Results* r, const float* x, Position at) {
+  STORE_OUTPUT(0);
+#if OUTPUTS > 1
+  STORE_OUTPUT(1);
+#endif
+#if OUTPUTS > 2
+  STORE_OUTPUT(2);
+#endif
+}
+
+// `at` lies in dst, or in its padding, which gets zeros.
+FUNC void finish_sums(const Results* r, float* x, Position at, u32 slice, const float* held) {
+  if (!complete_sums(r, x, at, slice)) return;
+  if (is_padding(at)) {
+    UNROLL
+    for (int i = 0; i < RESULT_RUN; ++i) x[i] = 0;
+  } else {
+    apply_epilogue(&r->epilogue, x, at, held);
+  }
+  store_results(r, x, at);
+}
