@@ -124,6 +124,7 @@ class ConvWinograd {
         in_place_(reads_in_place(p, isa_of(device.info()))),
         zeros_(t_.chunks * t_.channels),
         panels_(p, isa_of(device.info())),
+        filters_in_place_(panels_.in_place() && p.weights.stride(4) == 3 * p.weights.stride(5)),
         finisher_(p, pixels_by_channels(), kernels_,
                   p.group_oc() % lanes_ == 0 ? Finisher::Fusing::from_bias : Finisher::Fusing::nothing) {}
 
@@ -193,12 +194,17 @@ class ConvWinograd {
     }
   }
 
+  const float* find_weights(const Task& task, int64_t column, int64_t chunk) const {
+    return reinterpret_cast<const float*>(
+        panels_.find(task.args[ANYDNN_ARG_WEIGHTS], task.group, column, chunk * t_.channels));
+  }
+
   void transform_filters(const Task& task, int64_t column, int64_t chunk) const {
     const int64_t first = chunk * t_.channels;
     const int64_t floats = channels_in(chunk) * panels_.width();
-    if (panels_.in_place()) {
-      return transforms_.filter(panels_.find(task.args, task.group, column, first), p_.group_ic() * panels_.width(),
-                                floats, task[plan_.filters], plan_.filter_pitch);
+    if (filters_in_place_) {
+      return transforms_.filter(find_weights(task, column, chunk), p_.weights.stride(5), floats, task[plan_.filters],
+                                plan_.filter_pitch);
     }
     for (int64_t tap = 0; tap < 9; ++tap) {
       panels_.copy(task.args, task.group, column, tap * p_.group_ic() + first, channels_in(chunk),
@@ -208,10 +214,10 @@ class ConvWinograd {
   }
 
   const float* next_weights(const Task& task, int64_t column, int64_t chunk) const {
-    if (!panels_.in_place()) return nullptr;
-    if (chunk + 1 < t_.chunks) return panels_.find(task.args, task.group, column, (chunk + 1) * t_.channels);
+    if (!filters_in_place_) return nullptr;
+    if (chunk + 1 < t_.chunks) return find_weights(task, column, chunk + 1);
     column += panels_.width();
-    return column < p_.group_oc() ? panels_.find(task.args, task.group, column, 0) : nullptr;
+    return column < p_.group_oc() ? find_weights(task, column, 0) : nullptr;
   }
 
   void multiply(const Task& task, int64_t column, int64_t chunk) const {
@@ -233,9 +239,10 @@ class ConvWinograd {
     for (int64_t position = 0; position < t_.positions(); ++position) {
       product.from = chunk > 0 ? product.to : nullptr;
       // Meanwhile the next weights are fetched, a quarter of a tap at each position.
-      const bool fetches = next != nullptr && position < 9 * 4;
-      product.next_b =
-          fetches ? next + (position / 4 * p_.group_ic() + position % 4 * t_.channels / 4) * width : nullptr;
+      const int64_t quarter = t_.channels * width / 4;
+      product.next = next != nullptr && position < 9 * 4
+                         ? Prefetch{next + position / 4 * p_.weights.stride(5) + position % 4 * quarter, 4 * quarter}
+                         : Prefetch();
       kernels_.multiply_floats(product);
       product.a_offset += plan_.input_pitch;
       product.b += plan_.filter_pitch;
@@ -278,6 +285,7 @@ class ConvWinograd {
   const bool in_place_;
   const std::vector<float> zeros_;
   const Panels panels_;
+  const bool filters_in_place_;
   const Finisher finisher_;
 };
 

@@ -5,8 +5,17 @@
 
 #include "common/arithmetic.hpp"
 #include "common/conv.hpp"
+#include "cpu/isa.hpp"
 
 namespace anydnn::impl::cpu {
+
+// The values in a word of the kernel. x86 multiplies u8 by s8 four at a time, if they can be taken as they are.
+inline int values_per_word(const ConvProblem& p, Isa isa) {
+  if (!p.is_integer()) return 1;
+  const bool as_they_are = p.src.type == DataType::u8 && p.weights.type == DataType::s8 && !p.src_zero_point &&
+                           !p.weights_zero_point && (p.src.any || (p.src.is_plain() && p.src.stride(1) == 1));
+  return as_they_are && (isa == Isa::avx2 || isa == Isa::avx512_vnni) ? 4 : 2;
+}
 
 // A strip is the channels of one tap, or of a line of taps that are neighbours in src. A chunk is as much as one call
 // of the kernel takes: some whole strips, or else a piece of one.
@@ -17,9 +26,10 @@ struct Depth {
     int64_t first_value;  // in each of them
     int64_t values;
     int64_t words;  // that hold those values
+    int64_t start;  // the first value, counted through all strips
   };
 
-  Depth(const ConvProblem& p, int64_t most_words) : per_word(p.is_integer() ? 2 : 1) {
+  Depth(const ConvProblem& p, Isa isa, int64_t most_words) : per_word(values_per_word(p, isa)) {
     // A line that reaches into the padding must be copied, which long strips of floats are better off without.
     constexpr int64_t kLongStrip = 32;
     const WindowAxis& w = p.window[2];
@@ -42,7 +52,12 @@ struct Depth {
     const int64_t first_strip = index / pieces * chunk_strips;
     const int64_t first_value = index % pieces * piece_words * per_word;
     const int64_t values = std::min(piece_words * per_word, strip_values - first_value);
-    return {first_strip, std::min(chunk_strips, strips - first_strip), first_value, values, div_up(values, per_word)};
+    return {first_strip,
+            std::min(chunk_strips, strips - first_strip),
+            first_value,
+            values,
+            div_up(values, per_word),
+            first_strip * strip_values + first_value};
   }
 
   int64_t per_word;  // values

@@ -31,6 +31,11 @@ std::optional<Decline> decline_f64(const Problem& problem) {
   return decline("it computes in f32, but an argument is f64");
 }
 
+std::optional<Decline> decline_pixel_blocks(const Tensor& image) {
+  if (std::ranges::none_of(image.blocks, [](const Block& block) { return block.axis >= 2; })) return {};
+  return decline("{} has blocks of pixels", image);
+}
+
 Finisher::Finisher(const Problem& problem, const Split& split, const Kernels& kernels, Fusing fusing)
     : kernels_(kernels), dst_(problem.dst, split), padding_(problem.dst) {
   const auto view = [&](const Operand& o) { return o ? View(o.tensor, problem.dst.sizes(), split) : View(); };
@@ -56,9 +61,11 @@ Finisher::Fusion Finisher::fuse(Fusing fusing, bool with_addend) const {
     });
     return taken != nullptr ? taken->operand.arg : 0;
   };
-  const auto is_factor = [](const Step& step, const View& operand) {
-    return is_binary(step, algorithm::binary_mul) && operand.type == DataType::f32 &&
-           step.operand.tensor.elements() == 1;
+  const auto take_single = [&](algorithm alg, DataType type) {
+    const Step* taken = take([&](const Step& step, const View& operand) {
+      return is_binary(step, alg) && operand.type == type && step.operand.tensor.elements() == 1;
+    });
+    return taken != nullptr ? taken->operand.arg : 0;
   };
   const auto is_addend = [&](const Step& step, const View& operand) {
     const bool adds = is_binary(step, algorithm::binary_add) || (step.kind == Step::Kind::sum && step.beta == 0);
@@ -70,7 +77,7 @@ Finisher::Fusion Finisher::fuse(Fusing fusing, bool with_addend) const {
   };
 
   if (fusing == Fusing::from_scales) {
-    if (const Step* step = take(is_factor)) fusion.factor = step->operand.arg;
+    fusion.factor = take_single(algorithm::binary_mul, DataType::f32);
     fusion.factors = take_by_column(algorithm::binary_mul);
   }
   fusion.bias = take_by_column(algorithm::binary_add);
@@ -82,6 +89,10 @@ Finisher::Fusion Finisher::fuse(Fusing fusing, bool with_addend) const {
     fusion.ending.low = step->alpha;
     if (step->alg != algorithm::eltwise_relu) fusion.ending.high = step->beta;
   }
+  if (fusing == Fusing::from_scales) {
+    fusion.divisor = take_single(algorithm::binary_div, DataType::f32);
+    fusion.zero_point = take_single(algorithm::binary_add, DataType::s32);
+  }
   return fusion;
 }
 
@@ -89,6 +100,8 @@ Ending Finisher::ending(const Args& args) const {
   const auto floats = [&](int arg) { return arg != 0 ? args[arg].as<float>() : nullptr; };
   Ending ending = fusion_.ending;
   if (fusion_.factor != 0) ending.factor = *floats(fusion_.factor);
+  if (fusion_.divisor != 0) ending.divisor = *floats(fusion_.divisor);
+  if (fusion_.zero_point != 0) ending.zero_point = static_cast<float>(*args[fusion_.zero_point].as<int32_t>());
   ending.factors = floats(fusion_.factors);
   ending.bias = floats(fusion_.bias);
   ending.addend = floats(fusion_.addend);

@@ -11,6 +11,8 @@ namespace anydnn::impl::cpu {
 
 // What rules out every vectorised implementation.
 std::optional<Decline> decline_f64(const Problem& problem);
+// What rules out those that walk windows by strides.
+std::optional<Decline> decline_pixel_blocks(const Tensor& image);
 
 class Finisher {
  public:
@@ -30,7 +32,11 @@ class Finisher {
   // Once all tiles are finished.
   void clear_padding(const Args& args) const { padding_.clear(args[ANYDNN_ARG_DST]); }
   // Makes the tiles' bits go to dst unconverted, for s32 results that no step touches.
-  void store_words() { dst_.type = DataType::f32; }
+  void store_words() {
+    dst_.type = DataType::f32;
+    stores_words_ = true;
+  }
+  bool stores_words() const { return stores_words_; }
 
   // The most values that go through the steps together: they and their operands stay in the first-level cache.
   static constexpr int64_t kBatch = 2048;
@@ -47,6 +53,8 @@ class Finisher {
     int factors = 0;
     int bias = 0;
     int addend = 0;
+    int divisor = 0;
+    int zero_point = 0;
     size_t steps = 0;
   };
   Fusion fuse(Fusing fusing, bool with_addend) const;
@@ -58,6 +66,7 @@ class Finisher {
   std::vector<Stage> stages_;
   Fusion fusion_;
   bool is_bypassed_ = false;
+  bool stores_words_ = false;
 };
 
 }  // namespace anydnn::impl::cpu

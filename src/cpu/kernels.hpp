@@ -40,17 +40,27 @@ struct Ending {
   // Before all that, and in a product of integers only: x = x * factor * factors[column].
   float factor = 1;
   const float* factors = nullptr;
+  // After all that, and likewise: x = x / divisor + zero_point.
+  float divisor = 1;
+  float zero_point = 0;
 
   Ending shifted(int64_t offset, int64_t column) const {
     const auto shift = [](const float* values, int64_t by) { return values != nullptr ? values + by : nullptr; };
-    return {shift(bias, column), shift(addend, offset), scale, low, high, factor, shift(factors, column)};
+    return {shift(bias, column), shift(addend, offset), scale, low, high, factor, shift(factors, column), divisor,
+            zero_point};
   }
+};
+
+// Memory to bring into the second-level cache.
+struct Prefetch {
+  const void* data = nullptr;
+  int64_t bytes = 0;
 };
 
 // to = ending(from + A * B), where B is one panel: as wide as the registers allow.
 //
-// A and B hold words of 32 bits, which are floats or pairs of s16. Each row of A is gathered from segments, so a
-// convolution can point at its pixels where they lie.
+// A and B hold words of 32 bits, which are floats, pairs of s16 or quads of bytes. Each row of A is gathered from
+// segments, so a convolution can point at its pixels where they lie.
 struct Product {
   const float* const* a = nullptr;  // [segments][rows]
   int64_t a_offset = 0;             // is added to each of those
@@ -59,14 +69,16 @@ struct Product {
   int64_t depth = 0;         // the words in a segment
   const float* b = nullptr;  // [segments * depth][b_stride]
   int64_t b_stride = 0;
-  int64_t vectors = 0;              // the panel's width
-  const float* next_b = nullptr;    // a panel of the same size to fetch meanwhile, or null
+  int64_t vectors = 0;  // the panel's width
+  // Only for quads on AVX2, where each segment of B has one more row for each word that split_quads lists here.
+  const int32_t* repeated = nullptr;
+  Prefetch next = {};               // is fetched meanwhile
   const int32_t* places = nullptr;  // if given, row i of the product is added to row places[i] of `to`
   const float* from = nullptr;      // null: zeros
   int64_t from_stride = 0;
   float* to = nullptr;
   int64_t to_stride = 0;
-  const Ending* ending = nullptr;  // null: the sums stay as they are, and so s32 if they come from pairs
+  const Ending* ending = nullptr;  // null: the sums stay as they are, and so s32 if they come from integers
 };
 
 // Winograd's F(M, 3), which makes M x M outputs from N x N = (M + 2) x (M + 2) products. Each function works along
@@ -110,6 +122,12 @@ struct Kernels {
   // Bytes less their zero points, of which there is one for each column if `zero_stride` is 1 and one for all if it is
   // 0.
   void (*widen)(const Strided& from, const int16_t* zeros, int64_t zero_stride, const Rows<int16_t>& to);
+  // Makes words of each `per_word` rows of integers, less `zero`. Rows that the last words lack count as 0.
+  void (*interleave)(const Floats& from, int per_word, int zero, const Floats& to);
+  // Only on AVX2: copies a segment of a panel of quads. Each row whose products could
+  // saturate is halved, its other half goes after the last row, and its number into a list that ends in -1. Returns
+  // how many those are.
+  int64_t (*split_quads)(const void* from, const Floats& to, int32_t* repeated);
 
   // One step of an epilogue. `y` and `z` are the values of its operands, where it has them.
   void (*apply)(const Step& step, const Floats& x, const Floats& y, const Floats& z);
@@ -117,6 +135,7 @@ struct Kernels {
   void (*multiply_floats)(const Product&);
   void (*multiply_pairs)(const Product&);
   void (*multiply_pairs_vnni)(const Product&);  // only for Isa::avx512_vnni
+  void (*multiply_quads)(const Product&);       // only for that and Isa::avx2
 
   WinogradKernels winograd4;
   WinogradKernels winograd6;

@@ -8,11 +8,18 @@
 namespace anydnn::impl::cpu {
 namespace {
 
-bool has_pairs(const ConvProblem& p) { return p.is_integer() && p.group_ic() % 2 == 0; }
+bool has_whole_words(const ConvProblem& p, Isa isa) { return p.group_ic() % values_per_word(p, isa) == 0; }
 
-bool is_packed(const ConvProblem& p, Isa isa) {
+bool splits(const ConvProblem& p, Isa isa) { return isa == Isa::avx2 && values_per_word(p, isa) == 4; }
+
+// A backward pass takes the taps of packed weights in another order, and so finds them packed one by one.
+int64_t packed_run(const ConvProblem& p, Isa isa) {
   const Tensor packed = Panels::packed_layout(p, isa);
-  return (has_pairs(p) || !p.is_integer()) && same_layout(p.weights, packed) && p.weights.span() == packed.span();
+  const auto agrees = [&](int axis) {
+    return p.weights.stride(axis) == packed.stride(axis) || packed.size(axis) == packed.block_size(axis);
+  };
+  if (!has_whole_words(p, isa) || p.weights.blocks != packed.blocks || !agrees(2)) return 0;
+  return p.group_ic() * (agrees(3) && agrees(4) && agrees(5) ? p.window.taps() : 1);
 }
 
 }  // namespace
@@ -25,22 +32,35 @@ int64_t Panels::width(const ConvProblem& p, Isa isa) {
 }
 
 Tensor Panels::packed_layout(const ConvProblem& p, Isa isa) {
-  std::vector<Block> blocks;
+  std::vector<impl::Block> blocks;
   if (width(p, isa) > 1) blocks.push_back({1, width(p, isa)});
-  if (has_pairs(p)) blocks.push_back({2, 2});
+  if (p.is_integer() && has_whole_words(p, isa)) blocks.push_back({2, values_per_word(p, isa)});
   return p.weights.laid_out(weights_channels_last_order(), blocks);
 }
 
 double Panels::cost(const ConvProblem& p, Isa isa) {
-  if (is_packed(p, isa)) return (p.weights.type == DataType::f32 ? 1. : 2.5) / lanes_of(isa);
-  return p.is_integer() ? 4 : 1.5;
+  if (packed_run(p, isa) > 0) return (p.weights.type == DataType::f32 ? 1. : 2.5) / lanes_of(isa);
+  return stages_blocks(p, isa) ? 6. / lanes_of(isa) : p.is_integer() ? 4 : 1.5;
+}
+
+bool Panels::stages_blocks(const ConvProblem& p, Isa isa) {
+  return !p.is_integer() && p.weights.is_plain() && p.weights.stride(1) == 1 && packed_run(p, isa) == 0;
+}
+
+int64_t Panels::room(const ConvProblem& p, Isa isa, const Depth& depth, int64_t columns) {
+  // The split panel, the list of its repeated words, and the panel as it was.
+  if (splits(p, isa)) return depth.chunk_words() * (3 * width(p, isa) + 2);
+  return depth.chunk_words() * (stages_blocks(p, isa) ? columns : width(p, isa));
 }
 
 Panels::Panels(const ConvProblem& p, Isa isa)
     : p_(p),
       kernels_(kernels_for(isa)),
       width_(width(p, isa)),
-      is_packed_(is_packed(p, isa)),
+      per_word_(values_per_word(p, isa)),
+      splits_(splits(p, isa)),
+      run_(packed_run(p, isa)),
+      stages_blocks_(stages_blocks(p, isa)),
       view_(p.weights, {{3, 4, 5, 2}, {0, 1}}) {}
 
 void Panels::copy(const Args& args, int64_t group, int64_t column, int64_t first, int64_t count, float* to) const {
@@ -48,27 +68,86 @@ void Panels::copy(const Args& args, int64_t group, int64_t column, int64_t first
   const int64_t channel = group * p_.group_oc() + column;
   const int64_t columns = std::min(width_, p_.group_oc() - column);
   const auto zero = static_cast<int16_t>(zero_point(p_.weights_zero_point, args));
-  auto* shorts = reinterpret_cast<int16_t*>(to);
-  if (is_packed_) {
-    const Strided from{view_.type, weights.as() + view_.offset(first, channel) * size_of(view_.type), 0, 1};
-    if (p_.is_integer()) return kernels_.widen(from, &zero, 0, {shorts, 0, 1, count * width_});
-    return kernels_.load(from, {to, 0, 1, count * width_});
+  if (run_ > 0) {
+    for (int64_t done = 0, part = 0; done < count; done += part) {
+      part = packed_from(first + done, count - done);
+      const Strided from{view_.type, find(weights, group, column, first + done), 0, 1};
+      if (per_word_ == 4) {
+        std::memcpy(to + done / 4 * width_, from.data, part * width_);
+      } else if (per_word_ == 2) {
+        kernels_.widen(from, &zero, 0, {reinterpret_cast<int16_t*>(to) + done * width_, 0, 1, part * width_});
+      } else {
+        kernels_.load(from, {to + done * width_, 0, 1, part * width_});
+      }
+    }
+    return;
   }
   if (!p_.is_integer()) {
     if (columns < width_) std::fill_n(to, count * width_, 0.F);
     return view_.load(kernels_, weights, first, channel, {to, width_, count, columns});
   }
-  constexpr int64_t kRows = 16;
+  constexpr int64_t kRows = 32;
   float values[kRows * kMostLanes * tile_vectors_of(Isa::avx512)];
-  std::memset(to, 0, div_up(count, 2) * width_ * sizeof(float));
   for (int64_t done = 0; done < count; done += kRows) {
     const Floats part{values, width_, std::min(kRows, count - done), columns};
     view_.load(kernels_, weights, first + done, channel, part);
-    for (int64_t r = 0; r < part.rows; ++r) {
-      int16_t* row = shorts + (done + r) / 2 * 2 * width_ + r % 2;
-      for (int64_t c = 0; c < columns; ++c) row[2 * c] = static_cast<int16_t>(static_cast<int>(part.row(r)[c]) - zero);
-    }
+    kernels_.interleave(part, per_word_, zero, {to + done / per_word_ * width_, width_, 0, 0});
   }
+}
+
+void Panels::Block::fetch(const Depth::Chunk& chunk, int64_t column, Product& product) const {
+  const int64_t width = owner_.width_;
+  if (!owner_.splits_) {
+    product.b = words(chunk, column, room_);
+    return;
+  }
+  const int64_t size = product.segments * product.depth * width;
+  const float* from = words(chunk, column, room_ + 2 * size);
+  auto* repeated = reinterpret_cast<int32_t*>(room_ + 3 * size);
+  product.b = room_;
+  product.repeated = repeated;
+  Floats to{room_, width, product.depth, width};
+  for (int64_t s = 0; s < product.segments; ++s) {
+    const int64_t count = owner_.kernels_.split_quads(from + s * product.depth * width, to, repeated);
+    to.data = to.row(product.depth + count);
+    repeated += count + 1;
+  }
+}
+
+const float* Panels::Block::words(const Depth::Chunk& chunk, int64_t column, float* room) const {
+  const int64_t count = chunk.strips * chunk.values;
+  if (owner_.in_place() && owner_.packed_from(chunk.start, count) == count) {
+    return reinterpret_cast<const float*>(owner_.find(weights_, group_, first_ + column, chunk.start));
+  }
+  float* to = room;
+  if (owner_.stages_blocks_) {
+    if (column == 0) stage_all(chunk);
+    to += column * count;
+    if (column + owner_.width_ <= columns_) return to;
+  }
+  // Strips follow one another in the weights, unless each ends in a part of a word.
+  const int64_t parts = chunk.values % owner_.per_word_ != 0 ? chunk.strips : 1;
+  for (int64_t part = 0; part < parts; ++part) {
+    owner_.copy(args_, group_, first_ + column, chunk.start + part * chunk.values, count / parts,
+                to + part * chunk.words * owner_.width_);
+  }
+  return to;
+}
+
+// Deals each row of the weights out to the whole panels.
+void Panels::Block::stage_all(const Depth::Chunk& chunk) const {
+  const int64_t count = chunk.strips * chunk.values;
+  const int64_t width = owner_.width_;
+  for (int64_t i = 0; i < count && columns_ >= width; ++i) {
+    owner_.kernels_.load({owner_.view_.type, owner_.find(weights_, group_, first_, chunk.start + i), width, 1},
+                         {room_ + i * width, count * width, columns_ / width, width});
+  }
+}
+
+Prefetch Panels::Block::source(const Depth::Chunk& chunk, int64_t column) const {
+  if (owner_.run_ == 0) return {};
+  return {owner_.find(weights_, group_, first_ + column, chunk.start),
+          owner_.packed_from(chunk.start, chunk.strips * chunk.values) * owner_.width_ * size_of(owner_.view_.type)};
 }
 
 }  // namespace anydnn::impl::cpu

@@ -11,21 +11,23 @@
 namespace anydnn::impl::cpu {
 
 class Patches {
-  // Where the first tap of a window falls, which may be outside the image.
-  struct Origin {
+  // Windows that are evenly spaced and cut alike by the padding, by where the first tap of the first one falls.
+  struct Span {
     int64_t offset;
-    std::array<int64_t, 3> pixel;
-    int64_t interior;  // how many windows of its line, from this one on, have no tap in the padding
+    std::array<int64_t, 3> pixel;  // may be outside the image
+    int64_t rows;
   };
 
  public:
   struct Plan {
-    Plan(const ConvProblem& p, const Depth& depth, int64_t rows, const Workers& workers, ScratchLedger& ledger);
+    Plan(const ConvProblem& p, const Depth& depth, int64_t rows, bool must_stage, const Workers& workers,
+         ScratchLedger& ledger);
+    bool in_place;
     int64_t pitch;  // of staged rows, in words
-    Workers::Share origins, pointers, places, stage, zero_points;
+    Workers::Share spans, pointers, places, stage, zero_points;
   };
   // Whether whole strips are read where they lie.
-  static bool reads_in_place(const ConvProblem& p);
+  static bool reads_in_place(const ConvProblem& p, const Depth& depth);
 
   Patches(const ConvProblem& p, const Depth& depth, const Plan& plan, const Kernels& kernels);
 
@@ -35,6 +37,10 @@ class Patches {
     Block(const Patches& patches, const Args& args, int worker, int64_t group, int64_t first, int64_t rows);
     // Sets A. If `may_skip`, it may leave out pixels for which the chunk lies in the padding, even all.
     void point(const Depth::Chunk& chunk, bool may_skip, Product& product);
+    // The chunk of every pixel, for a plan that must stage.
+    Floats stage(const Depth::Chunk& chunk) {
+      return {stage_, owner_.plan_.pitch, stage_all(chunk, false), chunk.strips * chunk.words};
+    }
 
    private:
     // Where a strip lies, relative to the origin of a window.
@@ -49,22 +55,25 @@ class Patches {
     // Rows to stage, whose inputs are evenly spaced.
     struct Run {
       int64_t offset = 0;
-      int64_t stride = 0;
       int64_t rows = 0;
       float* to = nullptr;
     };
+    void find_spans(int64_t first);
     Strip strip_at(int64_t index) const;
-    Taps taps_inside(const Origin& origin, const Strip& strip) const;
+    Taps taps_inside(const Span& span, const Strip& strip) const;
+    template <class Visit>
+    int64_t for_each_span(int64_t strip_index, bool skips, const Visit& visit);
     int64_t point_into_src(const Depth::Chunk& chunk, bool skips);
     int64_t stage_all(const Depth::Chunk& chunk, bool skips);
-    void stage_cut(int64_t offset, Taps taps, const Depth::Chunk& chunk, float* to) const;
-    void stage(const Run& run, int64_t first_value, int64_t values, int64_t skipped) const;
+    void stage_cut(const Run& run, Taps taps, const Depth::Chunk& chunk) const;
+    void copy(const Run& run, int64_t first_value, int64_t values, int64_t skipped) const;
 
     const Patches& owner_;
     std::byte* src_;
     int64_t first_channel_;
     int64_t rows_;
-    Origin* origins_;
+    Span* spans_;
+    int64_t span_count_ = 0;
     const float** pointers_;
     int32_t* places_;
     float* stage_;
@@ -76,9 +85,10 @@ class Patches {
   const Depth depth_;
   const Plan plan_;
   const Kernels& kernels_;
+  const bool is_pointwise_;  // then all of src's pixels count as images
   const Ruler images_;
+  const int64_t window_stride_;
   const Ruler channels_;
-  const bool in_place_;
   const std::vector<float> zeros_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cmath>
+#include <random>
 
 #include "support.hpp"
 
@@ -60,6 +61,34 @@ INSTANTIATE_TEST_SUITE_P(Isa, CpuKernels, testing::Values("scalar", "neon", "avx
 TEST_P(CpuKernels, IntegerSumsNeitherSaturateNorRound) {
   EXPECT_THAT(sums_of_largest_bytes(4, 0), Each(129540));
   EXPECT_THAT(sums_of_largest_bytes(4001, 0), Each(4001 * 255 * 127));
+}
+
+// On AVX2 these go through 16 bits, which only some pairs of weights would overflow.
+TEST_P(CpuKernels, BytesOfEverySizeSumExactly) {
+  std::mt19937 random(1);
+  for (const memory::dim ic : {3, 8, 64, 1100}) {
+    const memory::dim oc = 21;
+    const convolution_forward::primitive_desc chosen(cpu_, prop_kind::forward_inference, algorithm::convolution_direct,
+                                                     {{1, ic, 3}, dt::u8, tag::any}, {{oc, ic, 3}, dt::s8, tag::any},
+                                                     {{1, oc, 1}, dt::s32, tag::abc}, {1}, {0}, {0});
+    ASSERT_THAT(chosen.impl_info_str(), HasSubstr("gemm"));
+    std::vector<float> src(ic * 3);
+    std::vector<float> weights(oc * ic * 3);
+    std::vector<int32_t> expected(oc);
+    for (float& value : src) value = 255 - random() % 8;
+    for (size_t i = 0; i < weights.size(); ++i) {
+      const bool is_large = i % src.size() / 12 % 3 == 0;
+      weights[i] = is_large ? std::array{-128, 127, -65, 64, 65}[random() % 5] : static_cast<int>(random() % 129) - 64;
+      expected[i / src.size()] += static_cast<int32_t>(weights[i] * src[i % src.size()]);
+    }
+    std::vector<int32_t> sums(oc);
+    convolution_forward(chosen).execute(stream_,
+                                        {{ANYDNN_ARG_SRC, make_memory(chosen.src_desc(), cpu_, src)},
+                                         {ANYDNN_ARG_WEIGHTS, make_memory(chosen.weights_desc(), cpu_, weights)},
+                                         {ANYDNN_ARG_DST, memory(chosen.dst_desc(), cpu_, sums.data())}});
+    stream_.wait();
+    EXPECT_EQ(sums, expected) << ic << " channels";
+  }
 }
 
 TEST_P(CpuKernels, ZeroPointsBeyondSixteenBitsStayExact) {

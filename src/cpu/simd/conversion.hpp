@@ -115,10 +115,35 @@ HWY_INLINE void store_one(const float* from, T* to) {
   store_from_floats(hn::LoadU(one, from), one, to);
 }
 
+// Four vectors at a time, where that packs bytes with fewer shuffles. Returns how many values it stored.
+template <class T>
+HWY_INLINE int64_t store_bytes([[maybe_unused]] const float* from, [[maybe_unused]] int64_t count,
+                               [[maybe_unused]] T* to) {
+  int64_t i = 0;
+#if HWY_TARGET == HWY_AVX2
+  // NaN and all that is far below 0 become the lowest s32.
+  const auto round = [&](int64_t v) HWY_ATTR {
+    const Vector x = at_most(load(from + i + v * kLanes), splat(256));
+    return _mm256_cvtps_epi32((std::is_signed_v<T> ? hn::IfThenElseZero(is_number(x), x) : x).raw);
+  };
+  for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
+    const __m256i low = _mm256_packs_epi32(round(0), round(1));
+    const __m256i high = _mm256_packs_epi32(round(2), round(3));
+    const __m256i bytes = std::is_signed_v<T> ? _mm256_packs_epi16(low, high) : _mm256_packus_epi16(low, high);
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to + i),
+                        _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+  }
+#endif
+  return i;
+}
+
 template <class T>
 HWY_INLINE void store_row(const float* from, int64_t count, T* to, int64_t stride) {
   if (stride == 1 && count >= kLanes) {
-    for (int64_t i = 0; i + kLanes < count; i += kLanes) store_from_floats(load(from + i), kFloats, to + i);
+    int64_t i = 0;
+    if constexpr (sizeof(T) == 1) i = store_bytes(from, count, to);
+    if (i == count) return;
+    for (; i + kLanes < count; i += kLanes) store_from_floats(load(from + i), kFloats, to + i);
     return store_from_floats(load(from + count - kLanes), kFloats, to + count - kLanes);
   }
   for (int64_t i = 0; i < count; ++i) store_one(from + i, to + i * stride);
@@ -192,20 +217,31 @@ void widen_matrix_of(const Strided from, const int16_t* zeros, int64_t zero_stri
   const hn::Rebind<T, decltype(shorts)> bytes;
   constexpr auto kShorts = static_cast<int64_t>(hn::MaxLanes(decltype(shorts)()));
   const auto common = hn::Set(shorts, zeros[0]);
+  const auto widen_rows = [&](auto shift) HWY_ATTR {
+    for (int64_t r = 0; r < to.rows; ++r) {
+      const T* in = static_cast<const T*>(from.data) + r * from.row_stride;
+      int16_t* out = to.row(r);
+      const auto widen_at = [&](int64_t i) HWY_ATTR {
+        hn::StoreU(shift(hn::PromoteTo(shorts, hn::LoadU(bytes, in + i)), i), shorts, out + i);
+      };
+      int64_t i = 0;
+      for (; i + 4 * kShorts <= to.columns; i += 4 * kShorts) {
+        UNROLL
+        for (int v = 0; v < 4; ++v) widen_at(i + v * kShorts);
+      }
+      for (; i < to.columns; i += kShorts) widen_at(std::min(i, to.columns - kShorts));
+    }
+  };
+  if (from.column_stride == 1 && to.columns >= kShorts) {
+    if (zero_stride != 0)
+      return widen_rows([&](auto x, int64_t i) HWY_ATTR { return x - hn::LoadU(shorts, zeros + i); });
+    if (zeros[0] != 0) return widen_rows([&](auto x, int64_t /*i*/) HWY_ATTR { return x - common; });
+    return widen_rows([](auto x, int64_t /*i*/) HWY_ATTR { return x; });
+  }
   for (int64_t r = 0; r < to.rows; ++r) {
     const T* in = static_cast<const T*>(from.data) + r * from.row_stride;
-    int16_t* out = to.row(r);
-    const auto widen_at = [&](int64_t i) HWY_ATTR {
-      const auto zero = zero_stride == 0 ? common : hn::LoadU(shorts, zeros + i);
-      hn::StoreU(hn::PromoteTo(shorts, hn::LoadU(bytes, in + i)) - zero, shorts, out + i);
-    };
-    if (from.column_stride == 1 && to.columns >= kShorts) {
-      for (int64_t i = 0; i + kShorts < to.columns; i += kShorts) widen_at(i);
-      widen_at(to.columns - kShorts);
-    } else {
-      for (int64_t i = 0; i < to.columns; ++i) {
-        out[i] = static_cast<int16_t>(in[i * from.column_stride] - zeros[i * zero_stride]);
-      }
+    for (int64_t i = 0; i < to.columns; ++i) {
+      to.row(r)[i] = static_cast<int16_t>(in[i * from.column_stride] - zeros[i * zero_stride]);
     }
   }
 }

@@ -1,6 +1,9 @@
 // The GEMM micro-kernel: a tile of sums stays in registers while words of A are broadcast against vectors of B.
 #pragma once
 
+#include <cstring>
+#include <type_traits>
+
 #include "cpu/simd/vector.hpp"
 
 ANYDNN_SIMD_BEGIN
@@ -52,9 +55,40 @@ struct VnniArithmetic : PairArithmetic {
     return sums;
   }
 };
+
+// Four u8 by four s8.
+struct QuadArithmetic : PairArithmetic {
+  static HWY_INLINE Vector add_products(Vector a, Vector b, Vector sums) {
+    asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(a.raw), "v"(b.raw));
+    return sums;
+  }
+};
+#elif HWY_TARGET == HWY_AVX2
+using VnniArithmetic = PairArithmetic;
+
+// Likewise, but by way of pairs in 16 bits. split_quads sees to it that those cannot saturate.
+struct QuadArithmetic : PairArithmetic {
+  static HWY_INLINE Vector add_products(Vector a, Vector b, Vector sums) {
+    // No register is left for the ones.
+    alignas(32) static constexpr int16_t kOnes[16] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+    Vector products;
+    asm("vpmaddubsw %3, %2, %1; vpmaddwd %4, %1, %1; vpaddd %1, %0, %0"
+        : "+x"(sums.raw), "=&x"(products.raw)
+        : "x"(a.raw), "x"(b.raw), "m"(kOnes));
+    return sums;
+  }
+};
 #else
 using VnniArithmetic = PairArithmetic;
+using QuadArithmetic = PairArithmetic;
 #endif
+
+// A word of bytes may lie at any address.
+HWY_INLINE Vector splat_word(const float* word) {
+  float value = 0;
+  std::memcpy(&value, word, sizeof(value));
+  return splat(value);
+}
 
 template <int kRows, int kVectors>
 struct Tile {
@@ -95,12 +129,13 @@ HWY_NOINLINE void multiply_tile(const Product& p, int64_t first, const float* ah
   const int64_t b_stride = p.b_stride;
   const int64_t last = p.a_offset + p.depth;
   const float* const* rows = p.a + first;
+  [[maybe_unused]] const int32_t* repeated = p.repeated;
   for (int64_t left = p.segments; left > 0; --left, rows += p.rows) {
     const float* a[kRows];
     UNROLL
     for (int r = 0; r < kRows; ++r) a[r] = rows[r];
     const auto step = [&](int64_t k) HWY_ATTR __attribute__((always_inline)) {
-      ANYDNN_EACH_SUM(sum = Arithmetic::add_products(splat(a[r][k]), load(b + c), sum));
+      ANYDNN_EACH_SUM(sum = Arithmetic::add_products(splat_word(a[r] + k), load(b + c), sum));
       b += b_stride;
     };
     int64_t k = p.a_offset;
@@ -110,6 +145,9 @@ HWY_NOINLINE void multiply_tile(const Product& p, int64_t first, const float* ah
       for (int64_t i = 0; i < kRound<kVectors>; ++i) step(k + i);
     }
     for (; k < last; ++k) step(k);
+    if constexpr (HWY_TARGET == HWY_AVX2 && std::is_same_v<Arithmetic, QuadArithmetic>) {
+      for (int32_t word = 0; (word = *repeated++) >= 0;) step(word);
+    }
   }
 
   const int64_t stride = p.to_stride;
@@ -131,6 +169,10 @@ HWY_NOINLINE void multiply_tile(const Product& p, int64_t first, const float* ah
     }
     ANYDNN_EACH_SUM(sum = at_least(sum, splat(e->low)));
     if (e->high != HUGE_VALF) ANYDNN_EACH_SUM(sum = at_most(sum, splat(e->high)));
+    if constexpr (Arithmetic::kIsInteger) {
+      if (e->divisor != 1) ANYDNN_EACH_SUM(sum = sum / splat(e->divisor));
+      if (e->zero_point != 0) ANYDNN_EACH_SUM(sum = sum + splat(e->zero_point));
+    }
   }
   ANYDNN_EACH_SUM(store(sum, to + r * stride + c));
 }
@@ -153,10 +195,10 @@ void multiply(const Product& p) {
   const int64_t tall = p.rows - tiles * (height - 1);
   // Each tile fetches its share of the next panel, until all of it is on its way.
   const int64_t share = p.segments * (p.depth / kRound<kVectors>)*16;
-  const int64_t wanted = p.next_b != nullptr ? p.segments * p.depth * p.b_stride : 0;
+  const auto* next = static_cast<const float*>(p.next.data);
   for (int64_t tile = 0, first = 0; tile < tiles; ++tile) {
     const int64_t rows = tile < tall ? height : height - 1;
-    kByHeight[rows - 1](p, first, tile * share < wanted ? p.next_b + tile * share : p.b);
+    kByHeight[rows - 1](p, first, 4 * tile * share < p.next.bytes ? next + tile * share : p.b);
     first += rows;
   }
 }

@@ -7,6 +7,7 @@
 #include "cpu/simd/steps.hpp"
 #include "cpu/simd/windows.hpp"
 #include "cpu/simd/winograd.hpp"
+#include "cpu/simd/words.hpp"
 
 namespace anydnn::impl::cpu::ANYDNN_ISA {
 
@@ -15,10 +16,13 @@ const Kernels& kernels() {  // NOLINT(misc-definitions-in-headers): each include
       .load = load_matrix,
       .store = store_matrix,
       .widen = widen,
+      .interleave = interleave,
+      .split_quads = split_quads,
       .apply = apply,
       .multiply_floats = multiply<FloatArithmetic>,
       .multiply_pairs = multiply<PairArithmetic>,
       .multiply_pairs_vnni = multiply<VnniArithmetic>,
+      .multiply_quads = multiply<QuadArithmetic>,
       .winograd4 = Transforms<Winograd4>::kKernels,
       .winograd6 = Transforms<Winograd6>::kKernels,
       .reduce = reduce,

@@ -1,0 +1,59 @@
+// Integer weights as the words of the GEMM kernel.
+#pragma once
+
+#include "cpu/simd/vector.hpp"
+
+ANYDNN_SIMD_BEGIN
+
+inline void interleave(const Floats& from, int per_word, int zero, const Floats& to) {
+  const int bits = 32 / per_word;
+  const Ints mask = hn::Set(kInts, (1 << bits) - 1);
+  for (int64_t r = 0; r < from.rows; r += per_word) {
+    for (int64_t c = 0; c < from.columns; c += kLanes) {
+      Ints word = hn::Zero(kInts);
+      for (int i = 0; i < per_word && r + i < from.rows; ++i) {
+        const Ints value = hn::ConvertTo(kInts, load(from.row(r + i) + c)) - hn::Set(kInts, zero);
+        word = word | hn::ShiftLeftSame(value & mask, i * bits);
+      }
+      store(hn::BitCast(kFloats, word), to.row(r / per_word) + c);
+    }
+  }
+}
+
+#if HWY_TARGET == HWY_AVX2
+// Two products of a u8 and an s8 fit 16 bits if the two s8 add up to at most 128 either way, as their halves always do.
+template <int kVectors>
+int64_t split_rows(const __m256i* from, int64_t rows, __m256i* to, int32_t* repeated) {
+  int64_t count = 0;
+  for (int64_t r = 0; r < rows; ++r) {
+    __m256i largest = _mm256_setzero_si256();
+    UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const __m256i weights = _mm256_loadu_si256(from + r * kVectors + v);
+      _mm256_storeu_si256(to + r * kVectors + v, weights);
+      largest = _mm256_max_epi16(largest, _mm256_abs_epi16(_mm256_maddubs_epi16(_mm256_set1_epi8(1), weights)));
+    }
+    repeated[count] = static_cast<int32_t>(r);
+    count += _mm256_movemask_epi8(_mm256_cmpgt_epi16(largest, _mm256_set1_epi16(128))) != 0 ? 1 : 0;
+  }
+  repeated[count] = -1;
+  const __m256i sign = _mm256_set1_epi8(-128);
+  for (int64_t i = 0; i < count * kVectors; ++i) {
+    __m256i* place = to + repeated[i / kVectors] * kVectors + i % kVectors;
+    const __m256i weights = _mm256_loadu_si256(place);
+    const __m256i half = _mm256_xor_si256(_mm256_avg_epu8(_mm256_xor_si256(weights, sign), sign), sign);
+    _mm256_storeu_si256(place, half);
+    _mm256_storeu_si256(to + rows * kVectors + i, _mm256_sub_epi8(weights, half));
+  }
+  return count;
+}
+
+inline int64_t split_quads(const void* from, const Floats& to, int32_t* repeated) {
+  return (to.columns > kLanes ? split_rows<2> : split_rows<1>)(static_cast<const __m256i*>(from), to.rows,
+                                                               reinterpret_cast<__m256i*>(to.data), repeated);
+}
+#else
+constexpr decltype(Kernels::split_quads) split_quads = nullptr;
+#endif
+
+ANYDNN_SIMD_END
