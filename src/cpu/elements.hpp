@@ -78,6 +78,15 @@ T convert(double value) {
   }
 }
 
+// The nearest value of f16 or bf16 that is no farther from 0.
+inline float toward_zero(DataType type, float value) {
+  const auto truncated = [&](auto nearest) -> float {
+    if (std::fabs(nearest) > std::fabs(value)) --nearest.bits;
+    return nearest;
+  };
+  return type == DataType::f16 ? truncated(Half::from(value)) : truncated(BFloat16::from(value));
+}
+
 inline double load(DataType type, const void* data, int64_t offset) {
   return with_type(type, [&]<class T>(T) -> double { return static_cast<const T*>(data)[offset]; });
 }

@@ -66,18 +66,23 @@ struct Applier {
 
 }  // namespace
 
-double load_broadcast(const Tensor& tensor, Buffer buffer, const Index& at) {
+int64_t broadcast_offset(const Tensor& tensor, const Index& at) {
   int64_t offset = 0;
   for (int d = 0; d < tensor.rank(); ++d) offset += tensor.size(d) == 1 ? 0 : tensor.offset_along(d, at[d]);
-  return load(tensor.type, buffer.as(), offset);
+  return offset;
 }
 
-double apply_epilogue(const Problem& problem, const Args& args, const Index& at, double value) {
-  if (problem.epilogue.steps.empty()) return value;  // s32 stays exact
+double load_broadcast(const Tensor& tensor, Buffer buffer, const Index& at) {
+  return load(tensor.type, buffer.as(), broadcast_offset(tensor, at));
+}
+
+double apply_epilogue(const Problem& problem, const Epilogue& epilogue, const Args& args, const Index& at,
+                      double value) {
+  if (epilogue.steps.empty()) return value;  // s32 stays exact
   if (problem.src.type == DataType::f64 || problem.dst.type == DataType::f64) {
-    return Applier<double>::apply(problem.epilogue, args, at, value);
+    return Applier<double>::apply(epilogue, args, at, value);
   }
-  return Applier<float>::apply(problem.epilogue, args, at, static_cast<float>(value));
+  return Applier<float>::apply(epilogue, args, at, static_cast<float>(value));
 }
 
 }  // namespace anydnn::impl::cpu

@@ -14,7 +14,13 @@
   ANYDNN_IMPL(ref_conv_backward)      \
   ANYDNN_IMPL(ref_elementwise)        \
   ANYDNN_IMPL(ref_pooling)            \
-  ANYDNN_IMPL(ref_softmax)
+  ANYDNN_IMPL(ref_pooling_backward)   \
+  ANYDNN_IMPL(ref_softmax)            \
+  ANYDNN_IMPL(ref_softmax_backward)   \
+  ANYDNN_IMPL(ref_conv_weights)       \
+  ANYDNN_IMPL(ref_channel_sum)        \
+  ANYDNN_IMPL(ref_matmul)             \
+  ANYDNN_IMPL(ref_normalization)
 
 namespace anydnn::impl::cpu {
 

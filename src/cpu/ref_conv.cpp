@@ -1,4 +1,4 @@
-// The reference for convolution and the inner product. Sums are kept in f64, which is exact for integers.
+// The reference for forward convolution. Sums are kept in f64, which is exact for integers.
 #include "common/conv.hpp"
 #include "cpu/reference.hpp"
 
@@ -35,9 +35,7 @@ class RefConv : public Reference<RefConv, ConvProblem> {
     const int64_t channels = p_.group_ic();
     const int64_t first = group * channels;
     const bool simple = p_.src.is_plain() && p_.weights.is_plain() && !p_.src_zero_point && !p_.weights_zero_point;
-    const auto zero_point = [&](const Operand& zero, int64_t c) {
-      return zero ? load_broadcast(zero.tensor, args[zero.arg], {0, first + c}) : 0;
-    };
+    const auto zero_point = [&](const Operand& zero, int64_t c) { return value_or_zero(zero, args, {0, first + c}); };
     double total = 0;
     for_each_tap(p_.window, at, [&](const auto& tap, const auto& pixel) {
       const Src* x = args[ANYDNN_ARG_SRC].as<Src>() + offset_of(p_.src, {at[0], 0, pixel[0], pixel[1], pixel[2]});

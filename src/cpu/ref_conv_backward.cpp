@@ -1,4 +1,4 @@
-// The reference for backward data, and the flip that lets forward kernels do it at unit stride.
+// The references for backward data and weights, and the flip that lets forward kernels do it at unit stride.
 #include "cpu/ref_conv_backward.hpp"
 
 #include "cpu/reference.hpp"
@@ -38,23 +38,48 @@ class RefConvBackward : public Reference<RefConvBackward, ConvBackwardDataProble
   double sum(const Args& args, const Index& at) const {
     const int64_t group = at[1] / p_.group_ic();
     double total = 0;
-    for (int64_t tap = 0; tap < p_.window.taps(); ++tap) {
-      // The output that read this input through the tap, if there is one.
-      Index reader{at[0]};
-      Index weight{group, 0, at[1] % p_.group_ic()};
-      bool exists = true;
-      for (int64_t i = 2, rest = tap; i >= 0; rest /= p_.window.axes[i--].taps) {
-        const WindowAxis& axis = p_.window.axes[i];
-        weight[3 + i] = rest % axis.taps;
-        const int64_t reach = at[2 + i] + axis.pad - weight[3 + i] * axis.step;
-        reader[2 + i] = reach / axis.stride;
-        exists = exists && reach >= 0 && reach % axis.stride == 0 && reader[2 + i] < axis.out;
+    for_each_reader(p_.window, at, [&](const auto& tap, const auto& output) {
+      Index reader{at[0], group * p_.group_oc(), output[0], output[1], output[2]};
+      Index weight{group, 0, at[1] % p_.group_ic(), tap[0], tap[1], tap[2]};
+      for (; weight[1] < p_.group_oc(); ++weight[1], ++reader[1]) {
+        total +=
+            (load_broadcast(p_.src, args[ANYDNN_ARG_SRC], reader) - value_or_zero(p_.src_zero_point, args, reader)) *
+            (load_broadcast(p_.weights, args[ANYDNN_ARG_WEIGHTS], weight) -
+             value_or_zero(p_.weights_zero_point, args, {}));
       }
-      for (; exists && weight[1] < p_.group_oc(); ++weight[1]) {
-        reader[1] = group * p_.group_oc() + weight[1];
-        total += load_broadcast(p_.src, args[ANYDNN_ARG_SRC], reader) *
-                 load_broadcast(p_.weights, args[ANYDNN_ARG_WEIGHTS], weight);
-      }
+    });
+    return total;
+  }
+};
+
+class RefConvWeights : public Reference<RefConvWeights, ConvBackwardWeightsProblem> {
+ public:
+  using Reference::Reference;
+  static double cost(const Problem& p) { return 10. * static_cast<double>(p.pixels()); }
+
+  void run(const Args& args, Queue& /*queue*/) const {
+    for_each_index(p_.dst, cost(p_),
+                   [&](const Index& at) { store_result(p_, args, at, [&] { return sum(args, at); }); });
+  }
+
+ private:
+  double sum(const Args& args, const Index& at) const {
+    // The outputs are the taps of a window that lies over src with this weight's offset.
+    Window outputs;
+    for (int i = 0; i < 3; ++i) {
+      const WindowAxis& a = p_.window[i];
+      outputs.axes[i] = {.in = a.in, .taps = a.out, .step = a.stride, .pad = a.pad - at[3 + i] * a.step};
+    }
+    const void* src = args[ANYDNN_ARG_SRC].as();
+    const void* diff_dst = args[ANYDNN_ARG_DIFF_DST].as();
+    const int64_t ic = at[0] * p_.group_ic() + at[2];
+    const int64_t oc = at[0] * p_.group_oc() + at[1];
+    double total = 0;
+    for (int64_t n = 0; n < p_.src.size(0); ++n) {
+      for_each_tap(outputs, {}, [&](const auto& output, const auto& pixel) {
+        total += load(p_.src.type, src, offset_of(p_.src, {n, ic, pixel[0], pixel[1], pixel[2]})) *
+                 load(p_.diff_dst.type, diff_dst, offset_of(p_.diff_dst, {n, oc, output[0], output[1], output[2]}));
+      });
     }
     return total;
   }
@@ -66,6 +91,7 @@ std::unique_ptr<Executable> build_flip(const ConvBackwardDataProblem& problem, D
   return std::make_unique<Flip>(problem);
 }
 
+Implementation ref_conv_weights() { return describe<RefConvWeights>("ref_conv_weights"); }
 Implementation ref_conv_backward() { return describe<RefConvBackward>("ref_conv_backward"); }
 
 }  // namespace anydnn::impl::cpu
