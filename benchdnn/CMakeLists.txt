@@ -3,7 +3,7 @@ add_executable(benchdnn ${sources})
 target_include_directories(benchdnn PRIVATE .)
 target_link_libraries(benchdnn PRIVATE anydnn fmt::fmt TBB::tbb ${CMAKE_DL_LIBS})
 # The reference's inner loop is written for the vectoriser.
-set_source_files_properties(reference_conv.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fopenmp-simd")
+set_source_files_properties(reference_conv.cpp reference_product.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fopenmp-simd")
 
 # Headers only: the driver and the peers are opened at run time.
 if(ANYDNN_CUDA AND CUDAToolkit_FOUND)
@@ -13,6 +13,13 @@ if(ANYDNN_CUDA AND CUDAToolkit_FOUND)
   add_executable(host_overhead cuda/host_overhead.cpp)
   target_include_directories(host_overhead SYSTEM PRIVATE . ${CUDAToolkit_INCLUDE_DIRS})
   target_link_libraries(host_overhead PRIVATE anydnn fmt::fmt ${CMAKE_DL_LIBS})
+
+  find_path(CUBLASLT_INCLUDE_DIR cublasLt.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+  if(CUBLASLT_INCLUDE_DIR)
+    target_sources(benchdnn PRIVATE cuda/cublaslt.cpp)
+    target_include_directories(benchdnn SYSTEM PRIVATE ${CUBLASLT_INCLUDE_DIR})
+    target_compile_definitions(benchdnn PRIVATE BENCHDNN_WITH_CUBLASLT)
+  endif()
 
   find_path(CUDNN_INCLUDE_DIR cudnn_graph.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
   if(CUDNN_INCLUDE_DIR)

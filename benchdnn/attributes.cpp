@@ -38,6 +38,67 @@ int parse_mask(const std::string& policy) {
                                          "per_dim_01", "per_dim_2", "per_dim_3", "per_tensor"}));
 }
 
+std::vector<PostOp> parse_post_ops(const std::string& text) {
+  std::vector<PostOp> ops;
+  for (const std::string& entry : text.empty() ? Words() : split(text, '+')) ops.push_back(parse_post_op(entry));
+  return ops;
+}
+
+std::vector<Quantization> parse_quantization(const std::string& text, int flag) {
+  constexpr std::array kArgs{ANYDNN_ARG_SRC, ANYDNN_ARG_SRC, ANYDNN_ARG_SRC_1, ANYDNN_ARG_WEIGHTS, ANYDNN_ARG_DST};
+  std::vector<Quantization> list;
+  for (const std::string& entry : text.empty() ? Words() : split(text, '+')) {
+    const Words fields = split(entry, ':');
+    if (fields.size() < 2) raise("'{}' is not ARG:POLICY[:VALUE][:TYPE]", entry);
+    Quantization q{flag | kArgs.at(parse_choice(fields[0], {"src", "src0", "src1", "wei", "dst"})),
+                   parse_mask(fields[1]), lower(fields[1]) == "per_oc"};
+    q.per_dim_1 = lower(fields[1]) == "per_dim_1";
+    size_t next = 2;
+    if (q.mask == 0 && fields.size() < 3) raise("'{}' needs a value, as in {}:2", entry, entry);
+    if (q.mask == 0) q.value = parse_real(fields[next++]);
+    q.type = next < fields.size()             ? parse_type(fields[next++])
+             : flag == ANYDNN_ARG_ATTR_SCALES ? DataType::f32
+                                              : DataType::s32;
+    if (next < fields.size()) raise<Unsupported>("quantization in groups is not supported");
+    list.push_back(q);
+  }
+  return list;
+}
+
+anydnn::fpmath_mode parse_fpmath(const std::string& text) {
+  return static_cast<anydnn::fpmath_mode>(parse_choice(split(text, ':')[0], {"strict", "bf16", "f16", "tf32", "any"}));
+}
+
+anydnn::scratchpad_mode parse_scratchpad(const std::string& text) {
+  return static_cast<anydnn::scratchpad_mode>(parse_choice(text, {"library", "user"}));
+}
+
+anydnn::accumulation_mode parse_accumulation(const std::string& text) {
+  return static_cast<anydnn::accumulation_mode>(parse_choice(text, {"strict", "relaxed", "any", "s32", "f32", "f16"}));
+}
+
+std::pair<anydnn::split_k_kind, int> parse_split(const std::string& text) {
+  const Words fields = split(text, ':');
+  if (fields.size() > 2) raise("'{}' is not KIND or KIND:COUNT", text);
+  return {
+      static_cast<anydnn::split_k_kind>(parse_choice(fields[0], {"any", "serial", "parallel"})),
+      fields.size() == 2 ? static_cast<int>(std::clamp<int64_t>(parse_integer(fields[1]), INT32_MIN, INT32_MAX)) : 0};
+}
+
+float lookup(const Tensors& tensors, int arg, const Dims& dims, int64_t i, float otherwise) {
+  const auto found = tensors.find(arg);
+  return found == tensors.end() ? otherwise : found->second.broadcast(dims, i);
+}
+
+// The old dst's bytes read as `type`.
+double reinterpreted(double value, DataType stored, DataType type) {
+  std::array<std::byte, 8> bytes{};
+  encode(stored, value, bytes.data());
+  return decode(type == DataType::undef ? stored : type, bytes.data());
+}
+
+}  // namespace
+
 PostOp parse_post_op(const std::string& entry) {
   const Words fields = split(entry, ':');
   const auto field = [&](size_t i, const char* otherwise) { return i < fields.size() ? fields[i] : otherwise; };
@@ -71,58 +132,6 @@ PostOp parse_post_op(const std::string& entry) {
   return {.alg = parse_eltwise(name), .alpha = parse_real(field(1, "0")), .beta = parse_real(field(2, "0"))};
 }
 
-std::vector<PostOp> parse_post_ops(const std::string& text) {
-  std::vector<PostOp> ops;
-  for (const std::string& entry : text.empty() ? Words() : split(text, '+')) ops.push_back(parse_post_op(entry));
-  return ops;
-}
-
-std::vector<Quantization> parse_quantization(const std::string& text, int flag) {
-  constexpr std::array kArgs{ANYDNN_ARG_SRC, ANYDNN_ARG_SRC, ANYDNN_ARG_SRC_1, ANYDNN_ARG_WEIGHTS, ANYDNN_ARG_DST};
-  std::vector<Quantization> list;
-  for (const std::string& entry : text.empty() ? Words() : split(text, '+')) {
-    const Words fields = split(entry, ':');
-    if (fields.size() < 2) raise("'{}' is not ARG:POLICY[:VALUE][:TYPE]", entry);
-    Quantization q{flag | kArgs.at(parse_choice(fields[0], {"src", "src0", "src1", "wei", "dst"})),
-                   parse_mask(fields[1]), lower(fields[1]) == "per_oc"};
-    size_t next = 2;
-    if (q.mask == 0 && fields.size() < 3) raise("'{}' needs a value, as in {}:2", entry, entry);
-    if (q.mask == 0) q.value = parse_real(fields[next++]);
-    q.type = next < fields.size()             ? parse_type(fields[next++])
-             : flag == ANYDNN_ARG_ATTR_SCALES ? DataType::f32
-                                              : DataType::s32;
-    if (next < fields.size()) raise<Unsupported>("quantization in groups is not supported");
-    list.push_back(q);
-  }
-  return list;
-}
-
-anydnn::fpmath_mode parse_fpmath(const std::string& text) {
-  return static_cast<anydnn::fpmath_mode>(parse_choice(split(text, ':')[0], {"strict", "bf16", "f16", "tf32", "any"}));
-}
-
-anydnn::scratchpad_mode parse_scratchpad(const std::string& text) {
-  return static_cast<anydnn::scratchpad_mode>(parse_choice(text, {"library", "user"}));
-}
-
-anydnn::accumulation_mode parse_accumulation(const std::string& text) {
-  return static_cast<anydnn::accumulation_mode>(parse_choice(text, {"strict", "relaxed", "any", "s32", "f32", "f16"}));
-}
-
-float lookup(const Tensors& tensors, int arg, const Dims& dims, int64_t i, float otherwise) {
-  const auto found = tensors.find(arg);
-  return found == tensors.end() ? otherwise : found->second.broadcast(dims, i);
-}
-
-// The old dst's bytes read as `type`.
-double reinterpreted(double value, DataType stored, DataType type) {
-  std::array<std::byte, 8> bytes{};
-  encode(stored, value, bytes.data());
-  return decode(type == DataType::undef ? stored : type, bytes.data());
-}
-
-}  // namespace
-
 algorithm parse_eltwise(const std::string& text) {
   return parse_algorithm(text, algorithm::eltwise_relu, algorithm::eltwise_clip_v2_use_dst_for_bwd);
 }
@@ -139,6 +148,7 @@ std::vector<Option> attribute_options() {
           {"attr-scratchpad-limit", "-1", parse_integer},
           {"attr-fpmath", "strict", parse_fpmath},
           {"attr-acc-mode", "strict", parse_accumulation},
+          {"attr-split-k", "any", parse_split},
           flag_option("attr-deterministic"),
           {"attr-rounding-mode", ""},
           {"attr-dropout", ""}};
@@ -154,6 +164,8 @@ Attributes::Attributes(const Case& problem, const std::vector<Input>& inputs, co
   attr_.set_fpmath_mode(parse_fpmath(problem["attr-fpmath"]));
   attr_.set_accumulation_mode(parse_accumulation(problem["attr-acc-mode"]));
   attr_.set_deterministic(parse_bool(problem["attr-deterministic"]));
+  const auto [split_kind, slices] = parse_split(problem["attr-split-k"]);
+  attr_.set_split_k(split_kind, slices);
 
   anydnn::post_ops chain;
   for (size_t i = 0; i < post_ops_.size(); ++i) add_post_op(post_ops_[i], static_cast<int>(i), chain);
@@ -166,7 +178,9 @@ Attributes::Attributes(const Case& problem, const std::vector<Input>& inputs, co
       const auto owner =
           std::find_if(inputs.begin(), inputs.end(), [&](const Input& input) { return input.arg == arg; });
       const Dims& whole = owner == inputs.end() ? dst.dims : owner->dims;
-      const int mask = (q.per_oc && arg == ANYDNN_ARG_WEIGHTS ? weights_oc_mask : q.mask) & ((1 << whole.size()) - 1);
+      int mask = q.per_oc && arg == ANYDNN_ARG_WEIGHTS ? weights_oc_mask : q.mask;
+      if (weights_oc_mask == kLastAxis && (q.per_oc || q.per_dim_1)) mask = 1 << (whole.size() - 1);
+      mask &= (1 << whole.size()) - 1;
       scales ? attr_.set_scales(arg, mask, {}, q.type) : attr_.set_zero_points(arg, mask, {}, q.type);
       Input input{q.arg, masked(whole, mask), q.type};
       input.choices = scales ? std::vector{0.0625F, 0.125F, 0.25F} : std::vector{-2.F, -1.F, 0.F, 1.F, 2.F};

@@ -17,16 +17,17 @@ std::string coordinates(const Dims& dims, int64_t i) {
 
 }  // namespace
 
-Bounds expect(const Workload& workload, const Attributes& attributes, const Tensors& tensors,
+Bounds expect(const Input& output, const Workload& workload, const Attributes& attributes, const Tensors& tensors,
               const anydnn::primitive_desc& chosen) {
-  const Results results = workload.reference(tensors, chosen);
-  const Input& dst = workload.dst;
-  Bounds bounds{HostTensor(dst.dims), HostTensor(dst.dims)};
+  const bool is_dst = output.arg == ANYDNN_ARG_DST;
+  const Results results =
+      is_dst ? workload.reference(tensors, chosen) : workload.reference_of(output.arg, tensors, chosen);
+  Bounds bounds{HostTensor(output.dims), HostTensor(output.dims)};
   parallel_each(bounds.low.size(), [&](int64_t i) {
-    const Interval x = attributes.finish(results(i), tensors, i);
+    const Interval x = is_dst ? attributes.finish(results(i), tensors, i) : results(i);
     const bool anything = std::isnan(x.low) != std::isnan(x.high);
-    bounds.low[i] = anything ? NAN : static_cast<float>(round_to(dst.type, x.low));
-    bounds.high[i] = static_cast<float>(round_to(dst.type, x.high));
+    bounds.low[i] = anything ? NAN : static_cast<float>(round_to(output.type, x.low));
+    bounds.high[i] = static_cast<float>(round_to(output.type, x.high));
   });
   return bounds;
 }

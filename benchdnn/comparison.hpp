@@ -12,7 +12,7 @@ struct Bounds {
   HostTensor high;
 };
 
-Bounds expect(const Workload& workload, const Attributes& attributes, const Tensors& tensors,
+Bounds expect(const Input& output, const Workload& workload, const Attributes& attributes, const Tensors& tensors,
               const anydnn::primitive_desc& chosen);
 
 // Marks the outcome as failed, with the first few wrong elements, if any lies outside its bounds.

@@ -12,7 +12,7 @@ using Keys = std::map<std::string, int64_t>;
 Keys parse_keys(const std::string& text, GeometryKind kind) {
   Words valid{"mb", "ic"};
   if (kind != GeometryKind::pool) valid.emplace_back("oc");
-  if (kind == GeometryKind::conv) valid.emplace_back("g");
+  if (kind == GeometryKind::conv || kind == GeometryKind::deconv) valid.emplace_back("g");
   for (const char field : std::string(kind == GeometryKind::ip ? "i" : "iokspd")) {
     for (const char axis : {'d', 'h', 'w'}) valid.push_back({field, axis});
   }
@@ -44,7 +44,12 @@ Geometry::Axis parse_axis(const Keys& keys, char name, GeometryKind kind) {
   axis.stride = value('s', 1);
   axis.dilation = value('d', 0);
   if (axis.stride == 0) raise("'s{}' is 0", name);
-  if (keys.contains({'o', name})) {
+  if (kind == GeometryKind::deconv) {
+    axis.out = axis.in;
+    axis.in = value('o', (axis.out - 1) * axis.stride + axis.extent() - 2 * value('p', 0));
+    if (axis.in < 0) raise("the padding along '{}' is larger than the output", name);
+    axis.pad = value('p', ((axis.out - 1) * axis.stride + axis.extent() - axis.in) / 2);
+  } else if (keys.contains({'o', name})) {
     axis.out = value('o', 0);
     axis.pad = value('p', ((axis.out - 1) * axis.stride + axis.extent() - axis.in) / 2);
   } else {
@@ -108,6 +113,8 @@ Geometry parse_geometry(const Case& problem, GeometryKind kind) {
   if (g.groups == 0 || g.ic % g.groups != 0 || g.oc % g.groups != 0) {
     raise("g is {}, which does not divide both ic {} and oc {}", g.groups, g.ic, g.oc);
   }
+
+  if (kind == GeometryKind::deconv) std::swap(g.ic, g.oc);
 
   const auto has = [&](char axis) {
     return std::any_of(keys.begin(), keys.end(),

@@ -1,4 +1,4 @@
-// The descriptors of conv, ip and pool, such as "mb2ic64ih56oc64kh3ph1".
+// The descriptors of conv, deconv, ip and pool, such as "mb2ic64ih56oc64kh3ph1".
 #pragma once
 
 #include <array>
@@ -33,7 +33,8 @@ struct Geometry {
   int64_t input_pixel(int64_t output, int64_t tap) const;
 };
 
-enum class GeometryKind { conv, ip, pool };
+enum class GeometryKind { conv, deconv, ip, pool };
+// For a deconvolution: the convolution that leads from its dst to its src.
 Geometry parse_geometry(const Case& problem, GeometryKind kind);
 
 }  // namespace bench

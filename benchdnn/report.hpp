@@ -30,6 +30,7 @@ struct Outcome {
   double flops = 0;
   double us = 0;  // 0 if it was not timed
   double peer_us = 0;
+  double unfused_us = 0;
   std::string peer = {};  // its name, or why there is none
 };
 

@@ -74,8 +74,11 @@ std::vector<Arguments> replicate(const anydnn::stream& stream, const Arguments& 
     for (auto& [arg, memory] : copies[i]) {
       if (arg != ANYDNN_ARG_SCRATCHPAD) memory = reordered(stream, memory, memory.get_desc());
     }
-    if (original.at(ANYDNN_ARG_DST) == original.at(ANYDNN_ARG_SRC))
-      copies[i][ANYDNN_ARG_DST] = copies[i][ANYDNN_ARG_SRC];
+    for (const auto& [arg, buffer] : original) {  // what is in place stays so
+      for (const auto& [other, same] : original) {
+        if (other < arg && same == buffer) copies[i][arg] = copies[i][other];
+      }
+    }
   }
   anydnn::stream(stream).wait();
   return copies;
@@ -94,6 +97,18 @@ std::vector<double> race(const std::vector<Stopwatch*>& watches, const Globals& 
     medians.push_back(times[times.size() / 2]);
   }
   return medians;
+}
+
+size_t fastest_of(const std::vector<Stopwatch*>& watches) {
+  std::vector<std::pair<double, size_t>> first(watches.size());
+  for (size_t i = 0; i < watches.size(); ++i) first[i] = {watches[i]->lap_us(), i};
+  std::sort(first.begin(), first.end());
+  std::vector<Stopwatch*> leaders(std::min<size_t>(watches.size(), 4));
+  for (size_t i = 0; i < leaders.size(); ++i) leaders[i] = watches[first[i].second];
+  Globals final_round;
+  final_round.fixed_rounds = 3;
+  const std::vector<double> times = race(leaders, final_round);
+  return first[std::min_element(times.begin(), times.end()) - times.begin()].second;
 }
 
 double now_ms() {

@@ -35,6 +35,9 @@ anydnn::memory reordered(const anydnn::stream& stream, const anydnn::memory& fro
 // Laps turn and turn about, and gives the median of each.
 std::vector<double> race(const std::vector<Stopwatch*>& watches, const Globals& globals);
 
+// The index of the fastest. One lap is noisy, so the leaders race again.
+size_t fastest_of(const std::vector<Stopwatch*>& watches);
+
 double now_ms();
 
 }  // namespace bench

@@ -20,7 +20,8 @@ class Trial {
   const GuardedMemory& place(int arg, const anydnn::memory::desc& desc, bool& is_new);
   Arguments prepare(const anydnn::primitive_desc& chosen);
   Arguments for_library(const Arguments& arguments) const;
-  const GuardedMemory& result() const;
+  // The argument whose memory an output has.
+  int place_of(int output) const;
   void check(const anydnn::primitive_desc& chosen, int number, Outcome& outcome);
   void check_repeatable(const anydnn::primitive_desc& chosen, const anydnn::primitive& primitive, Outcome& outcome);
   void measure(const anydnn::primitive& primitive, const Arguments& arguments, Outcome& outcome);
@@ -33,11 +34,12 @@ class Trial {
   int64_t offset_;
   Fill fill_;
   std::vector<Input> inputs_;
+  std::vector<Input> outputs_;  // dst first
   Tensors tensors_;
   // These are kept from one implementation to the next, for as long as they fit.
   std::map<int, GuardedMemory> memories_;
   std::vector<Arguments> sets_;
-  std::map<anydnn::algorithm, Bounds> bounds_;
+  std::map<anydnn::algorithm, std::map<int, Bounds>> bounds_;
 };
 
 }  // namespace bench

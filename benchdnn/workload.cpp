@@ -1,11 +1,20 @@
 #include "workload.hpp"
 
+#include <array>
+
 namespace bench {
 
 Direction parse_direction(const std::string& text) {
   const size_t index = parse_choice(text, {"FWD_B", "FWD_D", "FWD_I", "BWD_D", "BWD_W", "BWD_WB", "BWD_DW"});
-  if (index > 2) raise<Unsupported>("this backward pass is not supported");
-  return {index == 2 ? anydnn::prop_kind::forward_inference : anydnn::prop_kind::forward_training, index == 0};
+  using enum anydnn::prop_kind;
+  constexpr std::array<Direction, 7> kDirections{{{forward_training, true},
+                                                  {forward_training, false},
+                                                  {forward_inference, false},
+                                                  {backward_data, false},
+                                                  {backward_weights, false},
+                                                  {backward_weights, true},
+                                                  {backward, false}}};
+  return kDirections.at(index);
 }
 
 std::string without_name(const std::string& descriptor) {

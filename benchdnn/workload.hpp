@@ -33,11 +33,19 @@ class Workload {
   virtual anydnn::primitive_desc describe(const anydnn::engine& engine, const anydnn::primitive_attr& attr) const = 0;
   // `chosen` tells which algorithm and precision the bounds must allow for.
   virtual Results reference(const Tensors& tensors, const anydnn::primitive_desc& chosen) const = 0;
-  // The exact contents of the workspace, for a primitive that has one.
+  // The same for one of more_outputs, to which no post-op applies.
+  virtual Results reference_of(int arg, const Tensors& /*tensors*/, const anydnn::primitive_desc& /*chosen*/) const {
+    raise<std::logic_error>("the driver has no reference for argument {}", arg);
+  }
+  // Changes inputs that cannot be drawn at random, such as what a forward pass would have left.
+  virtual void complete_inputs(Tensors& /*tensors*/) const {}
+  // The exact contents of the workspace, for a primitive that writes one.
   virtual HostTensor reference_workspace(const Tensors& /*tensors*/) const { return {}; }
   // benchdnn knows the main input and the result as ANYDNN_ARG_SRC and ANYDNN_ARG_DST; a backward pass does not.
   virtual int library_arg(int arg) const { return arg; }
   virtual Peer make_peer(const PeerRequest& /*request*/) const { raise<Unsupported>("this driver has no peer"); }
+  // For a fused primitive: the same work done with the library's other primitives. By default there is none.
+  virtual Peer make_unfused(const PeerRequest& /*request*/) const { return {}; }
 
   // Where an argument lives when the case runs on `engine`.
   anydnn::engine engine_for(int arg, const anydnn::engine& engine) const {
@@ -46,9 +54,11 @@ class Workload {
 
   std::vector<Input> inputs;
   Input dst{ANYDNN_ARG_DST};
-  bool in_place = false;  // dst is the memory of the first input
-  int host_arg = 0;       // the side of a reorder between engines that is on the CPU
-  int weights_oc_mask = 1;
+  std::vector<Input> more_outputs;
+  bool in_place = false;
+  std::map<int, int> places{{ANYDNN_ARG_DST, ANYDNN_ARG_SRC}};  // in place: the input whose memory an output has
+  int host_arg = 0;         // the side of a reorder between engines that is on the CPU
+  int weights_oc_mask = 1;  // or kLastAxis
   double flops = 0;
   double touched_share = 1;  // of the first input: a strided window may skip most of it
 };
@@ -62,6 +72,8 @@ std::unique_ptr<Workload> make_workload(const Case& problem) {
 struct Direction {
   anydnn::prop_kind prop;
   bool has_bias;
+
+  bool is_forward() const { return prop < anydnn::prop_kind::backward; }
 };
 Direction parse_direction(const std::string& text);
 

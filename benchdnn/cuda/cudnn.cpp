@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <anydnn/cuda_interop.hpp>
-#include <cmath>
 #include <optional>
 #include <set>
 
@@ -61,7 +60,6 @@ struct Plan {
   int64_t engine = 0;
   std::optional<Descriptor> built = {};
   std::unique_ptr<Stopwatch> stopwatch = {};
-  double us = HUGE_VAL;
 };
 
 // The engine's number and its knobs, by which the heuristics' lists overlap. Empty if it must be left out.
@@ -229,22 +227,15 @@ Peer fastest(const anydnn::stream& stream, const std::vector<Graph>& graphs, boo
   for (Plan& plan : plans) {
     note(attempt([&] {
       plan.stopwatch = make_stopwatch(stream, make_launch(handle, plan, workspace), plan.graph->sets.size());
-      plan.us = plan.stopwatch->lap_us();
     }));
   }
   std::erase_if(plans, [](const Plan& plan) { return !plan.stopwatch; });
   if (plans.empty()) raise<Unsupported>("cuDNN has no plan: {}", refusal);
 
-  // One lap is noisy, so the leaders race again.
-  const size_t tried = plans.size();
-  std::sort(plans.begin(), plans.end(), [](const Plan& a, const Plan& b) { return a.us < b.us; });
-  std::vector<Stopwatch*> leaders;
-  for (size_t i = 0; i < std::min<size_t>(tried, 4); ++i) leaders.push_back(plans[i].stopwatch.get());
-  Globals final_round;
-  final_round.fixed_rounds = 3;
-  const std::vector<double> times = race(leaders, final_round);
-  Plan& best = plans[std::min_element(times.begin(), times.end()) - times.begin()];
-  return {fmt::format("cudnn:engine{}:best_of_{}", best.engine, tried), std::move(best.stopwatch),
+  std::vector<Stopwatch*> watches(plans.size());
+  std::transform(plans.begin(), plans.end(), watches.begin(), [](const Plan& plan) { return plan.stopwatch.get(); });
+  Plan& best = plans[fastest_of(watches)];
+  return {fmt::format("cudnn:engine{}:best_of_{}", best.engine, plans.size()), std::move(best.stopwatch),
           best.graph->sets[0].at(ANYDNN_ARG_DST)};
 }
 

@@ -37,7 +37,7 @@ Geometry as_cudnn_sees_it(Geometry g) {
   return g;
 }
 
-Descriptor convolution(const Geometry& g, const Descriptor& x, const Descriptor& w, const Descriptor& y) {
+Descriptor window_of(const Geometry& g) {
   const cudnnDataType_t precision = CUDNN_DATA_FLOAT;
   const cudnnConvolutionMode_t mode = CUDNN_CROSS_CORRELATION;
   Dims steps = g.dims({}, &Axis::dilation);
@@ -49,8 +49,8 @@ Descriptor convolution(const Geometry& g, const Descriptor& x, const Descriptor&
     right.push_back(a.pad >= a.pad_right() && a.pad < a.pad_right() + a.stride ? a.pad
                                                                                : std::max<int64_t>(a.pad_right(), 0));
   }
-  Descriptor window(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR);
-  window.set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, &precision)
+  return Descriptor(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)
+      .set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, &precision)
       .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, &mode)
       .set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, Dims{g.spatial})
       .set(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, g.dims({}, &Axis::pad))
@@ -58,14 +58,57 @@ Descriptor convolution(const Geometry& g, const Descriptor& x, const Descriptor&
       .set(CUDNN_ATTR_CONVOLUTION_DILATIONS, steps)
       .set(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, g.dims({}, &Axis::stride))
       .finish();
-  return Descriptor(CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR)
-      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, {x})
-      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, {w})
-      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, {y})
-      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, {window})
-      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, 1.F)
-      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA, 0.F)
+}
+
+// The names of an operation's attributes, for its first input, its second and its result.
+struct Pass {
+  cudnnBackendDescriptorType_t type;
+  cudnnBackendAttributeName_t first, second, result, window, alpha, beta;
+};
+#define BENCHDNN_PASS(type, prefix, first, second, result)                                                          \
+  Pass {                                                                                                            \
+    CUDNN_BACKEND_OPERATION_CONVOLUTION_##type##_DESCRIPTOR, CUDNN_ATTR_OPERATION_CONVOLUTION_##prefix##_##first,   \
+        CUDNN_ATTR_OPERATION_CONVOLUTION_##prefix##_##second, CUDNN_ATTR_OPERATION_CONVOLUTION_##prefix##_##result, \
+        CUDNN_ATTR_OPERATION_CONVOLUTION_##prefix##_CONV_DESC, CUDNN_ATTR_OPERATION_CONVOLUTION_##prefix##_ALPHA,   \
+        CUDNN_ATTR_OPERATION_CONVOLUTION_##prefix##_BETA                                                            \
+  }
+constexpr Pass kForward = BENCHDNN_PASS(FORWARD, FORWARD, X, W, Y);
+constexpr Pass kBackwardData = BENCHDNN_PASS(BACKWARD_DATA, BWD_DATA, DY, W, DX);
+constexpr Pass kBackwardWeights = BENCHDNN_PASS(BACKWARD_FILTER, BWD_FILTER, X, DY, DW);
+
+Descriptor convolution(const Pass& pass, const Geometry& g, const Descriptor& first, const Descriptor& second,
+                       const Descriptor& result) {
+  return Descriptor(pass.type)
+      .set(pass.first, {first})
+      .set(pass.second, {second})
+      .set(pass.result, {result})
+      .set(pass.window, {window_of(g)})
+      .set(pass.alpha, 1.F)
+      .set(pass.beta, 0.F)
       .finish();
+}
+
+// Copies of the arguments in the layout of `tag`. `weights` is the one of them that may have groups.
+std::vector<Arguments> sets_in(const std::string& tag, int weights, const Geometry& g, const PeerRequest& request) {
+  Arguments own;
+  for (const auto& [arg, ours] : request.arguments) {
+    const memory::desc desc = ours.get_desc();
+    const bool grouped = arg == weights && g.has_groups && tag == "axb";
+    if (arg != ANYDNN_ARG_SCRATCHPAD)
+      own[arg] =
+          reordered(request.stream, ours, make_desc(desc.get_dims(), desc.get_data_type(), grouped ? "abxc" : tag));
+  }
+  return replicate(request.stream, own, request.sets);
+}
+
+bool is_f32(const PeerRequest& request) {
+  return request.arguments.at(ANYDNN_ARG_SRC).get_desc().get_data_type() == DataType::f32;
+}
+Words tags_to_try(const PeerRequest& request) { return is_f32(request) ? Words{"axb", "abx"} : Words{"axb"}; }
+
+Peer fastest(const std::vector<cudnn::Graph>& graphs, const PeerRequest& request) {
+  return cudnn::fastest(request.stream, graphs,
+                        is_f32(request) && request.attributes.attr().get_fpmath_mode() == anydnn::fpmath_mode::strict);
 }
 
 // conv, then the addition of the old dst if `adds_dst`, then the bias, then the ReLU.
@@ -86,7 +129,7 @@ cudnn::Graph make_graph(const Geometry& g, const std::string& tag, std::vector<A
 
   Descriptor value = next_result();
   std::vector<Descriptor> operations{
-      convolution(g, argument(ANYDNN_ARG_SRC, g.dims({g.mb, g.ic}, &Axis::in)),
+      convolution(kForward, g, argument(ANYDNN_ARG_SRC, g.dims({g.mb, g.ic}, &Axis::in)),
                   argument(ANYDNN_ARG_WEIGHTS, g.dims({g.oc, g.ic / g.groups}, &Axis::taps)), value)};
   const auto append = [&](cudnnPointwiseMode_t mode, const Descriptor* other, float scale) {
     const Descriptor x = std::exchange(value, next_result());
@@ -109,26 +152,38 @@ cudnn::Graph make_graph(const Geometry& g, const std::string& tag, std::vector<A
 
 Peer make_cudnn_conv(const Geometry& geometry, const PeerRequest& request) {
   const Fusion fusion = read_fusion(request.attributes);
-  const bool is_f32 = request.arguments.at(ANYDNN_ARG_SRC).get_desc().get_data_type() == DataType::f32;
   std::vector<cudnn::Graph> graphs;
-  for (const std::string& tag : is_f32 ? Words{"axb", "abx"} : Words{"axb"}) {
-    Arguments own;
-    for (const auto& [arg, ours] : request.arguments) {
-      const memory::desc desc = ours.get_desc();
-      const bool grouped = arg == ANYDNN_ARG_WEIGHTS && geometry.has_groups && tag == "axb";
-      if (arg != ANYDNN_ARG_SCRATCHPAD)
-        own[arg] =
-            reordered(request.stream, ours, make_desc(desc.get_dims(), desc.get_data_type(), grouped ? "abxc" : tag));
-    }
-    const std::vector<Arguments> sets = replicate(request.stream, own, request.sets);
+  for (const std::string& tag : tags_to_try(request)) {
+    const std::vector<Arguments> sets = sets_in(tag, ANYDNN_ARG_WEIGHTS, geometry, request);
     // cuDNN's precompiled fused kernels are found only with the addition of dst, be its scale 0.
     for (const bool adds_dst : {false, true}) {
-      const bool fits = adds_dst ? fusion.sum != 0 || own.contains(ANYDNN_ARG_BIAS) : fusion.sum == 0;
+      const bool fits = adds_dst ? fusion.sum != 0 || sets[0].contains(ANYDNN_ARG_BIAS) : fusion.sum == 0;
       if (fits) graphs.push_back(make_graph(as_cudnn_sees_it(geometry), tag, sets, fusion, adds_dst));
     }
   }
-  return cudnn::fastest(request.stream, graphs,
-                        is_f32 && request.attributes.attr().get_fpmath_mode() == anydnn::fpmath_mode::strict);
+  return fastest(graphs, request);
+}
+
+Peer make_cudnn_conv_backward(const Geometry& geometry, bool finds_weights, const PeerRequest& request) {
+  if (!request.attributes.post_ops().empty() || request.arguments.contains(ANYDNN_ARG_DIFF_BIAS))
+    raise<Unsupported>("backward, the peer is not set up for post-ops or a bias");
+  const Geometry g = as_cudnn_sees_it(geometry);
+  const Dims in = g.dims({g.mb, g.ic}, &Axis::in);
+  const Dims weights = g.dims({g.oc, g.ic / g.groups}, &Axis::taps);
+  const Dims out = g.dims({g.mb, g.oc}, &Axis::out);
+  std::vector<cudnn::Graph> graphs;
+  for (const std::string& tag : tags_to_try(request)) {
+    const auto tensor = [&](int id, const Dims& dims) {
+      const DataType type = request.arguments.at(id).get_desc().get_data_type();
+      return cudnn::tensor(id, dims, make_desc(dims, type, tag).get_strides(), type);
+    };
+    graphs.push_back({{convolution(finds_weights ? kBackwardWeights : kBackwardData, g,
+                                   tensor(ANYDNN_ARG_SRC, finds_weights ? in : out),
+                                   tensor(ANYDNN_ARG_WEIGHTS, finds_weights ? out : weights),
+                                   tensor(ANYDNN_ARG_DST, finds_weights ? weights : in))},
+                      sets_in(tag, finds_weights ? ANYDNN_ARG_DST : ANYDNN_ARG_WEIGHTS, g, request)});
+  }
+  return fastest(graphs, request);
 }
 
 }  // namespace bench

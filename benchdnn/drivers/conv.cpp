@@ -3,9 +3,11 @@
 #include <cmath>
 
 #include "cpu/conv_peer.hpp"
+#include "cuda/cublaslt.hpp"
 #include "cuda/cudnn_conv.hpp"
 #include "ocl/conv_peer.hpp"
 #include "reference_conv.hpp"
+#include "reference_product.hpp"
 #include "workload.hpp"
 
 namespace bench {
@@ -13,6 +15,7 @@ namespace {
 
 using anydnn::algorithm;
 using anydnn::memory;
+using anydnn::prop_kind;
 using Axis = Geometry::Axis;
 
 algorithm parse_alg(const std::string& text) {
@@ -23,109 +26,77 @@ algorithm parse_alg(const std::string& text) {
       3);
 }
 
-// From a sample of the finite values, which is all of them in a small tensor.
-struct Statistics {
-  explicit Statistics(const HostTensor& tensor) {
-    const int64_t step = tensor.size() >> 20 | 1;
-    double squares = 0;
-    double count = 0;
-    for (int64_t i = 0; i < tensor.size(); i += step) {
-      const double value = std::isfinite(tensor[i]) ? tensor[i] : 0;
-      squares += value * value;
-      largest = std::max(largest, std::fabs(value));
-      integral = integral && value == std::rint(value);
-      ++count;
-    }
-    rms = std::sqrt(squares / std::max(count, 1.));
-  }
-  double rms = 0;
-  double largest = 0;
-  bool integral = true;
-};
+// The options name src, weights and dst of the forward pass, in this order. Each pass reads two and writes the third.
+enum Role { kSrc, kWeights, kDst };
 
 class Conv final : public Workload {
  public:
   Conv(const Case& problem, GeometryKind kind)
-      : problem_(problem),
-        forward_(parse_geometry(problem, kind)),
-        g_(forward_),
-        is_ip_(kind == GeometryKind::ip),
-        is_backward_(!is_ip_ && lower(problem["dir"]) == "bwd_d"),
-        direction_(parse_direction(is_backward_ ? "FWD_D" : problem["dir"])) {
-    const auto type = [&](size_t i) { return parse_type(field_of(problem, "dt", field_for(i), 3)); };
-    const Dims filters = g_.has_groups ? Dims{g_.groups, g_.oc / g_.groups, g_.ic / g_.groups} : Dims{g_.oc, g_.ic};
-    if (is_backward_) g_ = forward_.transposed();
-    dst.dims = is_ip_ ? Dims{g_.mb, g_.oc} : g_.dims({g_.mb, g_.oc}, &Axis::out);
-    dst.type = type(2);
-    // Integers are small enough for exact sums, and sparse where a byte would otherwise nearly always saturate.
-    const int range = type(0) == DataType::f32 && depth() < 1 << 14 ? 32 : type(0) == DataType::u8 ? 8 : 4;
-    inputs = {{ANYDNN_ARG_SRC, g_.dims({g_.mb, g_.ic}, &Axis::in), type(0), range},
-              {ANYDNN_ARG_WEIGHTS, g_.dims(filters, &Axis::taps), type(1), range, 1 / std::sqrt(depth()),
-               memory::data_type_size(dst.type) == 1 ? 24 / depth() : 1}};
+      : problem_(problem), kind_(kind), g_(parse_geometry(problem, kind)), direction_(parse_direction(problem["dir"])) {
+    if (direction_.prop == prop_kind::backward) raise<Unsupported>("this driver has no direction BWD_DW");
+    roles_ = direction_.is_forward() ? std::array{kSrc, kWeights, kDst}
+             : finds_weights()       ? std::array{kSrc, kDst, kWeights}
+                                     : std::array{kDst, kWeights, kSrc};
+    inputs = {tensor(ANYDNN_ARG_SRC, roles_[0]), tensor(ANYDNN_ARG_WEIGHTS, roles_[1])};
+    dst = tensor(ANYDNN_ARG_DST, roles_[2]);
+    scale_factors(inputs[0], inputs[1], depth(), dst.type);
+
     DataType bias = parse_type(problem["bia-dt"]);
     if (bias == DataType::undef && direction_.has_bias) bias = DataType::f32;
-    if (bias != DataType::undef && !is_backward_) inputs.push_back({ANYDNN_ARG_BIAS, {g_.oc}, bias});
+    if (bias != DataType::undef && direction_.prop != prop_kind::backward_data) {
+      bias_ = {finds_weights() ? ANYDNN_ARG_DIFF_BIAS : ANYDNN_ARG_BIAS, {layer().oc}, bias};
+      (finds_weights() ? more_outputs : inputs).push_back(bias_);
+    }
 
     weights_oc_mask = g_.has_groups ? 3 : 1;
-    flops = 2 * static_cast<double>(product(dst.dims)) * depth();
+    flops = 2 * static_cast<double>(product(g_.dims({g_.mb, g_.oc}, &Axis::out))) *
+            static_cast<double>(g_.ic / g_.groups * g_.volume(&Axis::taps));
     for (const Axis& a : g_.axes) {
-      if (!is_backward_) touched_share *= std::min(1., static_cast<double>(a.taps) / static_cast<double>(a.stride));
+      if (!pass().is_transposed)
+        touched_share *= std::min(1., static_cast<double>(a.taps) / static_cast<double>(a.stride));
     }
   }
 
   anydnn::primitive_desc describe(const anydnn::engine& engine, const anydnn::primitive_attr& attr) const override {
-    const auto desc = [&](const Input& tensor, size_t i) {
-      const std::string& tag = problem_[std::array{"stag", "wtag", "dtag"}.at(field_for(i))];
-      return make_desc(tensor.dims, tensor.type, tag, is_ip_ ? "" : field_of(problem_, "strides", field_for(i), 3));
-    };
-    const memory::desc from = desc(inputs[0], 0);
-    const memory::desc weights = desc(inputs[1], 1);
-    const memory::desc to = desc(dst, 2);
-    const memory::desc bias = inputs.size() > 2 ? make_desc(inputs[2].dims, inputs[2].type, "a") : memory::desc();
-    if (is_ip_)
-      return anydnn::inner_product_forward::primitive_desc(engine, direction_.prop, from, weights, bias, to, attr);
-
-    const algorithm alg = parse_alg(problem_["alg"]);
-    const Dims strides = forward_.dims({}, &Axis::stride);
-    const Dims dilates = forward_.dims({}, &Axis::dilation);
-    const Dims left = forward_.dims({}, &Axis::pad);
-    const Dims right = forward_.pads_right();
-    if (is_backward_) {
-      return anydnn::convolution_backward_data::primitive_desc(engine, alg, to, weights, from, strides, dilates, left,
-                                                               right, {}, attr);
+    using namespace anydnn;
+    if (kind_ == GeometryKind::conv)
+      return describe_windowed<convolution_forward, convolution_backward_data, convolution_backward_weights>(
+          engine, parse_alg(problem_["alg"]), attr);
+    if (kind_ == GeometryKind::deconv) {
+      const bool is_winograd = parse_alg(problem_["alg"]) == algorithm::convolution_winograd;
+      return describe_windowed<deconvolution_forward, deconvolution_backward_data, deconvolution_backward_weights>(
+          engine, is_winograd ? algorithm::deconvolution_winograd : algorithm::deconvolution_direct, attr);
     }
-    return anydnn::convolution_forward::primitive_desc(engine, direction_.prop, alg, from, weights, bias, to, strides,
-                                                       dilates, left, right, attr);
+    if (direction_.is_forward())
+      return inner_product_forward::primitive_desc(engine, direction_.prop, desc(kSrc), desc(kWeights), bias_desc(),
+                                                   desc(kDst), attr);
+    if (finds_weights())
+      return inner_product_backward_weights::primitive_desc(engine, desc(kSrc), desc(kWeights), bias_desc(), desc(kDst),
+                                                            {}, attr);
+    return inner_product_backward_data::primitive_desc(engine, desc(kSrc), desc(kWeights), desc(kDst), {}, attr);
   }
 
   int library_arg(int arg) const override {
-    if (!is_backward_) return arg;
+    if (finds_weights())
+      return arg == ANYDNN_ARG_WEIGHTS ? ANYDNN_ARG_DIFF_DST : arg == ANYDNN_ARG_DST ? ANYDNN_ARG_DIFF_WEIGHTS : arg;
+    if (direction_.is_forward()) return arg;
     return arg == ANYDNN_ARG_SRC ? ANYDNN_ARG_DIFF_DST : arg == ANYDNN_ARG_DST ? ANYDNN_ARG_DIFF_SRC : arg;
   }
 
   Results reference(const Tensors& tensors, const anydnn::primitive_desc& chosen) const override {
-    const Statistics src(tensors.at(ANYDNN_ARG_SRC));
-    const Statistics weights(tensors.at(ANYDNN_ARG_WEIGHTS));
-    // A sum's error is a share of its largest partial sums, which its own size and four deviations stand for.
-    // Matrix units truncate, so their errors add up in proportion to the depth and not to its root.
-    const double deviation = std::sqrt(depth()) * src.rms * weights.rms;
-    double share = 0x1p-23 * (4 + 2 * std::sqrt(depth()) + depth() / 16);
-    if (inputs[0].type == DataType::f32 &&
-        chosen.get_primitive_attr().get_fpmath_mode() != anydnn::fpmath_mode::strict) {
-      share += 0x1p-9;
-    }
-    const bool small =
-        src.largest * weights.largest * depth() < 0x1p24 && std::max(src.largest, weights.largest) <= 2048;
-    if (is_integer(inputs[0].type) || (src.integral && weights.integral && small)) share = 0;
-    if (chosen.get_algorithm() == algorithm::convolution_winograd) share += 1e-4;  // its transforms round, and amplify
+    const HostTensor& first = tensors.at(ANYDNN_ARG_SRC);
+    const HostTensor& second = tensors.at(ANYDNN_ARG_WEIGHTS);
+    const SumError error(first, second, depth(), inputs[0].type, chosen);
+    if (finds_weights()) return gradient_of_weights(first, second, error);
 
-    const int64_t pixels = g_.volume(&Axis::out);
+    const Geometry g = pass();
+    const int64_t pixels = g.volume(&Axis::out);
     const bool scaled = tensors.contains(ANYDNN_ARG_ATTR_SCALES | ANYDNN_ARG_SRC) ||
                         tensors.contains(ANYDNN_ARG_ATTR_SCALES | ANYDNN_ARG_WEIGHTS);
     const HostTensor bias = inputs.size() > 2 ? tensors.at(ANYDNN_ARG_BIAS) : HostTensor();
-    return [=, this, &tensors, sums = convolve(g_, tensors)](int64_t i) {
-      const int64_t oc = i / pixels % g_.oc;
-      Interval x = Interval(sums[i]).widened(share * (std::fabs(sums[i]) + 4 * deviation));
+    return [=, this, &tensors, sums = convolve(g, tensors, !direction_.is_forward())](int64_t i) {
+      const int64_t oc = i / pixels % g.oc;
+      Interval x = error.around(sums[i]);
       if (scaled) {
         x = binary(algorithm::binary_mul, x, scale_of(tensors, ANYDNN_ARG_SRC, inputs[0].dims, 0));
         x = binary(algorithm::binary_mul, x,
@@ -135,9 +106,30 @@ class Conv final : public Workload {
     };
   }
 
+  // The gradient of the bias.
+  Results reference_of(int /*arg*/, const Tensors& tensors, const anydnn::primitive_desc& chosen) const override {
+    const HostTensor& gradient = tensors.at(ANYDNN_ARG_WEIGHTS);
+    const Geometry g = layer();
+    const int64_t pixels = g.volume(&Axis::out);
+    const HostTensor one({1});
+    one[0] = 1;
+    const SumError error(gradient, one, static_cast<double>(g.mb * pixels), DataType::f16, chosen);
+    return [=](int64_t oc) {
+      double sum = 0;
+      for (int64_t n = 0; n < g.mb; ++n) {
+        for (int64_t p = 0; p < pixels; ++p) sum += gradient[(n * g.oc + oc) * pixels + p];
+      }
+      return error.around(sum);
+    };
+  }
+
   Peer make_peer(const PeerRequest& request) const override {
-    if (is_ip_ || is_backward_) raise<Unsupported>("only forward convolution has a peer");
     const std::string backend = request.stream.get_engine().get_backend();
+    if (kind_ == GeometryKind::ip && backend == "cuda" && direction_.is_forward() && g_.spatial == 0)
+      return make_cublaslt_matmul(request, true);
+    if (kind_ != GeometryKind::conv) raise<Unsupported>("this pass has no peer");
+    if (backend == "cuda" && !direction_.is_forward()) return make_cudnn_conv_backward(g_, finds_weights(), request);
+    if (!direction_.is_forward()) raise<Unsupported>("this pass has no peer");
     if (backend == "ocl") {
       const bool is_direct = parse_alg(problem_["alg"]) == algorithm::convolution_direct;
       return is_direct ? make_clblast_conv(g_, request) : make_cudnn_conv_beside_ocl(g_, request);
@@ -146,16 +138,68 @@ class Conv final : public Workload {
   }
 
  private:
-  // The options list src, weights and dst of the forward pass.
-  size_t field_for(size_t i) const { return is_backward_ ? 2 - i : i; }
-  double depth() const { return std::max(1., static_cast<double>(product(g_.dims({g_.ic / g_.groups}, &Axis::taps)))); }
+  bool finds_weights() const { return direction_.prop == prop_kind::backward_weights; }
+  // The geometry from the layer's src to its dst, and that from the first input of this pass to its result.
+  Geometry layer() const { return kind_ == GeometryKind::deconv ? g_.transposed() : g_; }
+  Geometry pass() const {
+    return (kind_ == GeometryKind::deconv) != (direction_.prop == prop_kind::backward_data) ? g_.transposed() : g_;
+  }
+  double depth() const {
+    return static_cast<double>(finds_weights() ? g_.mb * g_.volume(&Axis::out)
+                                               : pass().ic / g_.groups * g_.volume(&Axis::taps));
+  }
+
+  Input tensor(int arg, Role role) const {
+    const Geometry g = layer();
+    const Dims filters = g.has_groups ? Dims{g.groups, g.oc / g.groups, g.ic / g.groups} : Dims{g.oc, g.ic};
+    const std::array dims{g.dims({g.mb, g.ic}, &Axis::in), g.dims(filters, &Axis::taps),
+                          kind_ == GeometryKind::ip ? Dims{g.mb, g.oc} : g.dims({g.mb, g.oc}, &Axis::out)};
+    return {arg, dims.at(role), parse_type(field_of(problem_, "dt", role, 3))};
+  }
+
+  memory::desc desc(Role role) const {
+    const Input t = tensor(0, role);
+    return make_desc(t.dims, t.type, problem_[std::array{"stag", "wtag", "dtag"}.at(role)],
+                     kind_ == GeometryKind::conv ? field_of(problem_, "strides", role, 3) : "");
+  }
+  memory::desc bias_desc() const { return make_desc(bias_.dims, bias_.type, "a"); }
+
+  template <class Forward, class BackwardData, class BackwardWeights>
+  anydnn::primitive_desc describe_windowed(const anydnn::engine& engine, algorithm alg,
+                                           const anydnn::primitive_attr& attr) const {
+    const Dims strides = g_.dims({}, &Axis::stride);
+    const Dims dilates = g_.dims({}, &Axis::dilation);
+    const Dims left = g_.dims({}, &Axis::pad);
+    const Dims right = g_.pads_right();
+    if (direction_.is_forward())
+      return typename Forward::primitive_desc(engine, direction_.prop, alg, desc(kSrc), desc(kWeights), bias_desc(),
+                                              desc(kDst), strides, dilates, left, right, attr);
+    if (finds_weights())
+      return typename BackwardWeights::primitive_desc(engine, alg, desc(kSrc), desc(kWeights), bias_desc(), desc(kDst),
+                                                      strides, dilates, left, right, {}, attr);
+    return typename BackwardData::primitive_desc(engine, alg, desc(kSrc), desc(kWeights), desc(kDst), strides, dilates,
+                                                 left, right, {}, attr);
+  }
+
+  Results gradient_of_weights(const HostTensor& src, const HostTensor& diff_dst, const SumError& error) const {
+    if (kind_ != GeometryKind::deconv)
+      return [error, sums = weights_gradient(g_, src, diff_dst)](int64_t i) { return error.around(sums[i]); };
+    // The convolution has the two channels the other way round.
+    const int64_t taps = g_.volume(&Axis::taps);
+    const int64_t ic = g_.oc / g_.groups;
+    const int64_t oc = g_.ic / g_.groups;
+    return [=, sums = weights_gradient(g_, diff_dst, src)](int64_t i) {
+      const int64_t pair = i / taps % (ic * oc);
+      return error.around(sums[i + (pair % ic * oc + pair / ic - pair) * taps]);
+    };
+  }
 
   Case problem_;
-  Geometry forward_;
-  Geometry g_;  // of the pass that runs
-  bool is_ip_;
-  bool is_backward_;
+  GeometryKind kind_;
+  Geometry g_;  // of a convolution, even for a deconvolution
   Direction direction_;
+  std::array<Role, 3> roles_{};  // of the two inputs and the result
+  Input bias_;
 };
 
 std::vector<Option> shared_options() {
@@ -169,6 +213,12 @@ Driver conv_driver() {
   std::vector<Option> options = shared_options();
   options.insert(options.end(), {{"alg", "direct", parse_alg}, {"strides", ""}});
   return {"conv", options, make_workload<Conv, GeometryKind::conv>};
+}
+
+Driver deconv_driver() {
+  std::vector<Option> options = shared_options();
+  options.push_back({"alg", "direct", parse_alg});
+  return {"deconv", options, make_workload<Conv, GeometryKind::deconv>};
 }
 
 Driver ip_driver() { return {"ip", shared_options(), make_workload<Conv, GeometryKind::ip>}; }
