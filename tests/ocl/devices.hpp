@@ -28,6 +28,7 @@ class OnOpenCl : public testing::Test {
 
   ScopedVariable backend{"ANYDNN_BACKEND", "ocl"};
   ScopedVariable compile_once{"POCL_WORK_GROUP_SPECIALIZATION", "0"};
+  ScopedVariable compile_quickly{"POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable -Dalways_inline=unused"};
   engine gpu;
 };
 

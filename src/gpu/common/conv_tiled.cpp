@@ -1,110 +1,129 @@
-// The register-tiled implicit GEMM: strict f32 arithmetic, any layout, no scratchpad.
-#include <cmath>
+// Forward convolution and backward data as implicit GEMMs: strict f32 arithmetic, any layout, no scratchpad.
 #include <numeric>
 
 #include "gpu/common/conv_source.hpp"
 #include "gpu/common/epilogue.hpp"
 #include "gpu/common/implementations.hpp"
+#include "gpu/common/tiled_gemm.hpp"
 
 namespace anydnn::impl::gpu {
 namespace {
 
-constexpr int kSlice = 16;
-
-struct Tiling {
-  int m, n;
-  int threads_m, threads_n;
-  double share_of_peak;  // larger blocks of registers need fewer loads for each multiplication
-  int teams = 1;         // of threads_m x threads_n, which share the depth; several need n <= 2 * kSlice
-
-  int threads() const { return teams * threads_m * threads_n; }
-  int shared_bytes() const { return 2 * teams * kSlice * (m + n + 8) * 4; }
-  std::string name() const { return fmt::format("{}x{}{}", m, n, teams > 1 ? fmt::format(":teams{}", teams) : ""); }
-};
-
-constexpr std::array<Tiling, 6> kTilings{{{128, 128, 16, 16, 0.85},
-                                          {128, 64, 16, 8, 0.88},
-                                          {32, 64, 4, 16, 0.68},
-                                          {128, 16, 32, 4, 0.4},
-                                          {32, 32, 8, 8, 0.54},
-                                          {32, 32, 8, 8, 0.5, 4}}};
-
-int64_t padded_pixels(const ConvProblem& p) { return p.dst.axes[0].padded * p.window.out_pixels(); }
-int64_t padded_oc(const ConvProblem& p) { return p.group_oc() + p.dst.axes[1].padded - p.dst.size(1); }
-
-int64_t tiles(const ConvProblem& p, const Tiling& t) {
-  return div_up(padded_pixels(p), t.m) * div_up(padded_oc(p), t.n) * p.groups();
+// Rows are pixels, and neighbouring ones need not be neighbours in memory.
+PanelAccess image_access(const Tensor& image, int64_t channels, bool aligned) {
+  return {innermost_axis(image) == 1 ? PanelAccess::along_depth : PanelAccess::line_each,
+          quad_run(image, {1, channels}, aligned)};
 }
 
-double estimate_us(const ConvProblem& p, const Tiling& t, const DeviceInfo& device) {
-  constexpr double kSliceLatencyUs = 0.6;  // of its loads, which only other groups can hide
-  const int slice = t.teams * kSlice;
-  const auto slices = static_cast<double>(div_up(p.group_ic() * p.window.taps(), slice) + 2);  // 2: start and end
-  const double slice_us = 2. * t.m * t.n * slice / (t.share_of_peak * device.f32_rate / device.units);
-  const auto rounds = static_cast<double>(div_up(tiles(p, t), device.units));
-  return roofline_us(device, slices * std::hypot(rounds * slice_us, kSliceLatencyUs), 1.3 * p.argument_bytes());
-}
-
-class ConvTiled {
- public:
+struct Forward {
   using Problem = ConvProblem;
-  using Plan = Tiling;
+  static constexpr const char* kEntry = "conv_tiled";
 
-  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
-    if (p.is_integer()) return decline("src is {}; it takes floating-point types", p.src.type);
-    p.settle_layouts();
-    if (p.dst.padded_elements() != padded_pixels(p) * p.dst.axes[1].padded) {
-      return decline("dst {} has padding on a spatial axis", p.dst);
-    }
-    std::vector<Offer<Plan>> offers;
-    for (const Tiling& t : kTilings) {
-      if (t.threads() > device.max_group_size || t.shared_bytes() > device.shared_per_group || tiles(p, t) > kMaxInt32)
-        continue;
-      offers.push_back({t, estimate_us(p, t, device), {}, t.name(), p.aligned});
-    }
-    if (!offers.empty()) return offers;
-    return decline("no tiling fits groups of {} threads with {} bytes of shared memory", device.max_group_size,
-                   device.shared_per_group);
+  static int64_t channels(const Problem& p) { return p.group_oc(); }
+  // Of one image.
+  static GemmShape shape(const Problem& p) {
+    return {p.window.out_pixels(), channels(p), p.group_ic() * p.window.taps(), p.groups()};
   }
 
-  ConvTiled(const Problem& p, const Plan& t, impl::Device& device) : p_(p), grid_{tiles(p, t), t.threads()} {
-    // Vectors hold up to 4 channels, all of one group.
-    const auto run_of = [&](const Tensor& tensor, int axis, int64_t channels) {
-      return std::gcd<int64_t>(std::gcd<int64_t>(4, channels), vector_length({&tensor}, axis, p.aligned));
-    };
+  static Source source(const Problem& p, const GemmTiling& t, GemmAccess& access) {
     const bool taps_inside = p.window.taps() > 1 && innermost_axis(p.weights) > 2 && innermost_axis(p.src) != 1;
-    const int dst_run = static_cast<int>(run_of(p.dst, 1, p.group_oc()));
+    const int64_t run = taps_inside ? 1 : p.group_ic();
+    access.panels = {image_access(p.src, run, p.aligned),
+                     PanelAccess::to(p.weights, {1, p.group_oc()}, {2, run}, p.aligned)};
+    access.whole_rounds = shape(p).depth % t.round() == 0;
+    return conv_source("gpu/common/kernels/conv_tiled.cl", p).define("TAPS_INSIDE", taps_inside ? 1 : 0);
+  }
+};
 
-    Source source = conv_source("gpu/common/kernels/conv_tiled.cl", p);
-    source.define("TILE_M", t.m)
-        .define("TILE_N", t.n)
-        .define("THREADS_M", t.threads_m)
-        .define("THREADS_N", t.threads_n);
-    source.define("TEAMS", t.teams);
-    source.define("PADDED_OC", padded_oc(p)).define("TAPS_INSIDE", taps_inside ? 1 : 0);
-    source.define("SRC_RUN", taps_inside ? 1 : run_of(p.src, 1, p.group_ic()));
-    source.define("WEIGHTS_RUN", taps_inside ? 1 : run_of(p.weights, 2, p.group_ic())).define("DST_RUN", dst_run);
-    source.define("SRC_BY_PIXEL", innermost_axis(p.src) != 1 ? 1 : 0)
-        .define("DST_BY_PIXEL", innermost_axis(p.dst) != 1 ? 1 : 0);
-    emit_epilogue(source, p.epilogue, p.dst, {.axis = 1, .run = dst_run, .aligned = p.aligned});
-    kernel_ = build(device, source, "conv_tiled");
+struct BackwardData {
+  using Problem = ConvBackwardDataProblem;
+  static constexpr const char* kEntry = "conv_backward_tiled";
+
+  static int64_t channels(const Problem& p) { return p.group_ic(); }
+  // Of one image. Each phase is a product, and the depth is their mean.
+  static GemmShape shape(const Problem& p) {
+    int64_t rows = 1;
+    int64_t phases = 1;
+    for (const WindowAxis& a : p.window.axes) {
+      rows *= div_up(a.in, a.stride);
+      phases *= std::min(a.in, a.stride);
+    }
+    return {rows, channels(p), div_up(p.group_oc() * p.window.taps(), phases), p.groups() * phases};
+  }
+
+  static Source source(const Problem& p, const GemmTiling& t, GemmAccess& access) {
+    access.panels = {image_access(p.src, p.group_oc(), p.aligned),
+                     PanelAccess::to(p.weights, {2, p.group_ic()}, {1, p.group_oc()}, p.aligned)};
+    access.whole_rounds = p.group_oc() % t.round() == 0;
+    Source source = conv_source("gpu/common/kernels/conv_backward_tiled.cl", p);
+    for (int i = 0; i < 3; ++i) {
+      const WindowAxis& a = p.window[i];
+      source.define(fmt::format("PERIOD_{}", "DHW"[i]), a.stride / std::gcd(a.stride, a.step));
+    }
+    return source;
+  }
+};
+
+template <class Direction>
+class ConvTiled {
+ public:
+  using Problem = typename Direction::Problem;
+  using Plan = GemmTiling;
+
+  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
+    if (is_integer(p.src.type)) return decline("src is {}; it takes floating-point types", p.src.type);
+    p.settle_layouts();
+    if (has_padding_from(p.dst, 2)) {
+      return decline("dst {} has padding on a spatial axis", p.dst);
+    }
+    const GemmShape shape = padded_shape(p);
+    std::vector<Offer<Plan>> offers;
+    for (const GemmTiling& t : gemm_tilings(shape, device)) {
+      offers.push_back({t, t.us(shape, p.argument_bytes(), device), {}, t.name(), p.aligned});
+    }
+    if (offers.empty()) return no_gemm_tiling(device);
+    return offers;
+  }
+
+  ConvTiled(const Problem& p, const Plan& t, impl::Device& device)
+      : p_(p),
+        shape_(padded_shape(p)),
+        rows_(Direction::shape(p).rows * p.dst.size(0)),
+        grid_{t.tiles(shape_), t.threads()} {
+    GemmAccess access{p.src.type, p.weights.type};
+    access.dst_run = quad_run(p.dst, {1, Direction::channels(p)}, p.aligned);
+    access.dst_by_row = innermost_axis(p.dst) != 1;
+    Source source = Direction::source(p, t, access);
+    define_gemm(source, shape_, t, access);
+    emit_epilogue(source, p.epilogue, p.dst, {.axis = 1, .run = access.dst_run, .aligned = p.aligned});
+    kernel_ = build(device, source, Direction::kEntry);
   }
 
   void run(const Args& args, Queue& queue) const {
-    KernelArgs values(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_WEIGHTS], args[ANYDNN_ARG_DST], p_.pixels(),
-                      padded_pixels(p_));
+    KernelArgs values(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_WEIGHTS], args[ANYDNN_ARG_DST], rows_, shape_.rows);
     add_epilogue_args(values, p_.epilogue, args);
     kernel_->launch(queue, grid_, values);
   }
 
  private:
+  // Of all images, with dst's padding.
+  static GemmShape padded_shape(const Problem& p) {
+    GemmShape shape = Direction::shape(p);
+    shape.rows *= p.dst.axes[0].padded;
+    shape.columns += p.dst.axes[1].padded - p.dst.size(1);
+    return shape;
+  }
+
   const Problem& p_;
+  GemmShape shape_;
+  int64_t rows_;
   Grid grid_;
   KernelPtr kernel_;
 };
 
 }  // namespace
 
-Implementation conv_tiled() { return describe<ConvTiled>("conv_tiled"); }
+Implementation conv_tiled() { return describe<ConvTiled<Forward>>("conv_tiled"); }
+Implementation conv_backward_tiled() { return describe<ConvTiled<BackwardData>>("conv_backward_tiled"); }
 
 }  // namespace anydnn::impl::gpu

@@ -105,5 +105,8 @@ inline KernelPtr build(impl::Device& device, const Source& source, const char* e
 
 // The size of a group for kernels that do not care.
 inline int usual_threads(const DeviceInfo& device) { return std::min(256, device.max_group_size); }
+inline Grid thread_each(int64_t count, const DeviceInfo& device) {
+  return {div_up(count, usual_threads(device)), usual_threads(device)};
+}
 
 }  // namespace anydnn::impl::gpu

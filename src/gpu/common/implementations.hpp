@@ -6,8 +6,16 @@
 
 #define ANYDNN_SHARED_GPU_IMPLS(ANYDNN_IMPL) \
   ANYDNN_IMPL(conv_tiled)                    \
+  ANYDNN_IMPL(depthwise)                     \
+  ANYDNN_IMPL(depthwise_backward)            \
+  ANYDNN_IMPL(conv_backward_tiled)           \
   ANYDNN_IMPL(conv_direct)                   \
   ANYDNN_IMPL(conv_backward_direct)          \
+  ANYDNN_IMPL(conv_weights_tiled)            \
+  ANYDNN_IMPL(conv_weights_direct)           \
+  ANYDNN_IMPL(matmul_tiled)                  \
+  ANYDNN_IMPL(matmul_stream)                 \
+  ANYDNN_IMPL(matmul_direct)                 \
   ANYDNN_IMPL(elementwise)                   \
   ANYDNN_IMPL(transpose)                     \
   ANYDNN_IMPL(pooling)                       \

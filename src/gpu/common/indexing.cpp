@@ -30,6 +30,10 @@ int vector_length(const std::vector<const Tensor*>& tensors, int axis, bool alig
   return length;
 }
 
+bool has_padding_from(const Tensor& tensor, int axis) {
+  return std::any_of(tensor.axes.begin() + axis, tensor.axes.end(), [](const Axis& a) { return a.padded > a.size; });
+}
+
 Walk walk_in_memory_order(const Tensor& tensor, int run) {
   Walk walk;
   Dims scale(tensor.rank());
@@ -92,8 +96,8 @@ void define_padding(Source& source, const Tensor& tensor) {
   source.generate(fmt::format("FUNC bool is_padding(Position at) {{ return {}; }}\n", test));
 }
 
-void define_walk(Source& source, const Walk& walk) {
-  std::string code = "FUNC Position position_of(uindex_t number) {\n  Position at = {{0}};\n";
+void define_walk(Source& source, const Walk& walk, const char* name) {
+  std::string code = std::string("FUNC Position ") + name + "(uindex_t number) {\n  Position at = {{0}};\n";
   for (size_t i = walk.size() - 1; i > 0; --i) {
     if (walk[i].count == 1) continue;
     code += fmt::format("  at.d[{0}] += number % {1} * {2};\n  number /= {1};\n", walk[i].axis, walk[i].count,

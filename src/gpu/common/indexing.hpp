@@ -18,6 +18,9 @@ bool has_vectors(const Tensor& tensor, int axis, int length);
 // The longest vector of at most kVectorBytes that all these tensors have along `axis`; 1 unless `aligned`.
 int vector_length(const std::vector<const Tensor*>& tensors, int axis, bool aligned);
 
+// Whether this axis or a later one has padding.
+bool has_padding_from(const Tensor& tensor, int axis);
+
 // One digit of a thread's or group's number: it moves along `axis` in `count` steps of `scale`.
 struct Digit {
   int axis;
@@ -42,8 +45,8 @@ inline void define_tensor(Source& source, const std::string& name, const Tensor&
 }
 // Defines bool is_padding(Position).
 void define_padding(Source& source, const Tensor& tensor);
-// Defines Position position_of(uindex_t number).
-void define_walk(Source& source, const Walk& walk);
+// Defines Position name(uindex_t number).
+void define_walk(Source& source, const Walk& walk, const char* name = "position_of");
 // Defines IN_D, OUT_D, TAPS_D, STRIDE_D, STEP_D and PAD_D, and the same for H and W.
 void define_window(Source& source, const Window& window);
 

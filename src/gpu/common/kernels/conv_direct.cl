@@ -1,13 +1,28 @@
-// Convolution of any shape, layout and type, with a thread for each output. IC and OC count one group's channels.
+// Convolution of any shape, layout and type, with a thread for each element of dst. IC and OC count one group's
+// channels in the forward pass. In BACKWARD data dst has its IC channels and IN pixels, and src OC and OUT.
+#include "gpu/common/kernels/exact_sums.h"
 #include "gpu/common/kernels/window.h"
 
-#if INTEGER
-typedef s32 Sum;
-#define VALUE(T, x) ((s32)(x))
-#else
-typedef float Sum;
-#define VALUE(T, x) WIDEN(T, x)
-#endif
+#define SRC_CHANNELS (BACKWARD ? OC : IC)
+#define DST_CHANNELS (BACKWARD ? IC : OC)
+
+// Turns an input's index into that of the output which read it through this tap, if there is one.
+FUNC bool find_reader(index_t* x, s32 tap, const s32 pad, const s32 step, const s32 stride, const s32 outputs) {
+  const index_t reach = *x + pad - tap * step;
+  *x = reach / stride;
+  return reach >= 0 && reach % stride == 0 && *x < outputs;
+}
+
+// Turns a pixel of dst into that of src under this tap, if there is one.
+FUNC bool find_source(Position* at, u32 tap) {
+  if (BACKWARD) {
+    return find_reader(&at->d[2], tap_d(tap), PAD_D, STEP_D, STRIDE_D, OUT_D) &&
+           find_reader(&at->d[3], tap_h(tap), PAD_H, STEP_H, STRIDE_H, OUT_H) &&
+           find_reader(&at->d[4], tap_w(tap), PAD_W, STEP_W, STRIDE_W, OUT_W);
+  }
+  *at = under_tap(window_corner(*at), tap);
+  return is_in_image(*at);
+}
 
 KERNEL(THREADS)
 conv_direct(BUFFER(src), BUFFER(weights), BUFFER(dst), BUFFER(src_zero), BUFFER(weights_zero),
@@ -21,28 +36,20 @@ conv_direct(BUFFER(src), BUFFER(weights), BUFFER(dst), BUFFER(src_zero), BUFFER(
     return;
   }
 
-  const index_t group = (uindex_t)at.d[1] / OC;
-  const Position corner = window_corner(at);
+  const index_t group = (uindex_t)at.d[1] / DST_CHANNELS;
+  const index_t own = at.d[1] - group * DST_CHANNELS;
   Sum sum = 0;
   for (u32 tap = 0; tap < TAPS; ++tap) {
-    Position from = under_tap(corner, tap);
-    if (!is_in_image(from)) continue;
-    for (index_t c = 0; c < IC; ++c) {
-      from.d[1] = group * IC + c;
-      Sum x = VALUE(SRC_T, ADDRESS(SRC_T, src)[src_offset(from)]);
-      Sum w =
-          VALUE(WEIGHTS_T, ADDRESS(WEIGHTS_T, weights)[weights_offset(weight_at(group, at.d[1] - group * OC, c, tap))]);
-#ifdef SRC_ZERO_T
-      x -= ADDRESS(SRC_ZERO_T, src_zero)[src_zero_offset(from)];
-#endif
-#ifdef WEIGHTS_ZERO_T
-      w -= *ADDRESS(WEIGHTS_ZERO_T, weights_zero);
-#endif
-      sum += x * w;
+    Position from = at;
+    if (!find_source(&from, tap)) continue;
+    for (index_t c = 0; c < SRC_CHANNELS; ++c) {
+      from.d[1] = group * SRC_CHANNELS + c;
+      const Position weight = weight_at(group, BACKWARD ? c : own, BACKWARD ? own : c, tap);
+      sum += SRC_VALUE(src, from) * WEIGHTS_VALUE(weights, weight);
     }
   }
 
-#if STORE_SUM  // an s32 sum with no epilogue keeps the digits that float would drop
+#if STORE_SUM
   *result = sum;
 #else
   const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;

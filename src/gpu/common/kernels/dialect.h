@@ -58,50 +58,85 @@ FUNC f32 narrow_f32(float x) { return x; }
 FUNC s8 narrow_s8(float x) { return (s8)max(-128, min(narrow_s32(x), 127)); }
 FUNC u8 narrow_u8(float x) { return (u8)max(0, min(narrow_s32(x), 255)); }
 
-// Up to 16 bytes that move in one access.
+// Up to 16 bytes that move in one access. A thread does not wait for a load until it unpacks them.
 typedef union {
+  u32 word[4];
   uint4 bytes16;
-  uint2 bytes8;
-  u32 bytes4;
-  unsigned short bytes2;
   f32 as_f32[4];
   f16 as_f16[8];
   bf16 as_bf16[8];
-  s32 as_s32[4];
   s8 as_s8[16];
   u8 as_u8[16];
 } Pack;
 
 FUNC Pack load_pack(GLOBAL const void* from, const int bytes) {
-  Pack pack;
-  if (bytes == 16) pack.bytes16 = *(GLOBAL const uint4*)from;
-  if (bytes == 8) pack.bytes8 = *(GLOBAL const uint2*)from;
-  if (bytes == 4) pack.bytes4 = *(GLOBAL const u32*)from;
-  if (bytes == 2) pack.bytes2 = *(GLOBAL const unsigned short*)from;
-  if (bytes == 1) pack.as_u8[0] = *(GLOBAL const u8*)from;
+  Pack pack = {{0}};
+  if (bytes == 16) {
+    const uint4 four = *(GLOBAL const uint4*)from;
+    pack.word[0] = four.x, pack.word[1] = four.y, pack.word[2] = four.z, pack.word[3] = four.w;
+  }
+  if (bytes == 8) {
+    const uint2 two = *(GLOBAL const uint2*)from;
+    pack.word[0] = two.x, pack.word[1] = two.y;
+  }
+  if (bytes == 4) pack.word[0] = *(GLOBAL const u32*)from;
+  if (bytes == 2) pack.word[0] = *(GLOBAL const unsigned short*)from;
+  if (bytes == 1) pack.word[0] = *(GLOBAL const u8*)from;
+  return pack;
+}
+
+// Zeros unless `wanted`.
+FUNC Pack load_pack_if(bool wanted, GLOBAL const void* from, const int bytes) {
+  Pack pack = {{0}};
+  if (wanted) pack = load_pack(from, bytes);
   return pack;
 }
 
 FUNC void store_pack(GLOBAL void* to, Pack pack, const int bytes) {
-  if (bytes == 16) *(GLOBAL uint4*)to = pack.bytes16;
-  if (bytes == 8) *(GLOBAL uint2*)to = pack.bytes8;
-  if (bytes == 4) *(GLOBAL u32*)to = pack.bytes4;
-  if (bytes == 2) *(GLOBAL unsigned short*)to = pack.bytes2;
-  if (bytes == 1) *(GLOBAL u8*)to = pack.as_u8[0];
+  const uint4 four = {pack.word[0], pack.word[1], pack.word[2], pack.word[3]};
+  const uint2 two = {pack.word[0], pack.word[1]};
+  if (bytes == 16) *(GLOBAL uint4*)to = four;
+  if (bytes == 8) *(GLOBAL uint2*)to = two;
+  if (bytes == 4) *(GLOBAL u32*)to = pack.word[0];
+  if (bytes == 2) *(GLOBAL unsigned short*)to = pack.word[0];
+  if (bytes == 1) *(GLOBAL u8*)to = pack.word[0];
+}
+
+// Element i of a word.
+FUNC float element_f32(u32 word, const int i) { return float_from_bits(word); }
+FUNC float element_bf16(u32 word, const int i) { return float_from_bits(i == 0 ? word << 16 : word & 0xffff0000); }
+FUNC float element_s32(u32 word, const int i) { return (float)(s32)word; }
+FUNC float element_s8(u32 word, const int i) { return (float)(s8)(word >> 8 * i); }
+FUNC float element_u8(u32 word, const int i) { return (float)(u8)(word >> 8 * i); }
+
+// The word that holds x[0] and as many after it as fit.
+FUNC u32 word_of_bytes(u8 a, u8 b, u8 c, u8 d) { return a | (u32)b << 8 | (u32)c << 16 | (u32)d << 24; }
+FUNC u32 word_f32(const float* x) { return bits_of(x[0]); }
+FUNC u32 word_s32(const float* x) { return narrow_s32(x[0]); }
+FUNC u32 word_s8(const float* x) {
+  return word_of_bytes(narrow_s8(x[0]), narrow_s8(x[1]), narrow_s8(x[2]), narrow_s8(x[3]));
+}
+FUNC u32 word_u8(const float* x) {
+  return word_of_bytes(narrow_u8(x[0]), narrow_u8(x[1]), narrow_u8(x[2]), narrow_u8(x[3]));
 }
 
 // load_T and store_T move one aligned vector of `count` elements, a constant power of two.
-#define DEFINE_VECTOR_ACCESS(T)                                         \
-  FUNC void load_##T(float* x, GLOBAL const T* from, const int count) { \
-    const Pack pack = load_pack(from, count * sizeof(T));               \
-    UNROLL                                                              \
-    for (int i = 0; i < count; ++i) x[i] = widen_##T(pack.as_##T[i]);   \
-  }                                                                     \
-  FUNC void store_##T(GLOBAL T* to, const float* x, const int count) {  \
-    Pack pack = {0};                                                    \
-    UNROLL                                                              \
-    for (int i = 0; i < count; ++i) pack.as_##T[i] = narrow_##T(x[i]);  \
-    store_pack(to, pack, count * sizeof(T));                            \
+#define DEFINE_VECTOR_ACCESS(T)                                                                                   \
+  FUNC void unpack_##T(float* x, Pack pack, const int count) {                                                    \
+    UNROLL                                                                                                        \
+    for (int i = 0; i < count; ++i) x[i] = element_##T(pack.word[i * sizeof(T) / 4], i % (4 / sizeof(T)));        \
+  }                                                                                                               \
+  FUNC void load_##T(float* x, GLOBAL const T* from, const int count) {                                           \
+    unpack_##T(x, load_pack(from, count * sizeof(T)), count);                                                     \
+  }                                                                                                               \
+  FUNC void store_##T(GLOBAL T* to, const float* x, const int count) {                                            \
+    Pack pack = {{0}};                                                                                            \
+    UNROLL                                                                                                        \
+    for (int i = 0; i < count; i += 4 / sizeof(T)) {                                                              \
+      const float part[4] = {x[i], x[min(i + 1, count - 1)], x[min(i + 2, count - 1)], x[min(i + 3, count - 1)]}; \
+      pack.word[i * sizeof(T) / 4] = word_##T(part);                                                              \
+    }                                                                                                             \
+    store_pack(to, pack, count * sizeof(T));                                                                      \
   }
 DEFINE_VECTOR_ACCESS(f32)
 DEFINE_VECTOR_ACCESS(f16)
@@ -113,5 +148,6 @@ DEFINE_VECTOR_ACCESS(u8)
 // The same for a type that is a macro, such as SRC_T.
 #define WIDEN(T, x) JOIN(widen_, T)(x)
 #define NARROW(T, x) JOIN(narrow_, T)(x)
+#define UNPACK(T, x, pack, count) JOIN(unpack_, T)(x, pack, count)
 #define LOAD(T, x, from, count) JOIN(load_, T)(x, from, count)
 #define STORE(T, to, x, count) JOIN(store_, T)(to, x, count)

@@ -18,6 +18,10 @@ FUNC u32 group_id() { return blockIdx.x; }
 FUNC u32 group_size() { return blockDim.x; }
 FUNC void group_barrier() { __syncthreads(); }
 
+// Only CUDA has these. All threads of a warp swap together, each with the one whose number differs in these bits.
+#define WARP 32
+FUNC float swap_in_warp(float x, const int bits) { return __shfl_xor_sync(0xffffffff, x, bits); }
+
 // From sm_90 on, a kernel is started while the one before it still runs. Every thread calls this before it first
 // reads or writes global memory. It also lets the next kernel start.
 FUNC void await_previous_kernel() {
@@ -27,12 +31,19 @@ FUNC void await_previous_kernel() {
 }
 
 FUNC float float_from_bits(u32 bits) { return __uint_as_float(bits); }
+FUNC u32 bits_of(float x) { return __float_as_uint(x); }
 FUNC s32 narrow_s32(float x) { return __float2int_rn(x); }
 
 FUNC float widen_f16(f16 x) {
   float wide;
   asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x));
   return wide;
+}
+
+FUNC float element_f16(u32 word, const int i) {
+  f16 halves[2];
+  asm("mov.b32 {%0, %1}, %2;" : "=h"(halves[0]), "=h"(halves[1]) : "r"(word));
+  return widen_f16(halves[i]);
 }
 
 FUNC f16 narrow_f16(float x) {
@@ -48,6 +59,18 @@ FUNC bf16 narrow_bf16(float x) {
   return narrow;
 }
 
+FUNC u32 word_f16(const float* x) {
+  u32 word;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(x[1]), "f"(x[0]));
+  return word;
+}
+
+FUNC u32 word_bf16(const float* x) {
+  u32 word;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(x[1]), "f"(x[0]));
+  return word;
+}
+
 // ReLU that keeps NaN.
 FUNC float rectify(float x) {
   asm("max.NaN.f32 %0, %0, 0f00000000;" : "+f"(x));
@@ -59,5 +82,23 @@ FUNC bf16 narrow_bf16(float x) {
   return x != x ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 
+FUNC u32 word_f16(const float* x) { return narrow_f16(x[0]) | (u32)narrow_f16(x[1]) << 16; }
+FUNC u32 word_bf16(const float* x) { return narrow_bf16(x[0]) | (u32)narrow_bf16(x[1]) << 16; }
 FUNC float rectify(float x) { return x < 0 ? 0 : x; }
 #endif
+
+// In half the instructions of CUDA's own, which make GELU slower than the memory. The polynomial is a minimax fit to
+// erfc(z) * exp(z^2) / t, within 2e-7 until the result underflows.
+FUNC float short_erfc(float x) {
+  const float fit[] = {0.061430566f, -0.286820799f, 0.431377381f, -0.228278369f, 0.272961676f,
+                       0.121822022f, 0.20523411f,   0.210660577f, 0.21161285f};
+  float t, bell;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(t) : "f"(1 + 0.375f * fabs(x)));
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(bell) : "f"(-1.44269504f * x * x));
+  float p = fit[0];
+  UNROLL
+  for (int i = 1; i < 9; ++i) p = fma(p, t, fit[i]);
+  const float tail = p * t * bell;
+  return x < 0 ? 2 - tail : tail;
+}
+#define erfc short_erfc

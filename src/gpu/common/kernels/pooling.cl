@@ -11,23 +11,28 @@ KERNEL(THREADS) pooling(BUFFER(src), BUFFER(dst), BUFFER(workspace), s64 count E
   if (!is_padding(at)) {
     const Position corner = window_corner(at);
     s32 seen = 0;
+    s32 first_seen = 0;
+    UNROLL
+    for (int i = 0; i < RUN; ++i) x[i] = MAXIMUM ? -INFINITY : 0;
 #pragma unroll(TAPS <= 16 ? TAPS : 8)
     for (u32 tap = 0; tap < TAPS; ++tap) {
       const Position from = under_tap(corner, tap);
       const bool inside = is_in_image(from);
-      float value[RUN] = {0};
-      if (inside) LOAD(SRC_T, value, ADDRESS(SRC_T, src) + src_offset(from), RUN);
+      float value[RUN];
+      UNPACK(SRC_T, value, load_pack_if(inside, ADDRESS(SRC_T, src) + src_offset(from), RUN * sizeof(SRC_T)), RUN);
       UNROLL
       for (int i = 0; i < RUN; ++i) {
-        // The first of equal maxima wins, and the first NaN beats all.
-        const bool wins = inside && (seen == 0 || (x[i] == x[i] && !(value[i] <= x[i])));
+        // The first of equal maxima wins, and the first NaN beats all. With && this would branch.
+        const bool wins = inside & (x[i] == x[i]) & !(value[i] <= x[i]);
         x[i] = MAXIMUM ? (wins ? value[i] : x[i]) : x[i] + value[i];
         winner[i] = wins ? tap : winner[i];
       }
+      first_seen = inside && seen == 0 ? tap : first_seen;
       seen += inside;
     }
     UNROLL
     for (int i = 0; i < RUN; ++i) {
+      if (x[i] == -INFINITY) winner[i] = first_seen;
       if (MAXIMUM && seen == 0) x[i] = float_from_bits(LOWEST_BITS);
       if (!MAXIMUM) x[i] /= COUNT_PADDING ? TAPS : seen;
     }
@@ -37,9 +42,9 @@ KERNEL(THREADS) pooling(BUFFER(src), BUFFER(dst), BUFFER(workspace), s64 count E
 
   STORE(DST_T, ADDRESS(DST_T, dst) + dst_offset(at), x, RUN);
 #ifdef WORKSPACE_T
-  Pack taps;
+  Pack taps = {{0}};
   UNROLL
-  for (int i = 0; i < RUN; ++i) taps.JOIN(as_, WORKSPACE_T)[i] = winner[i];
+  for (int i = 0; i < RUN; ++i) taps.word[i * sizeof(WORKSPACE_T) / 4] |= winner[i] << i * sizeof(WORKSPACE_T) % 4 * 8;
   store_pack(ADDRESS(WORKSPACE_T, workspace) + workspace_offset(at), taps, RUN * sizeof(WORKSPACE_T));
 #endif
 }
