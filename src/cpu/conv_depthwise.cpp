@@ -18,12 +18,10 @@ class ConvDepthwise {
   };
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
-    if (p.group_ic() != 1 || p.group_oc() != 1) {
-      return decline("a group has {} input and {} output channels; it must have 1 of each", p.group_ic(), p.group_oc());
-    }
+    if (auto declined = decline_wide_groups(p.weights)) return *declined;
     if (auto declined = decline_f64(p)) return *declined;
     if (auto declined = ExactnessGuard::check(p, kLargestSum)) return *declined;
-    if (p.weights.any) p.weights = p.weights.laid_out({3, 4, 5, 2, 1, 0});
+    if (p.weights.any) p.weights = groups_innermost(p.weights);
     p.settle_layouts();
 
     Answer<Slider::Plan> answer = Slider::plan(p, p.window, bool{p.src_zero_point}, device);

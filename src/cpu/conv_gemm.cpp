@@ -1,4 +1,4 @@
-// Convolution and the inner product as a product of patches and panels, for any window, layout and type but f64.
+// Convolution as a product of patches and panels, for any window, layout and type but f64.
 #include "cpu/gemm.hpp"
 #include "cpu/zero_points.hpp"
 

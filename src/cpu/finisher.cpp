@@ -25,24 +25,32 @@ Floats fetch(const Kernels& kernels, const View& view, Buffer buffer, const Floa
 }  // namespace
 
 std::optional<Decline> decline_f64(const Problem& problem) {
-  std::vector<const Tensor*> tensors{&problem.src, &problem.dst};
-  for (const Operand* operand : problem.epilogue.operands()) tensors.push_back(&operand->tensor);
-  if (std::ranges::none_of(tensors, [](const Tensor* tensor) { return tensor->type == DataType::f64; })) return {};
+  if (std::ranges::none_of(problem.arguments(), [](const Argument& a) { return a.tensor.type == DataType::f64; }))
+    return {};
   return decline("it computes in f32, but an argument is f64");
 }
 
-std::optional<Decline> decline_pixel_blocks(const Tensor& image) {
-  if (std::ranges::none_of(image.blocks, [](const Block& block) { return block.axis >= 2; })) return {};
-  return decline("{} has blocks of pixels", image);
+std::optional<Decline> decline_pixel_blocks(const Tensor& tensor, int first_pixel_axis) {
+  if (std::ranges::none_of(tensor.blocks, [&](const Block& block) { return block.axis >= first_pixel_axis; }))
+    return {};
+  return decline("{} has blocks of pixels", tensor);
 }
 
-Finisher::Finisher(const Problem& problem, const Split& split, const Kernels& kernels, Fusing fusing)
-    : kernels_(kernels), dst_(problem.dst, split), padding_(problem.dst) {
-  const auto view = [&](const Operand& o) { return o ? View(o.tensor, problem.dst.sizes(), split) : View(); };
-  for (const Step& step : problem.epilogue.steps) stages_.push_back({&step, view(step.operand), view(step.second)});
+Finisher::Finisher(const Epilogue& epilogue, const Dims& sizes, const Tensor& dst, int arg, const Split& split,
+                   const Kernels& kernels)
+    : kernels_(kernels), arg_(arg), dst_(dst, sizes, split), padding_(dst) {
+  for (const Step& step : epilogue.steps) {
+    stages_.push_back({&step, View(step.operand.tensor, sizes, split), View(step.second.tensor, sizes, split)});
+  }
+}
+
+Finisher::Finisher(const Problem& problem, const Split& split, const Kernels& kernels, Fusing fusing, int64_t line)
+    : Finisher(problem.epilogue, problem.dst.sizes(), problem.dst, ANYDNN_ARG_DST, split, kernels) {
   if (fusing == Fusing::nothing) return;
   // An addend is addressed like the kernel's result, so that must be dst.
-  is_bypassed_ = dst_.holds_floats() && fuse(fusing, true).steps == stages_.size();
+  const bool lines_hold_floats =
+      line > 0 && dst_.type == DataType::f32 && dst_.columns.is_contiguous() && dst_.rows.has_runs_of(line);
+  is_bypassed_ = (dst_.holds_floats() || lines_hold_floats) && fuse(fusing, true).steps == stages_.size();
   fusion_ = fuse(fusing, is_bypassed_);
   stages_.erase(stages_.begin(), stages_.begin() + static_cast<ptrdiff_t>(fusion_.steps));
 }
@@ -69,7 +77,8 @@ Finisher::Fusion Finisher::fuse(Fusing fusing, bool with_addend) const {
   };
   const auto is_addend = [&](const Step& step, const View& operand) {
     const bool adds = is_binary(step, algorithm::binary_add) || (step.kind == Step::Kind::sum && step.beta == 0);
-    return with_addend && adds && operand.holds_floats() && operand.rows.stride() == dst_.rows.stride();
+    return with_addend && adds && dst_.rows.is_linear() && operand.holds_floats() &&
+           operand.rows.stride() == dst_.rows.stride();
   };
   const auto is_clamp = [](const Step& step, const View& /*operand*/) {
     return step.alg == algorithm::eltwise_clip || step.alg == algorithm::eltwise_clip_v2 ||
@@ -123,7 +132,6 @@ void Finisher::finish(const Args& args, const Floats& tile, int64_t row, int64_t
 }
 
 void Finisher::finish_batch(const Args& args, const Floats& batch, int64_t row, int64_t column) const {
-  static const Step multiply{.kind = Step::Kind::binary, .alg = algorithm::binary_mul};
   alignas(64) float room[2][kBatch];
   for (const auto& [step, operand, second] : stages_) {
     const bool is_scaled = step->kind == Step::Kind::binary && step->second;
@@ -133,11 +141,11 @@ void Finisher::finish_batch(const Args& args, const Floats& batch, int64_t row, 
     if (step->second) z = fetch(kernels_, second, args[step->second.arg], batch, row, column, !is_scaled, room[1]);
     if (is_scaled) {
       if (z.rows > y.rows) std::swap(y, z);
-      kernels_.apply(multiply, y, z, {});
+      kernels_.combine(algorithm::binary_mul, y, z);
     }
     kernels_.apply(*step, batch, y, z);
   }
-  dst_.store(kernels_, batch, args[ANYDNN_ARG_DST], row, column);
+  if (dst_) dst_.store(kernels_, batch, args[arg_], row, column);
 }
 
 }  // namespace anydnn::impl::cpu

@@ -1,12 +1,15 @@
 // Every implementation of the CPU backend. The order breaks ties.
 #include "common/implementation.hpp"
+#include "cpu/conv_phases.hpp"
 #include "cpu/device.hpp"
-#include "cpu/ref_conv_backward.hpp"
 
 #define ANYDNN_CPU_IMPLS(ANYDNN_IMPL) \
   ANYDNN_IMPL(conv_gemm)              \
   ANYDNN_IMPL(conv_depthwise)         \
   ANYDNN_IMPL(conv_winograd)          \
+  ANYDNN_IMPL(conv_weights)           \
+  ANYDNN_IMPL(depthwise_weights)      \
+  ANYDNN_IMPL(matmul)                 \
   ANYDNN_IMPL(elementwise)            \
   ANYDNN_IMPL(pooling)                \
   ANYDNN_IMPL(softmax)                \
@@ -27,7 +30,8 @@ namespace anydnn::impl::cpu {
 ANYDNN_CPU_IMPLS(ANYDNN_DECLARE_IMPL)
 
 const std::vector<Implementation>& implementations() {
-  static const std::vector<Implementation> list = with_backward_data({ANYDNN_CPU_IMPLS(ANYDNN_ENROL_IMPL)}, build_flip);
+  static const std::vector<Implementation> list = {ANYDNN_CPU_IMPLS(ANYDNN_ENROL_IMPL) by_phases(conv_gemm()),
+                                                   by_phases(conv_depthwise()), by_phases(conv_winograd())};
   return list;
 }
 

@@ -122,8 +122,8 @@ struct Kernels {
   // Bytes less their zero points, of which there is one for each column if `zero_stride` is 1 and one for all if it is
   // 0.
   void (*widen)(const Strided& from, const int16_t* zeros, int64_t zero_stride, const Rows<int16_t>& to);
-  // Makes words of each `per_word` rows of integers, less `zero`. Rows that the last words lack count as 0.
-  void (*interleave)(const Floats& from, int per_word, int zero, const Floats& to);
+  // Makes words of each `per_word` rows of integers. Rows that the last words lack count as 0.
+  void (*interleave)(const Floats& from, int per_word, const Floats& to);
   // Only on AVX2: copies a segment of a panel of quads. Each row whose products could
   // saturate is halved, its other half goes after the last row, and its number into a list that ends in -1. Returns
   // how many those are.
@@ -131,6 +131,9 @@ struct Kernels {
 
   // One step of an epilogue. `y` and `z` are the values of its operands, where it has them.
   void (*apply)(const Step& step, const Floats& x, const Floats& y, const Floats& z);
+  void combine(algorithm binary, const Floats& x, const Floats& y) const {
+    apply({.kind = Step::Kind::binary, .alg = binary}, x, y, {});
+  }
 
   void (*multiply_floats)(const Product&);
   void (*multiply_pairs)(const Product&);
@@ -141,6 +144,9 @@ struct Kernels {
   WinogradKernels winograd6;
 
   void (*reduce)(Windows::Reduction, const Windows&);
+  // The gradient of a weighted sum's weights: to `sums`, which is laid out like them, it adds the product of each row
+  // of Windows::to and the pixel under each tap.
+  void (*correlate)(const Windows&, float* sums);
 
   void (*softmax_of_rows)(const Floats& x, bool logarithm);
   void (*softmax_of_columns)(const Floats& x, bool logarithm);

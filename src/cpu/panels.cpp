@@ -10,6 +10,8 @@ namespace {
 
 bool has_whole_words(const ConvProblem& p, Isa isa) { return p.group_ic() % values_per_word(p, isa) == 0; }
 
+bool has_column_zero_points(const ConvProblem& p) { return p.weights_zero_point.tensor.elements() > 1; }
+
 bool splits(const ConvProblem& p, Isa isa) { return isa == Isa::avx2 && values_per_word(p, isa) == 4; }
 
 // A backward pass takes the taps of packed weights in another order, and so finds them packed one by one.
@@ -18,7 +20,8 @@ int64_t packed_run(const ConvProblem& p, Isa isa) {
   const auto agrees = [&](int axis) {
     return p.weights.stride(axis) == packed.stride(axis) || packed.size(axis) == packed.block_size(axis);
   };
-  if (!has_whole_words(p, isa) || p.weights.blocks != packed.blocks || !agrees(2)) return 0;
+  if (!has_whole_words(p, isa) || has_column_zero_points(p) || p.weights.blocks != packed.blocks || !agrees(2))
+    return 0;
   return p.group_ic() * (agrees(3) && agrees(4) && agrees(5) ? p.window.taps() : 1);
 }
 
@@ -87,11 +90,16 @@ void Panels::copy(const Args& args, int64_t group, int64_t column, int64_t first
     return view_.load(kernels_, weights, first, channel, {to, width_, count, columns});
   }
   constexpr int64_t kRows = 32;
-  float values[kRows * kMostLanes * tile_vectors_of(Isa::avx512)];
+  constexpr int64_t kWidest = kMostLanes * tile_vectors_of(Isa::avx512);
+  float values[kRows * kWidest];
+  float zeros[kWidest];
+  for (int64_t c = 0; c < columns; ++c)
+    zeros[c] = static_cast<float>(zero_point(p_.weights_zero_point, args, channel + c));
   for (int64_t done = 0; done < count; done += kRows) {
     const Floats part{values, width_, std::min(kRows, count - done), columns};
     view_.load(kernels_, weights, first + done, channel, part);
-    kernels_.interleave(part, per_word_, zero, {to + done / per_word_ * width_, width_, 0, 0});
+    if (p_.weights_zero_point) kernels_.combine(algorithm::binary_sub, part, {zeros, 0, 1, columns});
+    kernels_.interleave(part, per_word_, {to + done / per_word_ * width_, width_, 0, 0});
   }
 }
 

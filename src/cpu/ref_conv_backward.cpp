@@ -1,28 +1,9 @@
-// The references for backward data and weights, and the flip that lets forward kernels do it at unit stride.
-#include "cpu/ref_conv_backward.hpp"
-
+// The references for backward data and weights.
+#include "common/conv_backward.hpp"
 #include "cpu/reference.hpp"
 
 namespace anydnn::impl::cpu {
 namespace {
-
-class Flip final : public Executable {
- public:
-  explicit Flip(const ConvBackwardDataProblem& p) : weights_(p.weights), flipped_(p.flipped_weights()) {}
-
-  void run(const Args& args, Queue& /*queue*/) const override {
-    for_each_index(flipped_, 0, [&](const Index& at) {
-      Index from{at[0], at[2], at[1]};
-      for (int d = 3; d < 6; ++d) from[d] = weights_.size(d) - 1 - at[d];
-      store(flipped_.type, args[ANYDNN_ARG_DST].as(), offset_of(flipped_, at),
-            load_broadcast(weights_, args[ANYDNN_ARG_WEIGHTS], from));
-    });
-  }
-
- private:
-  Tensor weights_;
-  Tensor flipped_;
-};
 
 class RefConvBackward : public Reference<RefConvBackward, ConvBackwardDataProblem> {
  public:
@@ -86,10 +67,6 @@ class RefConvWeights : public Reference<RefConvWeights, ConvBackwardWeightsProbl
 };
 
 }  // namespace
-
-std::unique_ptr<Executable> build_flip(const ConvBackwardDataProblem& problem, Device& /*device*/) {
-  return std::make_unique<Flip>(problem);
-}
 
 Implementation ref_conv_weights() { return describe<RefConvWeights>("ref_conv_weights"); }
 Implementation ref_conv_backward() { return describe<RefConvBackward>("ref_conv_backward"); }

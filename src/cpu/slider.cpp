@@ -22,6 +22,12 @@ struct Taps {
 
 }  // namespace
 
+std::optional<Decline> decline_wide_groups(const Tensor& weights) {
+  if (weights.size(1) == 1 && weights.size(2) == 1) return {};
+  return decline("a group has {} input and {} output channels; it must have 1 of each", weights.size(2),
+                 weights.size(1));
+}
+
 Answer<Slider::Plan> Slider::plan(const Problem& p, const Window& window, bool must_stage, const DeviceInfo& device) {
   constexpr int64_t kMostPixels = 128;
   constexpr int64_t kCachedFloats = 6 << 10;  // the lines under a window should stay in the first-level cache
@@ -78,7 +84,8 @@ Slider::Slider(const Problem& p, const Window& window, const Plan& plan, bool ha
       // The winners are addressed like the results, which therefore cannot go straight to dst.
       finisher_(p, pixels_by_channels(), kernels_,
                 !has_workspace && p.src.size(1) % lanes_of(isa_of(device.info())) == 0 ? Finisher::Fusing::from_bias
-                                                                                       : Finisher::Fusing::nothing) {}
+                                                                                       : Finisher::Fusing::nothing,
+                window[2].out) {}
 
 Slider::Task Slider::task_at(int64_t index, int worker) const {
   const int64_t channel = index % plan_.channel_blocks * plan_.channels;
@@ -98,27 +105,55 @@ int64_t Slider::first_input(const Task& task) const {
   return std::clamp<int64_t>(task.x * w.stride - w.pad, 0, w.in - plan_.ring_width);
 }
 
-void Slider::run_task(const Args& args, const Task& task, const Job& job, const Ending& ending) const {
+Windows Slider::start(const Args& args, const Task& task) const {
   if (!plan_.in_place) std::fill_n(plan_.tags.of<int64_t>(args, task.worker), plan_.ring_depth * plan_.ring_height, -1);
-  auto* lines = plan_.lines.of<Windows::Line>(args, task.worker);
   Windows windows{};
-  windows.lines = lines;
-  windows.weights = job.weights;
-  windows.weights_stride = job.weights_stride;
+  windows.lines = plan_.lines.of<Windows::Line>(args, task.worker);
   windows.if_empty = lowest_;
-  windows.ending = ending.shifted(0, task.channel);
   windows.to = {plan_.results.of(args, task.worker), plan_.channels, task.pixels, task.channels};
   windows.winners = plan_.winners.of(args, task.worker);
+  return windows;
+}
+
+// The windows that lie wholly inside the line go to the kernel together, and the others one by one.
+template <class Kernel>
+void Slider::slide(const Task& task, const Windows& whole, const Kernel& kernel) const {
+  const WindowAxis& w = window_[2];
+  const int64_t pixel_stride = plan_.in_place ? src_.rows.stride() : plan_.channels;
+  Windows part = whole;
+  part.tap_stride = w.step * pixel_stride;
+  part.window_stride = w.stride * pixel_stride;
+  for (int64_t i = 0; i < task.pixels; i += part.to.rows) {
+    const Taps taps(w, task.x + i);
+    part.first_tap = taps.begin;
+    part.taps = taps.end - taps.begin;
+    part.offset = part.taps == 0 ? 0 : (taps.origin + taps.begin * w.step - first_input(task)) * pixel_stride;
+    part.to.data = whole.to.row(i);
+    part.to.rows = part.taps < w.taps ? 1 : std::min((w.in - w.extent() - taps.origin) / w.stride + 1, task.pixels - i);
+    part.winners = whole.winners + i * plan_.channels;
+    part.ending = whole.ending.shifted(i * whole.to.stride, 0);
+    kernel(part);
+  }
+}
+
+void Slider::run_task(const Args& args, const Task& task, const Job& job, const Ending& ending) const {
+  Windows windows = start(args, task);
+  windows.weights = job.weights;
+  windows.weights_stride = job.weights_stride;
+  windows.ending = ending.shifted(0, task.channel);
   for (int64_t line = task.line; line < task.line + task.lines; ++line) {
     const int64_t pixel = line * window_[2].out + task.x;
-    windows.line_count = find_lines(args, task, job, line, lines);
+    windows.line_count = find_lines(args, task, job.zero_points, line);
     if (finisher_.is_bypassed()) {
       const int64_t offset = finisher_.dst().offset(pixel, task.channel);
       windows.to.data = args[ANYDNN_ARG_DST].as<float>() + offset;
       windows.to.stride = finisher_.dst().rows.stride();
       windows.ending = ending.shifted(offset, task.channel);
     }
-    slide(task, job, windows);
+    slide(task, windows, [&](Windows& part) {
+      part.divisor = static_cast<float>(job.counts_padding ? window_.taps() : part.taps * part.line_count);
+      kernels_.reduce(job.reduction, part);
+    });
     if (!finisher_.is_bypassed()) finisher_.finish(args, windows.to, pixel, task.channel);
     if (job.workspace == nullptr) continue;
     job.workspace->store(kernels_, {windows.winners, plan_.channels, task.pixels, task.channels},
@@ -126,10 +161,32 @@ void Slider::run_task(const Args& args, const Task& task, const Job& job, const 
   }
 }
 
+void Slider::correlate(const Args& args, Buffer gradients, const Floats& first) const {
+  const View& dst = finisher_.dst();
+  plan_.workers.run([&](int64_t index, int worker) {
+    const Task task = task_at(index, worker);
+    const Floats sums{first.row(index / plan_.channel_blocks * first.rows) + task.channel, first.stride, first.rows,
+                      task.channels};
+    for (int64_t tap = 0; tap < sums.rows; ++tap) std::fill_n(sums.row(tap), sums.columns, 0.F);
+    Windows windows = start(args, task);
+    windows.weights_stride = sums.stride;
+    for (int64_t line = task.line; line < task.line + task.lines; ++line) {
+      const int64_t pixel = line * window_[2].out + task.x;
+      windows.line_count = find_lines(args, task, nullptr, line);
+      if (finisher_.is_bypassed()) {
+        windows.to.data = gradients.as<float>() + dst.offset(pixel, task.channel);
+        windows.to.stride = dst.rows.stride();
+      } else {
+        dst.load(kernels_, gradients, pixel, task.channel, windows.to);
+      }
+      slide(task, windows, [&](const Windows& part) { kernels_.correlate(part, sums.data); });
+    }
+  });
+}
+
 // The input lines under an output line, each from first_input() on. Returns their number.
-int64_t Slider::find_lines(const Args& args, const Task& task, const Job& job, int64_t line,
-                           Windows::Line* lines) const {
-  static const Step subtract{.kind = Step::Kind::binary, .alg = algorithm::binary_sub};
+int64_t Slider::find_lines(const Args& args, const Task& task, float* zero_points, int64_t line) const {
+  auto* lines = plan_.lines.of<Windows::Line>(args, task.worker);
   const auto& [d, h, w] = window_.axes;
   const Buffer src = args[ANYDNN_ARG_SRC];
   const int64_t image = line / h.out / d.out;
@@ -152,31 +209,10 @@ int64_t Slider::find_lines(const Args& args, const Task& task, const Job& job, i
       lines[count++] = {staged.data, tap};
       if (std::exchange(plan_.tags.of<int64_t>(args, task.worker)[slot], pixel) == pixel) continue;
       src_.load(kernels_, src, pixel, task.channel, staged);
-      if (job.zero_points != nullptr) kernels_.apply(subtract, staged, {job.zero_points, 0, 1, task.channels}, {});
+      if (zero_points != nullptr) kernels_.combine(algorithm::binary_sub, staged, {zero_points, 0, 1, task.channels});
     }
   }
   return count;
-}
-
-// The windows that lie wholly inside the line go to the kernel together, and the others one by one.
-void Slider::slide(const Task& task, const Job& job, const Windows& whole) const {
-  const WindowAxis& w = window_[2];
-  const int64_t pixel_stride = plan_.in_place ? src_.rows.stride() : plan_.channels;
-  Windows part = whole;
-  part.tap_stride = w.step * pixel_stride;
-  part.window_stride = w.stride * pixel_stride;
-  for (int64_t i = 0; i < task.pixels; i += part.to.rows) {
-    const Taps taps(w, task.x + i);
-    part.first_tap = taps.begin;
-    part.taps = taps.end - taps.begin;
-    part.offset = part.taps == 0 ? 0 : (taps.origin + taps.begin * w.step - first_input(task)) * pixel_stride;
-    part.divisor = static_cast<float>(job.counts_padding ? window_.taps() : part.taps * part.line_count);
-    part.to.data = whole.to.row(i);
-    part.to.rows = part.taps < w.taps ? 1 : std::min((w.in - w.extent() - taps.origin) / w.stride + 1, task.pixels - i);
-    part.winners = whole.winners + i * plan_.channels;
-    part.ending = whole.ending.shifted(i * whole.to.stride, 0);
-    kernels_.reduce(job.reduction, part);
-  }
 }
 
 }  // namespace anydnn::impl::cpu

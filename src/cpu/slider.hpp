@@ -10,6 +10,10 @@
 
 namespace anydnn::impl::cpu {
 
+// What rules out a depthwise convolution with these weights, and the layout that it gives them.
+std::optional<Decline> decline_wide_groups(const Tensor& weights);
+inline Tensor groups_innermost(const Tensor& weights) { return weights.laid_out({3, 4, 5, 2, 1, 0}); }
+
 class Slider {
  public:
   struct Plan {
@@ -51,11 +55,17 @@ class Slider {
     finisher_.clear_padding(args);
   }
 
+  // The gradient of the weights, for `gradients` of dst. Each band of each span gets sums of its own: `first` is taps
+  // by channels, and the others follow it.
+  void correlate(const Args& args, Buffer gradients, const Floats& first) const;
+
  private:
   Task task_at(int64_t index, int worker) const;
   void run_task(const Args& args, const Task& task, const Job& job, const Ending& ending) const;
-  int64_t find_lines(const Args& args, const Task& task, const Job& job, int64_t line, Windows::Line* lines) const;
-  void slide(const Task& task, const Job& job, const Windows& whole) const;
+  int64_t find_lines(const Args& args, const Task& task, float* zero_points, int64_t line) const;
+  Windows start(const Args& args, const Task& task) const;
+  template <class Kernel>
+  void slide(const Task& task, const Windows& whole, const Kernel& kernel) const;
   int64_t first_input(const Task& task) const;
 
   const Window window_;

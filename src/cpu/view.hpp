@@ -24,6 +24,10 @@ class Ruler {
   int64_t offset(int64_t index) const { return is_linear() ? index * stride() : sum_of_digits(index); }
   // How many indices from this one on lie stride() apart.
   int64_t run(int64_t index) const;
+  // Whether that many do, from each multiple of `count` on.
+  bool has_runs_of(int64_t count) const {
+    return is_linear() || (digits_[0].count % count == 0 && digits_[0].period % count == 0);
+  }
 
  private:
   struct Digit {
@@ -52,7 +56,12 @@ struct View {
   View() = default;
   View(const Tensor& tensor, const Split& split) : View(tensor, tensor.sizes(), split) {}
   View(const Tensor& tensor, const Dims& sizes, const Split& split)
-      : type(tensor.type), rows(tensor, sizes, split.rows), columns(tensor, sizes, split.columns) {}
+      : type(tensor.type),
+        rows(tensor, sizes, tensor ? split.rows : Order()),
+        columns(tensor, sizes, tensor ? split.columns : Order()) {}
+
+  // Whether its tensor is not the empty one.
+  explicit operator bool() const { return type != DataType::undef; }
 
   // Whether kernels can use it where it lies.
   bool holds_floats() const { return type == DataType::f32 && rows.is_linear() && columns.is_contiguous(); }

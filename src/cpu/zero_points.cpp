@@ -41,10 +41,14 @@ std::optional<Decline> ExactnessGuard::check(const ConvProblem& problem, double 
   return decline("a sum has {} terms; it is exact for up to {}", terms(problem), most);
 }
 
-ExactnessGuard::ExactnessGuard(const ConvProblem& problem, double limit, Device& device) : p_(problem), limit_(limit) {
+ExactnessGuard::ExactnessGuard(const ConvProblem& problem, double limit, Device& device)
+    : ExactnessGuard(problem, limit, problem, ref_conv(), device) {}
+
+ExactnessGuard::ExactnessGuard(const ConvProblem& problem, double limit, const Problem& whole,
+                               const Implementation& reference, Device& device)
+    : p_(problem), limit_(limit) {
   if (!problem.src_zero_point && !problem.weights_zero_point) return;
-  ConvProblem copy = problem;
-  reference_ = ref_conv().plan(copy, device.info()).offers.at(0).plan(problem, device);
+  reference_ = reference.plan(*whole.clone(), device.info()).offers.at(0).plan(whole, device);
 }
 
 bool ExactnessGuard::took_over(const Args& args, Queue& queue) const {

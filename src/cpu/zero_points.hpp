@@ -20,6 +20,9 @@ class ExactnessGuard {
   static std::optional<Decline> check(const ConvProblem& problem, double limit);
 
   ExactnessGuard(const ConvProblem& problem, double limit, Device& device);
+  // For a `whole` that is made of such convolutions, and has another reference.
+  ExactnessGuard(const ConvProblem& problem, double limit, const Problem& whole, const Implementation& reference,
+                 Device& device);
   // Whether it had to run the reference, and did.
   bool took_over(const Args& args, Queue& queue) const;
 

@@ -26,6 +26,7 @@ const Kernels& kernels() {  // NOLINT(misc-definitions-in-headers): each include
       .winograd4 = Transforms<Winograd4>::kKernels,
       .winograd6 = Transforms<Winograd6>::kKernels,
       .reduce = reduce,
+      .correlate = correlate,
       .softmax_of_rows = softmax_of_rows,
       .softmax_of_columns = softmax_of_columns,
   };

@@ -1,6 +1,8 @@
 // Depthwise convolution and pooling: a few windows by a few vectors of channels stay in registers.
 #pragma once
 
+#include <algorithm>
+
 #include "cpu/simd/vector.hpp"
 
 ANYDNN_SIMD_BEGIN
@@ -89,6 +91,46 @@ inline void reduce(Reduction reduction, const Windows& w) {
     case Reduction::mean: reduce_windows<Reduction::mean, 1, 4>(w, 0); break;
     case Reduction::maximum: reduce_windows<Reduction::maximum, 1, 4>(w, 0); break;
     case Reduction::maximum_and_winner: reduce_windows<Reduction::maximum_and_winner, 1, 4>(w, 0); break;
+  }
+}
+
+template <int kTaps, int kVectors>
+HWY_INLINE void correlate_tile(const Windows& w, const float* pixel, int64_t column, float* to) {
+  Vector sums[kTaps][kVectors];
+  UNROLL
+  for (int i = 0; i < kTaps * kVectors; ++i) sums[i / kVectors][i % kVectors] = zeros();
+  const int64_t tap_stride = w.tap_stride;
+  const float* gradients = w.to.data + column;
+  for (int64_t left = w.to.rows; left > 0; --left, pixel += w.window_stride, gradients += w.to.stride) {
+    UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const Vector gradient = load(gradients + v * kLanes);
+      UNROLL
+      for (int t = 0; t < kTaps; ++t)
+        sums[t][v] = fma(load(pixel + t * tap_stride + column + v * kLanes), gradient, sums[t][v]);
+    }
+  }
+  UNROLL
+  for (int i = 0; i < kTaps * kVectors; ++i) {
+    float* sum = to + i / kVectors * w.weights_stride + column + i % kVectors * kLanes;
+    store(load(sum) + sums[i / kVectors][i % kVectors], sum);
+  }
+}
+
+template <int kTaps>
+HWY_NOINLINE void correlate_taps(const Windows w, const float* pixel, float* to) {
+  int64_t column = 0;
+  for (; column + 3 * kLanes < w.to.columns; column += 4 * kLanes) correlate_tile<kTaps, 4>(w, pixel, column, to);
+  for (; column < w.to.columns; column += kLanes) correlate_tile<kTaps, 1>(w, pixel, column, to);
+}
+
+inline void correlate(const Windows& w, float* sums) {
+  for (const Windows::Line* line = w.lines; line != w.lines + w.line_count; ++line) {
+    for (int64_t t = 0, taps = 0; t < w.taps; t += taps) {
+      taps = w.taps - t == 4 ? 2 : std::min<int64_t>(w.taps - t, 3);
+      const auto kernel = taps == 3 ? correlate_taps<3> : taps == 2 ? correlate_taps<2> : correlate_taps<1>;
+      kernel(w, line->pixels + w.offset + t * w.tap_stride, sums + (line->tap + w.first_tap + t) * w.weights_stride);
+    }
   }
 }
 

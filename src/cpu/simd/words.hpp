@@ -5,14 +5,14 @@
 
 ANYDNN_SIMD_BEGIN
 
-inline void interleave(const Floats& from, int per_word, int zero, const Floats& to) {
+inline void interleave(const Floats& from, int per_word, const Floats& to) {
   const int bits = 32 / per_word;
   const Ints mask = hn::Set(kInts, (1 << bits) - 1);
   for (int64_t r = 0; r < from.rows; r += per_word) {
     for (int64_t c = 0; c < from.columns; c += kLanes) {
       Ints word = hn::Zero(kInts);
       for (int i = 0; i < per_word && r + i < from.rows; ++i) {
-        const Ints value = hn::ConvertTo(kInts, load(from.row(r + i) + c)) - hn::Set(kInts, zero);
+        const Ints value = hn::ConvertTo(kInts, load(from.row(r + i) + c));
         word = word | hn::ShiftLeftSame(value & mask, i * bits);
       }
       store(hn::BitCast(kFloats, word), to.row(r / per_word) + c);
