@@ -1,8 +1,10 @@
 // Prints a batch file of seeded random problems: shapes, layouts, types, post-op chains and pointer offsets.
-// usage: random_problems SEED COUNT [DRIVER], where the driver "backward" gives backward-data convolutions
+// usage: random_problems SEED COUNT [KIND]
+// Without a kind the problems are forward passes. See kKinds and kMixtures for the others.
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <random>
 #include <string>
 #include <utility>
@@ -12,26 +14,45 @@ namespace {
 
 using Text = std::string;
 
+// A kind of problem, and its driver.
+const std::map<Text, Text> kKinds{{"conv", "conv"}, {"backward", "conv"}, {"weights", "conv"}, {"deconv", "deconv"},
+    {"ip", "ip"}, {"ip-backward", "ip"}, {"matmul", "matmul"}, {"dual", "dual-matmul"}, {"complex", "complex-matmul"},
+    {"pool", "pool"}, {"pool-backward", "pool"}, {"eltwise", "eltwise"}, {"eltwise-backward", "eltwise"},
+    {"softmax", "softmax"}, {"softmax-backward", "softmax"}, {"binary", "binary"}, {"reorder", "reorder"},
+    {"bnorm", "bnorm"}, {"lnorm", "lnorm"}};
+const std::map<Text, std::vector<Text>> kMixtures{
+    {"", {"conv", "conv", "conv", "conv", "ip", "pool", "eltwise", "binary", "reorder", "softmax"}},
+    {"products", {"matmul", "matmul", "matmul", "dual", "complex", "ip-backward"}},
+    {"gradients", {"backward", "weights", "weights", "deconv"}},
+    {"training", {"bnorm", "bnorm", "lnorm", "lnorm", "pool-backward", "eltwise-backward", "softmax-backward"}}};
+
 // Each draw is a statement of its own or in a braced list, so that every compiler draws in the same order.
 class Generator {
  public:
   explicit Generator(unsigned seed) : random_(seed) {}
 
-  Text problem(Text driver) {
-    if (driver.empty())
-      driver = pick({"conv", "conv", "conv", "conv", "ip", "pool", "eltwise", "binary", "reorder", "softmax"});
-    const Text common =
-        line({"--" + (driver == "backward" ? "conv" : driver), "--seed=" + number(0, 999),
-              "--offset=" + pick({"0", "0", "0", "0", "0", "1", "8"}),
-              "--fill=" + pick({"integers", "integers", "gaussian", "uniform"}), "--attr-post-ops=" + post_ops()});
-    if (driver == "conv") return common + conv(false);
-    if (driver == "backward") return common + conv(true);
-    if (driver == "ip") return common + inner_product();
-    if (driver == "pool") return common + pool();
-    return common + pointwise(driver);
+  Text problem(Text kind) {
+    if (kMixtures.contains(kind)) kind = pick(kMixtures.at(kind));
+    const Text& driver = kKinds.at(kind);
+    const Text common = line({"--" + driver, "--seed=" + number(0, 999),
+                              "--offset=" + pick({"0", "0", "0", "0", "0", "1", "8"}),
+                              "--fill=" + pick({"integers", "integers", "gaussian", "uniform"}), "--attr-post-ops=" + post_ops()});
+    return common + options_of(kind, driver);
   }
 
  private:
+  Text options_of(const Text& kind, const Text& driver) {
+    const bool is_backward = kind.ends_with("backward");
+    if (kind == "weights") return conv("BWD_W");
+    if (kind == "deconv") return conv(pick({"FWD_I", "FWD_I", "BWD_D", "BWD_W"}), true);
+    if (driver == "conv") return conv(is_backward ? "BWD_D" : "FWD_I");
+    if (driver == "ip") return inner_product(is_backward ? pick({"BWD_D", "BWD_W"}) : "FWD_I");
+    if (driver == "pool") return pool(is_backward);
+    if (driver.ends_with("matmul")) return matrix_product(kind);
+    if (driver.ends_with("norm")) return normalization(driver == "bnorm");
+    return pointwise(driver, is_backward);
+  }
+
   int between(int low, int high) { return low + static_cast<int>(random_() % (high - low + 1)); }
   Text number(int low, int high) { return std::to_string(between(low, high)); }
   template <class T = Text>
@@ -68,7 +89,7 @@ class Generator {
     return chain;
   }
 
-  Text window(bool is_pooling) {
+  Text window(bool is_pooling, bool is_transposed = false) {
     const Text axes = pick({"w", "hw", "hw", "hw", "hw", "dhw"});
     const int largest = axes.size() == 1 ? 150 : axes.size() == 2 ? 24 : 8;
     const int taps = pick<int>({1, 1, 2, 3, 3, 3, axes.size() == 3 ? 3 : 5, axes.size() == 3 ? 2 : 7});
@@ -80,7 +101,8 @@ class Generator {
       const int stride = is_plain ? 1 : pick<int>({1, 2, 2, 3});
       const int extent = (k - 1) * (dilation + 1) + 1;
       const int pad = is_plain ? k / 2 : between(0, is_pooling ? extent - 1 : extent);
-      const int in = std::max({between(1, largest), extent - 2 * pad, dilation + 1});
+      int in = std::max({between(1, largest), extent - 2 * pad, dilation + 1});
+      if (is_transposed) in = std::max({1, in / stride, (2 * pad - extent + stride) / stride + 1});
       text += fmt::format("_i{0}{1}k{0}{2}s{0}{3}d{0}{4}p{0}{5}", axis, in, k, stride, dilation, pad);
     }
     return text;
@@ -98,34 +120,94 @@ class Generator {
                  "--bia-dt=" + pick({"undef", "f32", type})});
   }
 
-  Text conv(bool is_backward) {
+  // Some gradients take only these.
+  Text simple_post_ops() { return "--attr-post-ops=" + pick({"", "", "sum", "linear:0.5:1+sum:0.5"}); }
+  Text split_k() { return "--attr-split-k=" + pick({"any", "any", "any", "any", "serial:3", "parallel:2"}); }
+
+  Text pass(const Text& direction) {
+    if (direction == "FWD_I") return "--dir=FWD_I" + product_types();
+    const Text type = real_type();
+    if (direction == "BWD_D") return "--dir=BWD_D --dt=" + type;
+    return line({"--dir=BWD_W", fmt::format("--dt={0}:{1}:{0}", type, pick({type, "f32"})),
+                 "--bia-dt=" + pick({"undef", "f32", type}), simple_post_ops()});
+  }
+
+  Text conv(const Text& direction, bool is_transposed = false) {
     const int groups = pick<int>({1, 1, 1, 1, 1, 2, 3, 16});
     const int ic = groups > 3 ? pick<int>({1, 1, 4, 16}) : channels();
     const int oc = groups > 3 ? pick<int>({1, 2, 8, 16}) : channels();
     const Text tag = layout();
     const Text size = fmt::format("{}mb{}ic{}oc{}", groups > 1 ? fmt::format("g{}", groups) : "", between(1, 5),
                                   groups * ic, groups * oc);
-    return line({is_backward ? "--dir=BWD_D --dt=" + real_type() : "--dir=FWD_I" + product_types(), "--stag=" + tag,
+    return line({pass(direction), "--stag=" + tag,
                  "--dtag=" + pick({tag, tag, tag, layout()}), "--wtag=" + pick({"any", "any", "any", "abx"}),
-                 size + window(false)});
+                 size + window(false, is_transposed)});
   }
 
-  Text inner_product() {
+  Text inner_product(const Text& direction) {
     Text size = "mb" + number(1, 70);
     size += fmt::format("ic{}", channels() * 3);
     size += fmt::format("oc{}", channels());
-    return line({"--dir=FWD_I", product_types(), "--stag=" + pick({"any", "abx", "axb"}),
+    return line({pass(direction), direction == "BWD_D" ? simple_post_ops() : "", "--stag=" + pick({"any", "abx", "axb"}),
                  "--wtag=" + pick({"any", "abx", "xba"}), size + pick({"", "", "ih3", "iw5"})});
   }
 
-  Text pool() {
+  Text matrix_product(const Text& kind) {
+    const int rank = pick<int>({2, 2, 2, 3, 3, 4});
+    Text left;
+    Text right;
+    for (int d = 2; d < rank; ++d) {
+      const Text size = number(1, 3);
+      left += pick({size, size, "1"}) + "x";
+      right += pick({size, "1"}) + "x";
+    }
+    const int m = pick<int>({1, 2, 16, between(1, 40), between(1, 300)});
+    const int k = pick<int>({channels(), channels(), (m * rank > 80 ? 2 : 8) * channels(), between(1, 300)});
+    const Text shapes = fmt::format("{0}{1}x{2}:{3}{2}x{4}", left, m, k, right, channels());
+    const Text swapped = std::vector<Text>{"ba", "acb", "abdc"}.at(rank - 2);
+    const auto tag = [&] { return pick({"any", "abx", "abx", swapped}); };
+    const Text common = line({"--stag=" + tag(), "--wtag=" + tag(), "--dtag=" + pick({"any", "abx", "abx", tag()}), split_k()});
+    if (kind == "matmul") {
+      return line({common, product_types(), "--bia_mask=" + number(0, (1 << rank) - 1), shapes});
+    }
+    const Text type = real_type();
+    const Text types = fmt::format("--dt={0}:{0}:{1}", type, pick({type, type, "f32"}));
+    if (kind == "dual") {
+      return line({common, types, "--bia-dt=" + pick({"undef", "f32", "undef:" + type}), "--alpha=" + pick({"1", "0.5:2"}),
+                   "--beta=" + pick({"1", "2:0"}), "--gate=" + pick({"swish:1", "gelu_erf", "relu"}),
+                   "--act1=" + pick({"", "", "relu"}), "--store=" + pick({"none", "none", "d0", "d1", "both"}), shapes});
+    }
+    return line({common, types, "--attr-post-ops=", "--op=" + pick({"n:n", "n:n", "c:n", "n:h", "t:c", "h:h", "t:t"}),
+                 "--alpha=" + pick({"1:0", "0.5:-2"}), "--beta=" + pick({"0:0", "1:0", "-1:0.5"}),
+                 "--scalars=" + pick({"value", "device"}), "--rounding=" + pick({"nearest", "nearest", "zero"}), shapes});
+  }
+
+  Text normalization(bool is_batch) {
+    const Text direction = pick({"FWD_I", "FWD_D", "FWD_D", "BWD_D", "BWD_DW", "BWD_DW"});
+    Text flags = pick({"", "", "", "G"});
+    flags += pick({"", "C", "H", "CH", "CH"});
+    flags += is_batch ? pick({"", "", "R", "A"}) : pick({"", "M"});
+    const Text common = line({"--dir=" + direction, "--flags=" + flags, "--inplace=" + pick({"false", "false", "true"}),
+                              "--dt=" + (direction == "FWD_I" ? any_type() : real_type())});
+    if (is_batch) {
+      Text size = "mb" + number(1, 9);
+      size += fmt::format("ic{}", channels());
+      return line({common, "--tag=" + layout(), size + pick({"", "iw" + number(1, 300), "ih" + number(1, 20), "id3"})});
+    }
+    Text shape = number(1, 40) + "x";
+    shape += pick({"", number(1, 9) + "x"});
+    shape += std::to_string(pick<int>({channels(), 8 * channels(), between(1, 1200)}));
+    return line({common, "--tag=" + pick({"abx", "abx", "abx", "axb", "bxa"}), "--ss_dt=" + pick({"f32", "f32", real_type()}), shape});
+  }
+
+  Text pool(bool is_backward) {
     Text size = "mb" + number(1, 3);
     size += fmt::format("ic{}", channels());
-    return line({"--dir=" + pick({"FWD_I", "FWD_D"}), "--dt=" + any_type(), "--tag=" + layout(),
+    return line({"--dir=" + (is_backward ? "BWD_D" : pick({"FWD_I", "FWD_D"})), "--dt=" + (is_backward ? real_type() : any_type()), "--tag=" + layout(),
                  "--alg=" + pick({"max", "avg_p", "avg_np"}), size + window(true)});
   }
 
-  Text pointwise(const Text& driver) {
+  Text pointwise(const Text& driver, bool is_backward) {
     const int rank = between(2, 5);
     Text shape = number(1, 5);
     Text other = pick({shape, "1"});
@@ -135,6 +217,11 @@ class Generator {
       other += "x" + pick({size, size, "1"});
     }
     const Text tag = layout();
+    if (driver == "eltwise" && is_backward) {
+      return line({"--dir=BWD_D --dt=" + real_type(), "--tag=" + tag, "--inplace=" + pick({"false", "true"}), "--alpha=0.5 --beta=2",
+                   "--alg=" + pick({"relu", "relu_dst", "tanh", "logistic_dst", "gelu_erf", "gelu_tanh", "swish", "clip", "hardswish"}),
+                   shape});
+    }
     if (driver == "eltwise") {
       return line({"--dt=" + any_type(), "--tag=" + tag, "--inplace=" + pick({"false", "true"}), "--alpha=0.5 --beta=2",
                    "--alg=" + pick({"relu", "exp", "log", "sqrt", "square", "pow", "gelu_erf", "clip_v2", "linear"}),
@@ -149,7 +236,7 @@ class Generator {
       return line({types, "--stag=" + tag, "--dtag=" + layout(),
                    "--attr-scales=" + pick({"", "src:per_dim_1+dst:common:4"}), shape});
     }
-    return line({"--sdt=" + real_type(), "--ddt=" + real_type(), "--stag=" + tag,
+    return line({is_backward ? "--dir=BWD_D" : "", "--sdt=" + real_type(), "--ddt=" + real_type(), "--stag=" + tag,
                  "--dtag=" + pick({"any", "any", layout()}), "--alg=" + pick({"softmax", "logsoftmax"}),
                  "--axis=" + number(0, rank - 1), shape});
   }
@@ -160,10 +247,13 @@ class Generator {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc < 3) {
-    fmt::print(stderr, "usage: random_problems SEED COUNT [DRIVER]\n");
+  const Text kind = argc > 3 ? argv[3] : "";
+  if (argc < 3 || !(kKinds.contains(kind) || kMixtures.contains(kind))) {
+    Text known = "products gradients training";
+    for (const auto& [name, driver] : kKinds) known += " " + name;
+    fmt::print(stderr, "usage: random_problems SEED COUNT [KIND]\nwhere KIND is one of: {}\n", known);
     return 2;
   }
   Generator generator(std::stoul(argv[1]));
-  for (int left = std::stoi(argv[2]); left > 0; --left) fmt::print("{}\n", generator.problem(argc > 3 ? argv[3] : ""));
+  for (int left = std::stoi(argv[2]); left > 0; --left) fmt::print("{}\n", generator.problem(kind));
 }

@@ -20,7 +20,7 @@ class Softmax final : public Workload {
  public:
   explicit Softmax(const Case& problem)
       : problem_(problem),
-        prop_(parse_direction(problem["dir"]).prop),
+        direction_(parse_direction(problem["dir"])),
         alg_(parse_alg(problem["alg"])),
         axis_(parse_integer(problem["axis"])) {
     dst.dims = parse_shape(problem);
@@ -28,18 +28,70 @@ class Softmax final : public Workload {
     if (axis_ >= std::ssize(dst.dims)) raise<Unsupported>("the shape has no axis {}", axis_);
     inputs = {{.arg = ANYDNN_ARG_SRC, .dims = dst.dims, .type = parse_type(problem["sdt"]), .scale = 3}};
     in_place = parse_bool(problem["inplace"]);
+    if (direction_.is_forward()) return;
+    // The first input is then the result of the forward pass.
+    std::swap(inputs[0].type, dst.type);
+    inputs.push_back({ANYDNN_ARG_DIFF_DST, dst.dims, inputs[0].type});
+    places = {{ANYDNN_ARG_DST, ANYDNN_ARG_DIFF_DST}};
   }
 
   anydnn::primitive_desc describe(const anydnn::engine& engine, const anydnn::primitive_attr& attr) const override {
-    return anydnn::softmax_forward::primitive_desc(
-        engine, prop_, alg_, make_desc(dst.dims, inputs[0].type, problem_["stag"]),
-        make_desc(dst.dims, dst.type, problem_["dtag"]), static_cast<int>(axis_), attr);
+    const anydnn::memory::desc from = make_desc(dst.dims, parse_type(problem_["sdt"]), problem_["stag"]);
+    const anydnn::memory::desc to = make_desc(dst.dims, parse_type(problem_["ddt"]), problem_["dtag"]);
+    const auto axis = static_cast<int>(axis_);
+    if (direction_.is_forward())
+      return anydnn::softmax_forward::primitive_desc(engine, direction_.prop, alg_, from, to, axis, attr);
+    const anydnn::softmax_forward::primitive_desc hint(engine, anydnn::prop_kind::forward_training, alg_, from, to, axis);
+    return anydnn::softmax_backward::primitive_desc(engine, alg_, from, to, to, axis, hint, attr);
+  }
+
+  int library_arg(int arg) const override {
+    if (direction_.is_forward()) return arg;
+    return arg == ANYDNN_ARG_SRC ? ANYDNN_ARG_DST : arg == ANYDNN_ARG_DST ? ANYDNN_ARG_DIFF_SRC : arg;
+  }
+
+  void complete_inputs(Tensors& tensors) const override {
+    if (direction_.is_forward()) return;
+    const Results results = forward(tensors);
+    const HostTensor saved(dst.dims);
+    parallel_each(saved.size(), [&](int64_t i) { saved[i] = static_cast<float>(round_to(inputs[0].type, results(i).high)); });
+    tensors[ANYDNN_ARG_SRC] = saved;
   }
 
   Results reference(const Tensors& tensors, const anydnn::primitive_desc& /*chosen*/) const override {
+    return direction_.is_forward() ? forward(tensors) : backward(tensors);
+  }
+
+ private:
+  int64_t inner_size() const { return product(Dims(dst.dims.begin() + axis_ + 1, dst.dims.end())); }
+
+  Results backward(const Tensors& tensors) const {
+    const HostTensor& y = tensors.at(ANYDNN_ARG_SRC);
+    const HostTensor& diff_dst = tensors.at(ANYDNN_ARG_DIFF_DST);
+    const bool is_logarithm = alg_ == algorithm::softmax_log;
+    const int64_t length = dst.dims[axis_];
+    const int64_t inner = inner_size();
+    const auto row_of = [=](int64_t i) { return i / (inner * length) * inner + i % inner; };
+    std::vector<double> sums(y.size() / std::max<int64_t>(length, 1));
+    std::vector<double> squares(sums.size());
+    for (int64_t i = 0; i < y.size(); ++i) {
+      const double term = is_logarithm ? diff_dst[i] : double{diff_dst[i]} * y[i];
+      sums[row_of(i)] += term;
+      squares[row_of(i)] += term * term;
+    }
+    return [=](int64_t i) {
+      const double sum = sums[row_of(i)];
+      const double own = is_logarithm ? diff_dst[i] : double{diff_dst[i]} * y[i];
+      const double share = is_logarithm ? std::exp(y[i]) : y[i];
+      const double sum_error = 0x1p-23 * (16 + std::sqrt(length)) * (std::fabs(sum) + 4 * std::sqrt(squares[row_of(i)]));
+      return Interval(own - share * sum).widened(0x1p-22 * std::fabs(own) + share * sum_error + 1e-30);
+    };
+  }
+
+  Results forward(const Tensors& tensors) const {
     const HostTensor& src = tensors.at(ANYDNN_ARG_SRC);
     const int64_t length = dst.dims[axis_];
-    const int64_t inner = product(Dims(dst.dims.begin() + axis_ + 1, dst.dims.end()));
+    const int64_t inner = inner_size();
     struct Row {
       double peak = -HUGE_VAL;
       double sum = 0;
@@ -63,9 +115,8 @@ class Softmax final : public Workload {
     };
   }
 
- private:
   Case problem_;
-  anydnn::prop_kind prop_;
+  Direction direction_;
   algorithm alg_;
   int64_t axis_;
 };
