@@ -15,11 +15,25 @@ namespace {
 using Text = std::string;
 
 // A kind of problem, and its driver.
-const std::map<Text, Text> kKinds{{"conv", "conv"}, {"backward", "conv"}, {"weights", "conv"}, {"deconv", "deconv"},
-    {"ip", "ip"}, {"ip-backward", "ip"}, {"matmul", "matmul"}, {"dual", "dual-matmul"}, {"complex", "complex-matmul"},
-    {"pool", "pool"}, {"pool-backward", "pool"}, {"eltwise", "eltwise"}, {"eltwise-backward", "eltwise"},
-    {"softmax", "softmax"}, {"softmax-backward", "softmax"}, {"binary", "binary"}, {"reorder", "reorder"},
-    {"bnorm", "bnorm"}, {"lnorm", "lnorm"}};
+const std::map<Text, Text> kKinds{{"conv", "conv"},
+                                  {"backward", "conv"},
+                                  {"weights", "conv"},
+                                  {"deconv", "deconv"},
+                                  {"ip", "ip"},
+                                  {"ip-backward", "ip"},
+                                  {"matmul", "matmul"},
+                                  {"dual", "dual-matmul"},
+                                  {"complex", "complex-matmul"},
+                                  {"pool", "pool"},
+                                  {"pool-backward", "pool"},
+                                  {"eltwise", "eltwise"},
+                                  {"eltwise-backward", "eltwise"},
+                                  {"softmax", "softmax"},
+                                  {"softmax-backward", "softmax"},
+                                  {"binary", "binary"},
+                                  {"reorder", "reorder"},
+                                  {"bnorm", "bnorm"},
+                                  {"lnorm", "lnorm"}};
 const std::map<Text, std::vector<Text>> kMixtures{
     {"", {"conv", "conv", "conv", "conv", "ip", "pool", "eltwise", "binary", "reorder", "softmax"}},
     {"products", {"matmul", "matmul", "matmul", "dual", "complex", "ip-backward"}},
@@ -34,9 +48,9 @@ class Generator {
   Text problem(Text kind) {
     if (kMixtures.contains(kind)) kind = pick(kMixtures.at(kind));
     const Text& driver = kKinds.at(kind);
-    const Text common = line({"--" + driver, "--seed=" + number(0, 999),
-                              "--offset=" + pick({"0", "0", "0", "0", "0", "1", "8"}),
-                              "--fill=" + pick({"integers", "integers", "gaussian", "uniform"}), "--attr-post-ops=" + post_ops()});
+    const Text common =
+        line({"--" + driver, "--seed=" + number(0, 999), "--offset=" + pick({"0", "0", "0", "0", "0", "1", "8"}),
+              "--fill=" + pick({"integers", "integers", "gaussian", "uniform"}), "--attr-post-ops=" + post_ops()});
     return common + options_of(kind, driver);
   }
 
@@ -139,17 +153,17 @@ class Generator {
     const Text tag = layout();
     const Text size = fmt::format("{}mb{}ic{}oc{}", groups > 1 ? fmt::format("g{}", groups) : "", between(1, 5),
                                   groups * ic, groups * oc);
-    return line({pass(direction), "--stag=" + tag,
-                 "--dtag=" + pick({tag, tag, tag, layout()}), "--wtag=" + pick({"any", "any", "any", "abx"}),
-                 size + window(false, is_transposed)});
+    return line({pass(direction), "--stag=" + tag, "--dtag=" + pick({tag, tag, tag, layout()}),
+                 "--wtag=" + pick({"any", "any", "any", "abx"}), size + window(false, is_transposed)});
   }
 
   Text inner_product(const Text& direction) {
     Text size = "mb" + number(1, 70);
     size += fmt::format("ic{}", channels() * 3);
     size += fmt::format("oc{}", channels());
-    return line({pass(direction), direction == "BWD_D" ? simple_post_ops() : "", "--stag=" + pick({"any", "abx", "axb"}),
-                 "--wtag=" + pick({"any", "abx", "xba"}), size + pick({"", "", "ih3", "iw5"})});
+    return line({pass(direction), direction == "BWD_D" ? simple_post_ops() : "",
+                 "--stag=" + pick({"any", "abx", "axb"}), "--wtag=" + pick({"any", "abx", "xba"}),
+                 size + pick({"", "", "ih3", "iw5"})});
   }
 
   Text matrix_product(const Text& kind) {
@@ -166,20 +180,23 @@ class Generator {
     const Text shapes = fmt::format("{0}{1}x{2}:{3}{2}x{4}", left, m, k, right, channels());
     const Text swapped = std::vector<Text>{"ba", "acb", "abdc"}.at(rank - 2);
     const auto tag = [&] { return pick({"any", "abx", "abx", swapped}); };
-    const Text common = line({"--stag=" + tag(), "--wtag=" + tag(), "--dtag=" + pick({"any", "abx", "abx", tag()}), split_k()});
+    const Text common =
+        line({"--stag=" + tag(), "--wtag=" + tag(), "--dtag=" + pick({"any", "abx", "abx", tag()}), split_k()});
     if (kind == "matmul") {
       return line({common, product_types(), "--bia_mask=" + number(0, (1 << rank) - 1), shapes});
     }
     const Text type = real_type();
     const Text types = fmt::format("--dt={0}:{0}:{1}", type, pick({type, type, "f32"}));
     if (kind == "dual") {
-      return line({common, types, "--bia-dt=" + pick({"undef", "f32", "undef:" + type}), "--alpha=" + pick({"1", "0.5:2"}),
-                   "--beta=" + pick({"1", "2:0"}), "--gate=" + pick({"swish:1", "gelu_erf", "relu"}),
-                   "--act1=" + pick({"", "", "relu"}), "--store=" + pick({"none", "none", "d0", "d1", "both"}), shapes});
+      return line({common, types, "--bia-dt=" + pick({"undef", "f32", "undef:" + type}),
+                   "--alpha=" + pick({"1", "0.5:2"}), "--beta=" + pick({"1", "2:0"}),
+                   "--gate=" + pick({"swish:1", "gelu_erf", "relu"}), "--act1=" + pick({"", "", "relu"}),
+                   "--store=" + pick({"none", "none", "d0", "d1", "both"}), shapes});
     }
     return line({common, types, "--attr-post-ops=", "--op=" + pick({"n:n", "n:n", "c:n", "n:h", "t:c", "h:h", "t:t"}),
                  "--alpha=" + pick({"1:0", "0.5:-2"}), "--beta=" + pick({"0:0", "1:0", "-1:0.5"}),
-                 "--scalars=" + pick({"value", "device"}), "--rounding=" + pick({"nearest", "nearest", "zero"}), shapes});
+                 "--scalars=" + pick({"value", "device"}), "--rounding=" + pick({"nearest", "nearest", "zero"}),
+                 shapes});
   }
 
   Text normalization(bool is_batch) {
@@ -197,13 +214,15 @@ class Generator {
     Text shape = number(1, 40) + "x";
     shape += pick({"", number(1, 9) + "x"});
     shape += std::to_string(pick<int>({channels(), 8 * channels(), between(1, 1200)}));
-    return line({common, "--tag=" + pick({"abx", "abx", "abx", "axb", "bxa"}), "--ss_dt=" + pick({"f32", "f32", real_type()}), shape});
+    return line({common, "--tag=" + pick({"abx", "abx", "abx", "axb", "bxa"}),
+                 "--ss_dt=" + pick({"f32", "f32", real_type()}), shape});
   }
 
   Text pool(bool is_backward) {
     Text size = "mb" + number(1, 3);
     size += fmt::format("ic{}", channels());
-    return line({"--dir=" + (is_backward ? "BWD_D" : pick({"FWD_I", "FWD_D"})), "--dt=" + (is_backward ? real_type() : any_type()), "--tag=" + layout(),
+    return line({"--dir=" + (is_backward ? "BWD_D" : pick({"FWD_I", "FWD_D"})),
+                 "--dt=" + (is_backward ? real_type() : any_type()), "--tag=" + layout(),
                  "--alg=" + pick({"max", "avg_p", "avg_np"}), size + window(true)});
   }
 
@@ -218,8 +237,10 @@ class Generator {
     }
     const Text tag = layout();
     if (driver == "eltwise" && is_backward) {
-      return line({"--dir=BWD_D --dt=" + real_type(), "--tag=" + tag, "--inplace=" + pick({"false", "true"}), "--alpha=0.5 --beta=2",
-                   "--alg=" + pick({"relu", "relu_dst", "tanh", "logistic_dst", "gelu_erf", "gelu_tanh", "swish", "clip", "hardswish"}),
+      return line({"--dir=BWD_D --dt=" + real_type(), "--tag=" + tag, "--inplace=" + pick({"false", "true"}),
+                   "--alpha=0.5 --beta=2",
+                   "--alg=" + pick({"relu", "relu_dst", "tanh", "logistic_dst", "gelu_erf", "gelu_tanh", "swish",
+                                    "clip", "hardswish"}),
                    shape});
     }
     if (driver == "eltwise") {

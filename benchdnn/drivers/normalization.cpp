@@ -60,7 +60,8 @@ struct Partition {
     std::vector<Sum> result(count);
     parallel_for(count, 4096 / (outer * inner + 1) + 1, [&](int64_t begin, int64_t end) {
       for (int64_t o = 0; o < outer; ++o) {
-        for (int64_t i = (o * count + begin) * inner; i < (o * count + end) * inner; ++i) result[part_of(i)].add(term(i));
+        for (int64_t i = (o * count + begin) * inner; i < (o * count + end) * inner; ++i)
+          result[part_of(i)].add(term(i));
       }
     });
     return result;
@@ -79,7 +80,8 @@ class Normalization final : public Workload {
     const Dims& dims = dst.dims;
     if (dims.size() < 2) raise("the shape must have at least 2 dimensions");
     const Dims statistics = is_batch ? Dims{dims[1]} : Dims(dims.begin(), dims.end() - 1);
-    channels_ = is_batch ? Partition{dims[0], dims[1], product(Dims(dims.begin() + 1, dims.end())) / std::max<int64_t>(dims[1], 1)}
+    channels_ = is_batch ? Partition{dims[0], dims[1],
+                                     product(Dims(dims.begin() + 1, dims.end())) / std::max<int64_t>(dims[1], 1)}
                          : Partition{product(statistics), dims.back(), 1};
     groups_ = is_batch ? channels_ : Partition{1, product(statistics), dims.back()};
     in_place = parse_bool(problem["inplace"]);
@@ -93,13 +95,16 @@ class Normalization final : public Workload {
     if (is_batch_ && direction_.is_forward())
       return batch_normalization_forward::primitive_desc(engine, prop, desc(0), desc(1), epsilon_, flags_, attr);
     if (is_batch_)
-      return batch_normalization_backward::primitive_desc(engine, prop, desc(0), desc(1), desc(0), epsilon_, flags_, {}, attr);
+      return batch_normalization_backward::primitive_desc(engine, prop, desc(0), desc(1), desc(0), epsilon_, flags_, {},
+                                                          attr);
     const std::string& tag = problem_["stat_tag"];
     const memory::desc statistics =
         tag == "undef" ? memory::desc() : make_desc(Dims(dst.dims.begin(), dst.dims.end() - 1), DataType::f32, tag);
     if (direction_.is_forward())
-      return layer_normalization_forward::primitive_desc(engine, prop, desc(0), desc(1), statistics, scale_type(), epsilon_, flags_, attr);
-    return layer_normalization_backward::primitive_desc(engine, prop, desc(0), desc(1), desc(0), statistics, scale_type(), scale_type(), epsilon_, flags_, {}, attr);
+      return layer_normalization_forward::primitive_desc(engine, prop, desc(0), desc(1), statistics, scale_type(),
+                                                         epsilon_, flags_, attr);
+    return layer_normalization_backward::primitive_desc(engine, prop, desc(0), desc(1), desc(0), statistics,
+                                                        scale_type(), scale_type(), epsilon_, flags_, {}, attr);
   }
 
   int library_arg(int arg) const override {
@@ -142,8 +147,8 @@ class Normalization final : public Workload {
       case ANYDNN_ARG_DIFF_SRC_1: return [=](int64_t i) { return pass.gradient(i); };
       default:
         return [sums = channels_.sums([&](int64_t i) {
-                  return arg == ANYDNN_ARG_DIFF_SHIFT ? Estimate{pass.gradient(i)} : pass.times_unit(pass.gradient(i), i);
-                })](int64_t c) { return sums[c].total().interval(); };
+          return arg == ANYDNN_ARG_DIFF_SHIFT ? Estimate{pass.gradient(i)} : pass.times_unit(pass.gradient(i), i);
+        })](int64_t c) { return sums[c].total().interval(); };
     }
   }
 
@@ -266,7 +271,8 @@ class Normalization final : public Workload {
         tilt.error += std::fabs(pass.times_unit(slope.error, i).value);
       }
       const double own = scaled(pass, i);
-      const double error = level.error + tilt.error + kRootError * (std::fabs(own) + std::fabs(level.value) + std::fabs(tilt.value));
+      const double error =
+          level.error + tilt.error + kRootError * (std::fabs(own) + std::fabs(level.value) + std::fabs(tilt.value));
       const double gain = 1 / std::sqrt(pass.spread(i));
       return Interval(gain * (own - level.value - tilt.value)).widened(gain * error);
     };
@@ -282,7 +288,11 @@ class Normalization final : public Workload {
 };
 
 std::vector<Option> shared_options() {
-  return {direction_option("FWD_D"), types_option("dt"), {"tag", "abx"}, {"flags", "", parse_flags}, flag_option("inplace")};
+  return {direction_option("FWD_D"),
+          types_option("dt"),
+          {"tag", "abx"},
+          {"flags", "", parse_flags},
+          flag_option("inplace")};
 }
 
 }  // namespace

@@ -53,11 +53,13 @@ class Pool final : public Workload {
     const Dims dilation = g_.dims({}, &Axis::dilation);
     const Dims left = g_.dims({}, &Axis::pad);
     const auto forward = [&](anydnn::prop_kind prop, const anydnn::primitive_attr& own) {
-      return anydnn::pooling_forward::primitive_desc(engine, prop, alg_, from, to, strides, kernel, dilation, left, g_.pads_right(), own);
+      return anydnn::pooling_forward::primitive_desc(engine, prop, alg_, from, to, strides, kernel, dilation, left,
+                                                     g_.pads_right(), own);
     };
     if (direction_.is_forward()) return forward(direction_.prop, attr);
-    return anydnn::pooling_backward::primitive_desc(engine, alg_, from, to, strides, kernel, dilation, left, g_.pads_right(),
-                                                    forward(anydnn::prop_kind::forward_training, {}), attr);
+    return anydnn::pooling_backward::primitive_desc(engine, alg_, from, to, strides, kernel, dilation, left,
+                                                    g_.pads_right(), forward(anydnn::prop_kind::forward_training, {}),
+                                                    attr);
   }
 
   int library_arg(int arg) const override {
@@ -81,9 +83,7 @@ class Pool final : public Workload {
     };
   }
 
-  HostTensor reference_workspace(const Tensors& tensors) const override {
-    return winners(tensors.at(ANYDNN_ARG_SRC));
-  }
+  HostTensor reference_workspace(const Tensors& tensors) const override { return winners(tensors.at(ANYDNN_ARG_SRC)); }
 
  private:
   bool reads_workspace() const { return !direction_.is_forward() && alg_ == algorithm::pooling_max; }
@@ -110,7 +110,8 @@ class Pool final : public Workload {
         if (output < 0 || (reads_workspace() && workspace[at] != static_cast<float>(tap))) continue;
         w.add(reads_workspace() ? diff_dst[at] : diff_dst[at] / divisors[output]);
       }
-      return Interval(w.sum).widened(reads_workspace() && w.integral ? 0 : 0x1p-23 * (3 + std::sqrt(w.count)) * w.magnitude);
+      return Interval(w.sum).widened(
+          reads_workspace() && w.integral ? 0 : 0x1p-23 * (3 + std::sqrt(w.count)) * w.magnitude);
     };
   }
 

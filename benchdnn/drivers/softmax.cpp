@@ -41,7 +41,8 @@ class Softmax final : public Workload {
     const auto axis = static_cast<int>(axis_);
     if (direction_.is_forward())
       return anydnn::softmax_forward::primitive_desc(engine, direction_.prop, alg_, from, to, axis, attr);
-    const anydnn::softmax_forward::primitive_desc hint(engine, anydnn::prop_kind::forward_training, alg_, from, to, axis);
+    const anydnn::softmax_forward::primitive_desc hint(engine, anydnn::prop_kind::forward_training, alg_, from, to,
+                                                       axis);
     return anydnn::softmax_backward::primitive_desc(engine, alg_, from, to, to, axis, hint, attr);
   }
 
@@ -54,7 +55,8 @@ class Softmax final : public Workload {
     if (direction_.is_forward()) return;
     const Results results = forward(tensors);
     const HostTensor saved(dst.dims);
-    parallel_each(saved.size(), [&](int64_t i) { saved[i] = static_cast<float>(round_to(inputs[0].type, results(i).high)); });
+    parallel_each(saved.size(),
+                  [&](int64_t i) { saved[i] = static_cast<float>(round_to(inputs[0].type, results(i).high)); });
     tensors[ANYDNN_ARG_SRC] = saved;
   }
 
@@ -83,7 +85,8 @@ class Softmax final : public Workload {
       const double sum = sums[row_of(i)];
       const double own = is_logarithm ? diff_dst[i] : double{diff_dst[i]} * y[i];
       const double share = is_logarithm ? std::exp(y[i]) : y[i];
-      const double sum_error = 0x1p-23 * (16 + std::sqrt(length)) * (std::fabs(sum) + 4 * std::sqrt(squares[row_of(i)]));
+      const double sum_error =
+          0x1p-23 * (16 + std::sqrt(length)) * (std::fabs(sum) + 4 * std::sqrt(squares[row_of(i)]));
       return Interval(own - share * sum).widened(0x1p-22 * std::fabs(own) + share * sum_error + 1e-30);
     };
   }

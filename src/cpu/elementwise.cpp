@@ -73,7 +73,6 @@ class Elementwise {
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
     if (auto declined = decline_f64(p)) return *declined;
-    if (p.prop == prop_kind::backward_data) return decline("it takes no backward pass");
     p.settle_layouts();
     Problem simple = flattened(p);
     if (p.is_copy() && p.src.type == DataType::s32) simple.src.type = simple.dst.type = DataType::f32;

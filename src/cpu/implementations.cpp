@@ -13,6 +13,11 @@
   ANYDNN_IMPL(elementwise)            \
   ANYDNN_IMPL(pooling)                \
   ANYDNN_IMPL(softmax)                \
+  ANYDNN_IMPL(pooling_backward)       \
+  ANYDNN_IMPL(softmax_backward)       \
+  ANYDNN_IMPL(batch_norm)             \
+  ANYDNN_IMPL(layer_norm)             \
+  ANYDNN_IMPL(channel_sum)            \
   ANYDNN_IMPL(ref_conv)               \
   ANYDNN_IMPL(ref_conv_backward)      \
   ANYDNN_IMPL(ref_elementwise)        \

@@ -115,6 +115,23 @@ struct Windows {
   Ending ending;
 };
 
+// Sums for each row of a matrix x, or else for each column. The arrays of columns have room for whole vectors.
+struct Sums {
+  bool by_row = false;
+  const float* centers = nullptr;  // null: zeros
+  double* sums = nullptr;          // of y, which is x - center unless it is given
+  double* products = nullptr;      // of y * (x - center)
+};
+
+// x = (x - center) * gain + offset + y * weight, with coefficients that are laid out likewise. Null ones do nothing.
+struct Affine {
+  bool by_row = false;
+  const float* centers = nullptr;
+  const float* gains = nullptr;
+  const float* offsets = nullptr;
+  const float* weights = nullptr;
+};
+
 struct Kernels {
   // These two touch nothing beyond the columns. Stores round to nearest even, and saturate to integers.
   void (*load)(const Strided& from, const Floats& to);
@@ -147,6 +164,12 @@ struct Kernels {
   // The gradient of a weighted sum's weights: to `sums`, which is laid out like them, it adds the product of each row
   // of Windows::to and the pixel under each tap.
   void (*correlate)(const Windows&, float* sums);
+
+  // In these two, the data of `y` may be null.
+  void (*add_moments)(const Floats& x, const Floats& y, const Sums&);
+  void (*rescale)(const Floats& x, const Floats& y, const Affine&);
+  // Adds the values whose key is `key`.
+  void (*add_where)(const Floats& sums, const Floats& values, const Floats& keys, float key);
 
   void (*softmax_of_rows)(const Floats& x, bool logarithm);
   void (*softmax_of_columns)(const Floats& x, bool logarithm);

@@ -6,21 +6,6 @@
 #include "cpu/cost.hpp"
 
 namespace anydnn::impl::cpu {
-namespace {
-
-// The taps of an output that lie inside the image.
-struct Taps {
-  Taps(const WindowAxis& axis, int64_t output) : origin(output * axis.stride - axis.pad) {
-    if (origin < 0) begin = div_up(-origin, axis.step);
-    end = origin + axis.extent() <= axis.in ? axis.taps : div_up(std::max<int64_t>(axis.in - origin, 0), axis.step);
-    end = std::max(begin, end);
-  }
-  int64_t origin;
-  int64_t begin = 0;
-  int64_t end;
-};
-
-}  // namespace
 
 std::optional<Decline> decline_wide_groups(const Tensor& weights) {
   if (weights.size(1) == 1 && weights.size(2) == 1) return {};
@@ -126,7 +111,7 @@ void Slider::slide(const Task& task, const Windows& whole, const Kernel& kernel)
   for (int64_t i = 0; i < task.pixels; i += part.to.rows) {
     const Taps taps(w, task.x + i);
     part.first_tap = taps.begin;
-    part.taps = taps.end - taps.begin;
+    part.taps = taps.count();
     part.offset = part.taps == 0 ? 0 : (taps.origin + taps.begin * w.step - first_input(task)) * pixel_stride;
     part.to.data = whole.to.row(i);
     part.to.rows = part.taps < w.taps ? 1 : std::min((w.in - w.extent() - taps.origin) / w.stride + 1, task.pixels - i);

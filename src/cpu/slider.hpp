@@ -10,6 +10,20 @@
 
 namespace anydnn::impl::cpu {
 
+// The taps of an output that lie inside the image.
+struct Taps {
+  Taps(const WindowAxis& axis, int64_t output) : origin(output * axis.stride - axis.pad) {
+    if (origin < 0) begin = div_up(-origin, axis.step);
+    end = origin + axis.extent() <= axis.in ? axis.taps : div_up(std::max<int64_t>(axis.in - origin, 0), axis.step);
+    end = std::max(begin, end);
+  }
+  int64_t count() const { return end - begin; }
+
+  int64_t origin;
+  int64_t begin = 0;
+  int64_t end;
+};
+
 // What rules out a depthwise convolution with these weights, and the layout that it gives them.
 std::optional<Decline> decline_wide_groups(const Tensor& weights);
 inline Tensor groups_innermost(const Tensor& weights) { return weights.laid_out({3, 4, 5, 2, 1, 0}); }

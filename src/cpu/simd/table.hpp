@@ -4,6 +4,7 @@
 #include "cpu/simd/conversion.hpp"
 #include "cpu/simd/gemm.hpp"
 #include "cpu/simd/softmax.hpp"
+#include "cpu/simd/statistics.hpp"
 #include "cpu/simd/steps.hpp"
 #include "cpu/simd/windows.hpp"
 #include "cpu/simd/winograd.hpp"
@@ -27,6 +28,9 @@ const Kernels& kernels() {  // NOLINT(misc-definitions-in-headers): each include
       .winograd6 = Transforms<Winograd6>::kKernels,
       .reduce = reduce,
       .correlate = correlate,
+      .add_moments = add_moments,
+      .rescale = rescale,
+      .add_where = add_where,
       .softmax_of_rows = softmax_of_rows,
       .softmax_of_columns = softmax_of_columns,
   };
