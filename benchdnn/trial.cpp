@@ -132,7 +132,7 @@ void Trial::check(const anydnn::primitive_desc& chosen, int number, Outcome& out
     damaged(name, contents.damage);
     got[output.arg] = contents.values;
   }
-  if (chosen.workspace_desc() && !tensors_.contains(ANYDNN_ARG_WORKSPACE)) {
+  if (chosen.workspace_desc() && !tensors_.contains(ANYDNN_ARG_WORKSPACE) && !got.contains(ANYDNN_ARG_WORKSPACE)) {
     const GuardedMemory::Contents workspace = memories_.at(ANYDNN_ARG_WORKSPACE).read();
     const HostTensor expected = workload_.reference_workspace(tensors_);
     compare("workspace", workspace.values, {expected, expected}, outcome);

@@ -19,8 +19,8 @@ struct Moments {
     sum = sum + factor;
     product = fma(factor, distance, product);
   }
-  Vector sum = zeros();
-  Vector product = zeros();
+  Vector sum;
+  Vector product;
 };
 
 template <bool kHasFactor>
@@ -29,8 +29,8 @@ HWY_NOINLINE void add_moments_of(const Floats x, const Floats y, const Sums s) {
   for (int64_t r = 0; r < x.rows && s.by_row; ++r) {
     const Vector center = s.centers != nullptr ? splat(s.centers[r]) : zeros();
     for (int64_t c = 0; c < x.columns;) {
-      Moments<kHasFactor> even;
-      Moments<kHasFactor> odd;
+      Moments<kHasFactor> even{zeros(), zeros()};
+      Moments<kHasFactor> odd = even;
       const int64_t end = std::min(c + 2 * kShortSum * kLanes, x.columns);
       for (; c + 2 * kLanes <= end; c += 2 * kLanes) {
         even.add(x.row(r) + c, y.row(r) + c, center, all);
@@ -53,7 +53,7 @@ HWY_NOINLINE void add_moments_of(const Floats x, const Floats y, const Sums s) {
   for (int64_t first = 0; first < x.rows && !s.by_row; first += kShortSum) {
     for (int64_t c = 0; c < x.columns; c += kLanes) {
       const Vector center = s.centers != nullptr ? load(s.centers + c) : zeros();
-      Moments<kHasFactor> moments;
+      Moments<kHasFactor> moments{zeros(), zeros()};
       for (int64_t r = first; r < std::min(first + kShortSum, x.rows); ++r)
         moments.add(x.row(r) + c, y.row(r) + c, center, all);
       add_lanes(moments.sum, s.sums + c);
