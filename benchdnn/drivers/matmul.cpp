@@ -1,5 +1,6 @@
 #include "cuda/cublaslt.hpp"
 #include "drivers/products.hpp"
+#include "ocl/matmul_peer.hpp"
 
 namespace bench {
 
@@ -103,6 +104,7 @@ class Matmul final : public Product {
   Peer make_peer(const PeerRequest& request) const override {
     const std::string backend = request.stream.get_engine().get_backend();
     if (backend == "cuda") return make_cublaslt_matmul(request);
+    if (backend == "ocl") return make_clblast_matmul(request);
     raise<Unsupported>("matmul has no peer on {}", backend);
   }
 

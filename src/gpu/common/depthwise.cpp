@@ -6,8 +6,6 @@
 namespace anydnn::impl::gpu {
 namespace {
 
-using depthwise_map::DepthwiseMap;
-
 // Loops over these are unrolled.
 constexpr int64_t kMostStride = 8;
 constexpr int64_t kMostExtent = 128;
@@ -43,27 +41,6 @@ struct Work {
   int64_t warm_up;  // turns
   int64_t turn;
 };
-
-// The shape of a group that leaves the fewest threads idle, with lanes enough to move whole lines of memory.
-DepthwiseMap shape_groups(int64_t runs, int64_t fewest_lanes, int threads) {
-  constexpr int64_t kWarp = 32;
-  DepthwiseMap best{};
-  double most = 0;
-  for (int64_t lanes = std::min<int64_t>(runs, threads); lanes >= std::min({runs, fewest_lanes, int64_t{threads}});
-       --lanes) {
-    for (int64_t places = threads / lanes; places * lanes > threads / 2; --places) {
-      const int64_t columns = div_up(runs, lanes);
-      const bool splits_lines = columns > 1 && lanes % fewest_lanes != 0;
-      const double busy =
-          static_cast<double>(runs * places) / static_cast<double>(columns * round_up(lanes * places, kWarp)) -
-          (splits_lines ? 0.1 : 0);
-      if (busy <= most) continue;
-      most = busy;
-      best = {static_cast<uint32_t>(lanes), static_cast<uint32_t>(places), static_cast<uint32_t>(columns), 1};
-    }
-  }
-  return best;
-}
 
 // Whether multiplying takes longer than moving the data.
 bool is_heavy(const DepthwisePass& pass) {
@@ -108,17 +85,15 @@ DepthwiseTiling shape_threads(const DepthwisePass& pass) {
 void shape_grid(DepthwiseTiling& t, const DepthwisePass& pass, const DeviceInfo& device) {
   const WindowAxis& h = pass.window[1];
   const Work work(pass, t);
-  const int64_t runs = pass.out.axes[1].padded / t.run;
-  const int threads = std::min(128, device.max_group_size);
-  t.map = innermost_axis(pass.out) == 1
-              ? shape_groups(runs, std::max<int64_t>(32 / (t.run * size_of(pass.out.type)), 1), threads)
-              : DepthwiseMap{1, static_cast<uint32_t>(threads), static_cast<uint32_t>(runs), 1};
+  const int64_t runs = pass.channels() / t.run;
+  t.map = map_channels(pass.out, pass.channels(), t.run, std::min(128, device.max_group_size));
   t.parts = pass.makes_gradient && !t.rolling ? pass.window[0].taps * h.taps : 1;
 
   // Short bands keep what runs at one time close together in memory, and tall ones repeat less work at their seams.
   const int64_t reach = (t.rolling ? h.extent() - 1 : 0) - h.pad;
   const int64_t all_turns = div_up(h.out + (reach % pass.up[1] + pass.up[1]) % pass.up[1], pass.up[1]);
-  const int64_t in_band = pass.out.axes[0].padded * pass.window[0].out * div_up(pass.window[2].out, t.strip);
+  const int64_t in_band = (pass.makes_gradient ? pass.out.size(0) : pass.out.axes[0].padded) * pass.window[0].out *
+                          div_up(pass.window[2].out, t.strip);
   const int64_t resident = int64_t{device.units} * 384;  // threads, of as many registers as these have
   const int64_t tallest = work.warm_up > 2 || is_heavy(pass) ? 64 : div_up(8, h.stride * pass.up[1]);
   const int64_t bands = std::max(div_up(all_turns, tallest), resident / (in_band * runs * t.parts));
@@ -127,18 +102,14 @@ void shape_grid(DepthwiseTiling& t, const DepthwisePass& pass, const DeviceInfo&
   t.patches = in_band * t.bands;
 
   // A group visits several tiles where they are small. The weights' gradient has partial sums for each group.
-  const int64_t tiles = div_up(t.patches, t.map.places);
+  const int64_t tiles = t.tiles();
   const int64_t filling = div_up(resident, t.parts * t.map.columns * t.map.lanes * t.map.places);
   const int64_t most = pass.makes_gradient ? filling : std::max(4 * filling, div_up(tiles, div_up(4, t.turns)));
   t.map.height = div_up(tiles, div_up(tiles, std::min(most, kMaxInt32 / t.map.columns + 1)));
 
-  constexpr double kUsPerInstruction = 0.002;  // in a thread that runs alone
-  const auto visits = static_cast<double>(div_up(tiles, t.map.height));
-  const double each = visits * static_cast<double>((t.turns + (t.bands > 1 ? work.warm_up : 0)) * work.turn);
-  const double all = each * static_cast<double>(t.grid().groups * t.grid().threads);
-  const auto bytes = static_cast<double>(pass.src.span_bytes() + pass.out.span_bytes());
-  const double waste = t.map.lanes == 1 ? 2.5 : 1.15;
-  t.us = roofline_us(device, std::max(each * kUsPerInstruction, 2 * all / device.f32_rate), waste * bytes);
+  t.visit = static_cast<double>((t.turns + (t.bands > 1 ? work.warm_up : 0)) * work.turn);
+  const double waste = innermost_axis(pass.out) == 1 ? 1.15 : 2.5;
+  t.bytes = waste * static_cast<double>(pass.src.span_bytes() + pass.out.span_bytes());
 }
 
 }  // namespace
@@ -157,6 +128,13 @@ DepthwisePass DepthwisePass::backward(const Tensor& diff_dst, const Tensor& diff
 }
 
 std::string DepthwisePass::obstacle() const {
+  if (weights.size(0) == 1 || weights.size(2) != 1) {
+    return fmt::format("it has {} groups of {} input channels; it needs several of 1", weights.size(0),
+                       weights.size(2));
+  }
+  if (out.elements() == 0) return "the batch is empty";
+  if (makes_gradient && has_padding_from(weights, 1))
+    return fmt::format("diff_weights {} has padding within a group", weights);
   for (const Tensor* image : {&src, &out}) {
     if (std::any_of(image->blocks.begin(), image->blocks.end(), [](const Block& b) { return b.axis > 1; })) {
       return fmt::format("{} has blocks on a spatial axis", *image);
@@ -171,6 +149,13 @@ std::string DepthwisePass::obstacle() const {
                        window[2].extent(), kMostTapsInRow, kMostExtent);
   }
   return {};
+}
+
+double DepthwiseTiling::us(const DeviceInfo& device) const {
+  constexpr double kUsPerInstruction = 0.002;  // in a thread that runs alone
+  const double each = visit * static_cast<double>(div_up(tiles(), map.height));
+  const double all = each * static_cast<double>(grid().groups * grid().threads);
+  return roofline_us(device, std::max(each * kUsPerInstruction, 2 * all / device.f32_rate), bytes);
 }
 
 std::string DepthwiseTiling::name() const { return fmt::format("{}x{}{}", strip, run, rolling ? ":rolling" : ""); }
@@ -190,15 +175,15 @@ Source depthwise_source(const char* file, const Problem& problem, const Depthwis
   source.define("GROUPS", pass.weights.size(0)).define("OC", pass.weights.size(1));
   source.define("RUN", t.run).define("STRIP", t.strip).define("AHEAD", t.ahead);
   source.define("ROLLING", t.rolling ? 1 : 0).define("HELD_H", t.rolling ? pass.window[1].taps : 1);
-  source.define("LANES", t.map.lanes).define("PLACES", t.map.places).define("COLUMNS", t.map.columns);
+  source.define("CHANNELS", pass.channels());
+  define_columns(source, t.map);
   source.define("UP_D", pass.up[0]).define("UP_H", pass.up[1]).define("UP_W", pass.up[2]);
   source.define("SRC_PITCH", pitch_of(pass.src)).define("DST_PITCH", pitch_of(pass.out));
   define_index_type(source, problem);
   define_window(source, pass.window);
   define_tensor(source, "src", pass.src);
-  define_tensor(source, "weights", pass.weights);
   define_tensor(source, "dst", pass.out);
-  define_padding(source, pass.out);
+  define_padding(source, problem.dst);
   return source;
 }
 

@@ -2,17 +2,9 @@
 #pragma once
 
 #include "common/conv.hpp"
-#include "gpu/common/device.hpp"
+#include "gpu/common/column_map.hpp"
 
 namespace anydnn::impl::gpu {
-
-namespace depthwise_map {
-using u32 = uint32_t;
-using uindex_t = uint64_t;
-#define FUNC inline
-#include "gpu/common/kernels/depthwise_map.h"
-#undef FUNC
-}  // namespace depthwise_map
 
 // Windows that slide over src, one for each pixel of `out`.
 struct DepthwisePass {
@@ -26,6 +18,8 @@ struct DepthwisePass {
   // Backward data of a convolution with this window.
   static DepthwisePass backward(const Tensor& diff_dst, const Tensor& diff_src, const Tensor& weights,
                                 const Window& window, bool aligned);
+  // With the padding of the result.
+  int64_t channels() const { return makes_gradient ? weights.axes[0].padded * weights.size(1) : out.axes[1].padded; }
   // Why the kernels cannot do it, if so.
   std::string obstacle() const;
 };
@@ -34,20 +28,23 @@ struct DepthwiseTiling {
   int run, strip;
   bool rolling;
   int ahead;
-  depthwise_map::DepthwiseMap map = {};
+  ColumnMap map = {};
   int64_t patches = 0;
   uint32_t bands = 1, turns = 1;
   int64_t parts = 1;  // of the filter, which the weights' gradient gives to groups of their own
-  double us = 0;
+  double visit = 0;   // the instructions of a thread for one patch
+  double bytes = 0;
 
-  Grid grid() const { return {parts * map.columns * map.height, static_cast<int>(map.lanes * map.places)}; }
+  Grid grid() const { return {parts * grid_of(map).groups, grid_of(map).threads}; }
+  int64_t tiles() const { return div_up(patches, map.places); }  // in a column
+  double us(const DeviceInfo& device) const;
   std::string name() const;
 };
 
 // Weights that are `any` get their channels innermost, like the images.
 void settle_depthwise_weights(Tensor& weights);
 DepthwiseTiling depthwise_tiling(const DepthwisePass& pass, const DeviceInfo& device);
-// With the constants of kernels/depthwise.h, and the types and offsets of src, weights and of `out` as dst.
+// With the constants of kernels/depthwise.h, and the types and offsets of src and of `out` as dst.
 Source depthwise_source(const char* file, const Problem& problem, const DepthwisePass& pass,
                         const DepthwiseTiling& tiling);
 

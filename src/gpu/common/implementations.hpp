@@ -12,6 +12,7 @@
   ANYDNN_IMPL(conv_direct)                   \
   ANYDNN_IMPL(conv_backward_direct)          \
   ANYDNN_IMPL(conv_weights_tiled)            \
+  ANYDNN_IMPL(depthwise_weights)             \
   ANYDNN_IMPL(conv_weights_direct)           \
   ANYDNN_IMPL(matmul_tiled)                  \
   ANYDNN_IMPL(matmul_stream)                 \
@@ -19,7 +20,12 @@
   ANYDNN_IMPL(elementwise)                   \
   ANYDNN_IMPL(transpose)                     \
   ANYDNN_IMPL(pooling)                       \
-  ANYDNN_IMPL(softmax)
+  ANYDNN_IMPL(pooling_backward)              \
+  ANYDNN_IMPL(softmax)                       \
+  ANYDNN_IMPL(softmax_backward)              \
+  ANYDNN_IMPL(batch_normalization)           \
+  ANYDNN_IMPL(layer_normalization)           \
+  ANYDNN_IMPL(channel_sum)
 
 namespace anydnn::impl::gpu {
 

@@ -9,28 +9,34 @@
 namespace anydnn::impl::gpu {
 namespace {
 
+Tensor workspace_of(const PoolingProblem& p) { return p.workspace(); }
+Tensor workspace_of(const PoolingBackwardProblem& p) { return p.workspace; }
+
+template <class Pass>
 class Pooling {
  public:
-  using Problem = PoolingProblem;
+  using Problem = Pass;
+  static constexpr bool kIsBackward = std::is_same_v<Pass, PoolingBackwardProblem>;
   struct Plan {
     int run;
   };
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
     p.settle_layouts();
-    const Tensor workspace = p.workspace();
+    const Tensor workspace = workspace_of(p);
     const int run = vector_length({&p.src, &p.dst, workspace ? &workspace : &p.dst}, 1, p.aligned);
-    const double operations = 8. * static_cast<double>(p.dst.elements()) * static_cast<double>(p.window.taps());
+    const double operations =
+        8. * static_cast<double>((kIsBackward ? p.src : p.dst).elements()) * static_cast<double>(p.window.taps());
     return Offer<Plan>{{run}, roofline_us(device, operations / device.f32_rate, p.argument_bytes()), {}, {}, p.aligned};
   }
 
-  Pooling(const Problem& p, const Plan& plan, impl::Device& device) : p_(p), has_workspace_(p.workspace()) {
+  Pooling(const Problem& p, const Plan& plan, impl::Device& device) : p_(p), has_workspace_(workspace_of(p)) {
     const Walk walk = walk_in_memory_order(p.dst, plan.run);
     const int threads = usual_threads(device.info());
     count_ = length_of(walk);
     grid_ = {div_up(count_, threads), threads};
 
-    Source source("gpu/common/kernels/pooling.cl");
+    Source source(kIsBackward ? "gpu/common/kernels/pooling_backward.cl" : "gpu/common/kernels/pooling.cl");
     source.define("THREADS", threads).define("RUN", plan.run);
     source.define("MAXIMUM", p.alg == algorithm::pooling_max ? 1 : 0);
     source.define("COUNT_PADDING", p.alg == algorithm::pooling_avg_include_padding ? 1 : 0);
@@ -39,11 +45,11 @@ class Pooling {
     define_window(source, p.window);
     define_tensor(source, "src", p.src);
     define_tensor(source, "dst", p.dst);
-    if (has_workspace_) define_tensor(source, "workspace", p.workspace());
+    if (has_workspace_) define_tensor(source, "workspace", workspace_of(p));
     define_padding(source, p.dst);
     define_walk(source, walk);
     emit_epilogue(source, p.epilogue, p.dst, {.axis = 1, .run = plan.run, .aligned = p.aligned});
-    kernel_ = build(device, source, "pooling");
+    kernel_ = build(device, source, kIsBackward ? "pooling_backward" : "pooling");
   }
 
   void run(const Args& args, Queue& queue) const {
@@ -63,6 +69,7 @@ class Pooling {
 
 }  // namespace
 
-Implementation pooling() { return describe<Pooling>("pooling"); }
+Implementation pooling() { return describe<Pooling<PoolingProblem>>("pooling"); }
+Implementation pooling_backward() { return describe<Pooling<PoolingBackwardProblem>>("pooling_backward"); }
 
 }  // namespace anydnn::impl::gpu

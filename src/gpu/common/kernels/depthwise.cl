@@ -140,7 +140,7 @@ FUNC void convolve(const Epilogue* epilogue, const float* held, GLOBAL const SRC
 KERNEL(THREADS)
 depthwise(BUFFER(src), BUFFER(weights), BUFFER(dst), s64 patches, u32 height, u32 bands,
           u32 turns EPILOGUE_PARAMETERS) {
-  const DepthwiseMap map = {LANES, PLACES, COLUMNS, height};
+  const ColumnMap map = {LANES, PLACES, COLUMNS, height};
   const index_t channel = run_of(map, group_id(), local_id()) * RUN;
   await_previous_kernel();
   if (channel >= CHANNELS) return;

@@ -3,11 +3,10 @@
 //
 // Output o reads src at (o * STRIDE + tap * STEP - PAD) / UP where that is whole. UP is the stride of backward data,
 // whose taps are reversed, and otherwise 1. HELD_H rows of the filter are in registers: all, or one.
-#include "gpu/common/kernels/depthwise_map.h"
+#include "gpu/common/kernels/column_map.h"
 #include "gpu/common/kernels/window.h"
 
 #define FLOOR_DIV(a, b) (((a) - ((a) < 0 ? (b)-1 : 0)) / (b))
-#define THREADS (LANES * PLACES)
 
 // The pixels of src under a strip: SPAN of them, from LEAD past the strip's own place.
 #define LEAD FLOOR_DIV(-PAD_W, UP_W)

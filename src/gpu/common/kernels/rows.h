@@ -38,9 +38,11 @@ FUNC bool stores_chunk(Row row, index_t c) { return row.exists && is_below(row, 
 // KEEP_ROW declares what READ_CHUNK needs to read the tensor `name` of type T. Chunks that are not there are zeros.
 #define FETCH_CHUNK(T, name, row, c) \
   load_pack_if(has_chunk(row, c), ADDRESS(T, name) + name##_offset(chunk_at(row, c)), RUN * sizeof(T))
+#define FETCH_ROW(T, packs, name, row) \
+  if (IN_REGISTERS) EACH_CHUNK(c) packs[c] = FETCH_CHUNK(T, name, row, c)
 #define KEEP_ROW(T, name, row) \
   Pack name##_kept[KEPT];      \
-  if (IN_REGISTERS) EACH_CHUNK(c) name##_kept[c] = FETCH_CHUNK(T, name, row, c)
+  FETCH_ROW(T, name##_kept, name, row)
 #define READ_CHUNK(T, x, name, row, c) UNPACK(T, x, IN_REGISTERS ? name##_kept[c] : FETCH_CHUNK(T, name, row, c), RUN)
 
 // Finishes and stores a chunk of dst, whose padding gets zeros.

@@ -1,0 +1,72 @@
+// Each group's part {2, CHANNELS} of two sums over each channel. BACKWARD they are those of the gradient, and of the
+// gradient times (input - mean). Otherwise they are those of (src - pivot) and its square.
+//
+// The pivot is 0 unless CENTRED. Then it is the mean of a few samples, so that a mean far from 0 costs the variance no
+// digits, and the first group of a column stores it after the last part.
+#include "gpu/common/kernels/channels.h"
+#include "gpu/common/kernels/lanes.h"
+
+#define SAMPLES 4
+
+KERNEL(THREADS) channel_sums(NORMALIZATION_PARAMETERS, u32 height) {
+  SHARED float mail[2 * OWN][THREADS];
+  const ColumnMap map = {LANES, PLACES, COLUMNS, height};
+  const index_t channel = run_of(map, group_id(), local_id()) * OWN;
+  const uindex_t end = channel < CHANNELS ? count : 0;
+  await_previous_kernel();
+
+  float pivot[OWN] = {0};
+  float x[RUN];
+  UNROLL
+  for (int n = 0; n < (CENTRED ? SAMPLES : 0); ++n) {
+    const Position at = moved(position_of(end / 16 * (4 * n + 1) + end / 37), 1, channel);
+    UNPACK(SRC_T, x, FETCH_RUN(SRC_T, src, end > 0, at), RUN);
+    UNROLL
+    for (int i = 0; i < OWN; ++i) pivot[i] += x[i] / SAMPLES;
+  }
+  UNROLL
+  for (int i = 0; i < (BACKWARD ? OWN : 0); ++i) pivot[i] = end > 0 ? GIVEN_MEAN(channel_at(channel + i)) : 0;
+
+  float sum[2 * OWN] = {0};
+  NO_UNROLL
+  for (uindex_t n = first_patch(map, group_id(), local_id()); n < end;) {
+    Fetched fetched[AT_ONCE];
+    bool exists[AT_ONCE];
+    UNROLL
+    for (int v = 0; v < AT_ONCE; ++v, n = next_patch(map, n)) {
+      const Position at = moved(position_of(n), 1, channel);
+      exists[v] = n < end;
+      FETCH(fetched[v], exists[v], at);
+    }
+    UNROLL
+    for (int v = 0; v < AT_ONCE; ++v) {
+      float y[RUN];
+      unpack_masked(x, &fetched[v]);
+#if BACKWARD
+      UNPACK(INPUT_T, y, fetched[v].input, RUN);
+#endif
+      UNROLL
+      for (int i = 0; i < RUN; ++i) {
+        const float centred = exists[v] ? (BACKWARD ? y[i] : x[i]) - pivot[i % OWN] : 0;
+        sum[i % OWN] += BACKWARD ? x[i] : centred;
+        sum[OWN + i % OWN] += centred * (BACKWARD ? x[i] : centred);
+      }
+    }
+  }
+
+  UNROLL
+  for (int i = 0; i < 2 * OWN; ++i) mail[i][local_id()] = sum[i];
+  group_barrier();
+  GLOBAL float* part = ADDRESS(float, sums) + place_in_column(map, group_id()) * (2 * (s64)CHANNELS);
+  for (u32 n = local_id(); n < 2 * OWN * LANES; n += THREADS) {
+    const u32 which = n / (OWN * LANES);
+    const u32 lane = n / OWN % LANES;
+    const index_t c = run_of(map, group_id(), lane) * OWN + n % OWN;
+    if (c < CHANNELS)
+      part[which * CHANNELS + c] = combine_mail(&mail[which * OWN + n % OWN][lane], PLACES, LANES, false);
+  }
+  if (CENTRED && place_in_column(map, group_id()) == 0 && local_id() < LANES && channel < CHANNELS) {
+    UNROLL
+    for (int i = 0; i < OWN; ++i) part[height * (2 * (s64)CHANNELS) + channel + i] = pivot[i];
+  }
+}
