@@ -109,6 +109,7 @@ class Generator {
     const int taps = pick<int>({1, 1, 2, 3, 3, 3, axes.size() == 3 ? 3 : 5, axes.size() == 3 ? 2 : 7});
     const bool is_plain = between(0, 1) == 0;
     Text text;
+    window_products_ = 1;
     for (const char axis : axes) {
       const int k = is_plain ? taps : between(1, taps);
       const int dilation = is_plain ? 0 : pick<int>({0, 0, 1, 2});
@@ -117,6 +118,7 @@ class Generator {
       const int pad = is_plain ? k / 2 : between(0, is_pooling ? extent - 1 : extent);
       int in = std::max({between(1, largest), extent - 2 * pad, dilation + 1});
       if (is_transposed) in = std::max({1, in / stride, (2 * pad - extent + stride) / stride + 1});
+      window_products_ *= in * k;
       text += fmt::format("_i{0}{1}k{0}{2}s{0}{3}d{0}{4}p{0}{5}", axis, in, k, stride, dilation, pad);
     }
     return text;
@@ -148,13 +150,20 @@ class Generator {
 
   Text conv(const Text& direction, bool is_transposed = false) {
     const int groups = pick<int>({1, 1, 1, 1, 1, 2, 3, 16});
-    const int ic = groups > 3 ? pick<int>({1, 1, 4, 16}) : channels();
-    const int oc = groups > 3 ? pick<int>({1, 2, 8, 16}) : channels();
+    int ic = groups > 3 ? pick<int>({1, 1, 4, 16}) : channels();
+    int oc = groups > 3 ? pick<int>({1, 2, 8, 16}) : channels();
     const Text tag = layout();
-    const Text size = fmt::format("{}mb{}ic{}oc{}", groups > 1 ? fmt::format("g{}", groups) : "", between(1, 5),
-                                  groups * ic, groups * oc);
-    return line({pass(direction), "--stag=" + tag, "--dtag=" + pick({tag, tag, tag, layout()}),
-                 "--wtag=" + pick({"any", "any", "any", "abx"}), size + window(false, is_transposed)});
+    const int batch = between(1, 5);
+    const Text options = line({pass(direction), "--stag=" + tag, "--dtag=" + pick({tag, tag, tag, layout()}),
+                               "--wtag=" + pick({"any", "any", "any", "abx"})});
+    const Text pixels = window(false, is_transposed);
+    // The references of the gradients are the slower ones.
+    while ((direction != "FWD_I" || is_transposed) && window_products_ * batch * groups * ic * oc > 1e7 &&
+           ic * oc > 1) {
+      (ic > oc ? ic : oc) /= 2;
+    }
+    return fmt::format("{} {}mb{}ic{}oc{}{}", options, groups > 1 ? fmt::format("g{}", groups) : "", batch, groups * ic,
+                       groups * oc, pixels);
   }
 
   Text inner_product(const Text& direction) {
@@ -263,6 +272,7 @@ class Generator {
   }
 
   std::mt19937 random_;
+  double window_products_ = 1;  // about how many the last window has for a pair of channels
 };
 
 }  // namespace

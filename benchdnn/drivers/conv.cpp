@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cpu/conv_peer.hpp"
+#include "cpu/onednn.hpp"
 #include "cuda/cublaslt.hpp"
 #include "cuda/cudnn_conv.hpp"
 #include "ocl/conv_peer.hpp"
@@ -128,13 +128,14 @@ class Conv final : public Workload {
     if (kind_ == GeometryKind::ip && backend == "cuda" && direction_.is_forward() && g_.spatial == 0)
       return make_cublaslt_matmul(request, true);
     if (kind_ != GeometryKind::conv) raise<Unsupported>("this pass has no peer");
+    if (backend == "cpu") return make_onednn_conv(g_, direction_.prop, request);
     if (backend == "cuda" && !direction_.is_forward()) return make_cudnn_conv_backward(g_, finds_weights(), request);
     if (!direction_.is_forward()) raise<Unsupported>("this pass has no peer");
     if (backend == "ocl") {
       const bool is_direct = parse_alg(problem_["alg"]) == algorithm::convolution_direct;
       return is_direct ? make_clblast_conv(g_, request) : make_cudnn_conv_beside_ocl(g_, request);
     }
-    return backend == "cpu" ? make_cpu_conv_peer(g_, request) : make_cudnn_conv(g_, request);
+    return make_cudnn_conv(g_, request);
   }
 
  private:

@@ -1,3 +1,4 @@
+#include "cpu/onednn.hpp"
 #include "cuda/cublaslt.hpp"
 #include "drivers/products.hpp"
 #include "ocl/matmul_peer.hpp"
@@ -105,6 +106,7 @@ class Matmul final : public Product {
     const std::string backend = request.stream.get_engine().get_backend();
     if (backend == "cuda") return make_cublaslt_matmul(request);
     if (backend == "ocl") return make_clblast_matmul(request);
+    if (backend == "cpu") return make_onednn_matmul(tag(1) == "any", request);
     raise<Unsupported>("matmul has no peer on {}", backend);
   }
 

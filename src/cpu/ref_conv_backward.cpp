@@ -18,15 +18,18 @@ class RefConvBackward : public Reference<RefConvBackward, ConvBackwardDataProble
  private:
   double sum(const Args& args, const Index& at) const {
     const int64_t group = at[1] / p_.group_ic();
+    const void* src = args[ANYDNN_ARG_SRC].as();
+    const void* weights = args[ANYDNN_ARG_WEIGHTS].as();
+    const double weights_zero = value_or_zero(p_.weights_zero_point, args, {});
     double total = 0;
     for_each_reader(p_.window, at, [&](const auto& tap, const auto& output) {
-      Index reader{at[0], group * p_.group_oc(), output[0], output[1], output[2]};
-      Index weight{group, 0, at[1] % p_.group_ic(), tap[0], tap[1], tap[2]};
-      for (; weight[1] < p_.group_oc(); ++weight[1], ++reader[1]) {
-        total +=
-            (load_broadcast(p_.src, args[ANYDNN_ARG_SRC], reader) - value_or_zero(p_.src_zero_point, args, reader)) *
-            (load_broadcast(p_.weights, args[ANYDNN_ARG_WEIGHTS], weight) -
-             value_or_zero(p_.weights_zero_point, args, {}));
+      const int64_t pixel = offset_of(p_.src, {at[0], 0, output[0], output[1], output[2]});
+      const int64_t filter = offset_of(p_.weights, {group, 0, at[1] % p_.group_ic(), tap[0], tap[1], tap[2]});
+      for (int64_t oc = 0; oc < p_.group_oc(); ++oc) {
+        const int64_t channel = group * p_.group_oc() + oc;
+        const double src_zero = p_.src_zero_point ? value_or_zero(p_.src_zero_point, args, {0, channel}) : 0;
+        total += (load(p_.src.type, src, pixel + p_.src.offset_along(1, channel)) - src_zero) *
+                 (load(p_.weights.type, weights, filter + p_.weights.offset_along(1, oc)) - weights_zero);
       }
     });
     return total;

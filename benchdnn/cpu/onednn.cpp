@@ -1,10 +1,11 @@
-// oneDNN as the peer of a convolution, through its C API.
+// oneDNN as the peer of convolutions and matrix products, through its C API.
+#include "cpu/onednn.hpp"
+
 #include <oneapi/dnnl/dnnl.h>
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
 
-#include "cpu/conv_peer.hpp"
 #include "late_binding.hpp"
 
 #define ONEDNN(function) BENCHDNN_LATE(kLibrary, function)
@@ -49,13 +50,15 @@ Desc any_layout(const memory::desc& ours) {
                      static_cast<int>(dims.size()), dims.data(), type_of(ours.get_data_type()), dnnl_format_tag_any);
 }
 
-Desc row_major(const memory::desc& ours) {
+// Row-major, unless there are strides.
+Desc plain(const memory::desc& ours, const Dims& strides = {}) {
   const Dims dims = ours.get_dims();
   return ONEDNN_MAKE(dnnl_memory_desc, dnnl_memory_desc_destroy, dnnl_memory_desc_create_with_strides,
-                     static_cast<int>(dims.size()), dims.data(), type_of(ours.get_data_type()), nullptr);
+                     static_cast<int>(dims.size()), dims.data(), type_of(ours.get_data_type()),
+                     strides.empty() ? nullptr : strides.data());
 }
 
-std::shared_ptr<dnnl_primitive_attr> translate(const Attributes& attributes, const Geometry& g) {
+std::shared_ptr<dnnl_primitive_attr> translate(const Attributes& attributes, int channel_mask) {
   dnnl_post_ops_t chain = nullptr;
   ONEDNN_CALL(dnnl_post_ops_create, &chain);
   const std::shared_ptr<dnnl_post_ops> owner(chain, ONEDNN(dnnl_post_ops_destroy));
@@ -75,7 +78,7 @@ std::shared_ptr<dnnl_primitive_attr> translate(const Attributes& attributes, con
   for (const Input& input : attributes.inputs()) {
     if (input.arg == ANYDNN_ARG_DST) continue;
     if ((input.arg & ANYDNN_ARG_ATTR_SCALES) == 0) raise<Unsupported>("the peer is not set up for zero points");
-    const int mask = product(input.dims) == 1 ? 0 : g.has_groups ? 3 : 1;
+    const int mask = product(input.dims) == 1 ? 0 : channel_mask;
     ONEDNN_CALL(dnnl_primitive_attr_set_scales_mask, made, input.arg & ~ANYDNN_ARG_ATTR_SCALES, mask);
   }
   return attr;
@@ -83,36 +86,39 @@ std::shared_ptr<dnnl_primitive_attr> translate(const Attributes& attributes, con
 
 static_assert(ANYDNN_ARG_SRC == DNNL_ARG_SRC && ANYDNN_ARG_WEIGHTS == DNNL_ARG_WEIGHTS &&
               ANYDNN_ARG_BIAS == DNNL_ARG_BIAS && ANYDNN_ARG_DST == DNNL_ARG_DST &&
-              ANYDNN_ARG_ATTR_SCALES == DNNL_ARG_ATTR_SCALES);
+              ANYDNN_ARG_DIFF_BIAS == DNNL_ARG_DIFF_BIAS && ANYDNN_ARG_ATTR_SCALES == DNNL_ARG_ATTR_SCALES);
 
-class Convolution {
+using Descriptor = std::shared_ptr<dnnl_primitive_desc>;
+#define ONEDNN_DESCRIBE(name, ...) \
+  ONEDNN_MAKE(dnnl_primitive_desc, dnnl_primitive_desc_destroy, dnnl_##name##_primitive_desc_create, __VA_ARGS__)
+
+Desc any_layout(const PeerRequest& request, int arg) {
+  return request.arguments.contains(arg) ? any_layout(request.arguments.at(arg).get_desc()) : nullptr;
+}
+
+class Primitive {
  public:
-  Convolution(const Geometry& g, const PeerRequest& request) {
+  // `renamed` has the arguments that oneDNN knows otherwise than benchdnn does.
+  Primitive(const PeerRequest& request, const std::map<int, int>& renamed,
+            const std::function<Descriptor(dnnl_engine_t)>& describe) {
     engine_ = ONEDNN_MAKE(dnnl_engine, dnnl_engine_destroy, dnnl_engine_create, dnnl_cpu, 0);
     stream_ = ONEDNN_MAKE(dnnl_stream, dnnl_stream_destroy, dnnl_stream_create, engine_.get(), dnnl_stream_in_order);
-    const auto any = [&](int arg) {
-      return request.arguments.contains(arg) ? any_layout(request.arguments.at(arg).get_desc()) : nullptr;
-    };
-    descriptor_ =
-        ONEDNN_MAKE(dnnl_primitive_desc, dnnl_primitive_desc_destroy, dnnl_convolution_forward_primitive_desc_create,
-                    engine_.get(), dnnl_forward_inference, dnnl_convolution_auto, any(DNNL_ARG_SRC).get(),
-                    any(DNNL_ARG_WEIGHTS).get(), any(DNNL_ARG_BIAS).get(), any(DNNL_ARG_DST).get(),
-                    g.dims({}, &Axis::stride).data(), g.dims({}, &Axis::dilation).data(), g.dims({}, &Axis::pad).data(),
-                    g.pads_right().data(), translate(request.attributes, g).get());
+    descriptor_ = describe(engine_.get());
     primitive_ = ONEDNN_MAKE(dnnl_primitive, dnnl_primitive_destroy, dnnl_primitive_create, descriptor_.get());
 
     for (const auto& [arg, ours] : request.arguments) {
       if (arg == ANYDNN_ARG_SCRATCHPAD) continue;
+      const int theirs = renamed.contains(arg) ? renamed.at(arg) : arg;
       const memory::desc desc = ours.get_desc();
-      const memory plain = reordered(request.stream, ours, make_desc(desc.get_dims(), desc.get_data_type(), "abx"));
-      const Desc given = row_major(desc);
+      const memory values = reordered(request.stream, ours, make_desc(desc.get_dims(), desc.get_data_type(), "abx"));
+      const Desc given = plain(desc);
       const_dnnl_memory_desc_t wanted =
           (arg & DNNL_ARG_ATTR_SCALES) != 0
               ? given.get()
-              : ONEDNN(dnnl_primitive_desc_query_md)(descriptor_.get(), dnnl_query_exec_arg_md, arg);
+              : ONEDNN(dnnl_primitive_desc_query_md)(descriptor_.get(), dnnl_query_exec_arg_md, theirs);
       memories_[arg] = wrap(wanted, DNNL_MEMORY_ALLOCATE);
-      copy(wrap(given.get(), plain.get_data_handle()), memories_[arg]);
-      arguments_.push_back({arg, memories_[arg].get()});
+      copy(wrap(given.get(), values.get_data_handle()), memories_[arg]);
+      arguments_.push_back({theirs, memories_[arg].get()});
     }
   }
 
@@ -126,9 +132,9 @@ class Convolution {
 
   memory result(const memory& like) const {
     const memory::desc desc = like.get_desc();
-    memory plain(make_desc(desc.get_dims(), desc.get_data_type(), "abx"), like.get_engine());
-    copy(memories_.at(DNNL_ARG_DST), wrap(row_major(desc).get(), plain.get_data_handle()));
-    return plain;
+    memory values(make_desc(desc.get_dims(), desc.get_data_type(), "abx"), like.get_engine());
+    copy(memories_.at(DNNL_ARG_DST), wrap(plain(desc).get(), values.get_data_handle()));
+    return values;
   }
 
  private:
@@ -147,16 +153,14 @@ class Convolution {
       ONEDNN_CALL(dnnl_memory_get_memory_desc, memory.get(), &found);
       return found;
     };
-    const auto descriptor =
-        ONEDNN_MAKE(dnnl_primitive_desc, dnnl_primitive_desc_destroy, dnnl_reorder_primitive_desc_create, desc(from),
-                    engine_.get(), desc(to), engine_.get(), nullptr);
+    const auto descriptor = ONEDNN_DESCRIBE(reorder, desc(from), engine_.get(), desc(to), engine_.get(), nullptr);
     execute(ONEDNN_MAKE(dnnl_primitive, dnnl_primitive_destroy, dnnl_primitive_create, descriptor.get()).get(),
             {{DNNL_ARG_FROM, from.get()}, {DNNL_ARG_TO, to.get()}});
   }
 
   std::shared_ptr<dnnl_engine> engine_;
   std::shared_ptr<dnnl_stream> stream_;
-  std::shared_ptr<dnnl_primitive_desc> descriptor_;
+  Descriptor descriptor_;
   std::shared_ptr<dnnl_primitive> primitive_;
   std::map<int, Memory> memories_;
   std::vector<dnnl_exec_arg_t> arguments_;
@@ -189,17 +193,63 @@ class SeparateLaps final : public Stopwatch {
   std::unique_ptr<Stopwatch> inner_;
 };
 
-}  // namespace
-
-Peer make_cpu_conv_peer(const Geometry& geometry, const PeerRequest& request) {
+Peer make_peer(const PeerRequest& request, const std::map<int, int>& renamed,
+               const std::function<Descriptor(dnnl_engine_t)>& describe) {
   ONEDNN(dnnl_version)();  // says so if the library is absent
   if (auto* set_threads = openmp<void(int)>("omp_set_num_threads"))
     set_threads(tbb::this_task_arena::max_concurrency());
-  const auto convolution = std::make_shared<Convolution>(geometry, request);
-  convolution->execute();
-  const memory result = convolution->result(request.arguments.at(ANYDNN_ARG_DST));
-  const auto launch = [=](size_t /*set*/) { convolution->execute(); };
-  return {convolution->name(), std::make_unique<SeparateLaps>(make_stopwatch(request.stream, launch, 1)), result};
+  const auto primitive = std::make_shared<Primitive>(request, renamed, describe);
+  primitive->execute();
+  const memory result = primitive->result(request.arguments.at(ANYDNN_ARG_DST));
+  const auto launch = [=](size_t /*set*/) { primitive->execute(); };
+  return {primitive->name(), std::make_unique<SeparateLaps>(make_stopwatch(request.stream, launch, 1)), result};
+}
+
+}  // namespace
+
+Peer make_onednn_conv(const Geometry& g, anydnn::prop_kind prop, const PeerRequest& request) {
+  const Desc first = any_layout(request, ANYDNN_ARG_SRC);
+  const Desc second = any_layout(request, ANYDNN_ARG_WEIGHTS);
+  const Desc result = any_layout(request, ANYDNN_ARG_DST);
+  const auto attr = translate(request.attributes, g.has_groups ? 3 : 1);
+#define GEOMETRY                                                                                       \
+  g.dims({}, &Axis::stride).data(), g.dims({}, &Axis::dilation).data(), g.dims({}, &Axis::pad).data(), \
+      g.pads_right().data()
+  if (prop == anydnn::prop_kind::backward_data) {
+    return make_peer(request, {{ANYDNN_ARG_SRC, DNNL_ARG_DIFF_DST}, {ANYDNN_ARG_DST, DNNL_ARG_DIFF_SRC}},
+                     [&](dnnl_engine_t engine) {
+                       return ONEDNN_DESCRIBE(convolution_backward_data, engine, dnnl_convolution_auto, result.get(),
+                                              second.get(), first.get(), GEOMETRY, nullptr, attr.get());
+                     });
+  }
+  if (prop == anydnn::prop_kind::backward_weights) {
+    return make_peer(request, {{ANYDNN_ARG_WEIGHTS, DNNL_ARG_DIFF_DST}, {ANYDNN_ARG_DST, DNNL_ARG_DIFF_WEIGHTS}},
+                     [&](dnnl_engine_t engine) {
+                       return ONEDNN_DESCRIBE(convolution_backward_weights, engine, dnnl_convolution_auto, first.get(),
+                                              result.get(), any_layout(request, ANYDNN_ARG_DIFF_BIAS).get(),
+                                              second.get(), GEOMETRY, nullptr, attr.get());
+                     });
+  }
+  return make_peer(request, {}, [&](dnnl_engine_t engine) {
+    return ONEDNN_DESCRIBE(convolution_forward, engine, dnnl_forward_inference, dnnl_convolution_auto, first.get(),
+                           second.get(), any_layout(request, ANYDNN_ARG_BIAS).get(), result.get(), GEOMETRY,
+                           attr.get());
+  });
+#undef GEOMETRY
+}
+
+Peer make_onednn_matmul(bool packs, const PeerRequest& request) {
+  const auto as_ours = [&](int arg) {
+    const memory::desc ours = request.arguments.at(arg).get_desc();
+    return plain(ours, ours.get_strides());
+  };
+  const int rank = request.arguments.at(ANYDNN_ARG_DST).get_desc().get_ndims();
+  return make_peer(request, {}, [&](dnnl_engine_t engine) {
+    return ONEDNN_DESCRIBE(matmul, engine, as_ours(ANYDNN_ARG_SRC).get(),
+                           (packs ? any_layout(request, ANYDNN_ARG_WEIGHTS) : as_ours(ANYDNN_ARG_WEIGHTS)).get(),
+                           any_layout(request, ANYDNN_ARG_BIAS).get(), as_ours(ANYDNN_ARG_DST).get(),
+                           translate(request.attributes, 1 << (rank - 1)).get());
+  });
 }
 
 }  // namespace bench
