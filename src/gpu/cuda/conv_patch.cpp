@@ -1,11 +1,9 @@
 // Forward convolution over a few 16-bit channels, on the tensor cores of every card from sm_80 on.
 #include "gpu/common/conv_source.hpp"
-#include "gpu/cuda/mma_kernel.hpp"
+#include "gpu/cuda/gemm_shape.hpp"
 
 namespace anydnn::impl::cuda {
 namespace {
-
-using gpu::ConvStaging;
 
 constexpr int kThreads = 128;
 constexpr int kMostChannels = 8;
@@ -46,16 +44,16 @@ double estimate_us(const ConvProblem& p, const Tiling& t, const DeviceInfo& devi
   return start_us + device.launch_us + compute_us + memory_us - kOverlap * std::min(compute_us, memory_us);
 }
 
-class ConvPatch : public MmaKernel {
+class ConvPatch {
  public:
   using Problem = ConvProblem;
   struct Plan {
     Tiling tiling;
-    std::shared_ptr<const ConvStaging> staging;
+    std::shared_ptr<const Gemm> gemm;
   };
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
-    if (device.arch < 80) return decline("the card is sm_{}; it needs sm_80 or later", device.arch);
+    if (const auto refusal = check_for_tensor_cores(p, device, false)) return *refusal;
     if (size_of(p.src.type) != 2) return decline("src is {}; it takes f16 or bf16", p.src.type);
     if (p.src.size(1) > kMostChannels || p.groups() > 1) {
       return decline("src has {} channels in {} groups; it takes up to {} in one", p.src.size(1), p.groups(),
@@ -64,25 +62,25 @@ class ConvPatch : public MmaKernel {
     if (p.window[0] != WindowAxis() || p.window[1].step > 1 || p.window[2].step > 1) {
       return decline("the window {} has depth or dilation", to_string(p.window));
     }
-    if (const auto refusal = check_for_tensor_cores(p)) return *refusal;
     p.settle_layouts();
-    const ConvStaging::Needs needs{!p.src.is_plain(), !p.weights.is_plain(), !gpu::has_channels_inside(p.dst, 1)};
-    const auto staging = std::make_shared<const ConvStaging>(p, device, needs);
+    const std::shared_ptr<const Gemm> gemm = stage(p, device);
+    if (const auto refusal = check_counts(*gemm)) return *refusal;
     std::vector<Offer<Plan>> offers;
     for (const int rows : {1, 2, 4}) {
       // With four rows, no registers are left to load a residual ahead of its use.
-      if (rows == 4 && p.epilogue.operands().size() > channel_operands(p.epilogue).size()) continue;
+      if (rows == 4 && p.epilogue.operands().size() > gemm->column_operands().size()) continue;
       const Tiling t(p, rows);
       if (t.steps > kMostSteps || t.fetched > kMostFetched || t.shared_bytes > device.shared_per_group) continue;
-      const double us = staging->us() + estimate_us(p, t, device);
-      offers.push_back({{t, staging}, us, staging->ledger(), fmt::format("{}x16x{}", 4 * rows, t.n), p.aligned});
+      const double us = gemm->staging.us + estimate_us(p, t, device);
+      offers.push_back({{t, gemm}, us, gemm->staging.ledger, fmt::format("{}x16x{}", 4 * rows, t.n), p.aligned});
     }
     if (offers.empty()) return decline("the window {} needs larger patches than registers hold", to_string(p.window));
     return offers;
   }
 
-  ConvPatch(const Problem& /*problem*/, const Plan& plan, Device& device) : MmaKernel(plan.staging, device) {
-    const ConvProblem& p = plan.staging->inner();
+  ConvPatch(const Problem& /*problem*/, const Plan& plan, Device& device)
+      : plan_(plan), copier_(plan.gemm->staging, device) {
+    const auto& p = static_cast<const ConvProblem&>(*plan.gemm->results);
     const Tiling& t = plan.tiling;
     gpu::Source source = gpu::conv_source("gpu/cuda/kernels/conv_patch.cu", p);
     source.define("ROWS", t.rows).define("TILE_N", t.n).define("PIXEL", t.pixel);
@@ -93,8 +91,41 @@ class ConvPatch : public MmaKernel {
     const DeviceInfo& info = device.info();
     const int64_t resident = info.units * std::min(t.blocks_per_unit, info.shared_per_unit / (t.shared_bytes + 1024));
     const int64_t blocks = std::clamp<int64_t>(resident / t.columns, 1, t.tiles) * t.columns;
-    build(device, source, "conv_patch", {blocks, kThreads, static_cast<int>(t.shared_bytes)}, t.tiles);
+    grid_ = {blocks, kThreads, static_cast<int>(t.shared_bytes)};
+    const gpu::EpilogueForm form = plan.gemm->form(8);
+    writer_.emplace(p, gpu::SplitPlan(), form, source.define("COLUMN_OPERANDS", std::ssize(form.held)), device);
+    kernel_ = gpu::build(device, source, "conv_patch");
   }
+
+  void run(const Args& args, Queue& queue) const {
+    copier_.around(args, queue, [&](const Args& staged) {
+      gpu::KernelArgs values(staged[ANYDNN_ARG_SRC], staged[ANYDNN_ARG_WEIGHTS],
+                             static_cast<uint32_t>(plan_.tiling.tiles));
+      writer_->launch(*kernel_, grid_, values, staged, queue);
+    });
+  }
+
+ private:
+  static std::shared_ptr<const Gemm> stage(const Problem& given, const DeviceInfo& device) {
+    const auto gemm = std::make_shared<Gemm>(Gemm{given.clone(), {}, {}, {}});
+    auto& p = static_cast<ConvProblem&>(*gemm->results);
+    if (!p.src.is_plain())
+      gemm->staging.copy_in(ANYDNN_ARG_SRC, p.src, p.src.laid_out(channels_last_order(5)), p.aligned, device);
+    if (!p.weights.is_plain())
+      gemm->staging.copy_in(ANYDNN_ARG_WEIGHTS, p.weights, p.weights.laid_out(weights_channels_last_order()), p.aligned,
+                            device);
+    if (!has_inside(p.dst, 1)) gemm->staging.copy_out(p, p.dst.laid_out(channels_last_order(5)), device);
+    gemm->shape.rows = p.pixels();
+    gemm->shape.columns = gemm->shape.neighbours = p.group_oc();
+    gemm->shape.row_axes = {0, 2, 3, 4};
+    return gemm;
+  }
+
+  Plan plan_;
+  Staging::Copier copier_;
+  std::optional<gpu::ResultWriter> writer_;
+  gpu::KernelPtr kernel_;
+  gpu::Grid grid_;
 };
 
 }  // namespace

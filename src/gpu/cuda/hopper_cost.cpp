@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "gpu/cuda/hopper_gemm.hpp"
-#include "gpu/cuda/tensor_core.hpp"
 
 namespace anydnn::impl::cuda {
 namespace {
@@ -33,9 +32,9 @@ double soft_max(double sharpness, std::initializer_list<double> times) {
 
 double estimate_us(const HopperGemm& gemm, const DeviceInfo& device) {
   const HopperTiling& t = gemm.tiling;
-  const GemmShape& s = gemm.shape;
-  const auto blocks = static_cast<double>(gemm.tiles() * t.split);
-  const auto k_blocks = static_cast<double>(div_up(s.k_blocks, t.split));
+  const GemmShape& s = gemm.shape();
+  const auto blocks = static_cast<double>(gemm.work_items());
+  const auto k_blocks = static_cast<double>(div_up(gemm.k_blocks(), t.split * gemm.slices.split.count));
   const double b_lines = gemm.resident_b ? 0 : t.n;
   // Large clusters cannot use every multiprocessor.
   const double units =
@@ -44,10 +43,11 @@ double estimate_us(const HopperGemm& gemm, const DeviceInfo& device) {
 
   // One block of the depth is bound by the tensor cores, by loading B, or by the latency that the stages do not hide.
   const double unit_rate = kBurst * tensor_rate(device, s.type) / device.units;
-  const double multiply_us = 2. * t.m * t.n * s.k_bytes / static_cast<double>(size_of(s.type)) / unit_rate;
+  const double multiply_us =
+      2. * s.a_planes * t.m * t.n * gemm.k_bytes / static_cast<double>(size_of(s.type)) / unit_rate;
   const bool reuses_stages = gemm.stages < k_blocks * (t.is_persistent() ? rounds : 1);
   const double latency_us = std::max(reuses_stages ? kLoadLatencyUs / (gemm.stages - 1) : 0, kShortestBlockUs);
-  const double main_us = k_blocks * soft_max(4, {multiply_us, b_lines * s.k_bytes / kUnitBytesPerUs, latency_us});
+  const double main_us = k_blocks * soft_max(4, {multiply_us, b_lines * gemm.k_bytes / kUnitBytesPerUs, latency_us});
 
   // A tile's end hides behind the main loop of another team or block, if there is one.
   const double slowness = gemm.pieces == 0 && t.split == 1 ? 3 : 1;  // of storing from registers
@@ -58,11 +58,13 @@ double estimate_us(const HopperGemm& gemm, const DeviceInfo& device) {
 
   // A single wave of small blocks starts early, and draws its operands into the L2 cache while it waits.
   const bool is_early = !t.is_persistent() && rounds == 1;
-  const double memory_us = ((is_early ? 0 : s.read_bytes) + s.written_bytes) / device.bandwidth * kMemoryShare *
-                           (t.is_persistent() ? kPersistentMemory : 1);
-  const double cache_us = blocks * k_blocks * (t.m + b_lines / 2) * s.k_bytes / kL2BytesPerUs;
+  const double read_bytes = gemm.walk.read_bytes + gemm.gemm->operand_bytes();
+  const double memory_us = ((is_early && read_bytes < 16e6 ? 0 : read_bytes) + gemm.gemm->written_bytes()) /
+                           device.bandwidth * kMemoryShare * (t.is_persistent() ? kPersistentMemory : 1);
+  const double cache_us =
+      blocks * k_blocks * (gemm.a_rows() * s.a_planes + b_lines / 2 / t.pair) * gemm.k_bytes / kL2BytesPerUs;
   const double start_us = is_early ? kStartUs : t.is_persistent() ? kPersistentStartUs : kCrowdedStartUs;
-  return start_us + soft_max(2.4, {compute_us, cache_us, memory_us});
+  return gemm.gemm->staging.us + gemm.slices.us + start_us + soft_max(2.4, {compute_us, cache_us, memory_us});
 }
 
 }  // namespace anydnn::impl::cuda

@@ -1,7 +1,9 @@
 #include "gpu/cuda/hopper_gemm.hpp"
 
 #include <bit>
-#include <optional>
+#include <cmath>
+
+#include "gpu/common/indexing.hpp"
 
 namespace anydnn::impl::cuda {
 namespace {
@@ -13,88 +15,149 @@ constexpr int kLargestResidentB = 72 << 10;
 constexpr std::array kTilings = std::to_array<HopperTiling>({
     {128, 128, 2, 1, 1}, {192, 128, 2, 1, 1}, {64, 256, 2, 1, 1}, {128, 64, 2, 1, 1}, {128, 32, 2, 1, 1},
     {128, 96, 2, 1, 1}, {128, 160, 2, 1, 1}, {128, 192, 2, 1, 1}, {64, 128, 3, 1, 1}, {64, 64, 3, 1, 1},
-    {128, 128, 1, 2, 1}, {192, 128, 1, 3, 1}, {128, 160, 1, 2, 1}, {128, 192, 1, 2, 1},
+    {128, 128, 1, 2, 1}, {192, 128, 1, 3, 1}, {128, 160, 1, 2, 1}, {128, 192, 1, 2, 1}, {128, 256, 1, 2, 1},
+    {256, 128, 1, 2, 1}, {256, 192, 1, 2, 1}, {64, 192, 1, 1, 1}, {64, 256, 1, 1, 1}, {256, 64, 1, 2, 1},
+    {128, 128, 2, 1, 1, 1, 2}, {128, 192, 2, 1, 1, 1, 2}, {192, 128, 2, 1, 1, 1, 2}, {64, 256, 2, 1, 1, 1, 2},
+    {128, 192, 1, 2, 1, 1, 2}, {128, 256, 1, 2, 1, 1, 2}, {256, 192, 1, 2, 1, 1, 2}, {128, 128, 1, 2, 1, 1, 2},
     {64, 128, 1, 1, 2}, {64, 64, 1, 1, 2}, {64, 32, 1, 1, 2},
-    {64, 64, 1, 1, 2, 2}, {64, 64, 1, 1, 2, 4}, {64, 64, 1, 1, 2, 8},
+    {64, 64, 1, 1, 2, 2}, {64, 64, 1, 1, 2, 4}, {64, 64, 1, 1, 2, 8}, {64, 128, 1, 1, 2, 2}, {64, 128, 1, 1, 2, 4},
+    {128, 128, 1, 2, 1, 2}, {128, 128, 1, 2, 1, 4}, {128, 256, 1, 2, 1, 2}, {128, 192, 1, 2, 1, 2},
 });
 // clang-format on
 
+bool is_possible(const HopperTiling& t, const GemmShape& s) {
+  const int columns = t.n / s.sums;
+  if (columns % (s.b_across[0] || s.b_across[s.sums - 1] ? 64 : 32) != 0 || columns / t.split < 8) return false;
+  return (t.pair == 1 || s.may_pair) && (t.split == 1 || !s.has_phases);
+}
+
 // Whether a tiling could ever be the best: the rest are not worth a score.
 bool is_sensible(const HopperTiling& t, const GemmShape& s, const DeviceInfo& device) {
-  const int64_t tiles = div_up(s.rows, t.m) * div_up(s.columns, t.n) * s.groups;
-  // The widths between the powers of two are there only to waste fewer columns.
-  const int64_t covered = round_up(s.columns, t.n);
-  if (!std::has_single_bit<unsigned>(t.n) && (covered >= round_up(s.columns, 128) || covered > round_up(s.columns, 64)))
+  const int n = t.n / s.sums;
+  const int64_t narrowest = s.b_across[0] || s.b_across[s.sums - 1] ? 64 : 32 * (3 - s.sums);
+  // The widths between the powers of two are there only to waste fewer columns, or fewer places in the last wave.
+  const int64_t covered = round_up(s.columns, n);
+  const bool wastes = covered >= round_up(s.columns, 128) || covered > round_up(s.columns, 64);
+  if (!std::has_single_bit<unsigned>(n) && wastes && !(s.may_split && n == 192 && covered < s.columns * 9 / 8))
     return false;
-  if (t.n < 64 ? s.columns > t.n : t.n >= 2 * s.columns && t.split == 1) return false;
-  return t.split == 1 || (s.k_blocks >= t.split && tiles * t.split <= 3 * int64_t{device.units});
+  if (n < narrowest ? s.columns > n : n >= 2 * s.columns && n > narrowest) return false;
+  if (s.may_split ? t.m * t.pair >= 2 * s.rows && t.m * t.pair > 64
+                  : t.m > 192 || (t.teams == 1 && t.n > 192) || (t.split > 1 && t.n > 64) ||
+                        (t.is_persistent() && t.consumer_warps() == 4))
+    return false;
+  return t.split == 1 || s.tiles(t.m, n) * t.split <= (2 * t.blocks_per_unit - 1) * int64_t{device.units};
+}
+
+// Whether each output, and this operand if there is one, has dst's type and lines of 16-byte vectors.
+bool can_stage(const Gemm& gemm, const Tensor& tensor) {
+  const DataType type = gemm.results->dst.type;
+  const auto run = static_cast<int>(kVectorBytes / size_of(type));
+  return !is_integer(type) && tensor.type == type && gemm.shape.neighbours % run == 0 &&
+         gpu::has_vectors(tensor, gemm.shape.axis, run);
+}
+
+void plan_output(HopperGemm& plan) {
+  const Gemm& gemm = *plan.gemm;
+  const HopperTiling& t = plan.tiling;
+  const std::vector<Operand> outputs = gpu::outputs_of(*gemm.results);
+  if (t.split > 1 || plan.slices.split.count > 1) return;
+  if (!std::all_of(outputs.begin(), outputs.end(), [&](const Operand& o) { return can_stage(gemm, o.tensor); })) return;
+  plan.pieces = static_cast<int>(outputs.size());
+  const std::vector<Operand> held = gemm.column_operands();
+  for (const Operand* operand : gemm.results->epilogue.operands()) {
+    const bool is_free = std::find(held.begin(), held.end(), *operand) == held.end();
+    if (outputs.size() > 1 || !is_free || !operand->is_streamed(gemm.results->dst) || !can_stage(gemm, operand->tensor))
+      continue;
+    plan.tile_operand = *operand;
+    plan.pieces = static_cast<int>(t.m / 64 / t.team_size * plan.columns() * size_of(operand->tensor.type) /
+                                   plan.piece_row_bytes());
+    return;
+  }
 }
 
 // Registers are dealt to each quarter of a multiprocessor, so a lone producer warp costs as many as a warpgroup.
 // Where the consumers need more than an equal share, the producer is a whole warpgroup that gives its share up.
-void share_registers(HopperGemm& gemm) {
-  const HopperTiling& t = gemm.tiling;
+void share_registers(HopperGemm& plan) {
+  const HopperTiling& t = plan.tiling;
   const int consumers = t.consumer_warps() / 4;
   const int equal_share = 512 / ((consumers + 1) * t.blocks_per_unit) / 8 * 8;
   const int sums = t.m / t.team_size * t.n / 128;
   const bool trades = sums + 48 > equal_share;
-  gemm.producer_registers = consumers == 2 ? 40 : 32;
-  gemm.consumer_registers = trades ? (equal_share * (consumers + 1) - gemm.producer_registers) / consumers / 8 * 8 : 0;
-  gemm.grid.threads = 128 * consumers + (trades ? 128 : 32);
+  plan.producer_registers = consumers == 2 ? 40 : 32;
+  plan.consumer_registers = trades ? (equal_share * (consumers + 1) - plan.producer_registers) / consumers / 8 * 8 : 0;
+  plan.grid.threads = 128 * consumers + (trades ? 128 : 32);
 }
 
 // Mirrors SharedMemory in kernels/hopper/layout.cuh, which checks the sum.
-int64_t shared_bytes(const HopperGemm& gemm) {
-  const HopperTiling& t = gemm.tiling;
-  const int64_t lines = gemm.stages * t.m + (gemm.resident_b ? gemm.shape.k_blocks : gemm.stages) * t.n;
-  const int exchange = t.split > 1 ? t.m * t.n * 4 : t.consumer_warps() * gemm.pieces * 16 * gemm.piece_row_bytes();
-  return round_up(lines * gemm.shape.k_bytes, 1024) + exchange + 8 * (2 * gemm.stages + t.teams + t.consumer_warps());
+int64_t shared_bytes(const HopperGemm& plan) {
+  const HopperTiling& t = plan.tiling;
+  const int64_t lines =
+      plan.stages * plan.a_rows() * plan.shape().a_planes + (plan.resident_b ? plan.k_blocks() : plan.stages) * t.n;
+  const int64_t stages = round_up(lines * plan.k_bytes, 1024);
+  const int64_t exchange = t.split > 1 ? t.m * t.n * 4 : t.consumer_warps() * plan.pieces * 16 * plan.piece_row_bytes();
+  return (plan.exchanges_in_stages() ? std::max(stages, exchange) : stages + exchange) +
+         8 * (2 * plan.stages + t.teams + t.consumer_warps());
 }
 
-std::optional<HopperGemm> fit(const HopperTiling& t, const GemmShape& s, const DeviceInfo& device) {
-  HopperGemm gemm{t, s};
-  if (s.can_stage && t.split == 1) {
-    const auto all = static_cast<int>(t.m / 64 / t.team_size * t.n * size_of(s.dst_type) / gemm.piece_row_bytes());
-    gemm.pieces = s.has_tile_operand ? all : all % 2 == 0 ? 2 : 1;
-  }
-  gemm.dst_passes_cache = s.written_bytes > static_cast<double>(device.l2_bytes);
+bool fit(HopperGemm& plan, const DeviceInfo& device) {
+  const HopperTiling& t = plan.tiling;
+  const GemmShape& s = plan.shape();
+  plan_output(plan);
   const int64_t units = device.units;
-  gemm.resident_b = t.is_persistent() && s.k_blocks * t.n * s.k_bytes <= kLargestResidentB &&
-                    units % gemm.tiles_per_row() <= units / 25 && gemm.tiles_per_row() <= units;
+  const bool keeps_b = t.is_persistent() && t.pair == 1 && !s.is_layered && s.has_fixed_depth &&
+                       plan.slices.split.count == 1 && plan.walk.band == plan.tiles_per_row();
+  plan.resident_b = keeps_b && plan.k_blocks() * t.n * plan.k_bytes <= kLargestResidentB &&
+                    units % plan.tiles_per_row() <= units / 25 && plan.tiles_per_row() <= units;
 
   // As many stages as fit: they matter more than anything else.
   const int64_t room = std::min(device.shared_per_group, device.shared_per_unit / t.blocks_per_unit - 1024);
-  const auto useful =
-      static_cast<int>(t.is_persistent() ? kMostStages : std::min<int64_t>(div_up(s.k_blocks, t.split), kMostStages));
-  const auto fill_with_stages = [&] {
-    gemm.stages = useful;
-    while (gemm.stages > 0 && shared_bytes(gemm) > room) --gemm.stages;
-  };
-  fill_with_stages();
-  // A team that takes turns has time to wait for its stores, so a stage is worth more than its second buffer.
-  if (t.teams > 1 && gemm.stages < 5 && gemm.pieces > 1 && !s.has_tile_operand) {
-    gemm.pieces = 1;
-    fill_with_stages();
-  }
-  if (gemm.stages < std::min(useful, 3)) return std::nullopt;
+  const int64_t own_blocks = div_up(plan.k_blocks() * (s.has_phases ? s.layers : 1), t.split * plan.slices.split.count);
+  const auto useful = static_cast<int>(t.is_persistent() ? kMostStages : std::min<int64_t>(own_blocks, kMostStages));
+  plan.stages = useful;
+  while (plan.stages > 0 && shared_bytes(plan) > room) --plan.stages;
+  if (plan.stages < std::min(useful, 3)) return false;
 
-  share_registers(gemm);
-  const int64_t persistent_blocks = gemm.resident_b ? units - units % gemm.tiles_per_row() : units;
-  gemm.grid.groups = t.is_persistent() ? std::min(gemm.tiles(), persistent_blocks) : gemm.tiles() * t.split;
-  gemm.grid.shared_bytes = static_cast<int>(shared_bytes(gemm));
-  gemm.grid.cluster = t.split;
-  return gemm;
+  share_registers(plan);
+  const int64_t items = plan.work_items() / plan.slices.launches();
+  plan.grid.groups =
+      t.is_persistent() ? std::min(items, units - units % (plan.resident_b ? plan.tiles_per_row() : t.pair)) : items;
+  plan.grid.shared_bytes = static_cast<int>(shared_bytes(plan));
+  plan.grid.cluster = t.split * t.pair;
+  return true;
 }
 
 }  // namespace
 
-std::vector<HopperGemm> plan_hopper_gemms(const GemmShape& shape, const DeviceInfo& device) {
+std::vector<HopperGemm> plan_hopper_gemms(const std::shared_ptr<const Gemm>& gemm, int k_bytes,
+                                          const DeviceInfo& device) {
+  const GemmShape& s = gemm->shape;
+  const Split wanted = s.may_split ? gemm->results->attr.split : Split{.count = 0};
   std::vector<HopperGemm> plans;
-  for (const HopperTiling& tiling : kTilings) {
-    if (!is_sensible(tiling, shape, device)) continue;
-    if (const std::optional<HopperGemm> gemm = fit(tiling, shape, device)) plans.push_back(*gemm);
+  for (const HopperTiling& t : kTilings) {
+    if (!is_possible(t, s) || !is_sensible(t, s, device)) continue;
+    const int64_t places = device.units * t.blocks_per_unit;
+    const HopperGemm whole{
+        gemm, t, k_bytes, gemm->staging.ledger, {}, {s, t.m * t.pair, t.n / s.sums, places / t.pair, device}};
+    const bool admits_cluster = wanted.kind != split_k_kind::serial && (wanted.count == 0 || wanted.count == t.split);
+    if (t.split > 1 && (!admits_cluster || whole.k_blocks() < t.split)) continue;
+    for (const Split& split :
+         t.split > 1 ? std::vector{Split()} : gemm->splits(whole.k_blocks(), whole.work_items(), places)) {
+      if (split.count > 1 && (t.teams > 1 || t.pair > 1)) continue;  // a block has one slice, or few
+      HopperGemm plan = whole;
+      plan.slices = gpu::SplitPlan(*gemm->results, split, device, plan.ledger);
+      if (fit(plan, device)) plans.push_back(plan);
+    }
   }
   return plans;
+}
+
+int64_t HopperGemm::k_blocks() const {
+  return static_cast<int64_t>(std::ceil(shape().taps * static_cast<double>(div_up(shape().channels, block_depth()))));
+}
+
+int HopperGemm::b_box() const {
+  if (shape().b_across[0] || shape().b_across[shape().sums - 1]) return 64;
+  return tiling.n / std::max(shape().sums, tiling.pair);
 }
 
 std::string HopperGemm::name() const {
@@ -103,24 +166,8 @@ std::string HopperGemm::name() const {
                                : t.teams > 1       ? fmt::format("pingpong{}", t.teams)
                                : t.is_persistent() ? fmt::format("team{}", t.team_size)
                                                    : fmt::format("single{}", t.blocks_per_unit);
-  return fmt::format("{}x{}:{}", t.m, t.n, schedule);
-}
-
-void HopperGemm::define_constants(gpu::Source& source) const {
-  const HopperTiling& t = tiling;
-  source.define("TILE_M", t.m).define("TILE_N", t.n).define("TEAMS", t.teams).define("TEAM_SIZE", t.team_size);
-  source.define("SPLIT_K", t.split)
-      .define("PERSISTENT", t.is_persistent() ? 1 : 0)
-      .define("BLOCKS_PER_UNIT", t.blocks_per_unit);
-  source.define("K_BLOCKS", shape.k_blocks).define("K_BYTES", shape.k_bytes).define("STAGES", stages);
-  source.define("RESIDENT_B", resident_b ? 1 : 0)
-      .define("PIECES", pieces)
-      .define("TILE_OPERAND", holds_tile_operand() ? 1 : 0);
-  source.define("THREADS", grid.threads)
-      .define("SHARED_BYTES", grid.shared_bytes)
-      .define("DST_BYTES", size_of(shape.dst_type));
-  source.define("PIECE_ROW_BYTES", piece_row_bytes());
-  source.define("CONSUMER_REGISTERS", consumer_registers).define("PRODUCER_REGISTERS", producer_registers);
+  return fmt::format("{}x{}:{}{}{}{}", t.m, columns(), schedule, t.pair > 1 ? ":pair" : "", slices.suffix(),
+                     gemm->suffix);
 }
 
 }  // namespace anydnn::impl::cuda

@@ -1,62 +1,63 @@
-// Plans the Hopper matrix product of kernels/hopper: its tilings, their resources and their estimated times.
+// The tilings of the Hopper GEMM, how each fits into a multiprocessor, and its score.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "common/device.hpp"
-#include "gpu/common/device.hpp"
+#include "gpu/cuda/gemm_shape.hpp"
 
 namespace anydnn::impl::cuda {
 
-struct GemmShape {
-  int64_t rows;
-  int64_t columns;  // of one group
-  int64_t groups;
-  int64_t k_blocks;
-  int k_bytes;  // the depth of a block, and its swizzle: 32, 64 or 128
-  DataType type;
-  DataType dst_type;
-  bool can_stage;         // the copy engine can store dst
-  bool has_tile_operand;  // and load one operand of the epilogue in the same way
-  double read_bytes;      // the least that must come from memory
-  double written_bytes;
-};
-
 struct HopperTiling {
-  int m, n;
+  int m, n;             // n counts the columns of all sums
   int teams;            // that take turns, each with a tile of its own
   int team_size;        // warpgroups that share a tile
-  int blocks_per_unit;  // 1: persistent blocks; more: a block for each tile
-  int split = 1;        // blocks that share a tile's depth
+  int blocks_per_unit;  // 1: persistent blocks, unless they split; more: a block for each tile
+  int split = 1;        // blocks of a cluster that share a tile's depth
+  int pair = 1;         // blocks of a cluster that share B
 
-  bool is_persistent() const { return blocks_per_unit == 1; }
+  bool is_persistent() const { return blocks_per_unit == 1 && split == 1; }
   int consumer_warps() const { return 4 * teams * team_size; }
 };
 
 struct HopperGemm {
+  std::shared_ptr<const Gemm> gemm;
   HopperTiling tiling;
-  GemmShape shape;
+  int k_bytes;  // the depth of a block, and its swizzle: 32, 64 or 128
+  ScratchLedger ledger;
+  gpu::SplitPlan slices;  // through the scratchpad
+  TileWalk walk;
   int stages = 0;
   int pieces = 0;  // a warp's buffers for the staged output; 0: results are stored from registers
+  std::optional<Operand> tile_operand = {};  // such as a residual, which is loaded as dst is stored
   bool resident_b = false;
-  bool dst_passes_cache = false;
   int consumer_registers = 0;  // 0: the roles do not trade registers
   int producer_registers = 0;
   gpu::Grid grid = {};
 
+  const GemmShape& shape() const { return gemm->shape; }
+  int columns() const { return tiling.n / shape().sums; }
+  int block_depth() const { return static_cast<int>(k_bytes / size_of(shape().type)); }
+  int64_t k_blocks() const;
+  // The rows of A that are loaded, and the lines of A and B that one copy brings.
+  int a_rows() const {
+    return tiling.m == 64 && shape().rows <= 32 && shape().may_pair && !shape().a_across ? 32 : tiling.m;
+  }
+  int a_box() const { return shape().a_across ? 64 : a_rows(); }
+  int b_box() const;
   // The staged output stores pieces of 16 rows of this length.
-  int piece_row_bytes() const { return tiling.n * size_of(shape.dst_type) % 128 == 0 ? 128 : 64; }
-  bool holds_tile_operand() const { return shape.has_tile_operand && pieces > 0; }
-  int64_t tiles_per_row() const { return shape.groups * div_up(shape.columns, tiling.n); }
-  int64_t tiles() const { return div_up(shape.rows, tiling.m) * tiles_per_row(); }
+  int piece_row_bytes() const { return columns() * size_of(gemm->results->dst.type) % 128 == 0 ? 128 : 64; }
+  // A large tile has no room for a cluster's partial sums but where its stages were.
+  bool exchanges_in_stages() const { return tiling.split > 1 && tiling.blocks_per_unit == 1; }
+  int64_t tiles_per_row() const { return shape().groups * div_up(shape().columns, columns()); }
+  // For all launches, and with each block of a cluster counted.
+  int64_t work_items() const {
+    return shape().tiles(tiling.m * tiling.pair, columns()) * tiling.pair * tiling.split * slices.split.count;
+  }
   // "128x128:pingpong2"
   std::string name() const;
-  void define_constants(gpu::Source& source) const;
 };
 
-// Every tiling that fits the shape and the device.
-std::vector<HopperGemm> plan_hopper_gemms(const GemmShape& shape, const DeviceInfo& device);
-double estimate_us(const HopperGemm& gemm, const DeviceInfo& device);
+// Every tiling that fits the product and the device.
+std::vector<HopperGemm> plan_hopper_gemms(const std::shared_ptr<const Gemm>& gemm, int k_bytes,
+                                          const DeviceInfo& device);
+double estimate_us(const HopperGemm& plan, const DeviceInfo& device);
 
 }  // namespace anydnn::impl::cuda

@@ -6,7 +6,13 @@
 #define ANYDNN_CUDA_IMPLS(ANYDNN_IMPL) \
   ANYDNN_IMPL(conv_wgmma)              \
   ANYDNN_IMPL(conv_mma)                \
-  ANYDNN_IMPL(conv_patch)
+  ANYDNN_IMPL(conv_patch)              \
+  ANYDNN_IMPL(conv_phases_wgmma)       \
+  ANYDNN_IMPL(conv_phases_mma)         \
+  ANYDNN_IMPL(conv_weights_wgmma)      \
+  ANYDNN_IMPL(conv_weights_mma)        \
+  ANYDNN_IMPL(matmul_wgmma)            \
+  ANYDNN_IMPL(matmul_mma)
 
 namespace anydnn::impl::cuda {
 

@@ -1,6 +1,6 @@
 #include "gpu/cuda/tensor_map.hpp"
 
-#include "gpu/common/conv_staging.hpp"
+#include "gpu/cuda/staging.hpp"
 
 namespace anydnn::impl::cuda {
 namespace {
@@ -17,7 +17,7 @@ bool suits_copy_engine(const Tensor& tensor, int channel_axis) {
         (bytes == 0 || bytes % kVectorBytes != 0 || bytes >= int64_t{1} << 40))
       return false;
   }
-  return gpu::has_channels_inside(tensor, channel_axis);
+  return has_inside(tensor, channel_axis);
 }
 
 int spatial_rank(const Window& window) {

@@ -43,18 +43,15 @@ FUNC void add_partial(const Results* r, float* x, Position at, u32 slice) {
   }
 }
 
-// Whether x is now complete. If not, it has been left in the scratchpad.
-FUNC bool complete_sums(const Results* r, float* x, Position at, u32 slice) {
-  if (!IS_SERIAL && !IS_PARALLEL) return true;
-  const bool is_last = IS_SERIAL && r->first_slice + 1 == r->slices;
-  if (is_padding(at)) return is_last;
-  if (IS_SERIAL && r->first_slice > 0) add_partial(r, x, at, 0);
-  if (is_last) return true;
+FUNC void store_partial(const Results* r, const float* x, Position at, u32 slice) {
   UNROLL
   for (int i = 0; i < SUMS * RESULT_RUN; i += PARTIAL_RUN)
     store_f32(partial_at(r, at, slice, i / RESULT_RUN) + i % RESULT_RUN, x + i, PARTIAL_RUN);
-  return false;
 }
+
+// Whether this launch adds to the sums of an earlier one, and whether they are complete after it.
+FUNC bool follows_a_slice(const Results* r) { return IS_SERIAL && r->first_slice > 0; }
+FUNC bool ends_the_sums(const Results* r) { return IS_SERIAL ? r->first_slice + 1 == r->slices : !IS_PARALLEL; }
 
 #define STORE_OUTPUT(n)                              \
   UNROLL                                             \
@@ -73,12 +70,16 @@ FUNC void store_results(const Results* r, const float* x, Position at) {
 
 // `at` lies in dst, or in its padding, which gets zeros.
 FUNC void finish_sums(const Results* r, float* x, Position at, u32 slice, const float* held) {
-  if (!complete_sums(r, x, at, slice)) return;
   if (is_padding(at)) {
     UNROLL
     for (int i = 0; i < RESULT_RUN; ++i) x[i] = 0;
   } else {
-    apply_epilogue(&r->epilogue, x, at, held);
+    if (follows_a_slice(r)) add_partial(r, x, at, 0);
+    if (ends_the_sums(r)) {
+      apply_epilogue(&r->epilogue, x, at, held);
+    } else {
+      store_partial(r, x, at, slice);
+    }
   }
-  store_results(r, x, at);
+  if (ends_the_sums(r)) store_results(r, x, at);
 }

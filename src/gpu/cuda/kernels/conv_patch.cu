@@ -3,8 +3,7 @@
 // A persistent block keeps its filters in shared memory, and passes patches of the image through it. There, the inputs
 // under one row of a filter are contiguous, so the operands are read in place and no window is ever copied. A tile is
 // 16 outputs wide; each of the 4 warps takes ROWS rows of it.
-#include "gpu/cuda/kernels/conv_geometry.cuh"
-// These need the geometry.
+#include "gpu/common/kernels/window.h"
 #include "gpu/cuda/kernels/ampere/output.cuh"
 #include "gpu/cuda/kernels/ptx/mma.cuh"
 
@@ -118,10 +117,10 @@ FUNC void multiply(Sums& sums, const Shared& shared, u32 buffer) {
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_UNIT)
-    conv_patch(BUFFER(src), BUFFER(weights), BUFFER(dst), u32 tiles EPILOGUE_PARAMETERS) {
+    conv_patch(BUFFER(src), BUFFER(weights), u32 tiles RESULT_PARAMETERS) {
   extern __shared__ __align__(16) char shared_bytes[];
   Shared& shared = *reinterpret_cast<Shared*>(shared_bytes);
-  const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
+  const Results results = RESULTS_FROM_PARAMETERS;
   const u32 first_column = blockIdx.x % TILES_N * TILE_N;
   const u32 step = gridDim.x / TILES_N;
   await_previous_kernel();
@@ -138,9 +137,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_UNIT)
       Sums sums = {};
       multiply(sums, shared, buffer ^ 1);
       const Position corner = moved(first_output(next - step), 3, warp_id() * ROWS);
-      store_sums(sums, 0, first_column, epilogue, ADDRESS(DST_T, dst), [&](u32 i, Position& at) {
-        at = moved(moved(corner, 3, i / 16), 4, i % 16);
-        return (OUT_H % TILE_H == 0 || at.d[3] < OUT_H) && (OUT_W % 16 == 0 || at.d[4] < OUT_W);
+      store_sums<true>(&sums, results, 0, [&](u32 row, u32 column, int run, Position& at) {
+        at = moved(moved(corner, 3, row / 16), 4, row % 16);
+        at.d[1] = min(first_column + column, u32(OC - run));
+        return (OUT_H % TILE_H == 0 || at.d[3] < OUT_H) && (OUT_W % 16 == 0 || at.d[4] < OUT_W) &&
+               (OC % TILE_N == 0 || first_column + column < OC);
       });
     }
     if (next >= tiles) return;

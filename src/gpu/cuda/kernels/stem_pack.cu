@@ -31,7 +31,7 @@ KERNEL(THREADS) stem_pack(BUFFER(src), BUFFER(weights), BUFFER(packed_src), BUFF
       const Position at = {{n, c, 0, top + h, left + w}};
       return (uindex_t)at.d[3] < IN_H && (uindex_t)at.d[4] < IN_W ? ADDRESS(SRC_T, src)[src_offset(at)] : 0;
     });
-  } else if (const u32 i = id - pixels; i < OC * PACKED_TAPS_H * PACKED_TAPS_W) {
+  } else if (const u32 i = id - pixels; i < FILTER_PIXELS) {
     const index_t oc = i / (PACKED_TAPS_H * PACKED_TAPS_W);
     const index_t top = i / PACKED_TAPS_W % PACKED_TAPS_H * STRIDE_H;
     const index_t left = i % PACKED_TAPS_W * STRIDE_W;

@@ -1,72 +1,104 @@
 // The body of every kernel that is a matrix product on mma.sync, for sm_80 and later. A block computes one tile, with
 // WARPS_M x WARPS_N warps, and all its threads copy ahead into a ring of STAGES slices of the depth.
 //
-// Its includer defines Position result_at(row, group, column), and a Loader whose copy_a(to, line, k) and
-// copy_b(to, line, k) start the copy of 16 bytes from depth k of one of this thread's lines.
+// Its includer has a geometry, and a Loader that is made of Tensors and a Tile. Its depth(extent) is that of the tile,
+// and a(plane, row, k) and b(sum, column, k) give an Element.
 #pragma once
 #include "gpu/cuda/kernels/ampere/output.cuh"
-#include "gpu/cuda/kernels/ptx/mma.cuh"
-#include "gpu/cuda/kernels/ptx/warp.cuh"
+#include "gpu/cuda/kernels/ampere/panel.cuh"
 #include "gpu/cuda/kernels/scheduler.cuh"
 
-constexpr int THREADS = 32 * WARPS_M * WARPS_N;
 constexpr int WARP_M = TILE_M / WARPS_M;
 constexpr int WARP_N = TILE_N / WARPS_N;
-constexpr u32 SLICE_BYTES = 64;
-constexpr u32 STAGE_BYTES = (TILE_M + TILE_N) * SLICE_BYTES;
-constexpr u32 CHUNK = 16 / sizeof(SRC_T);  // elements in 16 bytes
+constexpr bool DEALT = !B0_ACROSS && !B1_ACROSS;  // see column_of_line
 
-// A thread copies one chunk of every LINE_STEP-th line of each slice.
-constexpr int LINE_STEP = THREADS / 4;
-constexpr int A_LINES = TILE_M / LINE_STEP;
-constexpr int B_LINES = TILE_N / LINE_STEP;
-FUNC u32 own_line(int i) { return threadIdx.x / 4 + i * LINE_STEP; }
+using Sums = float[SUMS][WARP_M / 16][WARP_N / 8][4];
 
-// The chunks of a line are permuted, so that 8 lines cover all banks.
-FUNC u32 chunk_offset(u32 line, u32 chunk) { return line * SLICE_BYTES + (chunk ^ line / 2 % 4) * 16; }
+struct Tensors {
+  const SRC_T* a[2];
+  const SRC_T* b[2];
+};
 
-using Sums = float[WARP_M / 16][WARP_N / 8][4];
+struct Stage {
+  using A = Panel<TILE_M, A_ACROSS, A_RUN>;
+  using B0 = Panel<TILE_N, B0_ACROSS, B0_RUN>;
+  using B1 = Panel<TILE_N, B1_ACROSS, B1_RUN>;
+  static constexpr u32 BYTES = A_PLANES * A::BYTES + SUMS * B0::BYTES;
+
+  u32 base;
+
+  FUNC A a(int plane) const { return {base + plane * A::BYTES}; }
+  FUNC B0 b0() const { return {a(A_PLANES).base}; }
+  FUNC B1 b1() const { return {b0().base + B0::BYTES}; }
+};
 
 template <class Loader>
-FUNC void copy_slice(const Loader& loader, u32 stage, u32 slice) {
-  const u32 chunk = threadIdx.x % 4;
-  const u32 k = (4 * slice + chunk) * CHUNK;
+FUNC void copy_slice(const Loader& loader, Extent extent, Stage stage, u32 slice) {
+  const auto unless = [&](bool is_outside, u32 k, Element element) {
+    element.exists = element.exists && !is_outside && k < loader.depth(extent);
+    return element;
+  };
+  const auto find_b = [&](int sum) {
+    return [&, sum](u32 line, u32 k) {
+      const u32 column = loader.tile.column + (DEALT ? column_of_line(line) : line);
+      return unless(COLUMNS % TILE_N != 0 && column >= COLUMNS, k, loader.b(sum, column, k));
+    };
+  };
   UNROLL
-  for (int i = 0; i < A_LINES; ++i) loader.copy_a(stage + chunk_offset(own_line(i), chunk), i, k);
-  UNROLL
-  for (int i = 0; i < B_LINES; ++i) loader.copy_b(stage + chunk_offset(TILE_M + own_line(i), chunk), i, k);
+  for (int plane = 0; plane < A_PLANES; ++plane) {
+    stage.a(plane).copy(slice * SLICE, [&](u32 line, u32 k) {
+      return unless(loader.tile.row + line >= extent.rows, k, loader.a(plane, loader.tile.row + line, k));
+    });
+  }
+  stage.b0().copy(slice * SLICE, find_b(0));
+  if constexpr (SUMS == 2) stage.b1().copy(slice * SLICE, find_b(1));
 }
 
-FUNC void multiply_slice(Sums& sums, u32 stage, u32 warp_row, u32 warp_column) {
-  const u32 lane = lane_id();
+// Adds SIGN * a * b to 16 columns of one sum.
+template <int SIGN>
+FUNC void multiply_columns(float (&sums)[WARP_M / 16][WARP_N / 8][4], int j, const u32 (&a)[WARP_M / 16][4],
+                           const u32 (&b)[4]) {
+  constexpr u32 FLIP = SIGN > 0 ? 0 : sizeof(SRC_T) == 2 ? 0x80008000 : 0x80000000;
+  UNROLL
+  for (int i = 0; i < WARP_M / 16; ++i) {
+    mma(sums[i][j], a[i], b[0] ^ FLIP, b[1] ^ FLIP);
+    mma(sums[i][j + 1], a[i], b[2] ^ FLIP, b[3] ^ FLIP);
+  }
+}
+
+FUNC void multiply_slice(Sums& sums, Stage stage, u32 warp_row, u32 warp_column) {
   UNROLL
   for (int half = 0; half < 2; ++half) {
-    u32 a[WARP_M / 16][4];
+    u32 a[A_PLANES][WARP_M / 16][4];
     UNROLL
-    for (int i = 0; i < WARP_M / 16; ++i) {
-      load_matrices(a[i], stage + chunk_offset(warp_row + 16 * i + lane % 16, 2 * half + lane / 16));
-      round_operands(a[i]);
-    }
+    for (int i = 0; i < A_PLANES * WARP_M / 16; ++i)
+      stage.a(i % A_PLANES).read<false>(a[i % A_PLANES][i / A_PLANES], warp_row + i / A_PLANES * 16, half);
     UNROLL
     for (int j = 0; j < WARP_N / 8; j += 2) {
-      u32 b[4];
-      load_matrices(
-          b, stage + chunk_offset(TILE_M + warp_column + 8 * j + lane / 16 * 8 + lane % 8, 2 * half + lane / 8 % 2));
-      round_operands(b);
-      UNROLL
-      for (int i = 0; i < WARP_M / 16; ++i) {
-        mma(sums[i][j], a[i], b[0], b[1]);
-        mma(sums[i][j + 1], a[i], b[2], b[3]);
-      }
+      u32 b[SUMS][4];
+      stage.b0().read<true>(b[0], warp_column + 8 * j, half);
+      if constexpr (SUMS == 2) stage.b1().read<true>(b[SUMS - 1], warp_column + 8 * j, half);
+      multiply_columns<1>(sums[0], j, a[0], b[0]);
+#if A_PLANES == 2
+      multiply_columns<WEIGHTS_SIGN>(sums[1], j, a[0], b[1]);
+      multiply_columns<-SRC_SIGN * WEIGHTS_SIGN>(sums[0], j, a[1], b[1]);
+      multiply_columns<SRC_SIGN>(sums[1], j, a[1], b[0]);
+#elif SUMS == 2
+      multiply_columns<1>(sums[1], j, a[0], b[1]);
+#endif
     }
   }
 }
 
 template <class Loader>
-FUNC void gemm(const Loader& loader, Tile tile, u32 rows, u32 depth, const Epilogue& epilogue, DST_T* dst) {
+FUNC void gemm(const Tensors& tensors, Extent extent, const Results& results) {
   extern __shared__ __align__(128) char shared_bytes[];
-  const auto stage = [&](u32 slice) { return shared_address(shared_bytes) + slice % STAGES * STAGE_BYTES; };
-  const u32 slices = (depth + 4 * CHUNK - 1) / (4 * CHUNK);
+  const auto stage = [&](u32 step) { return Stage{shared_address(shared_bytes) + step % STAGES * Stage::BYTES}; };
+  const Tile tile = Scheduler<false, 1, 1>(extent, results).tile(0);
+  const Loader loader{tensors, tile};
+  const u32 all = (loader.depth(extent) + SLICE - 1) / SLICE;
+  const u32 first = slice_start(&results, tile.slice, all);
+  const u32 steps = slice_start(&results, tile.slice + 1, all) - first;
   const u32 warp_row = warp_id() / WARPS_N * WARP_M;
   const u32 warp_column = warp_id() % WARPS_N * WARP_N;
   await_previous_kernel();
@@ -74,15 +106,21 @@ FUNC void gemm(const Loader& loader, Tile tile, u32 rows, u32 depth, const Epilo
   // Each round copies one slice and multiplies the one that is STAGES - 1 behind it.
   Sums sums = {};
   NO_UNROLL
-  for (u32 slice = 0; slice < slices + STAGES - 1; ++slice) {
+  for (u32 step = 0; step < steps + STAGES - 1; ++step) {
     copy_async_wait<STAGES - 2>();
     __syncthreads();
-    if (slice < slices) copy_slice(loader, stage(slice), slice);
+    if (step < steps) copy_slice(loader, extent, stage(step), first + step);
     copy_async_commit();
-    if (slice >= STAGES - 1) multiply_slice(sums, stage(slice + 1), warp_row, warp_column);
+    if (step >= STAGES - 1) multiply_slice(sums, stage(step + 1), warp_row, warp_column);
   }
-  store_sums(sums, tile.group, tile.column + warp_column, epilogue, dst, [&](u32 i, Position& at) {
-    at = result_at(tile.row + warp_row + i, 0, 0);
-    return tile.row + warp_row + i < rows;
+  store_sums<DEALT>(sums, results, tile.slice, [&](u32 row, u32 column, int run, Position& at) {
+    return locate_in(tile, extent.rows, warp_row + row, warp_column + column, run, at);
   });
 }
+
+#define GEMM_KERNEL(name, Loader)                                                                                    \
+  KERNEL(THREADS)                                                                                                    \
+  name(BUFFER(left0), BUFFER(left1), BUFFER(right0), BUFFER(right1), Extent extent RESULT_PARAMETERS) {              \
+    gemm<Loader>({{ADDRESS(SRC_T, left0), ADDRESS(SRC_T, left1)}, {ADDRESS(SRC_T, right0), ADDRESS(SRC_T, right1)}}, \
+                 extent, RESULTS_FROM_PARAMETERS);                                                                   \
+  }

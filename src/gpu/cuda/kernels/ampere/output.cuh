@@ -1,36 +1,37 @@
-// Finishes and stores the sums of mma.sync from registers. The kernel holds the first CHANNEL_OPERANDS operands of the
-// epilogue, which vary only along the columns.
+// Finishes and stores the sums of mma.sync from registers. The kernel holds the first COLUMN_OPERANDS operands of the
+// epilogue, which are the same for all rows of a tile.
 #pragma once
 #include "gpu/cuda/kernels/ptx/warp.cuh"
 
-// The column that a line of B must hold. They are dealt so that the four pairs that a thread gets from each 32 lines
-// are 8 neighbours, which it can store as one vector.
+// Where lines of B can be put in any order, they are dealt: this is the column that a line must hold. The four pairs
+// that a thread gets from each 32 lines are then 8 neighbours, which it can store as one vector.
 FUNC u32 column_of_line(u32 line) { return line / 32 * 32 + line % 8 / 2 * 8 + line % 32 / 8 * 2 + line % 2; }
 
-// locate(i, at) sets `at` to the first column of the warp's row i, and tells whether that row exists.
-template <int SIXTEENS, int EIGHTS, class Locate>
-FUNC void store_sums(const float (&sums)[SIXTEENS][EIGHTS][4], u32 group, u32 first_column, const Epilogue& epilogue,
-                     DST_T* dst, Locate locate) {
+// locate(row, column, run, at) is locate_in for a row and a column of the warp.
+template <bool IS_DEALT, int SIXTEENS, int EIGHTS, class Locate>
+FUNC void store_sums(const float (*sums)[SIXTEENS][EIGHTS][4], const Results& results, u32 slice, Locate locate) {
+  constexpr int NEIGHBOURS = IS_DEALT ? 8 : 2;
   UNROLL
-  for (int own = 0; own < 2 * EIGHTS; own += DST_RUN) {  // counts this thread's columns
-    const u32 column = first_column + own / 8 * 32 + lane_id() % 4 * 8 + own % 8;
-    if (column >= COLUMNS) continue;
-    float held[CHANNEL_OPERANDS + 1][DST_RUN];
+  for (int own = 0; own < 2 * EIGHTS; own += RESULT_RUN) {  // counts this thread's columns
+    const u32 column = (own / NEIGHBOURS * 4 + lane_id() % 4) * NEIGHBOURS + own % NEIGHBOURS;
+    Position at;
+    locate(0, column, RESULT_RUN, at);
+    float held[COLUMN_OPERANDS + 1][RESULT_RUN];
     UNROLL
-    for (int n = 0; n < CHANNEL_OPERANDS; ++n) {
+    for (int n = 0; n < COLUMN_OPERANDS; ++n) {
       UNROLL
-      for (int e = 0; e < DST_RUN; ++e) held[n][e] = fetch_held(&epilogue, n, result_at(0, group, column + e));
+      for (int e = 0; e < RESULT_RUN; ++e) held[n][e] = fetch_held(&results.epilogue, n, moved(at, RESULT_AXIS, e));
     }
     UNROLL
     for (int i = 0; i < 2 * SIXTEENS; ++i) {
-      Position at;
-      if (!locate(8 * i + lane_id() / 4, at)) continue;
-      at.d[1] = group * COLUMNS + column;
-      float x[DST_RUN];
+      if (!locate(8 * i + lane_id() / 4, column, RESULT_RUN, at)) continue;
+      float x[VALUES * RESULT_RUN];
       UNROLL
-      for (int e = 0; e < DST_RUN; ++e) x[e] = sums[i / 2][(own + e) / 2][i % 2 * 2 + (own + e) % 2];
-      apply_epilogue(&epilogue, x, at, &held[0][0]);
-      STORE(DST_T, dst + dst_offset(at), x, DST_RUN);
+      for (int n = 0; n < SUMS * RESULT_RUN; ++n) {
+        const int e = own + n % RESULT_RUN;
+        x[n] = sums[n / RESULT_RUN][i / 2][e / 2][i % 2 * 2 + e % 2];
+      }
+      finish_sums(&results, x, at, slice, &held[0][0]);
     }
   }
 }

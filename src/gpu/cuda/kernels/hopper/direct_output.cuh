@@ -1,78 +1,88 @@
-// Stores results from registers, in any layout and type. With SPLIT_K, the blocks of a cluster first send their partial
-// sums to the one that owns those columns, which adds them in the order of rank: no scratchpad, and the same bits on
-// every run.
+// Stores results from registers, in any layout and type, or the partial sums of a split through the scratchpad.
+// With SPLIT_K, the blocks of a cluster first send their partial sums to the one that owns those columns, which adds
+// them in the order of rank: no scratchpad, and the same bits on every run.
 #pragma once
 #include "gpu/cuda/kernels/hopper/finisher.cuh"
 
 struct DirectOutput {
+  static constexpr int EIGHTS = TILE_N / 8;
   static constexpr int OWN_EIGHTS = OWN_COLUMNS / 8;
-  static constexpr u32 INBOX_BYTES = SLABS * 16 * TILE_N * 4;  // for each warp
+  static constexpr int AT_ONCE = OWN_EIGHTS % 4 == 0 ? 4 : OWN_EIGHTS % 2 == 0 ? 2 : 1;
+  static constexpr u32 INBOX_BYTES = SLABS * 16 * B_LINES * 4;  // for each warp
 
   SharedMemory shared;
   Seat seat;
-  DST_T* dst;
 
-  // Where a thread's four sums from block `rank` arrive.
-  FUNC u32 slot(u32 rank, int slab, int j) const {
+  // Where a thread's four sums from block `rank` arrive. A plane is one sum of one slab.
+  FUNC u32 slot(u32 rank, int plane, int j) const {
     return shared.exchange() + seat.warp * INBOX_BYTES +
-           (((rank * SLABS + slab) * OWN_EIGHTS + j) * 32 + lane_id()) * 16;
+           (((rank * SLABS * SUMS + plane) * OWN_EIGHTS + j) * 32 + lane_id()) * 16;
   }
 
   FUNC void begin(const Finisher&) const {
     if (SPLIT_K > 1 && lane_id() == 0) shared.inbox(seat.warp).arrive_and_expect(INBOX_BYTES);
   }
 
-  // Leaves the complete sums of this block's columns at the start of each slab.
+  // Leaves the complete sums of this block's columns at the start of each plane.
   FUNC void reduce(Sums& sums) const {
+    const auto four = [&](int plane, int j) { return sums[plane / SUMS] + 4 * (plane % SUMS * EIGHTS + j); };
+    if (EXCHANGE_IN_STAGES) cluster_sync();
     UNROLL
-    for (int slab = 0; slab < SLABS; ++slab) {
+    for (int plane = 0; plane < SLABS * SUMS; ++plane) {
       UNROLL
-      for (int j = 0; j < TILE_N / 8; ++j) {
-        send_four(j / OWN_EIGHTS, slot(split_rank(), slab, j % OWN_EIGHTS), sums[slab] + 4 * j,
-                  shared.inbox(seat.warp));
-      }
+      for (int j = 0; j < EIGHTS; ++j)
+        send_four(j / OWN_EIGHTS, slot(split_rank(), plane, j % OWN_EIGHTS), four(plane, j), shared.inbox(seat.warp));
     }
     shared.inbox(seat.warp).wait(0);
     UNROLL
-    for (int slab = 0; slab < SLABS; ++slab) {
+    for (int plane = 0; plane < SLABS * SUMS; ++plane) {
       UNROLL
       for (int j = 0; j < OWN_EIGHTS; ++j) {
-        float* x = sums[slab] + 4 * j;
+        float* x = four(plane, j);
         x[0] = x[1] = x[2] = x[3] = 0;
         UNROLL
         for (int rank = 0; rank < SPLIT_K; ++rank) {
-          const float4 part = load_shared_four(slot(rank, slab, j));
+          const float4 part = load_shared_four(slot(rank, plane, j));
           x[0] += part.x, x[1] += part.y, x[2] += part.z, x[3] += part.w;
         }
       }
     }
   }
 
-  FUNC void finish(const Finisher& finisher, Sums& sums, u32) const {
-    if constexpr (SPLIT_K > 1) reduce(sums);
-    const Tile tile = finisher.tile;
+  // Finishes AT_ONCE times 8 columns. It makes passes over them, so that loads need not wait behind stores.
+  FUNC void finish_columns(const Finisher& finisher, const Sums& sums, int first) const {
+    const Results* results = &finisher.results;
+    Pair pairs[AT_ONCE][2 * SLABS];
     const auto for_each_pair = [&](auto visit) {
       UNROLL
-      for (int j = 0; j < OWN_EIGHTS; ++j) {
-        const Finisher::Held held = finisher.held_for(j);
+      for (int j = 0; j < AT_ONCE; ++j) {
+        const Finisher::Held held = finisher.held_for(first + j);
         UNROLL
-        for (int i = 0; i < 2 * SLABS; ++i) {
-          visit(sums[i / 2] + 4 * j + i % 2 * 2, seat.row(i / 2) + lane_id() / 4 + i % 2 * 8,
-                8 * j + 2 * (lane_id() % 4), held);
-        }
+        for (int i = 0; i < 2 * SLABS; ++i)
+          visit(pairs[j][i], seat.row(i / 2) + lane_id() / 4 + i % 2 * 8, 8 * (first + j) + 2 * (lane_id() % 4), held);
       }
     };
-    // Two passes, so that the loads of operands need not wait for one another behind stores.
-    for_each_pair([&](float* pair, u32 row, u32 column, const auto& held) { finisher.apply(pair, row, column, held); });
-    for_each_pair([&](float* pair, u32 row, u32 column, const auto&) {
-      UNROLL
-      for (int e = 0; e < 2; e += DST_RUN) {
-        if (tile.row + row >= finisher.rows || tile.column + column + e >= COLUMNS) continue;
-        STORE(DST_T, dst + dst_offset(result_at(tile.row + row, tile.group, tile.column + column + e)), pair + e,
-              DST_RUN);
-      }
-    });
+    const auto for_each_run = [&](auto visit) {
+      for_each_pair([&](Pair& pair, u32 row, u32 column, const auto&) {
+        UNROLL
+        for (int e = 0; e < 2; e += RESULT_RUN) {
+          if (Position at; finisher.locate(row, column + e, RESULT_RUN, at)) visit(pair.runs[e / RESULT_RUN], at);
+        }
+      });
+    };
+    UNROLL
+    for (int n = 0; n < AT_ONCE * 2 * SLABS; ++n)
+      pairs[n / (2 * SLABS)][n % (2 * SLABS)].take(sums[n / 2 % SLABS], first + n / (2 * SLABS), n % 2);
+    if (follows_a_slice(results)) for_each_run([&](float* x, Position at) { add_partial(results, x, at, 0); });
+    if (!ends_the_sums(results))
+      return for_each_run([&](float* x, Position at) { store_partial(results, x, at, finisher.tile.slice); });
+    for_each_pair([&](Pair& pair, u32 row, u32 column, const auto& held) { finisher.apply(pair, row, column, held); });
+    for_each_run([&](float* x, Position at) { store_results(results, x, at); });
   }
 
-  FUNC void end() const {}
+  FUNC void finish(const Finisher& finisher, Sums& sums) const {
+    if constexpr (SPLIT_K > 1) reduce(sums);
+    UNROLL
+    for (int j = 0; j < OWN_EIGHTS; j += AT_ONCE) finish_columns(finisher, sums, j);
+  }
 };

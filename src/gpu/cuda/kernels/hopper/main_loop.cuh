@@ -18,72 +18,110 @@ struct RingPosition {
 
 // While the previous kernel still runs, draws the operands into the L2 cache. That is safe even if it is still writing
 // them, because its writes go through the same cache. Blocks that share an operand each fetch a part of it.
-template <class Loader, class Tiles>
-FUNC void warm_cache(const Loader& loader, const Tiles& tiles) {
-  constexpr u32 MOST_BLOCKS = 64;
-  const auto cursor = loader.at(tiles.tile(0));
-  const u32 end = min(end_k_block(), first_k_block() + MOST_BLOCKS);
-  const u32 number = tiles.number(0);
+template <class Loader>
+FUNC void warm_cache(const Loader& loader, Span span, u32 most, u32 tiles_down) {
+  const u32 end = min(span.end, span.first + most);
   NO_UNROLL
-  for (u32 k = first_k_block() + number / TILES_PER_ROW; k < end; k += tiles.per_column()) cursor.load_b(ToCache(), k);
+  for (u32 k = span.first + loader.tile.row / TILE_M; k < end; k += tiles_down) {
+    UNROLL
+    for (u32 line = 0; line < B_LINES; line += B_BOX) loader.load_b(ToCache(), k, line);
+  }
   NO_UNROLL
-  for (u32 k = first_k_block() + number % TILES_PER_GROUP; k < end; k += TILES_PER_GROUP) cursor.load_a(ToCache(), k);
+  for (u32 k = span.first + loader.tile.column / TILE_N; k < end; k += TILES_PER_GROUP) {
+    UNROLL
+    for (u32 line = 0; line < A_LINES; line += A_BOX) loader.load_a(ToCache(), k, line);
+  }
 }
 
-// A Loader's at(tile) gives a cursor, whose load_a(to, k_block) and load_b(to, k_block) start the copies.
-template <class Loader, class Tiles>
-FUNC void produce(SharedMemory shared, const Loader& loader, const Tiles& tiles) {
-  RingPosition ring = RingPosition::after(0);
-  for (u32 round = 0; tiles.has(round); ++round) {
-    const auto cursor = loader.at(tiles.tile(round));
-    const bool with_b = !RESIDENT_B || round == 0;
-    NO_UNROLL
-    for (u32 k = first_k_block(); k < end_k_block(); ++k, ring.advance()) {
-      const Barrier full = shared.full(ring.stage);
-      if (PERSISTENT || k >= first_k_block() + STAGES) shared.empty(ring.stage).wait(ring.parity ^ 1);
-      full.arrive_and_expect(A_BYTES + (with_b ? B_BYTES : 0));
-      cursor.load_a(ToShared{shared.a(ring.stage), full}, k);
-      if (with_b) cursor.load_b(ToShared{shared.b(ring.stage, k), full}, k);
+// Fills the stages of one tile.
+template <class Loader>
+FUNC void produce(SharedMemory shared, const Loader& loader, Span span, bool with_b, RingPosition& ring) {
+  NO_UNROLL
+  for (u32 k = span.first; k < span.end; ++k, ring.advance()) {
+    const Barrier full = shared.full(ring.stage);
+    if (PERSISTENT || k >= span.first + STAGES) shared.empty(ring.stage).wait(ring.parity ^ 1);
+    full.arrive_and_expect(A_BYTES + (with_b ? B_BYTES : 0));
+    UNROLL
+    for (u32 line = 0; line < A_LINES; line += A_BOX)
+      loader.load_a(ToShared{shared.a(ring.stage) + line * K_BYTES, full}, k, line);
+    UNROLL
+    for (u32 line = 0; line < B_LINES; line += B_BOX) {
+      const ToShared to{shared.b(ring.stage, k) + line * K_BYTES, full};
+      if constexpr (PAIR > 1) {
+        if (line / B_BOX % PAIR == blockIdx.x % PAIR) loader.load_b(ToPair{to}, k, line);
+      } else if (with_b) {
+        loader.load_b(to, k, line);
+      }
     }
   }
 }
 
-// The sums of the block's tile number `round`.
-FUNC void multiply(SharedMemory shared, Seat seat, u32 round, Sums& sums) {
+// Shared memory must outlast the arrivals of a pair's other block.
+FUNC void drain(SharedMemory shared, RingPosition ring) {
+  NO_UNROLL
+  for (int i = 0; i < STAGES; ++i, ring.advance()) shared.empty(ring.stage).wait(ring.parity ^ 1);
+}
+
+FUNC void multiply_stage(u32 a_address, u32 b_address, bool accumulate, Sums& sums) {
+  const auto all_a = Operand<K_BYTES, A_ACROSS>::at(a_address);
+  const auto all_b0 = Operand<K_BYTES, B0_ACROSS>::at(b_address);
+  const auto all_b1 = Operand<K_BYTES, B1_ACROSS>::at(b_address);
+  UNROLL
+  for (int depth = 0; depth < K_BYTES; depth += 32, accumulate = true) {
+    const auto b0 = all_b0.from(0, depth);
+    [[maybe_unused]] const auto b1 = all_b1.from(TILE_N, depth);
+    UNROLL
+    for (int slab = 0; slab < SLABS; ++slab) {
+      const auto a = all_a.from(64 * slab, depth);
+      float* first = sums[slab];
+#if A_PLANES == 2
+      const auto imaginary_a = all_a.from(A_ROWS + 64 * slab, depth);
+      wgmma<TILE_N>(first, a, b0, accumulate);
+      wgmma<TILE_N, WEIGHTS_SIGN>(first + TILE_N / 2, a, b1, accumulate);
+      wgmma<TILE_N, -SRC_SIGN * WEIGHTS_SIGN>(first, imaginary_a, b1, true);
+      wgmma<TILE_N, SRC_SIGN>(first + TILE_N / 2, imaginary_a, b0, true);
+#elif B0_ACROSS == B1_ACROSS
+      wgmma<B_LINES>(first, a, b0, accumulate);
+#else
+      wgmma<TILE_N>(first, a, b0, accumulate);
+      wgmma<TILE_N>(first + TILE_N / 2, a, b1, accumulate);
+#endif
+    }
+  }
+}
+
+// The sums of the block's tile number `round`, whose first stage is `ring`.
+FUNC void multiply(SharedMemory shared, Seat seat, u32 round, RingPosition ring, Span span, Sums& sums) {
   const auto release = [&](u32 stage) {
-    if (lane_id() == 0) shared.empty(stage).arrive();
+    if (lane_id() >= PAIR) return;
+    PAIR == 1 ? shared.empty(stage).arrive() : arrive_in_block(shared.empty(stage), lane_id());
   };
+  const auto for_each_sum = [&](auto visit) {
+    UNROLL
+    for (auto& slab : sums) {
+      UNROLL
+      for (float& sum : slab) visit(sum);
+    }
+  };
+  if (MAY_LACK_DEPTH) for_each_sum([](float& sum) { sum = 0, pin(sum); });
   // Taking turns also keeps a team from mistaking an earlier lap of the ring for its own.
   if (TEAMS > 1) shared.turn(seat.team()).wait((round / TEAMS % 2) ^ (seat.team() == 0));
 
-  RingPosition ring = RingPosition::after(round * K_BLOCKS);
   u32 previous = 0;
   NO_UNROLL
-  for (u32 k = first_k_block(); k < end_k_block(); ++k, ring.advance()) {
-    const u64 a = operand_descriptor<K_BYTES>(shared.a(ring.stage) + seat.warpgroup_row() * K_BYTES);
-    const u64 b = operand_descriptor<K_BYTES>(shared.b(ring.stage, k));
+  for (u32 k = span.first; k < span.end; ++k, ring.advance()) {
     shared.full(ring.stage).wait(ring.parity);
     wgmma_begin();
-    UNROLL
-    for (int depth = 0; depth < K_BYTES; depth += 32) {
-      UNROLL
-      for (int slab = 0; slab < SLABS; ++slab) {
-        wgmma<TILE_N>(sums[slab], advanced(a, slab * 64 * K_BYTES + depth), advanced(b, depth),
-                      depth > 0 || k > first_k_block());
-      }
-    }
+    multiply_stage(shared.a(ring.stage) + seat.warpgroup_row() * K_BYTES, shared.b(ring.stage, k), k > span.first,
+                   sums);
     wgmma_commit();
     // One block stays in flight, so a stage is released one block late.
     wgmma_wait<1>();
-    if (k > first_k_block()) release(previous);
+    if (k > span.first) release(previous);
     previous = ring.stage;
   }
   if (TEAMS > 1 && lane_id() == 0) shared.turn((seat.team() + 1) % TEAMS).arrive();
   wgmma_wait<0>();
-  release(previous);
-  UNROLL
-  for (auto& slab : sums) {
-    UNROLL
-    for (float& sum : slab) pin(sum);
-  }
+  if (!MAY_LACK_DEPTH || span.end > span.first) release(previous);
+  for_each_sum([](float& sum) { pin(sum); });
 }

@@ -1,68 +1,79 @@
-// Stores results through shared memory and the copy engine. Each warp works alone, on pieces of 16 rows of 64 or 128
-// bytes, and has PIECES buffers for them.
+// Stores results in whole lines, by way of shared memory. Each warp works alone, on pieces of 16 rows of 64 or 128
+// bytes, and has a buffer for each output.
 //
 // With TILE_OPERAND (a residual, say) there is a buffer for every piece. The operand is loaded into them during the
 // main loop, and the results replace it.
 #pragma once
 #include "gpu/cuda/kernels/hopper/finisher.cuh"
-#include "gpu/cuda/kernels/ptx/tma.cuh"
 
 struct StagedOutput {
-  static constexpr int PIECE_COLUMNS = PIECE_ROW_BYTES / sizeof(DST_T);
+  static constexpr int PIECE_COLUMNS = PIECE_ROW_BYTES / sizeof(OUT0_T);
   static constexpr int PIECES_ACROSS = TILE_N / PIECE_COLUMNS;
-  static_assert(TILE_OPERAND ? PIECES == SLABS * PIECES_ACROSS : SLABS * PIECES_ACROSS % PIECES == 0);
+  static constexpr int CHUNKS = PIECE_ROW_BYTES / 16;  // in a row
+  static constexpr int CHUNK_COLUMNS = 16 / sizeof(OUT0_T);
+  static_assert(PIECES == (TILE_OPERAND ? SLABS * PIECES_ACROSS : OUTPUTS));
 
   SharedMemory shared;
   Seat seat;
-  const TensorMap& dst;
-  const TensorMap& operand;
   u64 policy;
 
   FUNC u32 buffer(int slab, int across) const {
-    return shared.exchange() + (seat.warp * PIECES + (slab * PIECES_ACROSS + across) % PIECES) * PIECE_BYTES;
+    return shared.exchange() + (seat.warp * PIECES + (TILE_OPERAND ? slab * PIECES_ACROSS + across : 0)) * PIECE_BYTES;
   }
-  // The copy engine's swizzle: 16-byte chunks are permuted by the number of the 128 bytes that they lie in.
+  // Against bank conflicts, 16-byte chunks are permuted by the number of the 128 bytes that they lie in.
   FUNC static u32 swizzled(u32 piece, u32 row, u32 byte) {
-    return piece + row * PIECE_ROW_BYTES + (byte ^ row * PIECE_ROW_BYTES / 128 % (PIECE_ROW_BYTES / 16) * 16);
+    return piece + row * PIECE_ROW_BYTES + (byte ^ row * PIECE_ROW_BYTES / 128 % CHUNKS * 16);
   }
 
-  FUNC void begin(const Finisher& finisher) const {
-    if (!TILE_OPERAND || !elect_one()) return;
-    const Tile tile = finisher.tile;
-    const Barrier inbox = shared.inbox(seat.warp);
-    wait_for_stores<0>();
-    inbox.arrive_and_expect(PIECES * PIECE_BYTES);
+  // Calls visit(i, address, at, exists) for each of the 16-byte chunks of a piece that this lane moves.
+  template <class Visit>
+  FUNC void for_each_chunk(const Finisher& finisher, int slab, int across, Visit visit) const {
     UNROLL
-    for (int slab = 0; slab < SLABS; ++slab) {
-      UNROLL
-      for (int across = 0; across < PIECES_ACROSS; ++across) {
-        load_box(ToShared{buffer(slab, across), inbox}, operand, tile.column + across * PIECE_COLUMNS, tile.group,
-                 tile.row + seat.row(slab));
-      }
+    for (int i = 0; i < CHUNKS / 2; ++i) {
+      const u32 row = lane_id() / CHUNKS + i * 32 / CHUNKS;
+      const u32 chunk = lane_id() % CHUNKS;
+      Position at;
+      const bool exists =
+          finisher.locate(seat.row(slab) + row, across * PIECE_COLUMNS + chunk * CHUNK_COLUMNS, CHUNK_COLUMNS, at);
+      visit(i, swizzled(buffer(slab, across), row, 16 * chunk), at, exists);
     }
   }
 
+  FUNC void begin(const Finisher& finisher) const {
+    if (!TILE_OPERAND) return;
+    UNROLL
+    for (int piece = 0; piece < PIECES; ++piece) {
+      for_each_chunk(finisher, piece / PIECES_ACROSS, piece % PIECES_ACROSS, [&](int, u32 to, Position at, bool) {
+        copy_async<16>(to, held_address(&finisher.results.epilogue, COLUMN_OPERANDS, at), true);
+      });
+    }
+    copy_async_commit();
+  }
+
   // Finishes the 16 x 16 results from column 16 * block on, and puts them in their piece.
-  FUNC void stage(const Finisher& finisher, float* x, int slab, int block, u32 piece) const {
+  FUNC void stage(const Finisher& finisher, const float* sums, int slab, int block, u32 piece) const {
     const u32 lane = lane_id();
-    const u32 byte = 16 * block % PIECE_COLUMNS * sizeof(DST_T);
+    const u32 byte = 16 * block % PIECE_COLUMNS * sizeof(OUT0_T);
     const u32 matrix_row = swizzled(piece, lane % 16, byte + lane / 16 * 16);
-    u32 words[4];
-    if (TILE_OPERAND && sizeof(DST_T) == 2) load_matrices(words, matrix_row);
+    u32 words[OUTPUTS][4];
+    if (TILE_OPERAND && DST_BYTES == 2) load_matrices(words[0], matrix_row);
     UNROLL
     for (int j = 0; j < 2; ++j) {
       Finisher::Held held = finisher.held_for(2 * block + j);
-      float* own = held.values[CHANNEL_OPERANDS];
+      float* own = held.values[COLUMN_OPERANDS];
       UNROLL
       for (int h = 0; h < 2; ++h) {
-        float* pair = x + 4 * j + 2 * h;
+        Pair pair;
+        pair.take(sums, 2 * block + j, h);
         const u32 row = lane / 4 + 8 * h;
         const u32 column = 8 * j + 2 * (lane % 4);
 #if DST_BYTES == 2
         if (TILE_OPERAND)
-          own[0] = WIDEN(DST_T, words[2 * j + h] & 0xffff), own[1] = WIDEN(DST_T, words[2 * j + h] >> 16);
+          own[0] = WIDEN(OUT0_T, words[0][2 * j + h] & 0xffff), own[1] = WIDEN(OUT0_T, words[0][2 * j + h] >> 16);
         finisher.apply(pair, seat.row(slab) + row, 16 * block + column, held);
-        words[2 * j + h] = JOIN(pack_, DST_T)<RELU_IN_PACK>(pair[0], pair[1]);
+        UNROLL
+        for (int n = 0; n < OUTPUTS; ++n)
+          words[n][2 * j + h] = JOIN(pack_, OUT0_T)<RELU_IN_PACK>(pair.at(n, 0), pair.at(n, 1));
 #else
         const u32 place = swizzled(piece, row, byte + 4 * column);
         if (TILE_OPERAND) {
@@ -70,37 +81,40 @@ struct StagedOutput {
           own[0] = values.x, own[1] = values.y;
         }
         finisher.apply(pair, seat.row(slab) + row, 16 * block + column, held);
-        store_shared_pair(place, pair[0], pair[1]);
+        UNROLL
+        for (int n = 0; n < OUTPUTS; ++n) store_shared_pair(place + n * PIECE_BYTES, pair.at(n, 0), pair.at(n, 1));
 #endif
       }
     }
-    if (sizeof(DST_T) == 2) store_matrices(matrix_row, words);
+    UNROLL
+    for (int n = 0; n < OUTPUTS && DST_BYTES == 2; ++n) store_matrices(matrix_row + n * PIECE_BYTES, words[n]);
   }
 
-  // `count` is how many tiles this warp has finished before.
-  FUNC void finish(const Finisher& finisher, Sums& sums, u32 count) const {
-    const Tile tile = finisher.tile;
-    if (TILE_OPERAND) shared.inbox(seat.warp).wait(count % 2);
+  FUNC void store(const Finisher& finisher, int slab, int across, int n) const {
+    const Results& r = finisher.results;
+    float4 chunks[CHUNKS / 2];
+    for_each_chunk(finisher, slab, across,
+                   [&](int i, u32 from, Position, bool) { chunks[i] = load_shared_four(from + n * PIECE_BYTES); });
+    for_each_chunk(finisher, slab, across, [&](int i, u32, Position at, bool exists) {
+      OUT0_T* to = n == 0 ? r.out0 + out0_offset(at) : n == 1 ? r.out1 + out1_offset(at) : r.out2 + out2_offset(at);
+      if (exists) store_global_four(to, chunks[i], policy);
+    });
+  }
+
+  FUNC void finish(const Finisher& finisher, Sums& sums) const {
+    if (TILE_OPERAND) copy_async_wait<0>();
     UNROLL
     for (int slab = 0; slab < SLABS; ++slab) {
       UNROLL
       for (int across = 0; across < PIECES_ACROSS; ++across) {
-        const u32 piece = buffer(slab, across);
-        if (!TILE_OPERAND) wait_for_stores<PIECES - 1>();
         __syncwarp();
         UNROLL
-        for (int b = 0; b < PIECE_COLUMNS / 16; ++b) {
-          const int block = across * PIECE_COLUMNS / 16 + b;
-          stage(finisher, sums[slab] + 8 * block, slab, block, piece);
-        }
-        publish_to_copy_engine();
+        for (int b = 0; b < PIECE_COLUMNS / 16; ++b)
+          stage(finisher, sums[slab], slab, across * PIECE_COLUMNS / 16 + b, buffer(slab, across));
         __syncwarp();
-        if (elect_one())
-          store_box(dst, policy, piece, tile.column + across * PIECE_COLUMNS, tile.group, tile.row + seat.row(slab));
+        UNROLL
+        for (int n = 0; n < OUTPUTS; ++n) store(finisher, slab, across, n);
       }
     }
   }
-
-  // Shared memory must outlast the stores.
-  FUNC void end() const { wait_for_stores<0>(); }
 };

@@ -27,6 +27,9 @@ struct Barrier {
 FUNC void publish_barriers() { asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory"); }
 FUNC void cluster_sync() { asm volatile("barrier.cluster.arrive.relaxed;\n barrier.cluster.wait;" ::: "memory"); }
 
+// Lets the next kernel start while this one has not yet called await_previous_kernel.
+FUNC void admit_next_kernel() { asm volatile("griddepcontrol.launch_dependents;"); }
+
 // True in one lane of a converged warp, and always the same one.
 FUNC bool elect_one() {
   u32 elected;
@@ -38,6 +41,10 @@ FUNC bool elect_one() {
 FUNC u32 in_block(u32 address, u32 rank) {
   asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(rank));
   return address;
+}
+
+FUNC void arrive_in_block(Barrier barrier, u32 rank) {
+  asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(in_block(barrier.address, rank)) : "memory");
 }
 
 // Stores 16 bytes in block `rank`, and counts them on its barrier.

@@ -1,5 +1,5 @@
 // Hopper's tensor copy engine. Coordinates are innermost first. What lies outside the tensor loads as zeros and still
-// counts on the barrier; stores leave it out.
+// counts on the barrier.
 #pragma once
 #include "gpu/cuda/kernels/ptx/barrier.cuh"
 
@@ -14,6 +14,7 @@ struct ToShared {
   u32 address;
   Barrier barrier;
 };
+struct ToPair : ToShared {};  // the same place and barrier in both blocks of a cluster
 struct ToCache {};
 
 FUNC void load_box(ToShared to, const TensorMap& map, int x, int y, int z) {
@@ -21,6 +22,13 @@ FUNC void load_box(ToShared to, const TensorMap& map, int x, int y, int z) {
       "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%2, {%3, %4, %5}], [%1];" ::
           "r"(to.address),
       "r"(to.barrier.address), "l"(&map), "r"(x), "r"(y), "r"(z)
+      : "memory");
+}
+FUNC void load_box(ToPair to, const TensorMap& map, int x, int y, int z) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster "
+      "[%0], [%2, {%3, %4, %5}], [%1], %6;" ::"r"(to.address),
+      "r"(to.barrier.address), "l"(&map), "r"(x), "r"(y), "r"(z), "h"((unsigned short)3)
       : "memory");
 }
 FUNC void load_box(ToCache, const TensorMap& map, int x, int y, int z) {
@@ -59,28 +67,4 @@ FUNC void load_patches(ToCache, const TensorMap& map, const Patch& p) {
   if constexpr (AXES == 1) PREFETCH_PATCH("3d", PATCH_IN_1D, "{%6}");
   if constexpr (AXES == 2) PREFETCH_PATCH("4d", PATCH_IN_2D, "{%6, %7}");
   if constexpr (AXES == 3) PREFETCH_PATCH("5d", PATCH_IN_3D, "{%6, %7, %8}");
-}
-
-// Every thread that wrote the box calls this, and then they synchronise, before one of them stores it.
-FUNC void publish_to_copy_engine() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
-
-FUNC u64 cache_policy(bool evict_first) {
-  u64 first, normal;
-  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(first));
-  asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(normal));
-  return evict_first ? first : normal;
-}
-
-FUNC void store_box(const TensorMap& map, u64 policy, u32 from, int x, int y, int z) {
-  asm volatile(
-      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint [%0, {%2, %3, %4}], [%1], %5;\n"
-      "cp.async.bulk.commit_group;" ::"l"(&map),
-      "r"(from), "r"(x), "r"(y), "r"(z), "l"(policy)
-      : "memory");
-}
-
-// Until all but this thread's last PENDING stores have read their shared memory.
-template <int PENDING>
-FUNC void wait_for_stores() {
-  asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(PENDING) : "memory");
 }

@@ -1,15 +1,24 @@
 // Hopper's warpgroup matrix instruction, for operands of type SRC_T in shared memory. f32 is multiplied as tf32.
 #pragma once
 
-// Describes an operand whose rows hold ROW_BYTES of depth, swizzled as the copy engine leaves them. The fields count
-// 16 bytes: the address, an unused leading offset at bit 16, the distance of 8 rows at bit 32; the swizzle at bit 62.
-template <int ROW_BYTES>
-FUNC u64 operand_descriptor(u32 address) {
-  constexpr u64 SWIZZLE = ROW_BYTES == 128 ? 1 : ROW_BYTES == 64 ? 2 : 3;
-  return ((address & 0x3ffff) >> 4 | 1 << 16) | u64(8 * ROW_BYTES / 16) << 32 | SWIZZLE << 62;
-}
-// The operand that starts `bytes` further on. Only the low word changes.
-FUNC u64 advanced(u64 descriptor, u32 bytes) { return descriptor >> 32 << 32 | (u32(descriptor) + bytes / 16); }
+// An operand, swizzled as the copy engine leaves it. Its rows in shared memory hold ROW_BYTES of the depth of one line.
+// Or they lie ACROSS the lines: boxes of 64 x 64 16-bit elements, a row for each depth.
+template <int ROW_BYTES, bool IS_ACROSS>
+struct Operand {
+  static constexpr bool ACROSS = IS_ACROSS;
+  u32 low;  // of the descriptor, whose fields count 16 bytes: the address, and at bit 16 the distance of boxes
+
+  FUNC static Operand at(u32 address) { return {(address & 0x3ffff) >> 4 | (ACROSS ? 64 * ROW_BYTES / 16 : 1) << 16}; }
+  // The part that starts at this line and this byte of the depth.
+  FUNC Operand from(u32 line, u32 depth) const {
+    return {low + (line * ROW_BYTES + depth * (ACROSS ? ROW_BYTES / 2 : 1)) / 16};
+  }
+  // The distance of 8 rows is at bit 32, and the swizzle at bit 62.
+  FUNC u64 descriptor() const {
+    constexpr u64 SWIZZLE = ROW_BYTES == 128 ? 1 : ROW_BYTES == 64 ? 2 : 3;
+    return low | u64(8 * ROW_BYTES / 16) << 32 | SWIZZLE << 62;
+  }
+};
 
 FUNC void wgmma_begin() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 FUNC void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
@@ -24,9 +33,9 @@ FUNC void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
 #define WGMMA_TYPES_f16 "k16.f32.f16.f16"
 #define WGMMA_TYPES_bf16 "k16.f32.bf16.bf16"
 #define WGMMA_TYPES_f32 "k8.f32.tf32.tf32"
-#define WGMMA_MODES_f16 "1, 1, 0, 0"  // the signs of A and B, and whether they are transposed
-#define WGMMA_MODES_bf16 "1, 1, 0, 0"
-#define WGMMA_MODES_f32 "1, 1"
+#define WGMMA_TRANSPOSED_f16(a, b) ", %" #a ", %" #b
+#define WGMMA_TRANSPOSED_bf16(a, b) ", %" #a ", %" #b
+#define WGMMA_TRANSPOSED_f32(a, b)
 
 #define TEN(t) "%" #t "0, %" #t "1, %" #t "2, %" #t "3, %" #t "4, %" #t "5, %" #t "6, %" #t "7, %" #t "8, %" #t "9, "
 #define NAMES_16 TEN() "%10, %11, %12, %13, %14, %15"
@@ -47,23 +56,26 @@ FUNC void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
 #define SUMS_96(i) SUMS_64(i), SUMS_32(i + 64)
 #define SUMS_128(i) SUMS_64(i), SUMS_64(i + 64)
 
-// The sums are the first `count` operands, so those after them are numbered count, count_1 and count_2.
-#define WGMMA(columns, count, count_1, count_2)                                                     \
-  asm volatile("{ .reg .pred add; setp.ne.b32 add, %" #count_2 ", 0;\n"                             \
-               "wgmma.mma_async.sync.aligned.m64n" #columns JOIN(WGMMA_TYPES_, SRC_T)               \
-               " {" NAMES_##count "}, %" #count ", %" #count_1 ", add, " JOIN(WGMMA_MODES_, SRC_T) "; }" \
-               : SUMS_##count(0) : "l"(a), "l"(b), "r"(int(accumulate)))
+// The sums are the first `count` operands, so the numbers of those after them are passed too.
+#define WGMMA(columns, count, b_at, add_at, sign_at, a_across_at, b_across_at)                        \
+  asm volatile("{ .reg .pred add; setp.ne.b32 add, %" #add_at ", 0;\n"                                \
+               "wgmma.mma_async.sync.aligned.m64n" #columns JOIN(WGMMA_TYPES_, SRC_T)                 \
+               " {" NAMES_##count "}, %" #count ", %" #b_at ", add, %" #sign_at ", 1"                 \
+               JOIN(WGMMA_TRANSPOSED_, SRC_T)(a_across_at, b_across_at) "; }"                         \
+               : SUMS_##count(0)                                                                      \
+               : "l"(a.descriptor()), "l"(b.descriptor()), "r"(int(accumulate)), "n"(SIGN),           \
+                 "n"(int(A::ACROSS)), "n"(int(B::ACROSS)))
 // clang-format on
 
-// d = a * b (+ d) for 64 rows, N columns and 32 bytes of depth. Each warp has 16 of the rows, and in them
+// d = SIGN * a * b (+ d) for 64 rows, N columns and 32 bytes of depth. Each warp has 16 of the rows, and in them
 // d[4 * j + 2 * h + e] is row lane / 4 + 8 * h, column 8 * j + 2 * (lane % 4) + e.
-template <int N>
-FUNC void wgmma(float (&d)[N / 2], u64 a, u64 b, bool accumulate) {
-  if constexpr (N == 32) WGMMA(32, 16, 17, 18);
-  if constexpr (N == 64) WGMMA(64, 32, 33, 34);
-  if constexpr (N == 96) WGMMA(96, 48, 49, 50);
-  if constexpr (N == 128) WGMMA(128, 64, 65, 66);
-  if constexpr (N == 160) WGMMA(160, 80, 81, 82);
-  if constexpr (N == 192) WGMMA(192, 96, 97, 98);
-  if constexpr (N == 256) WGMMA(256, 128, 129, 130);
+template <int N, int SIGN = 1, class A, class B>
+FUNC void wgmma(float* d, A a, B b, bool accumulate) {
+  if constexpr (N == 32) WGMMA(32, 16, 17, 18, 19, 20, 21);
+  if constexpr (N == 64) WGMMA(64, 32, 33, 34, 35, 36, 37);
+  if constexpr (N == 96) WGMMA(96, 48, 49, 50, 51, 52, 53);
+  if constexpr (N == 128) WGMMA(128, 64, 65, 66, 67, 68, 69);
+  if constexpr (N == 160) WGMMA(160, 80, 81, 82, 83, 84, 85);
+  if constexpr (N == 192) WGMMA(192, 96, 97, 98, 99, 100, 101);
+  if constexpr (N == 256) WGMMA(256, 128, 129, 130, 131, 132, 133);
 }

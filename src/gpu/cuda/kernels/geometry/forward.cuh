@@ -2,7 +2,12 @@
 // runs over taps and, within each, input channels.
 #pragma once
 #include "gpu/common/kernels/window.h"
+#include "gpu/cuda/kernels/geometry/tile.cuh"
+#include "gpu/cuda/kernels/geometry/views.cuh"
 
 #define COLUMNS OC
 
-FUNC Position result_at(u32 row, u32 group, u32 column) { return output_at(row, group * OC + column); }
+FUNC bool locate(Tile tile, u32 row, u32 column, Position& at) {
+  at = output_at(row, tile.group * OC + column);
+  return from_view(at);
+}

@@ -1,0 +1,78 @@
+#include "gpu/cuda/hopper_kernel.hpp"
+
+#include <cmath>
+
+#include "gpu/cuda/queue.hpp"
+
+namespace anydnn::impl::cuda {
+namespace {
+
+void define_constants(gpu::Source& source, const HopperGemm& plan) {
+  const HopperTiling& t = plan.tiling;
+  define_gemm(source, plan.shape(), t.m, plan.columns(), plan.walk);
+  source.define("TEAMS", t.teams).define("TEAM_SIZE", t.team_size).define("SPLIT_K", t.split).define("PAIR", t.pair);
+  source.define("PERSISTENT", t.is_persistent() ? 1 : 0).define("BLOCKS_PER_UNIT", t.blocks_per_unit);
+  source.define("K_BYTES", plan.k_bytes)
+      .define("STAGES", plan.stages)
+      .define("RESIDENT_BLOCKS", plan.resident_b ? plan.k_blocks() : 0);
+  source.define("A_ROWS", plan.a_rows()).define("A_BOX", plan.a_box()).define("B_BOX", plan.b_box());
+  source.define("MAY_LACK_DEPTH", plan.shape().has_phases ? 1 : 0)
+      .define("EXCHANGE_IN_STAGES", plan.exchanges_in_stages() ? 1 : 0);
+  source.define("PIECES", plan.pieces).define("PIECE_ROW_BYTES", plan.piece_row_bytes());
+  source.define("TILE_OPERAND", plan.tile_operand ? 1 : 0).define("DST_BYTES", size_of(plan.gemm->results->dst.type));
+  source.define("THREADS", plan.grid.threads).define("SHARED_BYTES", plan.grid.shared_bytes);
+  source.define("CONSUMER_REGISTERS", plan.consumer_registers).define("PRODUCER_REGISTERS", plan.producer_registers);
+}
+
+// Whether the conversion to 16 bits can do a last ReLU.
+bool ends_in_free_relu(const HopperGemm& plan) {
+  const Problem& p = *plan.gemm->results;
+  return plan.pieces > 0 && gpu::outputs_of(p).size() == 1 && size_of(p.dst.type) == 2 && !p.epilogue.steps.empty() &&
+         p.epilogue.steps.back().kind == Step::Kind::eltwise && p.epilogue.steps.back().is_plain_relu();
+}
+
+}  // namespace
+
+void HopperKernel::offer(const std::shared_ptr<const Gemm>& gemm, int k_bytes, const DeviceInfo& device,
+                         std::vector<Offer<Plan>>& offers) {
+  for (const HopperGemm& plan : plan_hopper_gemms(gemm, k_bytes, device))
+    offers.push_back({plan, estimate_us(plan, device), plan.ledger, plan.name(), true});
+}
+
+HopperKernel::HopperKernel(const Plan& plan, gpu::Source source, const char* entry, std::vector<Factor> factors,
+                           impl::Device& device)
+    : plan_(plan),
+      results_(plan.gemm->results->clone()),
+      factors_(std::move(factors)),
+      copier_(plan.gemm->staging, device) {
+  define_constants(source, plan);
+  const bool relu_in_pack = ends_in_free_relu(plan);
+  if (relu_in_pack) results_->epilogue.steps.pop_back();
+  gpu::EpilogueForm form = plan.gemm->form(2);
+  source.define("RELU_IN_PACK", relu_in_pack ? 1 : 0).define("COLUMN_OPERANDS", std::ssize(form.held));
+  if (plan.tile_operand) form.held.push_back(*plan.tile_operand);
+  writer_.emplace(*results_, plan.slices, form, source, device);
+  kernel_ = gpu::build(device, source, entry);
+
+  // What the blocks of one wave warm must fit the cache, beside what the previous kernel is using.
+  const DeviceInfo& info = device.info();
+  const auto cache = static_cast<double>(info.l2_bytes);
+  const double wave = std::min(
+      1., static_cast<double>(info.units * plan.tiling.blocks_per_unit) / static_cast<double>(plan.work_items()));
+  const double share = cache / 3 / (wave * plan.walk.read_bytes);
+  const double own_blocks = static_cast<double>(div_up(plan.k_blocks(), plan.tiling.split * plan.slices.split.count));
+  caching_ = {static_cast<uint32_t>(std::min(64., share * own_blocks)), plan.gemm->written_bytes() > cache};
+}
+
+void HopperKernel::run(const Args& args, impl::Queue& queue) const {
+  copier_.around(args, queue, [&](const Args& staged) {
+    const Current scope(static_cast<Queue&>(queue).context());
+    std::array<CUtensorMap, 4> maps{};
+    for (size_t i = 0; i < factors_.size(); ++i)
+      maps.at(i) = factors_[i].mapper.for_multiplying().encode(staged[factors_[i].id]);
+    gpu::KernelArgs values(maps, Extent(plan_.shape()), caching_);
+    writer_->launch(*kernel_, plan_.grid, values, staged, queue);
+  });
+}
+
+}  // namespace anydnn::impl::cuda
