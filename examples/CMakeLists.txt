@@ -1,5 +1,7 @@
 add_executable(first_convolution first_convolution.cpp)
 target_link_libraries(first_convolution PRIVATE anydnn::anydnn)
+add_executable(train_cnn train_cnn.cpp)
+target_link_libraries(train_cnn PRIVATE anydnn::anydnn)
 
 find_package(nlohmann_json QUIET)
 find_path(STB_INCLUDE_DIR stb/stb_image.h)
