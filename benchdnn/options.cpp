@@ -5,15 +5,14 @@
 #include "attributes.hpp"
 #include "workload.hpp"
 
-#define BENCHDNN_DRIVERS(X)                                                                             \
-  X(conv_driver)                                                                                        \
-  X(deconv_driver)                                                                                      \
-  X(ip_driver)                                                                                          \
-  X(matmul_driver)                                                                                      \
-  X(dual_matmul_driver)                                                                                 \
-  X(complex_matmul_driver)                                                                              \
-  X(eltwise_driver) X(binary_driver) X(reorder_driver) X(pool_driver) X(softmax_driver) X(bnorm_driver) \
-      X(lnorm_driver)
+#define BENCHDNN_DRIVERS(X) \
+  X(conv_driver)            \
+  X(deconv_driver)          \
+  X(ip_driver)              \
+  X(matmul_driver)          \
+  X(dual_matmul_driver)     \
+  X(complex_matmul_driver)  \
+  X(eltwise_driver) X(binary_driver) X(reorder_driver) X(pool_driver) X(softmax_driver) X(bnorm_driver) X(lnorm_driver)
 #define BENCHDNN_DECLARE(function) Driver function();
 #define BENCHDNN_CALL(function) function(),
 

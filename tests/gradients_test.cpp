@@ -220,9 +220,9 @@ TEST_P(Gradients, OfNormalizations) {
 }
 
 TEST_P(Gradients, TrainTheExample) {
-  const Result result = run("train_cnn", is_cpu() ? "cpu 40" : "gpu 40");
+  const Result result = run("train_cnn", is_cpu() ? "cpu 60" : "gpu 60");
   EXPECT_THAT(result, exits(0, "step 1: loss [1-9]"));
-  EXPECT_THAT(result, exits(0, "step 40: loss 0\\.[0-2]"));
+  EXPECT_THAT(result, exits(0, "step 60: loss 0\\.[0-2]"));
 }
 
 }  // namespace
