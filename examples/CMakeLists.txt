@@ -1,7 +1,7 @@
-add_executable(first_convolution first_convolution.cpp)
-target_link_libraries(first_convolution PRIVATE anydnn::anydnn)
-add_executable(train_cnn train_cnn.cpp)
-target_link_libraries(train_cnn PRIVATE anydnn::anydnn)
+foreach(example first_convolution gated_mlp beamformer)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE anydnn::anydnn)
+endforeach()
 
 find_package(nlohmann_json QUIET)
 find_path(STB_INCLUDE_DIR stb/stb_image.h)

@@ -123,6 +123,11 @@ TEST_F(Examples, ResNetGivesTheProbabilitiesOfItsWeights) {
   }
 }
 
+TEST_F(Examples, MatrixProductsCheckThemselves) {
+  EXPECT_THAT(run("gated_mlp", ""), exits(0, "the first token is off by 0.0"));
+  EXPECT_THAT(run("beamformer", ""), exits(0, "from 23 degrees, with a power of 1.000"));
+}
+
 TEST_F(Examples, ResNetExplainsBadFiles) {
   const std::string whole = TinyResNet(false, pixel).file();
   write("weights", whole);

@@ -6,7 +6,10 @@
 FUNC real clamp_keeping_nan(real x, real low, real high) { return x < low ? low : x > high ? high : x; }
 // x * gate for a gate that falls to 0 faster than x grows.
 FUNC real gated(real x, real gate) { return gate == 0 ? 0 : x * gate; }
-FUNC real sigmoid(real x) { return 1 / (1 + exp(-x)); }
+#ifndef RECIPROCAL
+#define RECIPROCAL(x) (1 / (x))
+#endif
+FUNC real sigmoid(real x) { return RECIPROCAL(1 + exp(-x)); }
 FUNC real softplus(real x) { return (x > 0 ? x : 0) + log1p(exp(-fabs(x))); }
 
 FUNC real eltwise_relu(real x, real alpha, real beta) { return x < 0 ? gated(x, alpha) : x; }

@@ -75,6 +75,22 @@ TEST_P(EachCard, OtherTypesAndLayouts) {
   }
 }
 
+TEST_P(EachCard, ProductsAndGradients) {
+  const memory::desc matrix({2048, 2048}, dt::bf16, tag::ab);
+  const memory::desc transposed({2048, 2048}, dt::bf16, tag::ba);
+  compile(matmul::primitive_desc(eng, transposed, matrix, matrix, residual_relu()), false);
+  compile(dual_matmul::primitive_desc(eng, matrix, {.weights = matrix, .dst = matrix}, {transposed}, matrix), false);
+  compile(complex_matmul::primitive_desc(eng, matrix, matrix, {}, matrix, {.src_op = complex_op::conjugate}), false);
+  for (const memory::dim ic : {3, 128}) {
+    const auto forward =
+        describe_conv(eng, {.batch = 32, .ic = ic, .size = 56, .oc = 64, .stride = 2, .type = dt::f16});
+    compile(convolution_backward_weights::primitive_desc(eng, algorithm::convolution_direct, forward.src_desc(),
+                                                         forward.weights_desc(), forward.dst_desc(), {2, 2}, {1, 1},
+                                                         {1, 1}, forward),
+            false);
+  }
+}
+
 TEST_P(EachCard, MemoryBoundKernelsWithEveryPostOp) {
   const memory::desc image({2, 32, 8, 8}, dt::f16, tag::nhwc);
   post_ops ops;
@@ -114,6 +130,18 @@ TEST_F(CudaCompiling, AnotherBatchOrScalarCompilesNothing) {
         if (first == 0) first = offline.card->programs();
         EXPECT_EQ(offline.card->programs(), first) << preferred << " at batch " << batch;
       }
+    }
+  }
+}
+
+TEST_F(CudaCompiling, MoreRowsCompileNothing) {
+  for (const char* preferred : {"wgmma:64x64:single2", ":mma:64x64"}) {
+    const ScopedVariable variable("ANYDNN_IMPL", preferred);
+    const OfflineEngine offline(kH100);
+    for (const memory::dim rows : {40, 100, 777}) {
+      const memory::desc data({rows, 64}, dt::f16, tag::ab);
+      const matmul made({offline.handle, data, {{64, 64}, dt::f16, tag::ab}, data});
+      EXPECT_EQ(offline.card->programs(), 1) << preferred << " with " << rows << " rows";
     }
   }
 }

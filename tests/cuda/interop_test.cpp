@@ -96,6 +96,53 @@ TEST_F(CudaInterop, FirstExecutionCanBeCapturedAndOutlivesTheStream) {
   CALL(cuStreamDestroy, native);
 }
 
+TEST_F(CudaInterop, SplitsReplayOverADirtyScratchpad) {
+  const memory::desc src({8, 7168}, dt::bf16, tag::ab), weights({7168, 384}, dt::bf16, tag::ab),
+      dst({8, 384}, dt::f32, tag::ab);
+  const auto arguments = [&](const engine& owner) {
+    return std::unordered_map<int, memory>{{ANYDNN_ARG_SRC, make_memory(src, owner, pattern(src))},
+                                           {ANYDNN_ARG_WEIGHTS, make_memory(weights, owner, pattern(weights, 1))},
+                                           {ANYDNN_ARG_DST, make_memory(dst, owner, std::vector<float>(8 * 384))}};
+  };
+  const engine cpu(engine::kind::cpu, 0);
+  const auto once = arguments(cpu);
+  matmul({cpu, src, weights, dst}).execute(stream(cpu), once);
+  std::vector<float> expected = values_of(once.at(ANYDNN_ARG_DST));
+  for (float& value : expected) value *= 100;
+
+  CALL(cuCtxSetCurrent, cuda_interop::get_context(eng));
+  stream queue(eng);
+  CUstream native = cuda_interop::get_stream(queue);
+  for (const auto& [kind, count] :
+       {std::pair(split_k_kind::serial, 5), {split_k_kind::parallel, 4}, {split_k_kind::parallel, 7}}) {
+    post_ops accumulate;
+    accumulate.append_sum();
+    primitive_attr attr;
+    attr.set_post_ops(accumulate);
+    attr.set_split_k(kind, count);
+    attr.set_scratchpad_mode(scratchpad_mode::user);
+    const matmul::primitive_desc descriptor(eng, src, weights, dst, attr);
+    EXPECT_THAT(descriptor.impl_info_str(), testing::EndsWith(std::to_string(count)));
+    auto args = arguments(eng);
+    const memory scratch = args[ANYDNN_ARG_SCRATCHPAD] = memory({{1 << 20}, dt::u8, tag::x}, eng);
+    const matmul product(descriptor);
+    CUgraph graph = nullptr;
+    CUgraphExec instance = nullptr;
+    CALL(cuStreamBeginCapture, native, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    product.execute(queue, args);
+    CALL(cuStreamEndCapture, native, &graph);
+    CALL(cuGraphInstantiate, &instance, graph, 0);
+    for (int i = 0; i < 100; ++i) {
+      CALL(cuMemsetD8Async, std::bit_cast<CUdeviceptr>(scratch.get_data_handle()), 255 - i, 1 << 20, native);
+      CALL(cuGraphLaunch, instance, native);
+    }
+    queue.wait();
+    EXPECT_EQ(values_of(args[ANYDNN_ARG_DST]), expected) << descriptor.impl_info_str();
+    CALL(cuGraphExecDestroy, instance);
+    CALL(cuGraphDestroy, graph);
+  }
+}
+
 TEST_F(CudaInterop, OnePrimitiveRunsOnManyStreamsAtOnce) {
   const auto descriptor = describe_conv(eng, kStaged);
   const primitive conv(descriptor);

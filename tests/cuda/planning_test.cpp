@@ -86,6 +86,40 @@ TEST(CudaPlanning, LimitsOfTheCopyEngineAreNamed) {
   EXPECT_THAT(descriptor.impl_info_str(), StartsWith("cuda:mma"));
 }
 
+matmul::primitive_desc describe_matmul(const impl::cuda::Card& card, memory::dim m, memory::dim k, memory::dim n,
+                                       const primitive_attr& attr = {}) {
+  const auto matrix = [](memory::dim rows, memory::dim columns) {
+    return memory::desc({rows, columns}, dt::bf16, tag::ab);
+  };
+  return {OfflineEngine(card).handle, matrix(m, k), matrix(k, n), matrix(m, n), attr};
+}
+
+TEST(CudaPlanning, ADeepProductIsSplitAsTheAttributesSay) {
+  for (const impl::cuda::Card& card : {kH100, kA100, kT4}) {
+    const auto split = [&](split_k_kind kind, int count, size_t limit = SIZE_MAX) -> std::string {
+      primitive_attr attr;
+      attr.set_split_k(kind, count);
+      attr.set_scratchpad_limit(limit);
+      return describe_matmul(card, 128, 16384, 128, attr).impl_info_str();
+    };
+    EXPECT_THAT(split(split_k_kind::any, 0), ContainsRegex(":(split|parallel)"));
+    EXPECT_THAT(split(split_k_kind::any, 1), testing::Not(ContainsRegex(":(split|parallel|serial)")));
+    EXPECT_THAT(split(split_k_kind::serial, 3), HasSubstr(":serial3"));
+    EXPECT_THAT(split(split_k_kind::parallel, 5), HasSubstr(":parallel5"));
+    EXPECT_THAT(split(split_k_kind::any, 5, 100 << 10), HasSubstr(":serial5"));
+  }
+}
+
+TEST(CudaPlanning, ADualProductNeedsNoScratchpad) {
+  for (const memory::dim rows : {16, 512, 4096}) {
+    const dual_branch branch{{{4096, 14336}, dt::bf16, tag::ab}};
+    const dual_matmul::primitive_desc descriptor(OfflineEngine(kH100).handle, {{rows, 4096}, dt::bf16, tag::ab}, branch,
+                                                 branch, {{rows, 14336}, dt::bf16, tag::ab});
+    EXPECT_THAT(descriptor.impl_info_str(), StartsWith("cuda:wgmma"));
+    EXPECT_EQ(descriptor.candidates()[0].scratchpad_bytes, 0U);
+  }
+}
+
 TEST(CudaPlanning, WhatNothingTakesListsEveryReason) {
   EXPECT_TRUE(fails([] { choice(kH100, with(kLayer, &ConvShape::type, dt::f64)); }, anydnn_unimplemented,
                     {"cuda:wgmma: only the CPU", "cuda:conv_direct"}));

@@ -59,7 +59,7 @@ void AmpereKernel::offer(const std::shared_ptr<const Gemm>& gemm, const Factors&
   for (const Tiling& t : kTilings) {
     if (s.sums * t.m * t.n > kMostSums * 32 * t.warps_m * t.warps_n) continue;
     Plan plan{gemm, factors, t, {s, t.m, t.n, places, device}};
-    for (const Split& split : gemm->splits(slices_of(s), s.tiles(t.m, t.n), places)) {
+    for (const Split& split : gemm->splits(slices_of(s), s.tiles(t.m, t.n), device.units, kBlocksPerUnit)) {
       ScratchLedger ledger = gemm->staging.ledger;
       plan.slices = gpu::SplitPlan(*gemm->results, split, device, ledger);
       offers.push_back({plan, estimate_us(plan, device), ledger,

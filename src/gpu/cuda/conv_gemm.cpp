@@ -93,6 +93,7 @@ class Lowering {
     s.taps = static_cast<double>(layer.window.taps()) / static_cast<double>(s.layers);
     s.neighbours = std::min(s.columns, gemm.results->dst.size(1));
     s.row_axes = {0, 2, 3, 4};
+    s.is_matrix = !s.has_phases && !gemm.constants.contains("PHASES_AS_CHANNELS");
     s.a_bytes = is_forward ? touched_bytes(layer) : bytes_of(layer.src);
     s.b_bytes = bytes_of(layer.weights);
   }

@@ -34,14 +34,14 @@ gpu::EpilogueForm Gemm::form(int most) const {
   return {shape.axis, static_cast<int>(run), results->aligned, column_operands()};
 }
 
-std::vector<Split> Gemm::splits(int64_t steps, int64_t tiles, int64_t places) const {
+std::vector<Split> Gemm::splits(int64_t steps, int64_t tiles, int64_t units, int blocks_per_unit) const {
   if (!shape.may_split) return {Split()};
   constexpr int64_t kFewestSteps = 4;
   std::vector<int64_t> useful;
-  // As many slices as fill one wave, or two where one leaves many places empty.
-  for (const int64_t waves : {1, 2}) {
-    const int64_t count = std::min(waves * places / tiles, steps / kFewestSteps);
-    if (count > 1 && (waves == 1 || places % tiles > places / 5)) useful.push_back(count);
+  // As many slices as give each multiprocessor one block, or two where it holds two or one leaves many idle.
+  for (const int64_t blocks : {1, 2}) {
+    const int64_t count = std::min(blocks * units / tiles, steps / kFewestSteps);
+    if (count > 1 && (blocks <= blocks_per_unit || units % tiles > units / 5)) useful.push_back(count);
   }
   return gpu::splits_to_offer(results->attr, steps, useful);
 }

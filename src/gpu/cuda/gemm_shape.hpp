@@ -22,7 +22,6 @@ struct GemmShape {
   int64_t channels = 0;
   bool has_fixed_depth = true;  // it does not follow the batch
   bool may_split = false;       // through the scratchpad, and as the attributes say
-  bool may_pair = false;        // Hopper's loader can send B to two blocks
 
   int a_planes = 1;
   int sums = 1;
@@ -34,6 +33,8 @@ struct GemmShape {
   int axis = 1;
   int64_t neighbours = 1;
   Order row_axes;
+  // Rows count those axes row-major, groups follow one another along `axis`, and layers count the axes before the rows.
+  bool is_matrix = false;
 
   double a_bytes = 0;  // the least that must come from memory
   double b_bytes = 0;
@@ -55,8 +56,8 @@ struct Gemm {
   std::vector<Operand> column_operands() const;
   // For a kernel whose threads each have up to `most` neighbouring columns.
   gpu::EpilogueForm form(int most) const;
-  // The splits through the scratchpad for a kernel that has `steps` steps of depth, and `tiles` for `places` blocks.
-  std::vector<Split> splits(int64_t steps, int64_t tiles, int64_t places) const;
+  // The splits through the scratchpad for a kernel that has `steps` steps of depth in each of its `tiles`.
+  std::vector<Split> splits(int64_t steps, int64_t tiles, int64_t units, int blocks_per_unit) const;
 };
 
 // The mapping of blocks to tiles of m x n; kernels/tile_order.h explains it.

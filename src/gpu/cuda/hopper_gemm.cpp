@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "gpu/common/indexing.hpp"
+#include "gpu/cuda/tensor_map.hpp"
 
 namespace anydnn::impl::cuda {
 namespace {
@@ -16,9 +17,9 @@ constexpr std::array kTilings = std::to_array<HopperTiling>({
     {128, 128, 2, 1, 1}, {192, 128, 2, 1, 1}, {64, 256, 2, 1, 1}, {128, 64, 2, 1, 1}, {128, 32, 2, 1, 1},
     {128, 96, 2, 1, 1}, {128, 160, 2, 1, 1}, {128, 192, 2, 1, 1}, {64, 128, 3, 1, 1}, {64, 64, 3, 1, 1},
     {128, 128, 1, 2, 1}, {192, 128, 1, 3, 1}, {128, 160, 1, 2, 1}, {128, 192, 1, 2, 1}, {128, 256, 1, 2, 1},
-    {256, 128, 1, 2, 1}, {256, 192, 1, 2, 1}, {64, 192, 1, 1, 1}, {64, 256, 1, 1, 1}, {256, 64, 1, 2, 1},
+    {64, 192, 1, 1, 1}, {64, 256, 1, 1, 1}, {256, 64, 1, 2, 1}, {128, 64, 1, 2, 1},
     {128, 128, 2, 1, 1, 1, 2}, {128, 192, 2, 1, 1, 1, 2}, {192, 128, 2, 1, 1, 1, 2}, {64, 256, 2, 1, 1, 1, 2},
-    {128, 192, 1, 2, 1, 1, 2}, {128, 256, 1, 2, 1, 1, 2}, {256, 192, 1, 2, 1, 1, 2}, {128, 128, 1, 2, 1, 1, 2},
+    {128, 192, 1, 2, 1, 1, 2}, {128, 256, 1, 2, 1, 1, 2}, {128, 128, 1, 2, 1, 1, 2}, {64, 128, 1, 1, 1, 1, 2},
     {64, 128, 1, 1, 2}, {64, 64, 1, 1, 2}, {64, 32, 1, 1, 2},
     {64, 64, 1, 1, 2, 2}, {64, 64, 1, 1, 2, 4}, {64, 64, 1, 1, 2, 8}, {64, 128, 1, 1, 2, 2}, {64, 128, 1, 1, 2, 4},
     {128, 128, 1, 2, 1, 2}, {128, 128, 1, 2, 1, 4}, {128, 256, 1, 2, 1, 2}, {128, 192, 1, 2, 1, 2},
@@ -28,7 +29,7 @@ constexpr std::array kTilings = std::to_array<HopperTiling>({
 bool is_possible(const HopperTiling& t, const GemmShape& s) {
   const int columns = t.n / s.sums;
   if (columns % (s.b_across[0] || s.b_across[s.sums - 1] ? 64 : 32) != 0 || columns / t.split < 8) return false;
-  return (t.pair == 1 || s.may_pair) && (t.split == 1 || !s.has_phases);
+  return t.split == 1 || !s.has_phases;
 }
 
 // Whether a tiling could ever be the best: the rest are not worth a score.
@@ -43,7 +44,7 @@ bool is_sensible(const HopperTiling& t, const GemmShape& s, const DeviceInfo& de
   if (n < narrowest ? s.columns > n : n >= 2 * s.columns && n > narrowest) return false;
   if (s.may_split ? t.m * t.pair >= 2 * s.rows && t.m * t.pair > 64
                   : t.m > 192 || (t.teams == 1 && t.n > 192) || (t.split > 1 && t.n > 64) ||
-                        (t.is_persistent() && t.consumer_warps() == 4))
+                        (t.is_persistent() && t.teams == 1 && (t.team_size == 1 || t.n < 128 || t.pair > 1)))
     return false;
   return t.split == 1 || s.tiles(t.m, n) * t.split <= (2 * t.blocks_per_unit - 1) * int64_t{device.units};
 }
@@ -56,23 +57,31 @@ bool can_stage(const Gemm& gemm, const Tensor& tensor) {
          gpu::has_vectors(tensor, gemm.shape.axis, run);
 }
 
+int pieces_of_a_warp(const HopperGemm& plan) {
+  return static_cast<int>(plan.tiling.m / 64 / plan.tiling.team_size * plan.columns() * plan.stored_bytes() /
+                          plan.piece_row_bytes());
+}
+
 void plan_output(HopperGemm& plan) {
   const Gemm& gemm = *plan.gemm;
-  const HopperTiling& t = plan.tiling;
-  const std::vector<Operand> outputs = gpu::outputs_of(*gemm.results);
-  if (t.split > 1 || plan.slices.split.count > 1) return;
-  if (!std::all_of(outputs.begin(), outputs.end(), [&](const Operand& o) { return can_stage(gemm, o.tensor); })) return;
-  plan.pieces = static_cast<int>(outputs.size());
+  if (plan.tiling.split > 1 || plan.slices.is_serial()) return;
+  if (plan.slices.is_parallel()) {
+    plan.pieces = gemm.shape.neighbours % 4 == 0 ? gemm.shape.sums : 0;
+    return;
+  }
+  std::vector<Operand> moved = gpu::outputs_of(*gemm.results);
+  if (!std::all_of(moved.begin(), moved.end(), [&](const Operand& o) { return can_stage(gemm, o.tensor); })) return;
+  plan.pieces = static_cast<int>(moved.size());
   const std::vector<Operand> held = gemm.column_operands();
   for (const Operand* operand : gemm.results->epilogue.operands()) {
     const bool is_free = std::find(held.begin(), held.end(), *operand) == held.end();
-    if (outputs.size() > 1 || !is_free || !operand->is_streamed(gemm.results->dst) || !can_stage(gemm, operand->tensor))
+    if (moved.size() > 1 || !is_free || !operand->is_streamed(gemm.results->dst) || !can_stage(gemm, operand->tensor))
       continue;
-    plan.tile_operand = *operand;
-    plan.pieces = static_cast<int>(t.m / 64 / t.team_size * plan.columns() * size_of(operand->tensor.type) /
-                                   plan.piece_row_bytes());
-    return;
+    plan.tile_operand = moved.emplace_back(*operand);
+    plan.pieces = pieces_of_a_warp(plan);
   }
+  plan.stores_by_map =
+      std::all_of(moved.begin(), moved.end(), [&](const Operand& o) { return matrix_strides(gemm.shape, o.tensor); });
 }
 
 // Registers are dealt to each quarter of a multiprocessor, so a lone producer warp costs as many as a warpgroup.
@@ -113,8 +122,19 @@ bool fit(HopperGemm& plan, const DeviceInfo& device) {
   const int64_t room = std::min(device.shared_per_group, device.shared_per_unit / t.blocks_per_unit - 1024);
   const int64_t own_blocks = div_up(plan.k_blocks() * (s.has_phases ? s.layers : 1), t.split * plan.slices.split.count);
   const auto useful = static_cast<int>(t.is_persistent() ? kMostStages : std::min<int64_t>(own_blocks, kMostStages));
-  plan.stages = useful;
-  while (plan.stages > 0 && shared_bytes(plan) > room) --plan.stages;
+  const auto fill_with_stages = [&] {
+    plan.stages = useful;
+    while (plan.stages > 0 && shared_bytes(plan) > room) --plan.stages;
+  };
+  fill_with_stages();
+  // With a second buffer, a warp need not wait for the copy engine. That is worth a stage only if there are many.
+  if (plan.stores_by_map && !plan.tile_operand && pieces_of_a_warp(plan) % 2 == 0) {
+    const int fewest = std::min(plan.stages, 5);
+    plan.pieces *= 2;
+    fill_with_stages();
+    if (plan.stages < fewest) plan.pieces /= 2;
+    fill_with_stages();
+  }
   if (plan.stages < std::min(useful, 3)) return false;
 
   share_registers(plan);
@@ -141,14 +161,22 @@ std::vector<HopperGemm> plan_hopper_gemms(const std::shared_ptr<const Gemm>& gem
     const bool admits_cluster = wanted.kind != split_k_kind::serial && (wanted.count == 0 || wanted.count == t.split);
     if (t.split > 1 && (!admits_cluster || whole.k_blocks() < t.split)) continue;
     for (const Split& split :
-         t.split > 1 ? std::vector{Split()} : gemm->splits(whole.k_blocks(), whole.work_items(), places)) {
-      if (split.count > 1 && (t.teams > 1 || t.pair > 1)) continue;  // a block has one slice, or few
+         t.split > 1 ? std::vector{Split()}
+                     : gemm->splits(whole.k_blocks(), whole.work_items(), device.units, t.blocks_per_unit)) {
+      if (split.count > 1 && t.teams > 1) continue;  // a block has one slice, or few
       HopperGemm plan = whole;
       plan.slices = gpu::SplitPlan(*gemm->results, split, device, plan.ledger);
       if (fit(plan, device)) plans.push_back(plan);
     }
   }
   return plans;
+}
+
+std::optional<std::pair<int64_t, int64_t>> matrix_strides(const GemmShape& s, const Tensor& tensor) {
+  if (!s.is_matrix || !suits_copy_engine(tensor, s.axis)) return std::nullopt;
+  const std::optional<int64_t> rows = joint_stride(tensor, s.row_axes);
+  const std::optional<int64_t> layers = s.groups > 1 ? s.columns : joint_stride(tensor, row_major_order(s.row_axes[0]));
+  return rows && layers ? std::optional(std::pair(*rows, *layers)) : std::nullopt;
 }
 
 int64_t HopperGemm::k_blocks() const {

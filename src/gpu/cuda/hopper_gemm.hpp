@@ -27,6 +27,7 @@ struct HopperGemm {
   int stages = 0;
   int pieces = 0;  // a warp's buffers for the staged output; 0: results are stored from registers
   std::optional<Operand> tile_operand = {};  // such as a residual, which is loaded as dst is stored
+  bool stores_by_map = false;
   bool resident_b = false;
   int consumer_registers = 0;  // 0: the roles do not trade registers
   int producer_registers = 0;
@@ -38,12 +39,13 @@ struct HopperGemm {
   int64_t k_blocks() const;
   // The rows of A that are loaded, and the lines of A and B that one copy brings.
   int a_rows() const {
-    return tiling.m == 64 && shape().rows <= 32 && shape().may_pair && !shape().a_across ? 32 : tiling.m;
+    return tiling.m == 64 && shape().rows <= 32 && shape().may_split && !shape().a_across ? 32 : tiling.m;
   }
   int a_box() const { return shape().a_across ? 64 : a_rows(); }
   int b_box() const;
+  int64_t stored_bytes() const { return slices.is_parallel() ? 4 : size_of(gemm->results->dst.type); }
   // The staged output stores pieces of 16 rows of this length.
-  int piece_row_bytes() const { return columns() * size_of(gemm->results->dst.type) % 128 == 0 ? 128 : 64; }
+  int piece_row_bytes() const { return columns() * stored_bytes() % 128 == 0 ? 128 : 64; }
   // A large tile has no room for a cluster's partial sums but where its stages were.
   bool exchanges_in_stages() const { return tiling.split > 1 && tiling.blocks_per_unit == 1; }
   int64_t tiles_per_row() const { return shape().groups * div_up(shape().columns, columns()); }
@@ -54,6 +56,9 @@ struct HopperGemm {
   // "128x128:pingpong2"
   std::string name() const;
 };
+
+// The strides of the rows, and of the groups or layers, of a tensor like dst, if the copy engine can move it.
+std::optional<std::pair<int64_t, int64_t>> matrix_strides(const GemmShape& shape, const Tensor& tensor);
 
 // Every tiling that fits the product and the device.
 std::vector<HopperGemm> plan_hopper_gemms(const std::shared_ptr<const Gemm>& gemm, int k_bytes,

@@ -19,7 +19,9 @@ void define_constants(gpu::Source& source, const HopperGemm& plan) {
   source.define("MAY_LACK_DEPTH", plan.shape().has_phases ? 1 : 0)
       .define("EXCHANGE_IN_STAGES", plan.exchanges_in_stages() ? 1 : 0);
   source.define("PIECES", plan.pieces).define("PIECE_ROW_BYTES", plan.piece_row_bytes());
-  source.define("TILE_OPERAND", plan.tile_operand ? 1 : 0).define("DST_BYTES", size_of(plan.gemm->results->dst.type));
+  source.define("TILE_OPERAND", plan.tile_operand ? 1 : 0)
+      .define("STORED_BYTES", plan.stored_bytes())
+      .define("BY_MAP", plan.stores_by_map ? 1 : 0);
   source.define("THREADS", plan.grid.threads).define("SHARED_BYTES", plan.grid.shared_bytes);
   source.define("CONSUMER_REGISTERS", plan.consumer_registers).define("PRODUCER_REGISTERS", plan.producer_registers);
 }
@@ -27,8 +29,16 @@ void define_constants(gpu::Source& source, const HopperGemm& plan) {
 // Whether the conversion to 16 bits can do a last ReLU.
 bool ends_in_free_relu(const HopperGemm& plan) {
   const Problem& p = *plan.gemm->results;
-  return plan.pieces > 0 && gpu::outputs_of(p).size() == 1 && size_of(p.dst.type) == 2 && !p.epilogue.steps.empty() &&
+  return plan.pieces > 0 && gpu::outputs_of(p).size() == 1 && plan.stored_bytes() == 2 && !p.epilogue.steps.empty() &&
          p.epilogue.steps.back().kind == Step::Kind::eltwise && p.epilogue.steps.back().is_plain_relu();
+}
+
+TensorMapper map_matrix(const HopperGemm& plan, const Tensor& tensor) {
+  const GemmShape& s = plan.shape();
+  const auto [row_stride, layer_stride] = matrix_strides(s, tensor).value_or(std::pair(0, 0));
+  const auto piece = static_cast<int>(plan.piece_row_bytes() / plan.stored_bytes());
+  return TensorMapper::boxes(
+      tensor.type, {{{s.columns, 1, piece}, {s.groups * s.layers, layer_stride, 1}, {s.rows, row_stride, 16}}});
 }
 
 }  // namespace
@@ -54,6 +64,12 @@ HopperKernel::HopperKernel(const Plan& plan, gpu::Source source, const char* ent
   writer_.emplace(*results_, plan.slices, form, source, device);
   kernel_ = gpu::build(device, source, entry);
 
+  for (Factor& factor : factors_) factor.mapper = factor.mapper.for_multiplying();
+  std::vector<Operand> moved = gpu::outputs_of(*results_);
+  if (plan.tile_operand) moved.push_back(*plan.tile_operand);
+  for (size_t i = 0; i < moved.size() && plan.stores_by_map; ++i)
+    factors_.push_back({moved[i].arg, map_matrix(plan, moved[i].tensor)});
+
   // What the blocks of one wave warm must fit the cache, beside what the previous kernel is using.
   const DeviceInfo& info = device.info();
   const auto cache = static_cast<double>(info.l2_bytes);
@@ -67,9 +83,8 @@ HopperKernel::HopperKernel(const Plan& plan, gpu::Source source, const char* ent
 void HopperKernel::run(const Args& args, impl::Queue& queue) const {
   copier_.around(args, queue, [&](const Args& staged) {
     const Current scope(static_cast<Queue&>(queue).context());
-    std::array<CUtensorMap, 4> maps{};
-    for (size_t i = 0; i < factors_.size(); ++i)
-      maps.at(i) = factors_[i].mapper.for_multiplying().encode(staged[factors_[i].id]);
+    std::array<CUtensorMap, 6> maps{};
+    for (size_t i = 0; i < factors_.size(); ++i) maps.at(i) = factors_[i].mapper.encode(staged[factors_[i].id]);
     gpu::KernelArgs values(maps, Extent(plan_.shape()), caching_);
     writer_->launch(*kernel_, plan_.grid, values, staged, queue);
   });

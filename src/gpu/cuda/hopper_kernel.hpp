@@ -32,7 +32,7 @@ class HopperKernel {
 
   Plan plan_;
   std::shared_ptr<Problem> results_;
-  std::vector<Factor> factors_;
+  std::vector<Factor> factors_;  // and after them what the staged output moves
   Staging::Copier copier_;
   Caching caching_{};
   std::optional<gpu::ResultWriter> writer_;

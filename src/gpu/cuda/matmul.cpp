@@ -57,7 +57,7 @@ void set_shape(MatmulGemm& gemm) {
   s.layers = p.batches();
   s.is_layered = s.layers > 1;
   s.channels = p.depth();
-  s.may_split = s.may_pair = true;
+  s.may_split = s.is_matrix = true;
   s.a_planes = p.complex ? 2 : 1;
   s.sums = p.sums();
   s.axis = p.column_axis();

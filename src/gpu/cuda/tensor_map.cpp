@@ -98,7 +98,8 @@ CUtensorMap TensorMapper::encode(Buffer buffer) const {
                 CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   } else {
     ANYDNN_CUDA(cuTensorMapEncodeTiled, &map, type_, rank_, buffer.as(), sizes_.data(), &strides_[1], box_.data(),
-                steps_.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                steps_.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_,
+                getenv("PROMO") ? CU_TENSOR_MAP_L2_PROMOTION_L2_256B : CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
                 CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   }
   // Drivers up to CUDA 13.1 set a bit that is not safe for tensors under 128 KiB. CUTLASS clears it too.

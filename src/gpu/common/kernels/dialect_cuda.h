@@ -30,6 +30,20 @@ FUNC void await_previous_kernel() {
 #endif
 }
 
+// Lets the next kernel start while this one has not yet waited.
+FUNC void admit_next_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+// Within 1 ulp. A division has a branch, which keeps an epilogue from overlapping its elements.
+#define RECIPROCAL quick_reciprocal
+FUNC float quick_reciprocal(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
 FUNC float float_from_bits(u32 bits) { return __uint_as_float(bits); }
 FUNC u32 bits_of(float x) { return __float_as_uint(x); }
 FUNC s32 narrow_s32(float x) { return __float2int_rn(x); }

@@ -21,6 +21,7 @@ FUNC u32 group_id() { return get_group_id(0); }
 FUNC u32 group_size() { return get_local_size(0); }
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 #define await_previous_kernel()
+#define admit_next_kernel()
 
 FUNC float float_from_bits(u32 bits) { return as_float(bits); }
 FUNC u32 bits_of(float x) { return as_uint(x); }

@@ -8,11 +8,12 @@ KERNEL(THREADS) join_slices(s64 count RESULT_PARAMETERS) {
   const u32 lane = local_id() / RUNS;
   const uindex_t number = (uindex_t)group_id() * RUNS + local_id() % RUNS;
   const Position at = position_of(number);
+  admit_next_kernel();  // this one is short, so the next should be ready
   await_previous_kernel();
 
   float x[VALUES * RESULT_RUN] = {0};
   if (number < count && !is_padding(at)) {
-#pragma unroll 4
+#pragma unroll 8
     for (u32 slice = lane; slice < results.slices; slice += LANES) add_partial(&results, x, at, slice);
   }
 #if LANES > 1

@@ -14,6 +14,7 @@
 struct Maps {
   TensorMap a[A_PLANES];
   TensorMap b[SUMS];
+  TensorMap out[OUTPUTS + TILE_OPERAND];  // with BY_MAP
 };
 
 struct Caching {
@@ -44,6 +45,7 @@ FUNC void gemm(const Maps& maps, Extent extent, Caching caching, const Results& 
     if (elect_one()) {
       for (const TensorMap& map : maps.a) prefetch_map(map);
       for (const TensorMap& map : maps.b) prefetch_map(map);
+      for (int n = 0; n < OUTPUTS + TILE_OPERAND && BY_MAP; ++n) prefetch_map(maps.out[n]);
     }
     init_barriers(shared);
   }
@@ -53,8 +55,9 @@ FUNC void gemm(const Maps& maps, Extent extent, Caching caching, const Results& 
   if (seat.warp >= CONSUMER_WARPS) {
     if constexpr (CONSUMER_REGISTERS > 0) shrink_registers<PRODUCER_REGISTERS>();
     if (seat.warp == CONSUMER_WARPS && elect_one()) {
-      // A persistent block starts only when one of the previous kernel ends, and then has no time to spare.
-      if (!PERSISTENT)
+      // A block that fills its multiprocessor starts only when one of the previous kernel ends, and then has no time to
+      // spare.
+      if (BLOCKS_PER_UNIT > 1)
         warm_cache(Loader(maps, tiles.tile(0)), span_of(tiles.tile(0)), caching.warmed_blocks, tiles.order.down);
       await_operands();
       RingPosition ring = RingPosition::after(0);
@@ -67,13 +70,13 @@ FUNC void gemm(const Maps& maps, Extent extent, Caching caching, const Results& 
   } else {
     if constexpr (CONSUMER_REGISTERS > 0) grow_registers<CONSUMER_REGISTERS>();
 #if PIECES > 0
-    const StagedOutput output{shared, seat, cache_policy(caching.dst_passes)};
+    StagedOutput output{shared, seat, maps.out, cache_policy(caching.dst_passes)};
 #else
     const DirectOutput output{shared, seat};
 #endif
     Finisher finisher(results, extent.rows);
     finisher.move_to(tiles.tile(0));
-    if (!PERSISTENT && seat.warp == 0) finisher.warm_cache();
+    if (BLOCKS_PER_UNIT > 1 && seat.warp == 0) finisher.warm_cache();
     await_operands();
     u32 steps = 0;  // that the ring has made
     for (u32 round = 0; tiles.has(round); ++round) {
@@ -90,6 +93,7 @@ FUNC void gemm(const Maps& maps, Extent extent, Caching caching, const Results& 
       }
       steps = (steps + span.end - span.first) % (2 * STAGES);
     }
+    if (BY_MAP) wait_for_stores<0>();  // shared memory must outlast them
   }
 }
 

@@ -27,9 +27,6 @@ struct Barrier {
 FUNC void publish_barriers() { asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory"); }
 FUNC void cluster_sync() { asm volatile("barrier.cluster.arrive.relaxed;\n barrier.cluster.wait;" ::: "memory"); }
 
-// Lets the next kernel start while this one has not yet called await_previous_kernel.
-FUNC void admit_next_kernel() { asm volatile("griddepcontrol.launch_dependents;"); }
-
 // True in one lane of a converged warp, and always the same one.
 FUNC bool elect_one() {
   u32 elected;

@@ -1,5 +1,5 @@
 // Hopper's tensor copy engine. Coordinates are innermost first. What lies outside the tensor loads as zeros and still
-// counts on the barrier.
+// counts on the barrier; stores leave it out.
 #pragma once
 #include "gpu/cuda/kernels/ptx/barrier.cuh"
 
@@ -47,24 +47,40 @@ struct Patch {
 #define PATCH_IN_1D "[%0, {%1, %2, %5}]"
 #define PATCH_IN_2D "[%0, {%1, %2, %3, %5}]"
 #define PATCH_IN_3D "[%0, {%1, %2, %3, %4, %5}]"
-#define LOAD_PATCH(rank, corner, tap)                                                                      \
-  asm volatile("cp.async.bulk.tensor." rank                                                                \
-               ".shared::cluster.global.im2col.mbarrier::complete_tx::bytes [%9], " corner ", [%10], " tap \
-               ";" ::PATCH_OPERANDS,                                                                       \
-               "r"(to.address), "r"(to.barrier.address)                                                    \
+#define LOAD_PATCH(rank, corner, tap, multicast, blocks)                                                            \
+  asm volatile("cp.async.bulk.tensor." rank ".shared::cluster.global.im2col.mbarrier::complete_tx::bytes" multicast \
+               " [%9], " corner ", [%10], " tap blocks ";" ::PATCH_OPERANDS,                                        \
+               "r"(to.address), "r"(to.barrier.address), "h"((unsigned short)3)                                     \
                : "memory")
+#define LOAD_OWN_PATCH(rank, corner, tap) LOAD_PATCH(rank, corner, tap, "", "")
+#define LOAD_SHARED_PATCH(rank, corner, tap) LOAD_PATCH(rank, corner, tap, ".multicast::cluster", ", %11")
 #define PREFETCH_PATCH(rank, corner, tap) \
   asm volatile("cp.async.bulk.prefetch.tensor." rank ".L2.global.im2col " corner ", " tap ";" ::PATCH_OPERANDS)
 
-template <int AXES>
-FUNC void load_patches(ToShared to, const TensorMap& map, const Patch& p) {
-  if constexpr (AXES == 1) LOAD_PATCH("3d", PATCH_IN_1D, "{%6}");
-  if constexpr (AXES == 2) LOAD_PATCH("4d", PATCH_IN_2D, "{%6, %7}");
-  if constexpr (AXES == 3) LOAD_PATCH("5d", PATCH_IN_3D, "{%6, %7, %8}");
+#define DEFINE_LOAD_PATCHES(To, INSTRUCTION)                                 \
+  template <int AXES>                                                        \
+  FUNC void load_patches(To to, const TensorMap& map, const Patch& p) {      \
+    if constexpr (AXES == 1) INSTRUCTION("3d", PATCH_IN_1D, "{%6}");         \
+    if constexpr (AXES == 2) INSTRUCTION("4d", PATCH_IN_2D, "{%6, %7}");     \
+    if constexpr (AXES == 3) INSTRUCTION("5d", PATCH_IN_3D, "{%6, %7, %8}"); \
+  }
+DEFINE_LOAD_PATCHES(ToShared, LOAD_OWN_PATCH)
+DEFINE_LOAD_PATCHES(ToPair, LOAD_SHARED_PATCH)
+DEFINE_LOAD_PATCHES(ToCache, PREFETCH_PATCH)
+
+// Every thread that wrote the box calls this, and then they synchronise, before one of them stores it.
+FUNC void publish_to_copy_engine() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+FUNC void store_box(const TensorMap& map, u64 policy, u32 from, int x, int y, int z) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint [%0, {%2, %3, %4}], [%1], %5;" ::"l"(&map),
+      "r"(from), "r"(x), "r"(y), "r"(z), "l"(policy)
+      : "memory");
 }
-template <int AXES>
-FUNC void load_patches(ToCache, const TensorMap& map, const Patch& p) {
-  if constexpr (AXES == 1) PREFETCH_PATCH("3d", PATCH_IN_1D, "{%6}");
-  if constexpr (AXES == 2) PREFETCH_PATCH("4d", PATCH_IN_2D, "{%6, %7}");
-  if constexpr (AXES == 3) PREFETCH_PATCH("5d", PATCH_IN_3D, "{%6, %7, %8}");
+FUNC void commit_stores() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
+
+// Until all but this thread's last PENDING commits have read their shared memory.
+template <int PENDING>
+FUNC void wait_for_stores() {
+  asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(PENDING) : "memory");
 }
