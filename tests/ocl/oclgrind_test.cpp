@@ -8,13 +8,13 @@ namespace {
 
 class Oclgrind : public ProgramTest {
  protected:
-  void expect_clean(const char* problems) const {
+  void expect_clean(const char* problems, const char* device = "--local-mem-size 49152") const {
     // It cannot interpret what LLVM's inliner leaves behind, so it gets the kernels as they were written.
     const char* simulator =
-        "ANYDNN_BACKEND=ocl oclgrind --data-races --check-api --max-errors 3 --local-mem-size 49152 "
+        "ANYDNN_BACKEND=ocl oclgrind --data-races --check-api --max-errors 3 "
         "--build-options '-cl-opt-disable -Dalways_inline=unused'";
-    const Result result = run(
-        "/usr/bin/env", fmt::format("{} '{}' --engine=gpu --all-impls {}", simulator, path_of("benchdnn"), problems));
+    const Result result = run("/usr/bin/env", fmt::format("{} {} '{}' --engine=gpu --all-impls {}", simulator, device,
+                                                          path_of("benchdnn"), problems));
     if (result.code == 127) GTEST_SKIP() << "oclgrind is not installed";
     // Its findings would be lines of another kind.
     EXPECT_THAT(result, exits(0, "^([0-9]+:PASSED[^\n]*\n)+tests:[^\n]*\n$"));
@@ -46,6 +46,29 @@ TEST_F(Oclgrind, DirectConvolutions) {
 
 TEST_F(Oclgrind, OtherPrimitives) {
   expect_clean("--softmax --axis=1 3x70 --pool --alg=max mb1ic5ih5kh3sh2ph1 --reorder --stag=abx --dtag=axb 2x17x5");
+}
+
+TEST_F(Oclgrind, DepthwiseConvolutions) {
+  expect_clean("--conv --impl=depthwise --dir=FWD_B,BWD_D,BWD_WB --dt=f16 g6mb2ic6ih5oc6kh3sh2ph1 g2ic2id3oc4kd2mb1");
+}
+
+TEST_F(Oclgrind, TiledGradientsAndProducts) {
+  expect_clean(
+      "--conv --impl=tiled:32x64 --dir=BWD_D,BWD_W mb1ic4ih5oc6kh3sh2ph1 "
+      "--matmul --impl=stream,tiled:32x64 --attr-split-k=parallel:2 5x37:37x6 --complex-matmul --impl=32x32 3x5:5x4");
+}
+
+TEST_F(Oclgrind, Training) {
+  expect_clean(
+      "--bnorm --dir=FWD_D,BWD_DW --tag=axb,abx --flags=CHA mb2ic5ih3 --lnorm --dir=FWD_D,BWD_DW --flags=CH 5x40 "
+      "--softmax --dir=BWD_D 3x70 --pool --dir=BWD_D --alg=max,avg_np mb1ic5ih5kh3sh2ph1");
+}
+
+TEST_F(Oclgrind, OnASmallDevice) {
+  expect_clean(
+      "--conv --dir=BWD_WB g4mb2ic4ih4oc4kh3ph1 --matmul 3x20:20x5 --bnorm --dir=BWD_DW --flags=CH mb2ic8ih3 "
+      "--lnorm --dir=BWD_DW --flags=CH 9x700 --softmax 2x1500",
+      "--local-mem-size 4096 --max-wgsize 24");
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ ColumnMap map_channels(const Tensor& image, int64_t channels, int run, int threa
   const int64_t widest = std::min<int64_t>(
       runs, image.is_plain() ? threads : std::min<int64_t>(threads, div_up(image.block_size(1), run)));
   double most = 0;
-  for (int64_t lanes = widest; lanes >= std::min(widest, 4 * in_sector); --lanes) {
+  for (int64_t lanes = widest; lanes >= std::min(widest, 3 * in_sector); --lanes) {
     for (int64_t places = threads / lanes; places * lanes > threads / 2; --places) {
       const ColumnMap map = map_of(lanes, places);
       const bool splits_sectors = map.columns > 1 && lanes % in_sector != 0;

@@ -60,32 +60,33 @@ int best_strip(const DepthwisePass& pass, int64_t longest) {
 
 // What a thread holds: the first choice that its registers have room for.
 DepthwiseTiling shape_threads(const DepthwisePass& pass) {
-  constexpr int64_t kMostRegisters = 200;
   const WindowAxis& d = pass.window[0];
   const bool can_roll = d.in == 1 && d.out == 1 && d.taps == 1 && d.pad == 0 && !pass.sums_filters;
-  // Wider vectors were measured to lose: their filters take the registers of loads that are under way.
-  const int wanted = is_heavy(pass) ? 1 : size_of(pass.src.type) == 1 ? 4 : 2;
   const int longest = pass.weights.size(1) > 1 ? 1 : vector_length({&pass.src, &pass.out}, 1, pass.aligned);
-  const int run = std::min(wanted, longest);
-  const int most_ahead = pass.window[1].out == 1 ? 1 : is_heavy(pass) ? 2 : 3;
-  for (const int64_t strip : {7, 4}) {
-    for (int ahead = most_ahead; can_roll && ahead >= (strip == 4 ? 1 : most_ahead - 1) && ahead > 0; --ahead) {
-      const DepthwiseTiling t{run, best_strip(pass, round_up(strip, pass.up[2])), true, ahead};
-      if (Work(pass, t).registers <= kMostRegisters) return t;
+  std::vector<DepthwiseTiling> choices;
+  const auto add = [&](int run, int64_t strip, bool rolling, int ahead) {
+    choices.push_back({std::min(run, longest), best_strip(pass, round_up(strip, pass.up[2])), rolling, ahead});
+  };
+  // Wider vectors were measured to lose: their filters take the registers of loads that are under way.
+  const int run = is_heavy(pass) ? 1 : size_of(pass.src.type) == 1 ? 4 : 2;
+  if (can_roll) {
+    const int most_ahead = pass.window[1].out == 1 ? 1 : !is_heavy(pass) ? 3 : pass.makes_gradient ? 1 : 2;
+    // Neighbouring windows share little here, so long strips save little.
+    if (pass.window[2].taps < 2 * pass.window[2].stride * pass.up[2] && longest >= 4) add(4, 2, true, most_ahead);
+    for (const int strip : {7, 4}) {
+      for (int ahead = most_ahead; ahead > 0; --ahead) add(run, strip, true, ahead);
     }
   }
-  DepthwiseTiling t{};
-  for (const auto& [rows_run, strip] : {std::pair{run, 16}, {run, 8}, {1, 8}, {1, 4}}) {
-    t = {rows_run, best_strip(pass, strip), false, 1};
-    if (Work(pass, t).registers <= kMostRegisters) break;
-  }
-  return t;
+  for (const int strip : {16, 8}) add(run, strip, false, 1);
+  add(1, 4, false, 1);
+  constexpr int64_t kMostRegisters = 240;
+  return *std::find_if(choices.begin(), choices.end() - 1,
+                       [&](const DepthwiseTiling& t) { return Work(pass, t).registers <= kMostRegisters; });
 }
 
 void shape_grid(DepthwiseTiling& t, const DepthwisePass& pass, const DeviceInfo& device) {
   const WindowAxis& h = pass.window[1];
   const Work work(pass, t);
-  const int64_t runs = pass.channels() / t.run;
   t.map = map_channels(pass.out, pass.channels(), t.run, std::min(128, device.max_group_size));
   t.parts = pass.makes_gradient && !t.rolling ? pass.window[0].taps * h.taps : 1;
 
@@ -94,16 +95,18 @@ void shape_grid(DepthwiseTiling& t, const DepthwisePass& pass, const DeviceInfo&
   const int64_t all_turns = div_up(h.out + (reach % pass.up[1] + pass.up[1]) % pass.up[1], pass.up[1]);
   const int64_t in_band = (pass.makes_gradient ? pass.out.size(0) : pass.out.axes[0].padded) * pass.window[0].out *
                           div_up(pass.window[2].out, t.strip);
-  const int64_t resident = int64_t{device.units} * 384;  // threads, of as many registers as these have
-  const int64_t tallest = work.warm_up > 2 || is_heavy(pass) ? 64 : div_up(8, h.stride * pass.up[1]);
-  const int64_t bands = std::max(div_up(all_turns, tallest), resident / (in_band * runs * t.parts));
+  const int64_t warps = work.registers <= 128 ? 16 : work.registers <= 168 ? 12 : 8;  // for which a unit has registers
+  const int64_t resident = device.units * (warps / div_up(grid_of(t.map).threads, 32));
+  const int64_t filling = std::max<int64_t>(resident / (t.parts * t.map.columns), 1);
+  const int64_t light = pass.makes_gradient ? 14 : div_up(8, h.stride * pass.up[1]);
+  const int64_t tallest = work.warm_up > 2 || is_heavy(pass) ? 64 : light;
+  const int64_t bands = std::max(div_up(all_turns, tallest), filling * t.map.places / in_band);
   t.turns = div_up(all_turns, bands);
   t.bands = div_up(all_turns, t.turns);
   t.patches = in_band * t.bands;
 
   // A group visits several tiles where they are small. The weights' gradient has partial sums for each group.
   const int64_t tiles = t.tiles();
-  const int64_t filling = div_up(resident, t.parts * t.map.columns * t.map.lanes * t.map.places);
   const int64_t most = pass.makes_gradient ? filling : std::max(4 * filling, div_up(tiles, div_up(4, t.turns)));
   t.map.height = div_up(tiles, div_up(tiles, std::min(most, kMaxInt32 / t.map.columns + 1)));
 

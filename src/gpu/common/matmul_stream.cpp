@@ -8,20 +8,21 @@
 namespace anydnn::impl::gpu {
 namespace {
 
-constexpr int kThreadsK = 8;
+constexpr int kFewestThreads = 16;
 constexpr int64_t kMostRows = 32;
 
 struct Tiling {
   Tiling(const MatmulProblem& p, const DeviceInfo& device)
       : rows(static_cast<int>(std::bit_ceil<uint64_t>(std::min<int64_t>(p.rows(), 16 / p.sums())))),
-        threads_n(std::min(16, device.max_group_size / kThreadsK)),
-        step(static_cast<int>(kVectorBytes / size_of(p.weights.type))) {}
+        threads_k(innermost_axis(p.weights) == p.row_axis() ? 16 : 8),
+        threads_n(usual_threads(device) / threads_k),
+        step(rows * p.sums() > 8 ? 4 : static_cast<int>(kVectorBytes / size_of(p.weights.type))) {}
 
   int64_t tiles(const MatmulProblem& p) const {
     return p.batches() * div_up(p.rows(), rows) * div_up(p.columns(), 4 * threads_n);
   }
 
-  int rows, threads_n, step;
+  int rows, threads_k, threads_n, step;
   SplitPlan split;
 };
 
@@ -37,18 +38,18 @@ class MatmulStream {
     const Problem p = given.folded();
     if (p.rows() > kMostRows) return decline("it has {} rows; the limit is {}", p.rows(), kMostRows);
     if (p.dst.is_padded()) return decline("dst {} has padding", p.dst);
-    constexpr int64_t kMailBytes = 16 << 10;
-    if (device.max_group_size < kThreadsK || device.shared_per_group < kMailBytes) {
-      return decline("it needs groups of {} threads with {} bytes of shared memory", kThreadsK, kMailBytes);
+    constexpr int64_t kSharedBytes = 17 << 10;
+    if (device.max_group_size < kFewestThreads || device.shared_per_group < kSharedBytes) {
+      return decline("it needs groups of {} threads with {} bytes of shared memory", kFewestThreads, kSharedBytes);
     }
 
     Tiling t(p, device);
     if (t.tiles(p) > kMaxInt32 / Split::kMostSlices) return decline("its {} tiles are too many", t.tiles(p));
-    constexpr int64_t kGroupsPerUnit = 4;
-    constexpr double kRoundLatencyUs = 0.6;
+    const int64_t groups_per_unit = t.rows * p.sums() > 4 ? 2 : 4;  // for which there are registers
+    constexpr double kRoundLatencyUs = 1;
     constexpr double kShareOfPeak = 0.6;
-    const int64_t rounds = div_up(p.depth(), kThreadsK * t.step);
-    const int64_t filling = std::min(kGroupsPerUnit * device.units / t.tiles(p), rounds / 4);
+    const int64_t rounds = div_up(p.depth(), t.threads_k * t.step);
+    const int64_t filling = std::min(groups_per_unit * device.units / t.tiles(p), rounds / 4);
     const double flops = 8. * static_cast<double>(t.tiles(p) * t.threads_n * t.rows * p.sums()) * p.depth();
     std::vector<Offer<Plan>> offers;
     for (const Split& split : splits_to_offer(p.attr, rounds, {filling})) {
@@ -65,7 +66,7 @@ class MatmulStream {
 
   MatmulStream(const Problem& given, const Plan& t, impl::Device& device)
       : p_(given.folded()),
-        grid_{t.tiles(p_) * t.split.at_once(), t.threads_n * kThreadsK},
+        grid_{t.tiles(p_) * t.split.at_once(), t.threads_n * t.threads_k},
         kernel_(p_, t.split, {.axis = p_.column_axis()}, source(p_, t), "matmul_stream", device) {}
 
   void run(const Args& args, Queue& queue) const {
@@ -80,14 +81,14 @@ class MatmulStream {
     source.define("ROWS", t.rows)
         .define("STEP", t.step)
         .define("THREADS_N", t.threads_n)
-        .define("THREADS_K", kThreadsK);
+        .define("THREADS_K", t.threads_k);
     source.define("SRC_RUN", vector_length({&p.src}, p.column_axis(), p.aligned));
     for (const auto& [name, weights] :
          {std::pair{"WEIGHTS", &p.weights}, {"WEIGHTS1", p.dual ? &p.dual->weights : &p.weights}}) {
       const bool along_depth = innermost_axis(*weights) == p.row_axis();
       const int run = vector_length({weights}, along_depth ? p.row_axis() : p.column_axis(), p.aligned);
       source.define(fmt::format("{}_ALONG_DEPTH", name), along_depth ? 1 : 0);
-      source.define(fmt::format("{}_RUN", name), along_depth ? run : std::min(run, 4));
+      source.define(fmt::format("{}_RUN", name), std::min(run, along_depth ? t.step : 4));
     }
     return source;
   }

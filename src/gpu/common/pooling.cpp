@@ -31,13 +31,19 @@ class Pooling {
   }
 
   Pooling(const Problem& p, const Plan& plan, impl::Device& device) : p_(p), has_workspace_(workspace_of(p)) {
-    const Walk walk = walk_in_memory_order(p.dst, plan.run);
+    Walk walk = walk_in_memory_order(p.dst, plan.run);
+    const auto cell = [&](int axis) { return p.window[axis - 2].stride == 2 && p.dst.block_size(axis) == 1 ? 2 : 1; };
+    for (Digit& digit : walk) {
+      if (kIsBackward && digit.axis > 2 && cell(digit.axis) == 2)
+        digit.count = div_up(digit.count + p.window[digit.axis - 2].pad % 2, 2);
+    }
     const int threads = usual_threads(device.info());
     count_ = length_of(walk);
     grid_ = {div_up(count_, threads), threads};
 
     Source source(kIsBackward ? "gpu/common/kernels/pooling_backward.cl" : "gpu/common/kernels/pooling.cl");
     source.define("THREADS", threads).define("RUN", plan.run);
+    if (kIsBackward) source.define("CELL_H", cell(3)).define("CELL_W", cell(4));
     source.define("MAXIMUM", p.alg == algorithm::pooling_max ? 1 : 0);
     source.define("COUNT_PADDING", p.alg == algorithm::pooling_avg_include_padding ? 1 : 0);
     source.define("LOWEST_BITS", std::bit_cast<uint32_t>(static_cast<float>(lowest_value(p.dst.type))));

@@ -11,8 +11,8 @@ namespace {
 constexpr int kSlice = 16;
 
 // With all panels. Several teams need n <= 2 * kSlice, to pass their sums through the stages.
-constexpr std::array<GemmTiling, 6> kTilings{{{128, 128, 16, 16, 0.85},
-                                              {128, 64, 16, 8, 0.88},
+constexpr std::array<GemmTiling, 6> kTilings{{{128, 128, 16, 16, 0.9},
+                                              {128, 64, 16, 8, 0.83},
                                               {32, 64, 4, 16, 0.68},
                                               {128, 16, 32, 4, 0.4},
                                               {32, 32, 8, 8, 0.54},

@@ -24,6 +24,21 @@ typedef unsigned int u32;
 typedef float real;
 #define LITERAL(x) x##f
 
+// In half the instructions of the compilers' own, which make GELU slower than the memory. The polynomial is a minimax
+// fit to erfc(z) * exp(z^2) / t, within 2e-7 until the result underflows.
+FUNC float short_erfc(float x) {
+  const float fit[] = {0.061430566f, -0.286820799f, 0.431377381f, -0.228278369f, 0.272961676f,
+                       0.121822022f, 0.20523411f,   0.210660577f, 0.21161285f};
+  const float t = quick_inverse(1 + 0.375f * fabs(x));
+  float p = fit[0];
+  UNROLL
+  for (int i = 1; i < 9; ++i) p = fma(p, t, fit[i]);
+  const float tail = p * t * quick_exp2(-1.44269504f * x * x);
+  return x < 0 ? 2 - tail : tail;
+}
+#undef erfc
+#define erfc short_erfc
+
 #if WIDE_INDEX
 typedef s64 index_t;
 typedef u64 uindex_t;

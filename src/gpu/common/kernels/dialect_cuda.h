@@ -101,18 +101,13 @@ FUNC u32 word_bf16(const float* x) { return narrow_bf16(x[0]) | (u32)narrow_bf16
 FUNC float rectify(float x) { return x < 0 ? 0 : x; }
 #endif
 
-// In half the instructions of CUDA's own, which make GELU slower than the memory. The polynomial is a minimax fit to
-// erfc(z) * exp(z^2) / t, within 2e-7 until the result underflows.
-FUNC float short_erfc(float x) {
-  const float fit[] = {0.061430566f, -0.286820799f, 0.431377381f, -0.228278369f, 0.272961676f,
-                       0.121822022f, 0.20523411f,   0.210660577f, 0.21161285f};
-  float t, bell;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(t) : "f"(1 + 0.375f * fabs(x)));
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(bell) : "f"(-1.44269504f * x * x));
-  float p = fit[0];
-  UNROLL
-  for (int i = 1; i < 9; ++i) p = fma(p, t, fit[i]);
-  const float tail = p * t * bell;
-  return x < 0 ? 2 - tail : tail;
+// Within 2 units in the last place. Results that would be subnormal may be 0.
+FUNC float quick_inverse(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
 }
-#define erfc short_erfc
+
+FUNC float quick_exp2(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}

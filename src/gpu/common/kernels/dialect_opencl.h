@@ -1,5 +1,9 @@
 // The dialect's words in OpenCL C 1.2, with no extension.
 
+#ifdef __clang__  // kernels are full of conditions on constants
+#pragma clang diagnostic ignored "-Wconstant-logical-operand"
+#endif
+
 typedef long s64;
 typedef unsigned long u64;
 
@@ -45,3 +49,7 @@ FUNC u32 word_bf16(const float* x) { return narrow_bf16(x[0]) | (u32)narrow_bf16
 
 // ReLU that keeps NaN.
 FUNC float rectify(float x) { return x < 0 ? 0 : x; }
+
+// The native functions promise no accuracy.
+FUNC float quick_inverse(float x) { return 1 / x; }
+FUNC float quick_exp2(float x) { return exp2(x); }

@@ -15,20 +15,17 @@ FUNC float combine_mail(IN_SHARED const float* mail, const int count, const int 
 
 // Gives each of `lanes` neighbours, a power of two, the result for them all. Every thread of the group calls it.
 FUNC float combine_lanes(IN_SHARED float* mail, float value, const int lanes, const bool maximum) {
-  const u32 id = local_id();
+  int span = 1;  // threads that already have the same value
 #ifdef WARP
-  const int near = min(lanes, WARP);
   UNROLL
-  for (int distance = 1; distance < near; distance *= 2) value = combine(value, swap_in_warp(value, distance), maximum);
-#else
-  const int near = min(lanes, 16);
-  if (lanes == 1) return value;
-  mail[THREADS + id] = value;
-  group_barrier();
-  value = combine_mail(mail + THREADS + id / near * near, near, 1, maximum);
+  for (; span < min(lanes, WARP); span *= 2) value = combine(value, swap_in_warp(value, span), maximum);
 #endif
-  if (lanes == near) return value;
-  if (id % near == 0) mail[id / near] = value;
-  group_barrier();
-  return combine_mail(mail + id / lanes * (lanes / near), lanes / near, 1, maximum);
+  UNROLL
+  for (; span < lanes; mail += THREADS / span, span *= 16) {
+    const int count = min(lanes / span, 16);
+    if (local_id() % span == 0) mail[local_id() / span] = value;
+    group_barrier();
+    value = combine_mail(mail + local_id() / (span * count) * count, count, 1, maximum);
+  }
+  return value;
 }

@@ -1,7 +1,7 @@
-// Plain and dual products of few rows, whose time is that of reading the weights. Those go straight to registers, one
-// step ahead of their use, and src comes from the cache.
+// Plain and dual products of few rows, whose time is that of reading the weights. Those go straight to registers, and
+// src through shared memory, both one round ahead of their use.
 //
-// A group takes ROWS rows and 4 * THREADS_N columns. A thread takes a block of STEP x 4 weights at a time, and its
+// A group takes ROWS rows and 4 * THREADS_N columns. In a round a thread takes a block of STEP x 4 weights, and its
 // THREADS_K partners the blocks below. Vectors of a matrix of weights lie ALONG_DEPTH or else along the columns.
 
 #define THREADS (THREADS_N * THREADS_K)
@@ -10,7 +10,10 @@
 #define ROUND (THREADS_K * STEP)
 #define BLOCK (STEP * 4)
 #define WIDTH (SUMS * 4)  // of a thread's sums in one row
-#define ROWS_AT_ONCE (ROWS < 4 ? ROWS : 4)
+#define STAGE (ROWS * ROUND)
+#define SRC_FETCHES ((STAGE / SRC_RUN + THREADS - 1) / THREADS)
+#define ROWS_AT_ONCE (ROWS < 4 / SUMS ? ROWS : 4 / SUMS)
+#define MAIL (ROWS_AT_ONCE * WIDTH * THREADS)
 
 FUNC int run_in(const int matrix) { return matrix == 0 ? WEIGHTS_RUN : WEIGHTS1_RUN; }
 // From one element of a vector to the next, in a block.
@@ -41,20 +44,41 @@ FUNC void unpack_block(float* w, const Pack* packs, const int matrix) {
   }
 }
 
-FUNC void multiply_row(float* sum, GLOBAL const SRC_T* src, Position first, const float* w) {
+// Rows past the end repeat the last.
+FUNC void fetch_src(Pack* packs, GLOBAL const SRC_T* src, Position corner, index_t rows, index_t end) {
+  UNROLL
+  for (int f = 0; f < SRC_FETCHES; ++f) {
+    const u32 n = (f * THREADS + local_id()) * SRC_RUN;
+    Position at = moved(corner, COLUMN_AXIS, n % ROUND);
+    at.d[ROW_AXIS] = min(at.d[ROW_AXIS] + (index_t)(n / ROUND), rows - 1);
+    packs[f] = load_pack_if(n < STAGE && at.d[COLUMN_AXIS] < end, src + src_offset(at), SRC_RUN * sizeof(SRC_T));
+  }
+}
+
+FUNC void publish_src(IN_SHARED float* stage, const Pack* packs) {
+  UNROLL
+  for (int f = 0; f < SRC_FETCHES; ++f) {
+    const u32 n = (f * THREADS + local_id()) * SRC_RUN;
+    float x[SRC_RUN];
+    UNPACK(SRC_T, x, packs[f], SRC_RUN);
+    UNROLL
+    for (int i = 0; i < SRC_RUN && n < STAGE; ++i) stage[n + i] = x[i];
+  }
+}
+
+FUNC void multiply_row(float* sum, IN_SHARED const float* row, const float* w) {
   float x[STEP];
   UNROLL
-  for (int k = 0; k < STEP; k += SRC_RUN) {
-    const Position at = moved(first, COLUMN_AXIS, k);
-    const bool exists = DEPTH % STEP == 0 || at.d[COLUMN_AXIS] < DEPTH;
-    UNPACK(SRC_T, x + k, load_pack_if(exists, src + src_offset(at), SRC_RUN * sizeof(SRC_T)), SRC_RUN);
+  for (int k = 0; k < STEP; k += 4) {
+    const float4 four = *(IN_SHARED const float4*)(row + k);
+    x[k] = four.x, x[k + 1] = four.y, x[k + 2] = four.z, x[k + 3] = four.w;
   }
   UNROLL
   for (int n = 0; n < SUMS * BLOCK; ++n) sum[n / BLOCK * 4 + n % 4] += x[n % BLOCK / 4] * w[n];
 }
 
 KERNEL(THREADS) matmul_stream(BUFFER(src), BUFFER(weights), BUFFER(weights1), s64 rows RESULT_PARAMETERS) {
-  SHARED float mail[ROWS_AT_ONCE * WIDTH][THREADS];
+  SHARED float room[2 * STAGE > MAIL ? 2 * STAGE : MAIL];
   const Results results = RESULTS_FROM_PARAMETERS;
   const u32 tiles_m = ((u32)rows + ROWS - 1) / ROWS;
   const u32 tiles_n = (COLUMNS + 4 * THREADS_N - 1) / (4 * THREADS_N);
@@ -67,36 +91,40 @@ KERNEL(THREADS) matmul_stream(BUFFER(src), BUFFER(weights), BUFFER(weights1), s6
   const u32 own_k = WEIGHTS_ALONG_DEPTH ? local_id() % THREADS_K : local_id() / THREADS_N;
   const u32 rounds = (DEPTH + ROUND - 1) / ROUND;
   const index_t end = min((index_t)slice_start(&results, slice + 1, rounds) * ROUND, (index_t)DEPTH);
-  const Position top = moved(matrix, COLUMN_AXIS, first_column + 4 * own_n);
+  const Position top = moved(moved(matrix, COLUMN_AXIS, first_column + 4 * own_n), ROW_AXIS, own_k * STEP);
   GLOBAL const WEIGHTS_T* matrices[2] = {ADDRESS(WEIGHTS_T, weights), ADDRESS(WEIGHTS_T, weights1)};
   await_previous_kernel();
 
   float sum[ROWS * WIDTH] = {0};
   Pack next[SUMS][BLOCK];
-  index_t k = (index_t)slice_start(&results, slice, rounds) * ROUND + own_k * STEP;
+  Pack next_src[SRC_FETCHES];
+  const Position left = moved(matrix, ROW_AXIS, first_row);
+  const index_t start = (index_t)slice_start(&results, slice, rounds) * ROUND;
+  fetch_src(next_src, ADDRESS(SRC_T, src), moved(left, COLUMN_AXIS, start), rows, end);
   UNROLL
-  for (int s = 0; s < SUMS; ++s) fetch_block(next[s], matrices[s], s, moved(top, ROW_AXIS, k), end);
+  for (int s = 0; s < SUMS; ++s) fetch_block(next[s], matrices[s], s, moved(top, ROW_AXIS, start), end);
   NO_UNROLL
-  for (; k < end; k += ROUND) {
+  for (index_t k = start; k < end; k += ROUND) {
+    IN_SHARED float* stage = room + (uindex_t)k / ROUND % 2 * STAGE;
+    publish_src(stage, next_src);
+    fetch_src(next_src, ADDRESS(SRC_T, src), moved(left, COLUMN_AXIS, k + ROUND), rows, end);
     float w[SUMS * BLOCK];
     UNROLL
     for (int s = 0; s < SUMS; ++s) {
       unpack_block(w + s * BLOCK, next[s], s);
       fetch_block(next[s], matrices[s], s, moved(top, ROW_AXIS, k + ROUND), end);
     }
+    group_barrier();
     UNROLL
-    for (int m = 0; m < ROWS; ++m) {
-      const Position row = moved(matrix, ROW_AXIS, min(first_row + m, (index_t)rows - 1));
-      multiply_row(sum + m * WIDTH, ADDRESS(SRC_T, src), moved(row, COLUMN_AXIS, k), w);
-    }
+    for (int m = 0; m < ROWS; ++m) multiply_row(sum + m * WIDTH, stage + m * ROUND + own_k * STEP, w);
   }
 
   // The partners' sums meet in shared memory, and a thread finishes one result at a time.
   UNROLL
   for (int m = 0; m < ROWS; m += ROWS_AT_ONCE) {
-    if (m > 0) group_barrier();
+    group_barrier();
     UNROLL
-    for (int n = 0; n < ROWS_AT_ONCE * WIDTH; ++n) mail[n][own_k * THREADS_N + own_n] = sum[m * WIDTH + n];
+    for (int n = 0; n < ROWS_AT_ONCE * WIDTH; ++n) room[n * THREADS + own_k * THREADS_N + own_n] = sum[m * WIDTH + n];
     group_barrier();
     NO_UNROLL
     for (u32 n = local_id(); n < ROWS_AT_ONCE * 4 * THREADS_N; n += THREADS) {
@@ -106,7 +134,8 @@ KERNEL(THREADS) matmul_stream(BUFFER(src), BUFFER(weights), BUFFER(weights1), s6
       float x[VALUES];
       UNROLL
       for (int s = 0; s < SUMS; ++s) {
-        x[s] = combine_mail(&mail[row * WIDTH + s * 4 + column % 4][column / 4], THREADS_K, THREADS_N, false);
+        x[s] =
+            combine_mail(room + (row * WIDTH + s * 4 + column % 4) * THREADS + column / 4, THREADS_K, THREADS_N, false);
       }
       if (at.d[ROW_AXIS] < rows && at.d[COLUMN_AXIS] < COLUMNS) finish_sums(&results, x, at, slice, 0);
     }

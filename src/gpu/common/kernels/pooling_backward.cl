@@ -1,76 +1,116 @@
-// The gradient of pooling in any layout. A thread takes RUN neighbouring channels of one pixel of dst, and gathers
-// from the windows that hold it: src has the forward pass's OUT pixels, and dst its IN pixels.
+// The gradient of pooling in any layout: src has the forward pass's OUT pixels, and dst its IN pixels.
+//
+// A thread takes RUN neighbouring channels of a cell of pixels, and gathers from the windows that reach into it. Along
+// each axis a cell is one pixel, or else the CELL pixels from the start of a window to that of the next. Then the taps
+// are constants, and each window is read once for them all.
 #include "gpu/common/kernels/window.h"
 
+#define CELL_D 1
+#define PIXELS (CELL_H * CELL_W)
+
+// A cell along one axis.
 typedef struct {
-  s32 taps, stride, step, pad;
+  s32 cell, taps, stride, step;
+  s32 windows;  // the most that reach into it
   index_t in, out;
+  index_t first_pixel;
+  index_t last_window;  // that starts no later
+  s32 distance;         // from that window's start to the first pixel
 } Axis;
-#define AXIS_OF(x) \
-  { TAPS_##x, STRIDE_##x, STEP_##x, PAD_##x, IN_##x, OUT_##x }
 
-// The most windows that reach over a pixel.
-FUNC s32 most_windows(const Axis a) { return min((s64)(a.taps - 1) * a.step / a.stride + 1, (s64)a.out); }
-FUNC s32 candidates(const Axis a) { return min(most_windows(a), a.taps); }
-
-typedef struct {
-  bool exists;
-  index_t window;
-  s32 tap;
-  s32 seen;  // the window's taps within the image
-} Reader;
-
-// The candidates are the last windows that start before the pixel, or where dilation makes those many, the taps.
-FUNC Reader find_reader(index_t pixel, s32 candidate, const Axis a) {
-  const uindex_t reach = pixel + a.pad;
-  Reader r;
-  if (most_windows(a) <= a.taps) {
-    r.window = min((index_t)(reach / a.stride), a.out - 1) - candidate;
-    r.tap = min((reach - r.window * a.stride) / a.step, (uindex_t)a.taps);
-  } else {
-    r.tap = candidate;
-    r.window = ((index_t)reach - r.tap * a.step) / a.stride;
+FUNC Axis make_axis(index_t number, const s32 cell, const s32 taps, const s32 stride, const s32 step, const s32 pad,
+                    const index_t in, const index_t out) {
+  const s64 windows = (s64)(taps - 1) * step / stride + 1;
+  const uindex_t reach = cell > 1 ? (number + pad / stride) * stride : number + pad;
+  Axis a = {
+      cell, taps, stride, step, (s32)min(windows, (s64)out), in, out, (index_t)reach - pad, (index_t)(reach / stride)};
+  a.distance = cell > 1 ? 0 : reach % stride;
+  if (windows > out && a.last_window >= out) {
+    a.distance += (a.last_window - (out - 1)) * stride;
+    a.last_window = out - 1;
   }
-  r.exists = (uindex_t)r.window < a.out && r.tap < a.taps && r.window * a.stride + r.tap * a.step == reach;
-  r.seen = min((uindex_t)r.tap, (uindex_t)pixel / a.step) + 1 +
-           min((uindex_t)(a.taps - 1 - r.tap), (uindex_t)(a.in - 1 - pixel) / a.step);
-  return r;
+  return a;
 }
+#define AXIS_OF(number, x) make_axis(number, CELL_##x, TAPS_##x, STRIDE_##x, STEP_##x, PAD_##x, IN_##x, OUT_##x)
+
+// The tap that lies over a pixel of the cell in the window so far `back` from the last, or -1.
+FUNC s32 tap_over(Axis a, s32 back, s32 pixel) {
+  const uindex_t distance = (uindex_t)a.distance + (uindex_t)back * a.stride + pixel;
+  return distance % a.step == 0 && distance / a.step < a.taps ? distance / a.step : -1;
+}
+FUNC bool reaches(Axis a, s32 back) { return tap_over(a, back, 0) >= 0 || tap_over(a, back, a.cell - 1) >= 0; }
+FUNC bool has_window(Axis a, s32 back) { return (uindex_t)(a.last_window - back) < a.out; }
+
+// The taps of that window which lie within the image.
+FUNC s32 taps_seen(Axis a, s32 back) {
+  const index_t start = a.first_pixel - a.distance - back * a.stride;
+  const index_t below = start < 0 ? (a.step - 1 - start) / a.step : 0;
+  return min((index_t)((uindex_t)(a.in - 1 - start) / a.step) + 1, (index_t)a.taps) - below;
+}
+
+#if MAXIMUM
+FUNC void add_winners(float* x, const float* gradient, Pack winners, u32 tap) {
+  const int bytes = sizeof(WORKSPACE_T);
+  UNROLL
+  for (int i = 0; i < RUN; ++i) {
+    const u32 others = winners.word[i * bytes / 4] ^ tap * (bytes == 1 ? 0x01010101u : 1);
+    if ((others & (bytes == 1 ? 0xffu << i % 4 * 8 : ~0u)) == 0) x[i] += gradient[i];
+  }
+}
+#endif
+
+#define EACH_WINDOW(back, axis) UNROLL_IF_FEW for (s32 back = 0; back < axis.windows; ++back) if (reaches(axis, back))
+#if TAPS * STEP_D * STEP_H * STEP_W <= 36
+#define UNROLL_IF_FEW UNROLL
+#else
+#define UNROLL_IF_FEW NO_UNROLL
+#endif
 
 KERNEL(THREADS) pooling_backward(BUFFER(src), BUFFER(dst), BUFFER(workspace), s64 count EPILOGUE_PARAMETERS) {
   await_previous_kernel();
   if (global_id() >= count) return;
-  const Position at = position_of(global_id());
-  const Axis depth = AXIS_OF(D), height = AXIS_OF(H), width = AXIS_OF(W);
-  float x[RUN] = {0};
+  const Position cell = position_of(global_id());
+  const Axis d = AXIS_OF(cell.d[2], D);
+  const Axis h = AXIS_OF(cell.d[3], H);
+  const Axis w = AXIS_OF(cell.d[4], W);
+  float x[PIXELS][RUN] = {{0}};
 
-  if (!is_padding(at)) {
-#pragma unroll(TAPS <= 16 ? TAPS : 4)
-    for (s32 n = 0; n < candidates(depth) * candidates(height) * candidates(width); ++n) {
-      const Reader d = find_reader(at.d[2], n / candidates(width) / candidates(height), depth);
-      const Reader h = find_reader(at.d[3], n / candidates(width) % candidates(height), height);
-      const Reader w = find_reader(at.d[4], n % candidates(width), width);
-      const bool exists = d.exists & h.exists & w.exists;
-      const Position from = {{at.d[0], at.d[1], d.window, h.window, w.window}};
-      float gradient[RUN];
-      UNPACK(SRC_T, gradient, load_pack_if(exists, ADDRESS(SRC_T, src) + src_offset(from), RUN * sizeof(SRC_T)), RUN);
+  EACH_WINDOW(back_d, d) EACH_WINDOW(back_h, h) EACH_WINDOW(back_w, w) {
+    const Position window = {
+        {cell.d[0], cell.d[1], d.last_window - back_d, h.last_window - back_h, w.last_window - back_w}};
+    const Position image = {{cell.d[0], cell.d[1]}};
+    const bool exists = has_window(d, back_d) & has_window(h, back_h) & has_window(w, back_w) & !is_padding(image);
+    float gradient[RUN];
+    UNPACK(SRC_T, gradient, load_pack_if(exists, ADDRESS(SRC_T, src) + src_offset(window), RUN * sizeof(SRC_T)), RUN);
 #if MAXIMUM
-      const int bytes = sizeof(WORKSPACE_T);
-      const Pack winners = load_pack_if(exists, ADDRESS(WORKSPACE_T, workspace) + workspace_offset(from), RUN * bytes);
-      const u32 tap = ((d.tap * TAPS_H + h.tap) * TAPS_W + w.tap) * (bytes == 1 ? 0x01010101u : 1);
-      UNROLL
-      for (int i = 0; i < RUN; ++i) {
-        const u32 mask = bytes == 1 ? 0xffu << i % 4 * 8 : ~0u;
-        if (((winners.word[i * bytes / 4] ^ tap) & mask) == 0) x[i] += gradient[i];
-      }
+    const Pack winners =
+        load_pack_if(exists, ADDRESS(WORKSPACE_T, workspace) + workspace_offset(window), RUN * sizeof(WORKSPACE_T));
 #else
-      const float share = 1.0f / (COUNT_PADDING || !exists ? TAPS : d.seen * h.seen * w.seen);
+    const float share =
+        1.0f / (COUNT_PADDING || !exists ? TAPS : taps_seen(d, back_d) * taps_seen(h, back_h) * taps_seen(w, back_w));
+#endif
+    UNROLL
+    for (int p = 0; p < PIXELS; ++p) {
+      const s32 row = tap_over(h, back_h, p / CELL_W);
+      const s32 column = tap_over(w, back_w, p % CELL_W);
+      if (row < 0 || column < 0) continue;
+#if MAXIMUM
+      add_winners(x[p], gradient, winners, (tap_over(d, back_d, 0) * TAPS_H + row) * TAPS_W + column);
+#else
       UNROLL
-      for (int i = 0; i < RUN; ++i) x[i] += gradient[i] * share;
+      for (int i = 0; i < RUN; ++i) x[p][i] += gradient[i] * share;
 #endif
     }
-    const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
-    apply_epilogue(&epilogue, x, at, 0);
   }
-  STORE(DST_T, ADDRESS(DST_T, dst) + dst_offset(at), x, RUN);
+
+  const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
+  UNROLL
+  for (int p = 0; p < PIXELS; ++p) {
+    const Position at = {{cell.d[0], cell.d[1], cell.d[2], h.first_pixel + p / CELL_W, w.first_pixel + p % CELL_W}};
+    if ((CELL_H > 1 && (uindex_t)at.d[3] >= IN_H) || (CELL_W > 1 && (uindex_t)at.d[4] >= IN_W)) continue;
+    UNROLL
+    for (int i = 0; i < RUN; ++i) x[p][i] = is_padding(at) ? 0 : x[p][i];
+    if (!is_padding(at)) apply_epilogue(&epilogue, x[p], at, 0);
+    STORE(DST_T, ADDRESS(DST_T, dst) + dst_offset(at), x[p], RUN);
+  }
 }
