@@ -5,9 +5,14 @@
 namespace anydnn::impl::cpu {
 namespace {
 
-constexpr int64_t kChunkWords = 256;
 constexpr int64_t kMostRows = 256;
 constexpr int64_t kMostSums = 48 << 10;
+
+// With few pixels the time goes into reading the weights, and short chunks allow long runs along their rows.
+int64_t chunk_words(const ConvProblem& p, Isa isa) {
+  if (!Panels::stages_blocks(p, isa) || p.pixels() > 48) return 256;
+  return p.pixels() > kTileRows ? 32 : 8;
+}
 
 // The finisher gets this many columns at a time, which fill a cache line even as bytes.
 int64_t finished_together(int64_t width) { return round_up(64, width); }
@@ -57,7 +62,7 @@ auto choose_kernel(const ConvProblem& p, Isa isa) {
 
 Gemm::Plan::Plan(const ConvProblem& p, const Repeats& repeats, const DeviceInfo& device, ScratchLedger& ledger,
                  const Blocking* shared)
-    : depth(p, isa_of(device), kChunkWords),
+    : depth(p, isa_of(device), chunk_words(p, isa_of(device))),
       blocking(shared != nullptr ? *shared : choose_blocking(p, depth, repeats, device)),
       patches(p, depth, blocking.rows, false, blocking.workers, ledger) {
   const Isa isa = isa_of(device);
@@ -113,7 +118,7 @@ void Gemm::walk(const Args& args, const Task& task, const Multiply& multiply) co
   for (int64_t i = 0; i < chunks; ++i) {
     const Depth::Chunk chunk = depth.chunk(i);
     const bool is_last = i + 1 == chunks;
-    Product product{.b_stride = width};
+    Product product;
     patches.point(chunk, i > 0 && !is_last, product);
     for (int64_t column = 0; column < task.columns && product.rows > 0; column += width) {
       product.vectors = div_up(std::min(width, task.columns - column), lanes_);

@@ -113,6 +113,23 @@ struct Windows {
   Floats to;       // a row for each window
   float* winners;  // laid out like `to`
   Ending ending;
+  // Memory that later windows will need. It is fetched meanwhile and in order, which the tiles alone would not do.
+  struct Stream {
+    const float* data;
+    int64_t pixels;  // for each window, as wide as a row of `to`
+  };
+  Stream streams[3];
+  int64_t stream_count;
+};
+
+// The gradient of a weighted sum's weights, channel by channel, for a line of windows and one line of pixels under it.
+struct Correlation {
+  Floats gradients;      // a row for each window
+  Floats pixels;         // the windows skip those that are not here
+  int64_t first;         // the pixel under the first tap of the first window
+  int64_t stride, step;  // from window to window, and from tap to tap
+  Floats sums;           // a row for each tap, to which the products are added
+  const float* next;     // as many floats as `gradients` has, which are fetched meanwhile
 };
 
 // Sums for each row of a matrix x, or else for each column. The arrays of columns have room for whole vectors.
@@ -161,9 +178,7 @@ struct Kernels {
   WinogradKernels winograd6;
 
   void (*reduce)(Windows::Reduction, const Windows&);
-  // The gradient of a weighted sum's weights: to `sums`, which is laid out like them, it adds the product of each row
-  // of Windows::to and the pixel under each tap.
-  void (*correlate)(const Windows&, float* sums);
+  void (*correlate)(const Correlation&);
 
   // In these two, the data of `y` may be null.
   void (*add_moments)(const Floats& x, const Floats& y, const Sums&);

@@ -1,6 +1,7 @@
 // Plain, dual and complex matrix products, and the inner product. To the GEMM each matrix of src is a batch of pixels.
 #include "common/matmul.hpp"
 
+#include "cpu/cost.hpp"
 #include "cpu/elements.hpp"
 #include "cpu/gemm.hpp"
 #include "cpu/zero_points.hpp"
@@ -31,6 +32,15 @@ ConvProblem as_convolution(const MatmulProblem& p, const Tensor& weights) {
   conv.src_zero_point = {p.src_zero_point.arg, matrix_of(p.src_zero_point.tensor, 5, 0, 1)};
   conv.weights_zero_point = {p.weights_zero_point.arg, matrix_of(p.weights_zero_point.tensor, 5, 0, 1)};
   return conv;
+}
+
+// dst' = weights' * src'. The weights are then the side that is read where it lies, along K.
+MatmulProblem transposed(MatmulProblem p) {
+  std::swap(p.src, p.weights);
+  std::vector<Tensor*> tensors{&p.src, &p.weights, &p.dst};
+  for (Operand* operand : p.operands()) tensors.push_back(&operand->tensor);
+  for (Tensor* tensor : tensors) *tensor = swap_axes(*tensor, tensor->rank() - 2);
+  return p;
 }
 
 void pack_if_any(const MatmulProblem& p, Tensor& weights, Isa isa) {
@@ -66,6 +76,7 @@ class Matmul {
   struct Plan {
     Gemm::Plan first;
     std::optional<Gemm::Plan> second;  // of a dual product
+    bool is_transposed = false;
   };
 
   static Answer<Plan> plan(Problem& given, const DeviceInfo& device) {
@@ -77,17 +88,17 @@ class Matmul {
     given.settle_layouts();
 
     const Problem p = given.folded();
-    const ConvProblem conv = as_convolution(p, p.weights);
-    if (auto declined = ExactnessGuard::check(conv, Gemm::kLargestSum)) return *declined;
-    const Gemm::Repeats repeats{p.batches(), p.products(), p.sums() > 1 ? p.sums() : 0};
-    ScratchLedger ledger;
-    Plan plan{Gemm::Plan(conv, repeats, device, ledger), {}};
-    if (p.dual) plan.second.emplace(as_convolution(p, p.dual->weights), repeats, device, ledger, &plan.first.blocking);
-    return Offer<Plan>{plan, plan.first.blocking.us, ledger, name_of(isa)};
+    if (auto declined = ExactnessGuard::check(as_convolution(p, p.weights), Gemm::kLargestSum)) return *declined;
+    const Offer<Plan> straight = offer(p, false, device);
+    if (p.sums() > 1 || p.is_integer() || !p.weights.is_plain() || p.weights.stride(p.row_axis()) != 1) return straight;
+    const Offer<Plan> other = offer(transposed(p), true, device);
+    const double turning_us = estimate_us(device, Workers(device, device.units), 1. * p.dst.elements() / device.units);
+    return other.us + turning_us < straight.us ? other : straight;
   }
 
   Matmul(const Problem& given, const Plan& plan, Device& device)
-      : p_(given.folded()),
+      : p_(plan.is_transposed ? transposed(given.folded()) : given.folded()),
+        is_transposed_(plan.is_transposed),
         kernels_(kernels_for(device)),
         split_{row_major_order(p_.column_axis()), {p_.column_axis()}},
         src_matrices_(matrices_of(p_, p_.src)),
@@ -110,12 +121,22 @@ class Matmul {
     first_.gemm.for_each_task([&](const Gemm::Task& task) {
       if (p_.dual) return run_dual(args, task);
       if (p_.complex) return run_complex(args, task);
-      first_.gemm.finish(factors(args, task, ANYDNN_ARG_SRC, first_, ANYDNN_ARG_WEIGHTS), task, finisher_);
+      const Args own = is_transposed_ ? factors(args, task, ANYDNN_ARG_WEIGHTS, first_, ANYDNN_ARG_SRC)
+                                      : factors(args, task, ANYDNN_ARG_SRC, first_, ANYDNN_ARG_WEIGHTS);
+      first_.gemm.finish(own, task, finisher_);
     });
     finisher_.clear_padding(args);
   }
 
  private:
+  static Offer<Plan> offer(const Problem& p, bool is_transposed, const DeviceInfo& device) {
+    const Gemm::Repeats repeats{p.batches(), p.products(), p.sums() > 1 ? p.sums() : 0};
+    ScratchLedger ledger;
+    Plan plan{Gemm::Plan(as_convolution(p, p.weights), repeats, device, ledger), {}, is_transposed};
+    if (p.dual) plan.second.emplace(as_convolution(p, p.dual->weights), repeats, device, ledger, &plan.first.blocking);
+    return {plan, plan.first.blocking.us, ledger, name_of(isa_of(device))};
+  }
+
   static Ruler matrices_of(const Problem& p, const Tensor& tensor) {
     return {tensor, p.dst.sizes(), row_major_order(p.row_axis())};
   }
@@ -217,6 +238,7 @@ class Matmul {
 
   static constexpr int64_t kPiece = 512;
   const Problem p_;
+  const bool is_transposed_;
   const Kernels& kernels_;
   const Split split_;
   const Ruler src_matrices_;

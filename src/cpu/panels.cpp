@@ -64,7 +64,8 @@ Panels::Panels(const ConvProblem& p, Isa isa)
       splits_(splits(p, isa)),
       run_(packed_run(p, isa)),
       stages_blocks_(stages_blocks(p, isa)),
-      view_(p.weights, {{3, 4, 5, 2}, {0, 1}}) {}
+      view_(p.weights, {{3, 4, 5, 2}, {0, 1}}),
+      reads_rows_(stages_blocks_ && p.pixels() <= kTileRows && view_.type == DataType::f32 && view_.rows.is_linear()) {}
 
 void Panels::copy(const Args& args, int64_t group, int64_t column, int64_t first, int64_t count, float* to) const {
   const Buffer weights = args[ANYDNN_ARG_WEIGHTS];
@@ -105,6 +106,12 @@ void Panels::copy(const Args& args, int64_t group, int64_t column, int64_t first
 
 void Panels::Block::fetch(const Depth::Chunk& chunk, int64_t column, Product& product) const {
   const int64_t width = owner_.width_;
+  product.b_stride = width;
+  if (owner_.reads_rows_ && column + width <= columns_) {
+    product.b = reinterpret_cast<const float*>(owner_.find(weights_, group_, first_ + column, chunk.start));
+    product.b_stride = owner_.view_.rows.stride();
+    return;
+  }
   if (!owner_.splits_) {
     product.b = words(chunk, column, room_);
     return;
@@ -128,7 +135,7 @@ const float* Panels::Block::words(const Depth::Chunk& chunk, int64_t column, flo
     return reinterpret_cast<const float*>(owner_.find(weights_, group_, first_ + column, chunk.start));
   }
   float* to = room;
-  if (owner_.stages_blocks_) {
+  if (owner_.stages_blocks_ && !owner_.reads_rows_) {
     if (column == 0) stage_all(chunk);
     to += column * count;
     if (column + owner_.width_ <= columns_) return to;
@@ -146,8 +153,12 @@ const float* Panels::Block::words(const Depth::Chunk& chunk, int64_t column, flo
 void Panels::Block::stage_all(const Depth::Chunk& chunk) const {
   const int64_t count = chunk.strips * chunk.values;
   const int64_t width = owner_.width_;
+  const int64_t bytes = columns_ * size_of(owner_.view_.type);
+  const int64_t ahead = std::max<int64_t>(4096 / bytes, 1) * owner_.view_.rows.stride() * size_of(owner_.view_.type);
   for (int64_t i = 0; i < count && columns_ >= width; ++i) {
-    owner_.kernels_.load({owner_.view_.type, owner_.find(weights_, group_, first_, chunk.start + i), width, 1},
+    std::byte* row = owner_.find(weights_, group_, first_, chunk.start + i);
+    for (int64_t b = 0; b < bytes; b += 64) __builtin_prefetch(row + ahead + b, 0, 2);
+    owner_.kernels_.load({owner_.view_.type, row, width, 1},
                          {room_ + i * width, count * width, columns_ / width, width});
   }
 }

@@ -70,6 +70,7 @@ class Panels {
   int64_t run_;  // how many values of the depth are packed in one piece: all, those of a tap, or 0
   bool stages_blocks_;
   View view_;
+  bool reads_rows_;  // where they lie, since one tile takes all pixels and so would read a copy only once
 };
 
 }  // namespace anydnn::impl::cpu

@@ -15,7 +15,7 @@ std::optional<Decline> decline_wide_groups(const Tensor& weights) {
 
 Answer<Slider::Plan> Slider::plan(const Problem& p, const Window& window, bool must_stage, const DeviceInfo& device) {
   constexpr int64_t kMostPixels = 128;
-  constexpr int64_t kCachedFloats = 6 << 10;  // the lines under a window should stay in the first-level cache
+  constexpr int64_t kCachedFloats = 6 << 10;  // the weights, or the staged lines, should stay in the first-level cache
   constexpr int64_t kLargestRing = 16 << 20;
   constexpr double kShortestTaskCycles = 10e3;
   const auto& [d, h, w] = window.axes;
@@ -32,7 +32,7 @@ Answer<Slider::Plan> Slider::plan(const Problem& p, const Window& window, bool m
   plan.ring_width = std::min((plan.span - 1) * w.stride + w.extent(), w.in);
   const int64_t ring_pixels = plan.ring_depth * plan.ring_height * plan.ring_width;
   const int64_t most_channels =
-      plan.in_place ? 512 : std::max<int64_t>(kCachedFloats / (ring_pixels + 1), 2 * kMostLanes);
+      std::clamp<int64_t>(kCachedFloats / (plan.in_place ? window.taps() : ring_pixels + 1), 2 * kMostLanes, 512);
   plan.channels =
       round_up(div_up(channels, div_up(channels, most_channels)), channels > kMostLanes ? 2 * kMostLanes : lanes);
   plan.channel_blocks = div_up(channels, plan.channels);
@@ -101,24 +101,39 @@ Windows Slider::start(const Args& args, const Task& task) const {
 }
 
 // The windows that lie wholly inside the line go to the kernel together, and the others one by one.
-template <class Kernel>
-void Slider::slide(const Task& task, const Windows& whole, const Kernel& kernel) const {
+void Slider::slide(const Task& task, const Job& job, const Windows& whole) const {
   const WindowAxis& w = window_[2];
-  const int64_t pixel_stride = plan_.in_place ? src_.rows.stride() : plan_.channels;
   Windows part = whole;
-  part.tap_stride = w.step * pixel_stride;
-  part.window_stride = w.stride * pixel_stride;
+  part.tap_stride = w.step * pixel_stride();
+  part.window_stride = w.stride * pixel_stride();
   for (int64_t i = 0; i < task.pixels; i += part.to.rows) {
     const Taps taps(w, task.x + i);
     part.first_tap = taps.begin;
     part.taps = taps.count();
-    part.offset = part.taps == 0 ? 0 : (taps.origin + taps.begin * w.step - first_input(task)) * pixel_stride;
+    part.offset = part.taps == 0 ? 0 : (taps.origin + taps.begin * w.step - first_input(task)) * pixel_stride();
     part.to.data = whole.to.row(i);
     part.to.rows = part.taps < w.taps ? 1 : std::min((w.in - w.extent() - taps.origin) / w.stride + 1, task.pixels - i);
     part.winners = whole.winners + i * plan_.channels;
     part.ending = whole.ending.shifted(i * whole.to.stride, 0);
-    kernel(part);
+    part.divisor = static_cast<float>(job.counts_padding ? window_.taps() : part.taps * part.line_count);
+    find_streams(part);
+    kernels_.reduce(job.reduction, part);
   }
+}
+
+// The input lines that the last output line did not have, and dst, where whole pixels follow one another.
+void Slider::find_streams(Windows& windows) const {
+  constexpr int64_t kAhead = 8;  // windows
+  const auto& [d, h, w] = window_.axes;
+  const Floats& to = windows.to;
+  windows.stream_count = 0;
+  if (plan_.in_place && pixel_stride() == to.columns && w.stride <= 2) {
+    for (int64_t i = 1; i <= std::min({h.stride, windows.line_count, int64_t{2}}); ++i) {
+      const float* pixels = windows.lines[windows.line_count - i].pixels + windows.offset;
+      windows.streams[windows.stream_count++] = {pixels + kAhead * windows.window_stride, w.stride};
+    }
+  }
+  if (finisher_.is_bypassed() && to.stride == to.columns) windows.streams[windows.stream_count++] = {to.row(kAhead), 1};
 }
 
 void Slider::run_task(const Args& args, const Task& task, const Job& job, const Ending& ending) const {
@@ -135,10 +150,7 @@ void Slider::run_task(const Args& args, const Task& task, const Job& job, const 
       windows.to.stride = finisher_.dst().rows.stride();
       windows.ending = ending.shifted(offset, task.channel);
     }
-    slide(task, windows, [&](Windows& part) {
-      part.divisor = static_cast<float>(job.counts_padding ? window_.taps() : part.taps * part.line_count);
-      kernels_.reduce(job.reduction, part);
-    });
+    slide(task, job, windows);
     if (!finisher_.is_bypassed()) finisher_.finish(args, windows.to, pixel, task.channel);
     if (job.workspace == nullptr) continue;
     job.workspace->store(kernels_, {windows.winners, plan_.channels, task.pixels, task.channels},
@@ -148,13 +160,13 @@ void Slider::run_task(const Args& args, const Task& task, const Job& job, const 
 
 void Slider::correlate(const Args& args, Buffer gradients, const Floats& first) const {
   const View& dst = finisher_.dst();
+  const WindowAxis& w = window_[2];
   plan_.workers.run([&](int64_t index, int worker) {
     const Task task = task_at(index, worker);
     const Floats sums{first.row(index / plan_.channel_blocks * first.rows) + task.channel, first.stride, first.rows,
                       task.channels};
     for (int64_t tap = 0; tap < sums.rows; ++tap) std::fill_n(sums.row(tap), sums.columns, 0.F);
     Windows windows = start(args, task);
-    windows.weights_stride = sums.stride;
     for (int64_t line = task.line; line < task.line + task.lines; ++line) {
       const int64_t pixel = line * window_[2].out + task.x;
       windows.line_count = find_lines(args, task, nullptr, line);
@@ -164,7 +176,19 @@ void Slider::correlate(const Args& args, Buffer gradients, const Floats& first) 
       } else {
         dst.load(kernels_, gradients, pixel, task.channel, windows.to);
       }
-      slide(task, windows, [&](const Windows& part) { kernels_.correlate(part, sums.data); });
+      for (int64_t i = 0; i < windows.line_count; ++i) {
+        const auto [pixels, tap] = windows.lines[i];
+        const Floats under{const_cast<float*>(pixels), pixel_stride(), plan_.ring_width, task.channels};
+        // The first fetches the next line of gradients, and each of the others what takes its place then.
+        const float* next = i == 0 ? windows.to.row(task.pixels) : under.row(window_[1].stride * w.in);
+        kernels_.correlate({windows.to,
+                            under,
+                            task.x * w.stride - w.pad - first_input(task),
+                            w.stride,
+                            w.step,
+                            {sums.row(tap), sums.stride, w.taps, sums.columns},
+                            next});
+      }
     }
   });
 }

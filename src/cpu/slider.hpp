@@ -78,8 +78,9 @@ class Slider {
   void run_task(const Args& args, const Task& task, const Job& job, const Ending& ending) const;
   int64_t find_lines(const Args& args, const Task& task, float* zero_points, int64_t line) const;
   Windows start(const Args& args, const Task& task) const;
-  template <class Kernel>
-  void slide(const Task& task, const Windows& whole, const Kernel& kernel) const;
+  void slide(const Task& task, const Job& job, const Windows& whole) const;
+  void find_streams(Windows& windows) const;
+  int64_t pixel_stride() const { return plan_.in_place ? src_.rows.stride() : plan_.channels; }
   int64_t first_input(const Task& task) const;
 
   const Window window_;

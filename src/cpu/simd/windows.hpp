@@ -9,6 +9,14 @@ ANYDNN_SIMD_BEGIN
 
 using Reduction = Windows::Reduction;
 
+// Returns the end of the vectors.
+template <int kVectors>
+HWY_INLINE const float* prefetch(const float* first) {
+  UNROLL
+  for (int i = 0; i < kVectors * kLanes; i += 16) __builtin_prefetch(first + i);
+  return first + kVectors * kLanes;
+}
+
 template <Reduction kReduction, int kWindows, int kVectors>
 HWY_INLINE void reduce_tile(const Windows& w, int64_t window, int64_t column) {
   constexpr bool kIsSum = kReduction == Reduction::weighted_sum || kReduction == Reduction::mean;
@@ -26,6 +34,10 @@ HWY_INLINE void reduce_tile(const Windows& w, int64_t window, int64_t column) {
   }
 
   const int64_t window_stride = w.window_stride;
+  for (const Windows::Stream* stream = w.streams; stream != w.streams + w.stream_count; ++stream) {
+    const float* next = stream->data + (window * w.to.columns + column * kWindows) * stream->pixels;
+    for (int64_t left = stream->pixels; left > 0; --left) next = prefetch<kWindows * kVectors>(next);
+  }
   for (const Windows::Line* line = w.lines; line != w.lines + w.line_count; ++line) {
     const float* pixel = line->pixels + w.offset + window * window_stride + column;
     const int64_t first = line->tap + w.first_tap;
@@ -95,42 +107,42 @@ inline void reduce(Reduction reduction, const Windows& w) {
 }
 
 template <int kTaps, int kVectors>
-HWY_INLINE void correlate_tile(const Windows& w, const float* pixel, int64_t column, float* to) {
+HWY_INLINE void correlate_tile(const Correlation& c, int64_t tap, int64_t column) {
   Vector sums[kTaps][kVectors];
   UNROLL
   for (int i = 0; i < kTaps * kVectors; ++i) sums[i / kVectors][i % kVectors] = zeros();
-  const int64_t tap_stride = w.tap_stride;
-  const float* gradients = w.to.data + column;
-  for (int64_t left = w.to.rows; left > 0; --left, pixel += w.window_stride, gradients += w.to.stride) {
+  const float* next = c.next + column * c.gradients.rows;
+  for (int64_t window = 0, x = c.first + tap * c.step; window < c.gradients.rows; ++window, x += c.stride) {
+    next = prefetch<kVectors>(next);
+    Vector gradients[kVectors];
     UNROLL
-    for (int v = 0; v < kVectors; ++v) {
-      const Vector gradient = load(gradients + v * kLanes);
+    for (int v = 0; v < kVectors; ++v) gradients[v] = load(c.gradients.row(window) + column + v * kLanes);
+    UNROLL
+    for (int t = 0; t < kTaps; ++t) {
+      if (static_cast<uint64_t>(x + t * c.step) >= static_cast<uint64_t>(c.pixels.rows)) continue;
+      const float* pixel = c.pixels.row(x + t * c.step) + column;
       UNROLL
-      for (int t = 0; t < kTaps; ++t)
-        sums[t][v] = fma(load(pixel + t * tap_stride + column + v * kLanes), gradient, sums[t][v]);
+      for (int v = 0; v < kVectors; ++v) sums[t][v] = fma(load(pixel + v * kLanes), gradients[v], sums[t][v]);
     }
   }
   UNROLL
   for (int i = 0; i < kTaps * kVectors; ++i) {
-    float* sum = to + i / kVectors * w.weights_stride + column + i % kVectors * kLanes;
+    float* sum = c.sums.row(tap + i / kVectors) + column + i % kVectors * kLanes;
     store(load(sum) + sums[i / kVectors][i % kVectors], sum);
   }
 }
 
 template <int kTaps>
-HWY_NOINLINE void correlate_taps(const Windows w, const float* pixel, float* to) {
+HWY_NOINLINE void correlate_taps(const Correlation c, int64_t tap) {
   int64_t column = 0;
-  for (; column + 3 * kLanes < w.to.columns; column += 4 * kLanes) correlate_tile<kTaps, 4>(w, pixel, column, to);
-  for (; column < w.to.columns; column += kLanes) correlate_tile<kTaps, 1>(w, pixel, column, to);
+  for (; column + 3 * kLanes < c.sums.columns; column += 4 * kLanes) correlate_tile<kTaps, 4>(c, tap, column);
+  for (; column < c.sums.columns; column += kLanes) correlate_tile<kTaps, 1>(c, tap, column);
 }
 
-inline void correlate(const Windows& w, float* sums) {
-  for (const Windows::Line* line = w.lines; line != w.lines + w.line_count; ++line) {
-    for (int64_t t = 0, taps = 0; t < w.taps; t += taps) {
-      taps = w.taps - t == 4 ? 2 : std::min<int64_t>(w.taps - t, 3);
-      const auto kernel = taps == 3 ? correlate_taps<3> : taps == 2 ? correlate_taps<2> : correlate_taps<1>;
-      kernel(w, line->pixels + w.offset + t * w.tap_stride, sums + (line->tap + w.first_tap + t) * w.weights_stride);
-    }
+inline void correlate(const Correlation& c) {
+  for (int64_t tap = 0, taps = 0; tap < c.sums.rows; tap += taps) {
+    taps = c.sums.rows - tap == 4 ? 2 : std::min<int64_t>(c.sums.rows - tap, 3);
+    (taps == 3 ? correlate_taps<3> : taps == 2 ? correlate_taps<2> : correlate_taps<1>)(c, tap);
   }
 }
 
