@@ -1,4 +1,4 @@
-foreach(example first_convolution gated_mlp beamformer)
+foreach(example first_convolution gated_mlp beamformer train_cnn)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE anydnn::anydnn)
 endforeach()
