@@ -96,17 +96,20 @@ class LayerNormalization {
     p.settle_layouts();
     const auto inputs =
         p.is_backward() ? std::vector<const Tensor*>{&p.src, &p.input} : std::vector<const Tensor*>{&p.src};
-    RowTiling t = RowTiling::choose(p, p.channel_axis(), inputs, device);
-    if (!has_channel_gradients(p)) return Offer<Plan>{{t, t.grid()}, t.us(p, device), {}, {}, p.aligned};
+    if (!has_channel_gradients(p)) {
+      const RowTiling t = RowTiling::choose(p, p.channel_axis(), inputs, device);
+      return Offer<Plan>{{t, t.grid()}, t.us(p, device), {}, {}, p.aligned};
+    }
 
     // As many groups as run at once take all the rows, so that the parts are few.
-    constexpr int64_t kResidentThreads = 512;
+    constexpr int kResidentThreads = 512;  // for which a unit has registers
+    RowTiling t = RowTiling::choose(p, p.channel_axis(), inputs, device, kResidentThreads);
     const int64_t in_shared = device.shared_per_group / (4 * (t.run + 4));
     if (256 <= std::min<int64_t>(device.max_group_size, in_shared)) t.threads = std::max(t.threads, 256);
     Plan plan{t, t.grid()};
     const int64_t each = t.in_registers ? 1 : t.threads / t.lanes;
     const int64_t wanted =
-        std::min(device.units * std::max<int64_t>(kResidentThreads / t.threads, 1), ChannelJoin::most_parts(p) / each);
+        std::min(device.units * int64_t{kResidentThreads / t.threads}, ChannelJoin::most_parts(p) / each);
     plan.grid.groups = std::clamp<int64_t>(wanted, 1, plan.grid.groups);
     plan.parts = plan.grid.groups * each;
     ScratchLedger ledger;

@@ -8,7 +8,8 @@
 
 namespace anydnn::impl::gpu {
 
-RowTiling RowTiling::choose(const Problem& p, int axis, std::vector<const Tensor*> inputs, const DeviceInfo& device) {
+RowTiling RowTiling::choose(const Problem& p, int axis, std::vector<const Tensor*> inputs, const DeviceInfo& device,
+                            int most_lanes) {
   const auto count = static_cast<int64_t>(inputs.size());
   inputs.push_back(&p.dst);
   const int run = vector_length(inputs, axis, p.aligned);
@@ -23,7 +24,8 @@ RowTiling RowTiling::choose(const Problem& p, int axis, std::vector<const Tensor
   // Each thread has enough loads under way to hide their latency, and a row's threads read whole lines of memory.
   constexpr int64_t kMostValues = 32;
   const int64_t each = std::min<int64_t>(kMostValues / count / run, 8);
-  int lanes = power_within(std::max(div_up(chunks, std::max<int64_t>(each, 1)), std::min<int64_t>(chunks, 8)), 1024);
+  int lanes =
+      power_within(std::max(div_up(chunks, std::max<int64_t>(each, 1)), std::min<int64_t>(chunks, 8)), most_lanes);
   // Across rows that lie side by side, a thread for each does so too, provided that they fill the device.
   if (innermost_axis(p.src) != axis && rows >= int64_t{device.units} * usual_threads(device)) lanes = 1;
   const bool in_registers = div_up(chunks, lanes) * run * count <= kMostValues;

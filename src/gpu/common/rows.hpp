@@ -15,7 +15,8 @@ struct RowTiling {
   int64_t rows;  // with dst's padding
 
   // For rows of p.dst along `axis`, which are made from those of `inputs`.
-  static RowTiling choose(const Problem& p, int axis, std::vector<const Tensor*> inputs, const DeviceInfo& device);
+  static RowTiling choose(const Problem& p, int axis, std::vector<const Tensor*> inputs, const DeviceInfo& device,
+                          int most_lanes = 1024);
 
   Grid grid() const { return {div_up(rows, threads / lanes), threads}; }
   double us(const Problem& p, const DeviceInfo& device) const;

@@ -36,7 +36,7 @@ FUNC Axis make_axis(index_t number, const s32 cell, const s32 taps, const s32 st
 // The tap that lies over a pixel of the cell in the window so far `back` from the last, or -1.
 FUNC s32 tap_over(Axis a, s32 back, s32 pixel) {
   const uindex_t distance = (uindex_t)a.distance + (uindex_t)back * a.stride + pixel;
-  return distance % a.step == 0 && distance / a.step < a.taps ? distance / a.step : -1;
+  return distance % a.step == 0 && distance / a.step < a.taps ? (s32)(distance / a.step) : -1;
 }
 FUNC bool reaches(Axis a, s32 back) { return tap_over(a, back, 0) >= 0 || tap_over(a, back, a.cell - 1) >= 0; }
 FUNC bool has_window(Axis a, s32 back) { return (uindex_t)(a.last_window - back) < a.out; }
