@@ -1,12 +1,20 @@
 // Each group's part {2, CHANNELS} of two sums over each channel. BACKWARD they are those of the gradient, and of the
 // gradient times (input - mean). Otherwise they are those of (src - pivot) and its square.
 //
-// The pivot is 0 unless CENTRED. Then it is the mean of a few samples, so that a mean far from 0 costs the variance no
+// The pivot is 0 unless CENTRED. Then it comes from a few samples, so that a mean far from 0 costs the variance no
 // digits, and the first group of a column stores it after the last part.
 #include "gpu/common/kernels/channels.h"
 #include "gpu/common/kernels/lanes.h"
 
 #define SAMPLES 4
+
+// Their mean, rounded to about an eighth of their spread. Finer digits would be in every difference from it, and so
+// would round every step of a sum the same way.
+FUNC float pivot_of(const float* x) {
+  const float spread = fabs(x[0] - x[1]) + fabs(x[1] - x[2]) + fabs(x[2] - x[3]);
+  const float coarse = fmin(spread * (1 << 19), 1e37f);
+  return ((x[0] + x[1]) / 4 + (x[2] + x[3]) / 4 + coarse) - coarse;
+}
 
 KERNEL(THREADS) channel_sums(NORMALIZATION_PARAMETERS, u32 height) {
   SHARED float mail[2 * OWN][THREADS];
@@ -15,17 +23,19 @@ KERNEL(THREADS) channel_sums(NORMALIZATION_PARAMETERS, u32 height) {
   const uindex_t end = channel < CHANNELS ? count : 0;
   await_previous_kernel();
 
-  float pivot[OWN] = {0};
+  float samples[OWN][SAMPLES];
   float x[RUN];
   UNROLL
   for (int n = 0; n < (CENTRED ? SAMPLES : 0); ++n) {
     const Position at = moved(position_of(end / 16 * (4 * n + 1) + end / 37), 1, channel);
     UNPACK(SRC_T, x, FETCH_RUN(SRC_T, src, end > 0, at), RUN);
     UNROLL
-    for (int i = 0; i < OWN; ++i) pivot[i] += x[i] / SAMPLES;
+    for (int i = 0; i < OWN; ++i) samples[i][n] = x[i];
   }
+  float pivot[OWN];
   UNROLL
-  for (int i = 0; i < (BACKWARD ? OWN : 0); ++i) pivot[i] = end > 0 ? GIVEN_MEAN(channel_at(channel + i)) : 0;
+  for (int i = 0; i < OWN; ++i)
+    pivot[i] = CENTRED ? pivot_of(samples[i]) : BACKWARD && end > 0 ? GIVEN_MEAN(channel_at(channel + i)) : 0;
 
   float sum[2 * OWN] = {0};
   NO_UNROLL

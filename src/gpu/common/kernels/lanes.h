@@ -2,12 +2,17 @@
 
 FUNC float combine(float a, float b, const bool maximum) { return maximum ? fmax(a, b) : a + b; }
 
-// Combines `count` values that lie `step` apart.
+// Combines `count` values that lie `step` apart. It goes by blocks, since a long chain of sums loses digits.
 FUNC float combine_mail(IN_SHARED const float* mail, const int count, const int step, const bool maximum) {
-  float value = mail[0];
+  float all = 0;
   UNROLL
-  for (int i = 1; i < count; ++i) value = combine(value, mail[i * step], maximum);
-  return value;
+  for (int first = 0; first < count; first += 16) {
+    float block = mail[first * step];
+    UNROLL
+    for (int i = first + 1; i < min(first + 16, count); ++i) block = combine(block, mail[i * step], maximum);
+    all = first == 0 ? block : combine(all, block, maximum);
+  }
+  return all;
 }
 
 // The floats of shared memory for one call of combine_lanes. They are free again after the next call.
