@@ -51,7 +51,7 @@ class Network {
     const memory::dims left{1, 1};
     const memory::dims right{2 - stride, 2 - stride};
     const Node w = parameter({channels, in[1], 3, 3});
-    const Node y = node({in[0], channels, in[2] / stride, in[3] / stride});
+    Node y = node({in[0], channels, in[2] / stride, in[3] / stride});
     const auto alg = algorithm::convolution_direct;
     const convolution_forward::primitive_desc pass(engine_, kTraining, alg, x.desc(), w.desc(), y.desc(), strides, left,
                                                    right);
@@ -66,7 +66,7 @@ class Network {
   }
 
   Node batch_norm_and_relu(const Node& x) {
-    const Node y = node(x.desc().get_dims());
+    Node y = node(x.desc().get_dims());
     const Node scale = parameter({x.desc().get_dims()[1]}, 1);
     const Node shift = parameter({x.desc().get_dims()[1]}, 0);
     const auto flags =
@@ -91,7 +91,7 @@ class Network {
 
   Node max_pool(const Node& x) {
     const memory::dims in = x.desc().get_dims();
-    const Node y = node({in[0], in[1], in[2] / 2, in[3] / 2});
+    Node y = node({in[0], in[1], in[2] / 2, in[3] / 2});
     const memory::dims two{2, 2};
     const memory::dims none{0, 0};
     const auto alg = algorithm::pooling_max;
@@ -105,7 +105,7 @@ class Network {
   }
 
   Node gelu(const Node& x) {
-    const Node y = node(x.desc().get_dims());
+    Node y = node(x.desc().get_dims());
     const auto alg = algorithm::eltwise_gelu_erf;
     const eltwise_forward::primitive_desc pass(engine_, kTraining, alg, x.desc(), y.desc());
     forward_.push_back({eltwise_forward(pass), {{ANYDNN_ARG_SRC, x.value}, {ANYDNN_ARG_DST, y.value}}});
@@ -118,7 +118,7 @@ class Network {
     const memory::dims in = x.desc().get_dims();
     const Node w = parameter({outputs, in[1], in[2], in[3]});
     const Node b = parameter({outputs}, 0);
-    const Node y = node({in[0], outputs});
+    Node y = node({in[0], outputs});
     const inner_product_forward::primitive_desc pass(engine_, kTraining, x.desc(), w.desc(), b.desc(), y.desc());
     forward_.push_back({inner_product_forward(pass),
                         {{ANYDNN_ARG_SRC, x.value},
@@ -136,7 +136,7 @@ class Network {
   }
 
   Node log_softmax(const Node& x) {
-    const Node y = node(x.desc().get_dims());
+    Node y = node(x.desc().get_dims());
     const softmax_forward::primitive_desc pass(engine_, kTraining, algorithm::softmax_log, x.desc(), y.desc(), 1);
     forward_.push_back({softmax_forward(pass), {{ANYDNN_ARG_SRC, x.value}, {ANYDNN_ARG_DST, y.value}}});
     backward(softmax_backward({engine_, algorithm::softmax_log, x.desc(), y.desc(), y.desc(), 1, pass}),
@@ -193,9 +193,11 @@ void draw_images(const memory& images, std::mt19937& random) {
   fill(images, [&](size_t i) {
     if (i % (kSize * kSize) == 0)
       phase = std::uniform_real_distribution<float>(0, 2 * std::numbers::pi_v<float>)(random);
-    const float angle = std::numbers::pi_v<float> * static_cast<float>(i / (kSize * kSize) % kClasses) / kClasses;
+    const size_t line = i / kSize;
+    const size_t image = line / kSize;
+    const float angle = std::numbers::pi_v<float> * static_cast<float>(image % kClasses) / kClasses;
     const auto x = static_cast<float>(i % kSize);
-    const auto y = static_cast<float>(i / kSize % kSize);
+    const auto y = static_cast<float>(line % kSize);
     return std::sin(1.3F * (x * std::cos(angle) + y * std::sin(angle)) + phase) + noise(random);
   });
 }

@@ -104,7 +104,7 @@ class Gradients : public ProgramTest, public testing::WithParamInterface<const c
   void make(int arg, const memory::desc& desc, float least) {
     std::vector<float> all(desc.get_size() / sizeof(float));
     if (all.empty()) return;
-    const float spacing = 4.F / static_cast<float>((all.size() + 3) / 4 * 4);
+    const float spacing = 1 / std::ceil(static_cast<float>(all.size()) / 4);
     for (size_t i = 0; i < all.size(); ++i) all[i] = least + spacing * (static_cast<float>(i) + 0.5F);
     std::shuffle(all.begin(), all.end(), random_);
     memories_[arg] = memory(desc, engine_);

@@ -64,7 +64,7 @@ ConvProblem as_forward(const ConvBackwardDataProblem& p) {
 int64_t thin_out(Tensor& tensor, int axis, int64_t first, int64_t step, int64_t count) {
   if (tensor.size(axis) == 1) return 0;
   const int64_t stride = tensor.stride(axis);
-  tensor.axes[axis] = {count, count, stride * step};
+  tensor.axes[axis] = {count, count, count > 1 ? stride * step : stride};
   return first * stride * size_of(tensor.type);
 }
 

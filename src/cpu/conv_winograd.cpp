@@ -63,7 +63,10 @@ Tiling choose_tiling(const ConvProblem& p, int64_t outputs, const DeviceInfo& de
       t.columns = width * div_up(panels, t.column_blocks);
       t.workers = Workers(device, p.groups() * t.tile_blocks * t.column_blocks);
       const double busy_rows = std::max<double>(t.tiles, 4);  // fewer wait for their additions
-      t.us = estimate_us(device, t.workers, per_tile * t.tiles + (per_column + per_sum * busy_rows) * t.columns);
+      // On 16 threads, one long task for each took two to four times as long as several short ones.
+      const double lateness = std::min(t.workers.count(), 16) / 8.;
+      t.us =
+          estimate_us(device, t.workers, per_tile * t.tiles + (per_column + per_sum * busy_rows) * t.columns, lateness);
       if (t.us < best.us) best = t;
     }
   }
