@@ -94,8 +94,8 @@ void add_normalization_args(KernelArgs& values, const NormalizationProblem& p, c
   values.add(p.epsilon);
 }
 
-NormalizationProblem with_flat_images(NormalizationProblem p) {
-  const NormalizationProblem given = p;
+NormalizationProblem with_flat_images(const NormalizationProblem& given) {
+  NormalizationProblem p = given;
   const int64_t pixels = p.dst.size(2) * p.dst.size(3) * p.dst.size(4);
   std::vector<Tensor*> tensors{&p.src, &p.dst, &p.input, &p.addend, &p.workspace};
   for (Operand* operand : p.operands()) tensors.push_back(&operand->tensor);
@@ -145,7 +145,10 @@ Slot ChannelJoin::book(const NormalizationProblem& p, int64_t parts, ScratchLedg
 }
 
 ChannelJoin::ChannelJoin(const NormalizationProblem& p, int64_t parts, Slot sums, impl::Device& device)
-    : parts_(parts), members_(static_cast<float>(p.src.elements() / channels_of(p))), epsilon_(p.epsilon), sums_(sums) {
+    : parts_(parts),
+      members_(static_cast<float>(p.src.elements()) / static_cast<float>(channels_of(p))),
+      epsilon_(p.epsilon),
+      sums_(sums) {
   const int width = std::min(8, device.info().max_group_size);
   grid_ = {div_up(channels_of(p), width), usual_threads(device.info()) / width * width};
   Source source("gpu/common/kernels/join_channels.cl");

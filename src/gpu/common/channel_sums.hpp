@@ -26,7 +26,7 @@ struct ChannelPass {
 };
 
 // The same work with all pixels on the last axis, where every tensor allows. That lengthens vectors.
-NormalizationProblem with_flat_images(NormalizationProblem p);
+NormalizationProblem with_flat_images(const NormalizationProblem& given);
 
 // The second kernel. Forward it makes the mean and the variance, and backward diff_shift and diff_scale.
 class ChannelJoin {
