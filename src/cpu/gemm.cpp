@@ -115,10 +115,11 @@ void Gemm::walk(const Args& args, const Task& task, const Multiply& multiply) co
   const int64_t chunks = depth.chunks();
   Patches::Block patches(patches_, args, task.worker, task.group, task.row, task.rows);
   Panels::Block panels(panels_, args, task.group, task.column, task.columns, plan_.panels.of(args, task.worker));
+  Prefetch successor = task.column + task.columns == p_.group_oc() ? patches.successor() : Prefetch();
   for (int64_t i = 0; i < chunks; ++i) {
     const Depth::Chunk chunk = depth.chunk(i);
     const bool is_last = i + 1 == chunks;
-    Product product;
+    Product product{.later = &successor};
     patches.point(chunk, i > 0 && !is_last, product);
     for (int64_t column = 0; column < task.columns && product.rows > 0; column += width) {
       product.vectors = div_up(std::min(width, task.columns - column), lanes_);

@@ -73,6 +73,7 @@ struct Product {
   // Only for quads on AVX2, where each segment of B has one more row for each word that split_quads lists here.
   const int32_t* repeated = nullptr;
   Prefetch next = {};               // is fetched meanwhile
+  Prefetch* later = nullptr;        // and then as much of this as there is time for, which is taken off it
   const int32_t* places = nullptr;  // if given, row i of the product is added to row places[i] of `to`
   const float* from = nullptr;      // null: zeros
   int64_t from_stride = 0;

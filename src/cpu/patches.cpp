@@ -101,6 +101,14 @@ void Patches::Block::point(const Depth::Chunk& chunk, bool may_skip, Product& pr
   product.places = product.rows < rows_ ? places_ : nullptr;
 }
 
+Prefetch Patches::Block::successor() const {
+  constexpr int64_t kMostBytes = 128 << 10;
+  const int64_t size = size_of(owner_.p_.src.type);
+  const int64_t bytes = rows_ * owner_.window_stride_ * size;
+  if (!owner_.is_pointwise_ || owner_.window_stride_ != owner_.p_.group_ic() || bytes > kMostBytes) return {};
+  return {src_ + spans_[0].offset * size + bytes, bytes};
+}
+
 Patches::Block::Strip Patches::Block::strip_at(int64_t index) const {
   const Tensor& src = owner_.p_.src;
   const auto& [d, h, w] = owner_.p_.window.axes;

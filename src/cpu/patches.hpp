@@ -37,6 +37,8 @@ class Patches {
     Block(const Patches& patches, const Args& args, int worker, int64_t group, int64_t first, int64_t rows);
     // Sets A. If `may_skip`, it may leave out pixels for which the chunk lies in the padding, even all.
     void point(const Depth::Chunk& chunk, bool may_skip, Product& product);
+    // What the next block of as many pixels will read, if that is small and lies in one piece.
+    Prefetch successor() const;
     // The chunk of every pixel, for a plan that must stage.
     Floats stage(const Depth::Chunk& chunk) {
       return {stage_, owner_.plan_.pitch, stage_all(chunk, false), chunk.strips * chunk.words};

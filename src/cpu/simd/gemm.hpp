@@ -195,10 +195,13 @@ void multiply(const Product& p) {
   const int64_t tall = p.rows - tiles * (height - 1);
   // Each tile fetches its share of the next panel, until all of it is on its way.
   const int64_t share = p.segments * (p.depth / kRound<kVectors>)*16;
-  const auto* next = static_cast<const float*>(p.next.data);
+  Prefetch next = p.next;
   for (int64_t tile = 0, first = 0; tile < tiles; ++tile) {
     const int64_t rows = tile < tall ? height : height - 1;
-    kByHeight[rows - 1](p, first, 4 * tile * share < p.next.bytes ? next + tile * share : p.b);
+    Prefetch& wanted = next.bytes > 0 || p.later == nullptr ? next : *p.later;
+    const float* ahead = wanted.bytes > 0 ? static_cast<const float*>(wanted.data) : p.b;
+    wanted = {ahead + share, wanted.bytes - 4 * share};
+    kByHeight[rows - 1](p, first, ahead);
     first += rows;
   }
 }
