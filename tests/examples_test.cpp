@@ -123,6 +123,14 @@ TEST_F(Examples, ResNetGivesTheProbabilitiesOfItsWeights) {
   }
 }
 
+TEST_F(Examples, ResNetInInt8KeepsTheLikeliestClass) {
+  const TinyResNet network(true, pixel);
+  write("weights", network.file());
+  const auto likeliest = std::max_element(network.logits.begin(), network.logits.end()) - network.logits.begin();
+  EXPECT_THAT(run("resnet", "weights photo.ppm photo.ppm --dt=s8"),
+              exits(0, "^photo.ppm\n[ 0-9.]*%  class +" + std::to_string(likeliest) + " .*in s8"));
+}
+
 TEST_F(Examples, MatrixProductsCheckThemselves) {
   EXPECT_THAT(run("gated_mlp", ""), exits(0, "the first token is off by 0.0"));
   EXPECT_THAT(run("beamformer", ""), exits(0, "from 23 degrees, with a power of 1.000"));

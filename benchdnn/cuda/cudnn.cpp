@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <anydnn/cuda_interop.hpp>
+#include <cmath>
 #include <optional>
 #include <set>
 
@@ -169,11 +170,13 @@ Descriptor& Descriptor::finish() {
 }
 
 Descriptor tensor(int64_t id, const Dims& dims, const Dims& strides, DataType type, bool is_virtual) {
-  if (type != DataType::f16 && type != DataType::bf16 && type != DataType::f32)
-    raise<Unsupported>("the peer is not set up for {}", to_string(type));
-  const cudnnDataType_t element = type == DataType::f16    ? CUDNN_DATA_HALF
-                                  : type == DataType::bf16 ? CUDNN_DATA_BFLOAT16
-                                                           : CUDNN_DATA_FLOAT;
+  const std::map<DataType, cudnnDataType_t> types{{DataType::f16, CUDNN_DATA_HALF},
+                                                  {DataType::bf16, CUDNN_DATA_BFLOAT16},
+                                                  {DataType::f32, CUDNN_DATA_FLOAT},
+                                                  {DataType::s8, CUDNN_DATA_INT8},
+                                                  {DataType::s32, CUDNN_DATA_INT32}};
+  if (!types.contains(type)) raise<Unsupported>("the peer is not set up for {}", to_string(type));
+  const cudnnDataType_t element = types.at(type);
   return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
       .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, Dims{id})
       .set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, &element)
@@ -224,9 +227,21 @@ Peer fastest(const anydnn::stream& stream, const std::vector<Graph>& graphs, boo
   for (const Plan& plan : plans) bytes = std::max(bytes, workspace_bytes(plan));
   const memory workspace(make_desc({bytes}, DataType::u8, "a"), stream.get_engine());
 
+  // One execution by the host's clock tells which plans are too slow to be worth a lap.
+  const size_t tried = plans.size();
+  double least_ms = HUGE_VAL;
   for (Plan& plan : plans) {
     note(attempt([&] {
-      plan.stopwatch = make_stopwatch(stream, make_launch(handle, plan, workspace), plan.graph->sets.size());
+      const Launch launch = make_launch(handle, plan, workspace);
+      double ms = 0;
+      for (int i = 0; i < 2; ++i) {
+        ms = -now_ms();
+        launch(0);
+        anydnn::stream(stream).wait();
+        ms += now_ms();
+      }
+      least_ms = std::min(least_ms, ms);
+      if (ms < 1.5 * least_ms + 0.1) plan.stopwatch = make_stopwatch(stream, launch, plan.graph->sets.size());
     }));
   }
   std::erase_if(plans, [](const Plan& plan) { return !plan.stopwatch; });
@@ -235,7 +250,7 @@ Peer fastest(const anydnn::stream& stream, const std::vector<Graph>& graphs, boo
   std::vector<Stopwatch*> watches(plans.size());
   std::transform(plans.begin(), plans.end(), watches.begin(), [](const Plan& plan) { return plan.stopwatch.get(); });
   Plan& best = plans[fastest_of(watches)];
-  return {fmt::format("cudnn:engine{}:best_of_{}", best.engine, plans.size()), std::move(best.stopwatch),
+  return {fmt::format("cudnn:engine{}:best_of_{}", best.engine, tried), std::move(best.stopwatch),
           best.graph->sets[0].at(ANYDNN_ARG_DST)};
 }
 

@@ -9,6 +9,7 @@ using anydnn::memory;
 using cudnn::Descriptor;
 using Axis = Geometry::Axis;
 
+constexpr int kScales = ANYDNN_ARG_ATTR_SCALES | ANYDNN_ARG_WEIGHTS;
 constexpr int kOldDst = 1000;  // dst again, as an input
 
 struct Fusion {
@@ -26,7 +27,8 @@ Fusion read_fusion(const Attributes& attributes) {
     fusion.relu = is_relu;
   }
   for (const Input& input : attributes.inputs()) {
-    if (input.arg != ANYDNN_ARG_DST) raise<Unsupported>("the peer is not set up for scales or zero points");
+    if (input.arg != ANYDNN_ARG_DST && input.arg != kScales)
+      raise<Unsupported>("the peer is set up only for the scales of the weights");
   }
   return fusion;
 }
@@ -37,8 +39,7 @@ Geometry as_cudnn_sees_it(Geometry g) {
   return g;
 }
 
-Descriptor window_of(const Geometry& g) {
-  const cudnnDataType_t precision = CUDNN_DATA_FLOAT;
+Descriptor window_of(const Geometry& g, cudnnDataType_t precision) {
   const cudnnConvolutionMode_t mode = CUDNN_CROSS_CORRELATION;
   Dims steps = g.dims({}, &Axis::dilation);
   for (int64_t& step : steps) ++step;
@@ -77,12 +78,12 @@ constexpr Pass kBackwardData = BENCHDNN_PASS(BACKWARD_DATA, BWD_DATA, DY, W, DX)
 constexpr Pass kBackwardWeights = BENCHDNN_PASS(BACKWARD_FILTER, BWD_FILTER, X, DY, DW);
 
 Descriptor convolution(const Pass& pass, const Geometry& g, const Descriptor& first, const Descriptor& second,
-                       const Descriptor& result) {
+                       const Descriptor& result, cudnnDataType_t precision = CUDNN_DATA_FLOAT) {
   return Descriptor(pass.type)
       .set(pass.first, {first})
       .set(pass.second, {second})
       .set(pass.result, {result})
-      .set(pass.window, {window_of(g)})
+      .set(pass.window, {window_of(g, precision)})
       .set(pass.alpha, 1.F)
       .set(pass.beta, 0.F)
       .finish();
@@ -111,7 +112,7 @@ Peer fastest(const std::vector<cudnn::Graph>& graphs, const PeerRequest& request
                         is_f32(request) && request.attributes.attr().get_fpmath_mode() == anydnn::fpmath_mode::strict);
 }
 
-// conv, then the addition of the old dst if `adds_dst`, then the bias, then the ReLU.
+// conv, then the scales, then the addition of the old dst if `adds_dst`, then the bias, then the ReLU.
 cudnn::Graph make_graph(const Geometry& g, const std::string& tag, std::vector<Arguments> sets, Fusion fusion,
                         bool adds_dst) {
   const auto tensor = [&](int64_t id, const Dims& dims, DataType type, bool is_virtual = false) {
@@ -122,19 +123,28 @@ cudnn::Graph make_graph(const Geometry& g, const std::string& tag, std::vector<A
   };
   const Dims out = g.dims({g.mb, g.oc}, &Axis::out);
   const bool has_bias = sets[0].contains(ANYDNN_ARG_BIAS);
-  int steps_left = static_cast<int>(adds_dst) + static_cast<int>(has_bias) + static_cast<int>(fusion.relu);
-  const auto next_result = [&] {
-    return steps_left == 0 ? argument(ANYDNN_ARG_DST, out) : tensor(kOldDst + steps_left--, out, DataType::f32, true);
+  const bool has_scales = sets[0].contains(kScales);
+  const bool is_int8 = is_integer(sets[0].at(ANYDNN_ARG_SRC).get_desc().get_data_type());
+  int steps_left = static_cast<int>(adds_dst) + static_cast<int>(has_bias) + static_cast<int>(has_scales) +
+                   static_cast<int>(fusion.relu);
+  const auto next_result = [&](DataType type = DataType::f32) {
+    return steps_left == 0 ? argument(ANYDNN_ARG_DST, out) : tensor(kOldDst + steps_left--, out, type, true);
   };
 
-  Descriptor value = next_result();
+  Descriptor value = next_result(is_int8 ? DataType::s32 : DataType::f32);
   std::vector<Descriptor> operations{
       convolution(kForward, g, argument(ANYDNN_ARG_SRC, g.dims({g.mb, g.ic}, &Axis::in)),
-                  argument(ANYDNN_ARG_WEIGHTS, g.dims({g.oc, g.ic / g.groups}, &Axis::taps)), value)};
+                  argument(ANYDNN_ARG_WEIGHTS, g.dims({g.oc, g.ic / g.groups}, &Axis::taps)), value,
+                  is_int8 ? CUDNN_DATA_INT32 : CUDNN_DATA_FLOAT)};
   const auto append = [&](cudnnPointwiseMode_t mode, const Descriptor* other, float scale) {
     const Descriptor x = std::exchange(value, next_result());
     operations.push_back(cudnn::pointwise(mode, x, other, value, scale));
   };
+  if (has_scales) {
+    const Descriptor scales =
+        argument(kScales, masked(out, product(sets[0].at(kScales).get_desc().get_dims()) > 1 ? 2 : 0));
+    append(CUDNN_POINTWISE_MUL, &scales, 1);
+  }
   if (adds_dst) {
     for (Arguments& set : sets) set[kOldDst] = set.at(ANYDNN_ARG_DST);
     const Descriptor old = argument(kOldDst, out);
@@ -157,7 +167,8 @@ Peer make_cudnn_conv(const Geometry& geometry, const PeerRequest& request) {
     const std::vector<Arguments> sets = sets_in(tag, ANYDNN_ARG_WEIGHTS, geometry, request);
     // cuDNN's precompiled fused kernels are found only with the addition of dst, be its scale 0.
     for (const bool adds_dst : {false, true}) {
-      const bool fits = adds_dst ? fusion.sum != 0 || sets[0].contains(ANYDNN_ARG_BIAS) : fusion.sum == 0;
+      const bool fits = adds_dst ? fusion.sum != 0 || (sets[0].contains(ANYDNN_ARG_BIAS) && !sets[0].contains(kScales))
+                                 : fusion.sum == 0;
       if (fits) graphs.push_back(make_graph(as_cudnn_sees_it(geometry), tag, sets, fusion, adds_dst));
     }
   }

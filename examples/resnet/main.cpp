@@ -15,9 +15,11 @@ using anydnn::engine;
 using anydnn::memory;
 
 constexpr const char* kUsage =
-    "usage: resnet WEIGHTS.safetensors PHOTO [--engine=any|gpu|cpu] [--dt=f16|bf16|f32] [--mb=N] [--labels=FILE]\n"
+    "usage: resnet WEIGHTS.safetensors PHOTO... [--engine=any|gpu|cpu] [--dt=f16|bf16|f32|s8] [--mb=N] "
+    "[--labels=FILE]\n"
     "The weights are a timm ResNet's, such as model.safetensors of huggingface.co/timm/resnet50.a1_in1k.\n"
-    "The type is f16 on CUDA and f32 elsewhere. The labels are a config.json with id2label, or one name a line.\n";
+    "The type is f16 on CUDA and f32 elsewhere. s8 is first calibrated on the photos.\n"
+    "The labels are a config.json with id2label, or one name a line.\n";
 
 struct Options {
   std::vector<std::string> files;
@@ -36,7 +38,7 @@ Options parse(const std::vector<std::string>& words) {
       throw std::invalid_argument("unknown option " + word);
     }
   }
-  if (options.files.size() != 2) throw std::invalid_argument("it needs two files: the weights and a photo");
+  if (options.files.size() < 2) throw std::invalid_argument("it needs the weights and at least one photo");
   return options;
 }
 
@@ -61,28 +63,43 @@ double time_ms(resnet::Network& network, int times) {
   return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count() / times;
 }
 
-void classify(const Options& options) {
-  using Kind = engine::kind;
-  using Type = memory::data_type;
-  const engine eng(choose<Kind>(options, "engine", {{"any", Kind::any}, {"gpu", Kind::gpu}, {"cpu", Kind::cpu}}), 0);
-  const Type usual = eng.get_backend() == "cuda" ? Type::f16 : Type::f32;
-  const Type type =
-      choose<Type>(options, "dt", {{"", usual}, {"f16", Type::f16}, {"bf16", Type::bf16}, {"f32", Type::f32}});
-  const memory::dim batch = parse_batch(options.values.at("mb"));
-  std::map<size_t, std::string> labels;
-  if (!options.values.at("labels").empty()) labels = resnet::read_labels(options.values.at("labels"));
-  const std::vector<float> photo = resnet::load_photo(options.files[1]);
-  const resnet::Weights weights(options.files[0]);
-
-  resnet::Network network(eng, weights, type, batch);
-  network.set_input(photo);
-  network.run();
-  const std::vector<float> probabilities = network.probabilities();
+void print_likeliest(const std::vector<float>& probabilities, std::map<size_t, std::string>& labels) {
   std::vector<size_t> order(probabilities.size());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) { return probabilities[a] > probabilities[b]; });
   order.resize(std::min<size_t>(order.size(), 5));
   for (const size_t i : order) std::printf("%6.2f%%  class %3zu  %s\n", 100 * probabilities[i], i, labels[i].c_str());
+}
+
+void classify(const Options& options) {
+  using Kind = engine::kind;
+  using Type = memory::data_type;
+  const engine eng(choose<Kind>(options, "engine", {{"any", Kind::any}, {"gpu", Kind::gpu}, {"cpu", Kind::cpu}}), 0);
+  const Type usual = eng.get_backend() == "cuda" ? Type::f16 : Type::f32;
+  const Type type = choose<Type>(
+      options, "dt", {{"", usual}, {"f16", Type::f16}, {"bf16", Type::bf16}, {"f32", Type::f32}, {"s8", Type::s8}});
+  const memory::dim batch = parse_batch(options.values.at("mb"));
+  std::map<size_t, std::string> labels;
+  if (!options.values.at("labels").empty()) labels = resnet::read_labels(options.values.at("labels"));
+  std::vector<std::vector<float>> photos(options.files.size() - 1);
+  std::transform(options.files.begin() + 1, options.files.end(), photos.begin(), resnet::load_photo);
+  const resnet::Weights weights(options.files[0]);
+
+  resnet::Ranges ranges;
+  if (type == Type::s8) {
+    resnet::Network exact(eng, weights, Type::f32, 1);
+    for (const std::vector<float>& photo : photos) {
+      exact.set_input(photo);
+      exact.calibrate(ranges);
+    }
+  }
+  resnet::Network network(eng, weights, type, batch, ranges);
+  for (size_t i = 0; i < photos.size(); ++i) {
+    if (photos.size() > 1) std::printf("%s\n", options.files[i + 1].c_str());
+    network.set_input(photos[i]);
+    network.run();
+    print_likeliest(network.probabilities(), labels);
+  }
 
   constexpr double kBurstMs = 50;
   const double once = time_ms(network, 1);

@@ -17,7 +17,7 @@
   X(ABc16a16b) X(ABcd16a16b) X(ABcde16a16b) X(ABcd32a32b) X(ABcd8a8b) \
   X(ABc8b8a) X(ABcd8b8a) X(ABcde8b8a) X(ABc16b16a) X(ABcd16b16a) X(ABcde16b16a) X(ABcd4b16a4b) \
   X(Acdb8a) X(Acdb16a) X(Abcd16a) X(Abcde8a) X(Abcde16a) \
-  X(aBCd16c16b) X(aBCde8c8b) X(aBCde16c16b) X(aBCde16b16c) X(aBCdef16c16b)
+  X(aBCd16c16b) X(aBCde8c8b) X(aBCde16c16b) X(aBCde16b16c) X(aBCdef16c16b) X(Bcda4b)
 
 #define ANYDNN_FORMAT_TAG_ALIASES(X) \
   X(x, a) X(nc, ab) X(cn, ba) X(tn, ab) X(nt, ba) X(tnc, abc) X(ntc, bac) \
@@ -35,5 +35,6 @@
   X(OIw16i16o, ABc16b16a) X(OIhw16i16o, ABcd16b16a) X(OIdhw16i16o, ABcde16b16a) X(OIhw16o16i, ABcd16a16b) \
   X(OIhw4i16o4i, ABcd4b16a4b) X(Ohwi8o, Acdb8a) X(Ohwi16o, Acdb16a) X(Oihw16o, Abcd16a) \
   X(Goihw8g, Abcde8a) X(Goihw16g, Abcde16a) X(gOIw16i16o, aBCd16c16b) X(gOIhw8i8o, aBCde8c8b) \
-  X(gOIhw16i16o, aBCde16c16b) X(gOIhw16o16i, aBCde16b16c) X(gOIdhw16i16o, aBCdef16c16b)
+  X(gOIhw16i16o, aBCde16c16b) X(gOIhw16o16i, aBCde16b16c) X(gOIdhw16i16o, aBCdef16c16b) \
+  X(CHWN4, Bcda4b) X(Chwn4c, Bcda4b) X(Ihwo4i, Bcda4b)
 // clang-format on

@@ -155,9 +155,60 @@ struct Transpose : ElementwiseKernel {
   }
 };
 
+// For a layout like CHWN4: the axis that lies just outside its one block of four, if that is another axis.
+std::optional<int> axis_outside_fours(const Tensor& tensor) {
+  if (tensor.blocks.size() != 1 || tensor.blocks[0].size != 4) return std::nullopt;
+  for (int d = 0; d < tensor.rank(); ++d) {
+    if (d != tensor.blocks[0].axis && tensor.size(d) > 1 && tensor.stride(d) == 4) return d;
+  }
+  return std::nullopt;
+}
+
+struct TransposeFours : ElementwiseKernel {
+  using ElementwiseKernel::ElementwiseKernel;
+
+  static Answer<Plan> plan(Problem& given, const DeviceInfo& device) {
+    given.settle_layouts();
+    const Problem p = simplified(given);
+    const bool src_has_fours = p.dst.is_plain();
+    const Tensor& blocked = src_has_fours ? p.src : p.dst;
+    const Tensor& plain = src_has_fours ? p.dst : p.src;
+    const std::optional<int> outside = axis_outside_fours(blocked);
+    if (!outside || !plain.is_plain() || *outside == innermost_axis(plain) || p.src.sizes() != p.dst.sizes())
+      return decline("src {} and dst {} are not a layout like CHWN4 and a plain one that crosses it", given.src,
+                     given.dst);
+    const int channels = blocked.blocks[0].axis;
+    const int src_axis = src_has_fours ? *outside : innermost_axis(plain);
+    const int dst_axis = src_has_fours ? innermost_axis(plain) : *outside;
+    const int side = device.shared_per_group >= 32 << 10 ? 32 : 16;
+    Walk walk;
+    for (const int d : p.dst.order()) {
+      const int64_t step = (d == src_axis || d == dst_axis ? side : 1) * (d == channels ? 4 : 1);
+      walk.push_back({d, div_up(p.dst.axes[d].padded, step), step});
+    }
+    const auto run_of = [&](const Tensor& tensor) {
+      return std::min(4, vector_length({&tensor}, channels, p.aligned));
+    };
+    const int threads = usual_threads(device);
+    Source source = start_source("gpu/common/kernels/transpose_fours.cl", p, threads, walk, channels, run_of(p.dst));
+    source.define("SIDE", side)
+        .define("CHANNEL_AXIS", channels)
+        .define("CHANNELS", p.dst.size(channels))
+        .define("PADDED_CHANNELS", p.dst.axes[channels].padded);
+    source.define("SRC_AXIS", src_axis).define("SRC_END", p.dst.axes[src_axis].padded).define("SRC_RUN", run_of(p.src));
+    source.define("DST_AXIS", dst_axis).define("DST_END", p.dst.axes[dst_axis].padded).define("DST_RUN", run_of(p.dst));
+
+    const int64_t tiles = length_of(walk);
+    const double fill = static_cast<double>(p.dst.padded_elements()) / static_cast<double>(tiles * side * side * 4);
+    const double us = roofline_us(device, 0, given.argument_bytes() * std::max(1.15, 0.3 / fill));
+    return Offer<Plan>{{p.epilogue, source, {tiles, threads}, tiles, "transpose_fours"}, us, {}, {}, p.aligned};
+  }
+};
+
 }  // namespace
 
 Implementation elementwise() { return describe<Elementwise>("elementwise"); }
 Implementation transpose() { return describe<Transpose>("transpose"); }
+Implementation transpose_fours() { return describe<TransposeFours>("transpose_fours"); }
 
 }  // namespace anydnn::impl::gpu

@@ -19,6 +19,7 @@
   ANYDNN_IMPL(matmul_direct)                 \
   ANYDNN_IMPL(elementwise)                   \
   ANYDNN_IMPL(transpose)                     \
+  ANYDNN_IMPL(transpose_fours)               \
   ANYDNN_IMPL(pooling)                       \
   ANYDNN_IMPL(pooling_backward)              \
   ANYDNN_IMPL(softmax)                       \

@@ -1,5 +1,6 @@
 #include "gpu/common/results.hpp"
 
+#include <bit>
 #include <numeric>
 
 #include "gpu/common/indexing.hpp"
@@ -40,8 +41,7 @@ SplitPlan::SplitPlan(const Problem& problem, const Split& chosen, const DeviceIn
   const int64_t sums = problem.dst.elements() * sums_of(problem);
   partials = ledger.book(sums, 4 * at_once());
   const double bytes = 4. * static_cast<double>(sums) * split.count;
-  const double rate = device.bandwidth * (bytes < static_cast<double>(device.l2_bytes) / 2 ? 1.5 : 1);
-  us = 2 * bytes / rate + 1.5 * device.launch_us * launches();
+  us = 3 * bytes / device.bandwidth + 1.2 * device.launch_us * launches();  // written, read and evicted
 }
 
 std::string SplitPlan::suffix() const {
@@ -82,12 +82,13 @@ void ResultWriter::build_join(impl::Device& device, int axis) {
   // Few results and many slices: several threads share each sum.
   const int threads = usual_threads(device.info());
   int lanes = 1;
-  while (lanes * 8 <= std::min(plan_.split.count, threads / 2) && join_count_ * lanes < 1024 * device.info().units)
+  while (lanes * 8 < std::min(plan_.split.count, threads / 2) && join_count_ * lanes < 1024 * device.info().units)
     lanes *= 2;
   join_grid_ = {div_up(join_count_, threads / lanes), threads / lanes * lanes};
 
   Source source("gpu/common/kernels/join_slices.cl");
   source.define("THREADS", join_grid_.threads).define("LANES", lanes);
+  source.define("AT_ONCE", std::min<int64_t>(8, std::bit_ceil<uint64_t>(div_up(plan_.split.count, lanes))));
   define_index_type(source, p_);
   define_padding(source, p_.dst);
   define_walk(source, walk);

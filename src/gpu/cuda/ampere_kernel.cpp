@@ -50,7 +50,9 @@ gpu::EpilogueForm form_of(const Gemm& gemm) {
 }  // namespace
 
 AmpereKernel::Factor::Factor(int arg, const Tensor& tensor, int axis, int64_t neighbours, bool aligned)
-    : id(arg), run(static_cast<int>(std::gcd<int64_t>(neighbours, gpu::vector_length({&tensor}, axis, aligned)))) {}
+    : id(arg), run(static_cast<int>(std::gcd<int64_t>(neighbours, gpu::vector_length({&tensor}, axis, aligned)))) {
+  if (run * size_of(tensor.type) < 4) run = 1;  // those are copied one by one
+}
 
 void AmpereKernel::offer(const std::shared_ptr<const Gemm>& gemm, const Factors& factors, const DeviceInfo& device,
                          std::vector<Offer<Plan>>& offers) {
@@ -75,7 +77,7 @@ AmpereKernel::AmpereKernel(const Plan& plan, gpu::Source source, const char* ent
       writer_(*plan.gemm->results, plan.slices, form_of(*plan.gemm), source, device) {
   const GemmShape& s = plan.gemm->shape;
   const Tiling& t = plan.tiling;
-  define_gemm(source, s, t.m, t.n, plan.walk);
+  define_gemm(source, *plan.gemm, t.m, t.n, plan.walk);
   source.define("STAGES", kStages).define("WARPS_M", t.warps_m).define("WARPS_N", t.warps_n);
   source.define("A_RUN", plan.factors[0].run)
       .define("B0_RUN", plan.factors[2].run)

@@ -25,9 +25,7 @@ double touched_bytes(const ConvProblem& layer) {
 class Lowering {
  public:
   Lowering(const Problem& problem, Pass pass, bool for_copy_engine, const DeviceInfo& device)
-      : for_copy_engine_(for_copy_engine), device_(device) {
-    start_.results = problem.clone();
-    start_.results->aliases.clear();
+      : start_(problem), for_copy_engine_(for_copy_engine), device_(device) {
     start_.pass = pass;
     Problem& p = *start_.results;
     if (pass == Pass::weights && !p.dst.is_plain())
@@ -80,8 +78,9 @@ class Lowering {
     s.channels = layer.weights.size(depth_axis);
     // Backward, the weights of the forward pass lie across the depth. The copy engine brings those in whole boxes,
     // which must not reach into the next group.
-    const bool may_cross = !is_forward && (!for_copy_engine_ ||
-                                           (size_of(s.type) == 2 && (s.groups == 1 || s.channels % kBoxChannels == 0)));
+    const bool may_cross =
+        !is_forward && !is_integer(s.type) &&
+        (!for_copy_engine_ || (size_of(s.type) == 2 && (s.groups == 1 || s.channels % kBoxChannels == 0)));
     s.b_across[0] = may_cross && !suits(layer.weights, depth_axis);
     if (const int inner = s.b_across[0] ? 2 : depth_axis; !suits(layer.weights, inner)) {
       gemm.staging.copy_in(ANYDNN_ARG_WEIGHTS, layer.weights,

@@ -8,6 +8,7 @@ namespace anydnn::impl::cuda {
 
 struct ConvGemm : Gemm {
   enum class Pass { forward, phases, weights };
+  using Gemm::Gemm;
 
   // "conv_phases_wgmma" for the instruction "wgmma".
   std::string entry(const char* instruction) const;

@@ -92,6 +92,7 @@ class ConvPatch {
     const int64_t resident = info.units * std::min(t.blocks_per_unit, info.shared_per_unit / (t.shared_bytes + 1024));
     const int64_t blocks = std::clamp<int64_t>(resident / t.columns, 1, t.tiles) * t.columns;
     grid_ = {blocks, kThreads, static_cast<int>(t.shared_bytes)};
+    plan.gemm->define_sums(source);
     const gpu::EpilogueForm form = plan.gemm->form(8);
     writer_.emplace(p, gpu::SplitPlan(), form, source.define("COLUMN_OPERANDS", std::ssize(form.held)), device);
     kernel_ = gpu::build(device, source, "conv_patch");
@@ -107,7 +108,7 @@ class ConvPatch {
 
  private:
   static std::shared_ptr<const Gemm> stage(const Problem& given, const DeviceInfo& device) {
-    const auto gemm = std::make_shared<Gemm>(Gemm{given.clone(), {}, {}, {}});
+    const auto gemm = std::make_shared<Gemm>(given);
     auto& p = static_cast<ConvProblem&>(*gemm->results);
     if (!p.src.is_plain())
       gemm->staging.copy_in(ANYDNN_ARG_SRC, p.src, p.src.laid_out(channels_last_order(5)), p.aligned, device);

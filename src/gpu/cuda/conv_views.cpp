@@ -28,7 +28,7 @@ void set_weights(ConvGemm& gemm, Dims sizes, const DeviceInfo& device) {
   ConvProblem& layer = gemm.layer;
   for (const WindowAxis& axis : layer.window.axes) sizes.push_back(axis.taps);
   const Tensor own = std::exchange(
-      layer.weights, in_aligned_lines(Tensor::undecided(sizes, layer.src.type), weights_channels_last_order()));
+      layer.weights, in_aligned_lines(Tensor::undecided(sizes, layer.weights.type), weights_channels_last_order()));
   if (gemm.pass == ConvGemm::Pass::weights) return;
 
   const Slot slot = gemm.staging.ledger.book(layer.weights);
@@ -80,7 +80,7 @@ bool pack_stem(ConvGemm& gemm, const DeviceInfo& device) {
   layer.window.axes[2] = {.in = w.out, .out = w.out};
   layer.src = Tensor::strided({own.batch(), taps_w * pixel, 1, height, w.out}, type,
                               {height * width * pixel, 1, 0, width * pixel, pixel});
-  layer.weights = Tensor::undecided({1, own.group_oc(), taps_w * pixel, 1, taps_h, 1}, type)
+  layer.weights = Tensor::undecided({1, own.group_oc(), taps_w * pixel, 1, taps_h, 1}, own.weights.type)
                       .laid_out(weights_channels_last_order());
 
   std::vector<Staging::Replacement> slots{{ANYDNN_ARG_SRC, gemm.staging.ledger.book(layer.src)}};

@@ -3,7 +3,21 @@
 #include <cmath>
 #include <numeric>
 
+#include "common/product.hpp"
+
 namespace anydnn::impl::cuda {
+
+Gemm::Gemm(const Problem& problem)
+    : results(problem.clone()),
+      has_raw_sums(is_integer(problem.src.type) && problem.dst.type == DataType::s32 &&
+                   problem.epilogue.steps.empty()) {
+  results->aliases.clear();
+  if (has_raw_sums) results->dst.type = DataType::f32;
+}
+
+void Gemm::define_sums(gpu::Source& source) const {
+  source.define("INTEGER_SUMS", is_integer(results->src.type) ? 1 : 0).define("RAW_SUMS", has_raw_sums ? 1 : 0);
+}
 
 double Gemm::written_bytes() const {
   double bytes = 0;
@@ -35,7 +49,8 @@ gpu::EpilogueForm Gemm::form(int most) const {
 }
 
 std::vector<Split> Gemm::splits(int64_t steps, int64_t tiles, int64_t units, int blocks_per_unit) const {
-  if (!shape.may_split) return {Split()};
+  // Partial sums are kept as f32, which would round those of integers.
+  if (!shape.may_split || is_integer(shape.type)) return {Split()};
   constexpr int64_t kFewestSteps = 4;
   std::vector<int64_t> useful;
   // As many slices as give each multiprocessor one block, or two where it holds two or one leaves many idle.
@@ -69,19 +84,28 @@ TileWalk::TileWalk(const GemmShape& s, int m, int n, int64_t at_once, const Devi
   }
 }
 
-void define_gemm(gpu::Source& source, const GemmShape& s, int m, int n, const TileWalk& walk) {
+void define_gemm(gpu::Source& source, const Gemm& gemm, int m, int n, const TileWalk& walk) {
+  const GemmShape& s = gemm.shape;
+  gemm.define_sums(source);
   source.define("TILE_M", m).define("TILE_N", n).define("BAND", walk.band).define("STRIPE", walk.stripe);
   source.define("LAYERED", s.is_layered ? 1 : 0).define("A_PLANES", s.a_planes).define("A_ACROSS", s.a_across ? 1 : 0);
   source.define("B0_ACROSS", s.b_across[0] ? 1 : 0).define("B1_ACROSS", s.b_across[s.sums - 1] ? 1 : 0);
 }
 
+std::optional<Decline> check_for_plain_sums(const Problem& p) {
+  for (const int arg : {kSrcZeroPoints, kWeightsZeroPoints}) {
+    if (p.attr.quantization.contains(arg)) return decline("the attributes set {}; it takes none", argument_name(arg));
+  }
+  if (p.src.elements() == 0) return decline("src {} is empty", p.src.sizes());
+  return std::nullopt;
+}
+
 std::optional<Decline> check_for_tensor_cores(const Problem& p, const DeviceInfo& device, bool needs_hopper) {
   if (needs_hopper && device.arch != 90) return decline("the card is sm_{}; it needs sm_90", device.arch);
   if (device.arch < 80) return decline("the card is sm_{}; it needs sm_80 or later", device.arch);
-  if (is_integer(p.src.type)) return decline("src is {}; it takes f16, bf16 or f32", p.src.type);
+  if (auto refusal = check_for_plain_sums(p)) return refusal;
   if (p.src.type == DataType::f32 && !p.attr.permits_tf32())
     return decline("it would compute f32 as tf32, but the fpmath mode is strict");
-  if (p.src.elements() == 0) return decline("src {} is empty", p.src.sizes());
   if (needs_hopper && !p.aligned) return decline("the copy engine needs pointers that are multiples of 16 bytes");
   return std::nullopt;
 }

@@ -45,11 +45,15 @@ struct GemmShape {
 
 // A problem as such a kernel sees it.
 struct Gemm {
+  explicit Gemm(const Problem& problem);
+
   std::shared_ptr<Problem> results;  // has the dst and the epilogue
+  bool has_raw_sums;                 // see kernels/ptx/sum.cuh
   GemmShape shape;
   Staging staging;
   std::string suffix;  // for the names of variants
 
+  void define_sums(gpu::Source& source) const;
   double written_bytes() const;
   double operand_bytes() const;
   // The operands that are the same for all rows. A kernel keeps a few of them in registers.
@@ -77,8 +81,10 @@ struct Extent {
 };
 
 // The constants that the scheduler and both main loops read.
-void define_gemm(gpu::Source& source, const GemmShape& shape, int m, int n, const TileWalk& walk);
+void define_gemm(gpu::Source& source, const Gemm& gemm, int m, int n, const TileWalk& walk);
 
+// Declines zero points, with which integer sums would no longer be plain products.
+std::optional<Decline> check_for_plain_sums(const Problem& problem);
 std::optional<Decline> check_for_tensor_cores(const Problem& problem, const DeviceInfo& device, bool needs_hopper);
 // The kernels count rows, depth and tiles in 32 bits.
 std::optional<Decline> check_counts(const Gemm& gemm);

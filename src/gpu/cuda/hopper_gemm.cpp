@@ -16,25 +16,29 @@ constexpr int kLargestResidentB = 72 << 10;
 constexpr std::array kTilings = std::to_array<HopperTiling>({
     {128, 128, 2, 1, 1}, {192, 128, 2, 1, 1}, {64, 256, 2, 1, 1}, {128, 64, 2, 1, 1}, {128, 32, 2, 1, 1},
     {128, 96, 2, 1, 1}, {128, 160, 2, 1, 1}, {128, 192, 2, 1, 1}, {64, 128, 3, 1, 1}, {64, 64, 3, 1, 1},
-    {128, 128, 1, 2, 1}, {192, 128, 1, 3, 1}, {128, 160, 1, 2, 1}, {128, 192, 1, 2, 1}, {128, 256, 1, 2, 1},
-    {64, 192, 1, 1, 1}, {64, 256, 1, 1, 1}, {256, 64, 1, 2, 1}, {128, 64, 1, 2, 1},
-    {128, 128, 2, 1, 1, 1, 2}, {128, 192, 2, 1, 1, 1, 2}, {192, 128, 2, 1, 1, 1, 2}, {64, 256, 2, 1, 1, 1, 2},
-    {128, 192, 1, 2, 1, 1, 2}, {128, 256, 1, 2, 1, 1, 2}, {128, 128, 1, 2, 1, 1, 2}, {64, 128, 1, 1, 1, 1, 2},
+    {128, 128, 1, 2, 1}, {192, 128, 1, 3, 1}, {128, 160, 1, 2, 1}, {128, 192, 1, 2, 1},
     {64, 128, 1, 1, 2}, {64, 64, 1, 1, 2}, {64, 32, 1, 1, 2},
-    {64, 64, 1, 1, 2, 2}, {64, 64, 1, 1, 2, 4}, {64, 64, 1, 1, 2, 8}, {64, 128, 1, 1, 2, 2}, {64, 128, 1, 1, 2, 4},
-    {128, 128, 1, 2, 1, 2}, {128, 128, 1, 2, 1, 4}, {128, 256, 1, 2, 1, 2}, {128, 192, 1, 2, 1, 2},
+    {64, 64, 1, 1, 2, 2}, {64, 64, 1, 1, 2, 4}, {64, 64, 1, 1, 2, 8},
+});
+// These win only on matrix products and on gradients of weights.
+constexpr std::array kDeepTilings = std::to_array<HopperTiling>({
+    {128, 256, 1, 2, 1}, {128, 64, 1, 2, 1}, {64, 256, 1, 1, 1}, {64, 128, 1, 1, 2, 4},
+    {64, 64, 1, 1, 2, 16},
+    {128, 128, 2, 1, 1, 1, 2}, {128, 192, 2, 1, 1, 1, 2}, {192, 128, 2, 1, 1, 1, 2},
+    {128, 256, 1, 2, 1, 1, 2}, {128, 128, 1, 2, 1, 1, 2}, {64, 128, 1, 1, 1, 1, 2},
 });
 // clang-format on
 
 bool is_possible(const HopperTiling& t, const GemmShape& s) {
   const int columns = t.n / s.sums;
-  if (columns % (s.b_across[0] || s.b_across[s.sums - 1] ? 64 : 32) != 0 || columns / t.split < 8) return false;
+  if (columns % (s.b_across[0] || s.b_across[s.sums - 1] ? 64 : 32) != 0 || columns / t.split < 4) return false;
   return t.split == 1 || !s.has_phases;
 }
 
 // Whether a tiling could ever be the best: the rest are not worth a score.
 bool is_sensible(const HopperTiling& t, const GemmShape& s, const DeviceInfo& device) {
   const int n = t.n / s.sums;
+  if (is_integer(s.type) && t.m / t.team_size * t.n > 128 * 160) return false;  // converting the sums would spill
   const int64_t narrowest = s.b_across[0] || s.b_across[s.sums - 1] ? 64 : 32 * (3 - s.sums);
   // The widths between the powers of two are there only to waste fewer columns, or fewer places in the last wave.
   const int64_t covered = round_up(s.columns, n);
@@ -42,18 +46,16 @@ bool is_sensible(const HopperTiling& t, const GemmShape& s, const DeviceInfo& de
   if (!std::has_single_bit<unsigned>(n) && wastes && !(s.may_split && n == 192 && covered < s.columns * 9 / 8))
     return false;
   if (n < narrowest ? s.columns > n : n >= 2 * s.columns && n > narrowest) return false;
-  if (s.may_split ? t.m * t.pair >= 2 * s.rows && t.m * t.pair > 64
-                  : t.m > 192 || (t.teams == 1 && t.n > 192) || (t.split > 1 && t.n > 64) ||
-                        (t.is_persistent() && t.teams == 1 && (t.team_size == 1 || t.n < 128 || t.pair > 1)))
-    return false;
-  return t.split == 1 || s.tiles(t.m, n) * t.split <= (2 * t.blocks_per_unit - 1) * int64_t{device.units};
+  if (s.may_split && t.m * t.pair >= 2 * s.rows && t.m * t.pair > 64) return false;
+  if (s.may_split && t.teams > 1 && s.tiles(t.m, n) <= device.units) return false;  // only one team would work
+  return t.split == 1 || s.tiles(t.m, n) * t.split <= 3 * int64_t{device.units};
 }
 
 // Whether each output, and this operand if there is one, has dst's type and lines of 16-byte vectors.
 bool can_stage(const Gemm& gemm, const Tensor& tensor) {
   const DataType type = gemm.results->dst.type;
   const auto run = static_cast<int>(kVectorBytes / size_of(type));
-  return !is_integer(type) && tensor.type == type && gemm.shape.neighbours % run == 0 &&
+  return type != DataType::s32 && tensor.type == type && gemm.shape.neighbours % run == 0 &&
          gpu::has_vectors(tensor, gemm.shape.axis, run);
 }
 
@@ -64,7 +66,7 @@ int pieces_of_a_warp(const HopperGemm& plan) {
 
 void plan_output(HopperGemm& plan) {
   const Gemm& gemm = *plan.gemm;
-  if (plan.tiling.split > 1 || plan.slices.is_serial()) return;
+  if (plan.tiling.split > 1 || plan.slices.is_serial() || plan.columns() * plan.stored_bytes() % 64 != 0) return;
   if (plan.slices.is_parallel()) {
     plan.pieces = gemm.shape.neighbours % 4 == 0 ? gemm.shape.sums : 0;
     return;
@@ -73,6 +75,8 @@ void plan_output(HopperGemm& plan) {
   if (!std::all_of(moved.begin(), moved.end(), [&](const Operand& o) { return can_stage(gemm, o.tensor); })) return;
   plan.pieces = static_cast<int>(moved.size());
   const std::vector<Operand> held = gemm.column_operands();
+  if (held.size() == 2 && is_integer(gemm.shape.type))
+    plan.table_bytes = static_cast<int>(round_up(plan.columns(), 64) * 8);
   for (const Operand* operand : gemm.results->epilogue.operands()) {
     const bool is_free = std::find(held.begin(), held.end(), *operand) == held.end();
     if (moved.size() > 1 || !is_free || !operand->is_streamed(gemm.results->dst) || !can_stage(gemm, operand->tensor))
@@ -104,7 +108,7 @@ int64_t shared_bytes(const HopperGemm& plan) {
       plan.stages * plan.a_rows() * plan.shape().a_planes + (plan.resident_b ? plan.k_blocks() : plan.stages) * t.n;
   const int64_t stages = round_up(lines * plan.k_bytes, 1024);
   const int64_t exchange = t.split > 1 ? t.m * t.n * 4 : t.consumer_warps() * plan.pieces * 16 * plan.piece_row_bytes();
-  return (plan.exchanges_in_stages() ? std::max(stages, exchange) : stages + exchange) +
+  return stages + exchange + t.consumer_warps() * plan.table_bytes +
          8 * (2 * plan.stages + t.teams + t.consumer_warps());
 }
 
@@ -127,9 +131,10 @@ bool fit(HopperGemm& plan, const DeviceInfo& device) {
     while (plan.stages > 0 && shared_bytes(plan) > room) --plan.stages;
   };
   fill_with_stages();
-  // With a second buffer, a warp need not wait for the copy engine. That is worth a stage only if there are many.
+  // With a second buffer, a warp need not wait for the copy engine. A team that takes turns has time
+  // to wait, so it keeps more stages instead.
   if (plan.stores_by_map && !plan.tile_operand && pieces_of_a_warp(plan) % 2 == 0) {
-    const int fewest = std::min(plan.stages, 5);
+    const int fewest = std::min(plan.stages, t.teams > 1 ? 5 : 4);
     plan.pieces *= 2;
     fill_with_stages();
     if (plan.stages < fewest) plan.pieces /= 2;
@@ -153,7 +158,9 @@ std::vector<HopperGemm> plan_hopper_gemms(const std::shared_ptr<const Gemm>& gem
   const GemmShape& s = gemm->shape;
   const Split wanted = s.may_split ? gemm->results->attr.split : Split{.count = 0};
   std::vector<HopperGemm> plans;
-  for (const HopperTiling& t : kTilings) {
+  std::vector<HopperTiling> tilings(kTilings.begin(), kTilings.end());
+  if (s.may_split) tilings.insert(tilings.end(), kDeepTilings.begin(), kDeepTilings.end());
+  for (const HopperTiling& t : tilings) {
     if (!is_possible(t, s) || !is_sensible(t, s, device)) continue;
     const int64_t places = device.units * t.blocks_per_unit;
     const HopperGemm whole{

@@ -9,11 +9,11 @@ struct HopperTiling {
   int m, n;             // n counts the columns of all sums
   int teams;            // that take turns, each with a tile of its own
   int team_size;        // warpgroups that share a tile
-  int blocks_per_unit;  // 1: persistent blocks, unless they split; more: a block for each tile
+  int blocks_per_unit;  // 1: persistent blocks; more: a block for each tile
   int split = 1;        // blocks of a cluster that share a tile's depth
   int pair = 1;         // blocks of a cluster that share B
 
-  bool is_persistent() const { return blocks_per_unit == 1 && split == 1; }
+  bool is_persistent() const { return blocks_per_unit == 1; }
   int consumer_warps() const { return 4 * teams * team_size; }
 };
 
@@ -27,6 +27,7 @@ struct HopperGemm {
   int stages = 0;
   int pieces = 0;  // a warp's buffers for the staged output; 0: results are stored from registers
   std::optional<Operand> tile_operand = {};  // such as a residual, which is loaded as dst is stored
+  int table_bytes = 0;                       // for each warp; see kernels/hopper/finisher.cuh
   bool stores_by_map = false;
   bool resident_b = false;
   int consumer_registers = 0;  // 0: the roles do not trade registers
@@ -46,8 +47,6 @@ struct HopperGemm {
   int64_t stored_bytes() const { return slices.is_parallel() ? 4 : size_of(gemm->results->dst.type); }
   // The staged output stores pieces of 16 rows of this length.
   int piece_row_bytes() const { return columns() * stored_bytes() % 128 == 0 ? 128 : 64; }
-  // A large tile has no room for a cluster's partial sums but where its stages were.
-  bool exchanges_in_stages() const { return tiling.split > 1 && tiling.blocks_per_unit == 1; }
   int64_t tiles_per_row() const { return shape().groups * div_up(shape().columns, columns()); }
   // For all launches, and with each block of a cluster counted.
   int64_t work_items() const {

@@ -9,16 +9,17 @@ namespace {
 
 void define_constants(gpu::Source& source, const HopperGemm& plan) {
   const HopperTiling& t = plan.tiling;
-  define_gemm(source, plan.shape(), t.m, plan.columns(), plan.walk);
+  define_gemm(source, *plan.gemm, t.m, plan.columns(), plan.walk);
   source.define("TEAMS", t.teams).define("TEAM_SIZE", t.team_size).define("SPLIT_K", t.split).define("PAIR", t.pair);
   source.define("PERSISTENT", t.is_persistent() ? 1 : 0).define("BLOCKS_PER_UNIT", t.blocks_per_unit);
   source.define("K_BYTES", plan.k_bytes)
       .define("STAGES", plan.stages)
       .define("RESIDENT_BLOCKS", plan.resident_b ? plan.k_blocks() : 0);
   source.define("A_ROWS", plan.a_rows()).define("A_BOX", plan.a_box()).define("B_BOX", plan.b_box());
-  source.define("MAY_LACK_DEPTH", plan.shape().has_phases ? 1 : 0)
-      .define("EXCHANGE_IN_STAGES", plan.exchanges_in_stages() ? 1 : 0);
-  source.define("PIECES", plan.pieces).define("PIECE_ROW_BYTES", plan.piece_row_bytes());
+  source.define("MAY_LACK_DEPTH", plan.shape().has_phases ? 1 : 0);
+  source.define("TABLE_BYTES", plan.table_bytes)
+      .define("PIECES", plan.pieces)
+      .define("PIECE_ROW_BYTES", plan.piece_row_bytes());
   source.define("TILE_OPERAND", plan.tile_operand ? 1 : 0)
       .define("STORED_BYTES", plan.stored_bytes())
       .define("BY_MAP", plan.stores_by_map ? 1 : 0);

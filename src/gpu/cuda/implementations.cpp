@@ -7,6 +7,7 @@
   ANYDNN_IMPL(conv_wgmma)              \
   ANYDNN_IMPL(conv_mma)                \
   ANYDNN_IMPL(conv_patch)              \
+  ANYDNN_IMPL(conv_dp4a)               \
   ANYDNN_IMPL(conv_phases_wgmma)       \
   ANYDNN_IMPL(conv_phases_mma)         \
   ANYDNN_IMPL(conv_weights_wgmma)      \

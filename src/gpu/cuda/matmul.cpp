@@ -11,6 +11,7 @@ namespace {
 constexpr int kWidestBranch = 128;  // of a dual product's tile
 
 struct MatmulGemm : Gemm {
+  using Gemm::Gemm;
   MatmulProblem& problem() const { return static_cast<MatmulProblem&>(*results); }
   Tensor& second_weights() const { return problem().dual ? problem().dual->weights : problem().weights; }
 
@@ -29,17 +30,15 @@ void transpose(MatmulGemm& gemm) {
 }
 
 std::shared_ptr<MatmulGemm> start(MatmulProblem& given, const DeviceInfo& device) {
-  // The tensor cores read f32 only along the depth.
+  // The tensor cores read f32 and integers only along the depth.
   for (Tensor* weights : {&given.weights, given.dual ? &given.dual->weights : &given.weights}) {
-    if (weights->any && given.src.type == DataType::f32)
+    if (weights->any && size_of(given.src.type) != 2)
       *weights =
           swap_axes(swap_axes(*weights, given.row_axis()).laid_out(row_major_order(weights->rank())), given.row_axis());
   }
   given.settle_layouts();
-  const auto gemm = std::make_shared<MatmulGemm>();
-  gemm->results = given.folded().clone();
+  const auto gemm = std::make_shared<MatmulGemm>(given.folded());
   MatmulProblem& p = gemm->problem();
-  p.aliases.clear();
   const int plane = p.complex ? ANYDNN_ARG_IMAGINARY : 0;
   gemm->ids = {ANYDNN_ARG_SRC, ANYDNN_ARG_SRC | plane, ANYDNN_ARG_WEIGHTS,
                p.dual ? ANYDNN_ARG_WEIGHTS_1 : ANYDNN_ARG_WEIGHTS | plane};
@@ -77,7 +76,7 @@ class MatmulMma : public AmpereKernel {
     if (const auto refusal = check_counts(*gemm)) return *refusal;
     const MatmulProblem& p = gemm->problem();
     const auto factor = [&](int i, const Tensor& tensor, int line_axis, bool& is_across) {
-      is_across = gpu::innermost_axis(tensor) == line_axis;
+      is_across = gpu::innermost_axis(tensor) == line_axis && !p.is_integer();
       const int axis = is_across ? line_axis : p.row_axis() + p.column_axis() - line_axis;
       return Factor(gemm->ids.at(i), tensor, axis, tensor.size(axis), p.aligned);
     };

@@ -44,7 +44,7 @@ void Staging::prepare(Build build, std::vector<Replacement> replacements, double
 
 Staging::Step Staging::plan_copy(int id, const Tensor& from, const Tensor& to, bool inward, bool aligned,
                                  const DeviceInfo& device) {
-  static const std::vector<Implementation> reorders{gpu::elementwise(), gpu::transpose()};
+  static const std::vector<Implementation> reorders{gpu::elementwise(), gpu::transpose(), gpu::transpose_fours()};
   const Target target{&device, &reorders};
   const Candidate best = rank(ElementwiseProblem::copy(from, to, aligned), {&target, 1}).candidates.at(0);
   us += best.us;

@@ -43,7 +43,8 @@ std::optional<Decline> check_for_im2col(const Window& window) {
 TensorMapper::TensorMapper(DataType type, int inner_box) : element_bytes_(size_of(type)) {
   type_ = type == DataType::f16    ? CU_TENSOR_MAP_DATA_TYPE_FLOAT16
           : type == DataType::bf16 ? CU_TENSOR_MAP_DATA_TYPE_BFLOAT16
-                                   : CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
+          : type == DataType::f32  ? CU_TENSOR_MAP_DATA_TYPE_FLOAT32
+                                   : CU_TENSOR_MAP_DATA_TYPE_UINT8;
   const int64_t bytes = inner_box * element_bytes_;
   swizzle_ = bytes == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
              : bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
@@ -98,8 +99,7 @@ CUtensorMap TensorMapper::encode(Buffer buffer) const {
                 CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   } else {
     ANYDNN_CUDA(cuTensorMapEncodeTiled, &map, type_, rank_, buffer.as(), sizes_.data(), &strides_[1], box_.data(),
-                steps_.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_,
-                getenv("PROMO") ? CU_TENSOR_MAP_L2_PROMOTION_L2_256B : CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                steps_.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
                 CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   }
   // Drivers up to CUDA 13.1 set a bit that is not safe for tensors under 128 KiB. CUTLASS clears it too.

@@ -1,5 +1,5 @@
 // Adds the slices of a parallel split in a fixed order, and finishes the sums. LANES threads share each run of
-// results, and take its slices in turn.
+// results, and take its slices in turn, with the loads of AT_ONCE in flight together.
 #define RUNS (THREADS / LANES)
 #define WIDTH (SUMS * RESULT_RUN)
 
@@ -13,8 +13,16 @@ KERNEL(THREADS) join_slices(s64 count RESULT_PARAMETERS) {
 
   float x[VALUES * RESULT_RUN] = {0};
   if (number < count && !is_padding(at)) {
-#pragma unroll 8
-    for (u32 slice = lane; slice < results.slices; slice += LANES) add_partial(&results, x, at, slice);
+    NO_UNROLL
+    for (u32 first = lane; first < results.slices; first += AT_ONCE * LANES) {
+      float parts[AT_ONCE][WIDTH];
+      UNROLL
+      for (int n = 0; n < AT_ONCE; ++n)
+        load_partial(&results, parts[n], at, min(first + n * LANES, results.slices - 1));
+      UNROLL
+      for (int i = 0; i < AT_ONCE * WIDTH; ++i)
+        x[i % WIDTH] += first + i / WIDTH * LANES < results.slices ? parts[i / WIDTH][i % WIDTH] : 0;
+    }
   }
 #if LANES > 1
   SHARED float mail[WIDTH][THREADS];

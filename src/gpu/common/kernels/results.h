@@ -33,14 +33,18 @@ FUNC GLOBAL float* partial_at(const Results* r, Position at, u32 slice, int sum)
   return r->partials + (slice * SUMS + sum) * r->plane + partial_offset(at);
 }
 
-FUNC void add_partial(const Results* r, float* x, Position at, u32 slice) {
+FUNC void load_partial(const Results* r, float* x, Position at, u32 slice) {
   UNROLL
-  for (int i = 0; i < SUMS * RESULT_RUN; i += PARTIAL_RUN) {
-    float part[PARTIAL_RUN];
-    load_f32(part, partial_at(r, at, slice, i / RESULT_RUN) + i % RESULT_RUN, PARTIAL_RUN);
-    UNROLL
-    for (int e = 0; e < PARTIAL_RUN; ++e) x[i + e] += part[e];
-  }
+  for (int i = 0; i < SUMS * RESULT_RUN; i += PARTIAL_RUN)
+    load_f32(x + i, partial_at(r, at, slice, i / RESULT_RUN) + i % RESULT_RUN, PARTIAL_RUN);
+}
+
+// Adds the sums of a serial split's earlier slices.
+FUNC void add_partial(const Results* r, float* x, Position at) {
+  float earlier[SUMS * RESULT_RUN];
+  load_partial(r, earlier, at, 0);
+  UNROLL
+  for (int i = 0; i < SUMS * RESULT_RUN; ++i) x[i] += earlier[i];
 }
 
 FUNC void store_partial(const Results* r, const float* x, Position at, u32 slice) {
@@ -74,7 +78,7 @@ FUNC void finish_sums(const Results* r, float* x, Position at, u32 slice, const 
     UNROLL
     for (int i = 0; i < RESULT_RUN; ++i) x[i] = 0;
   } else {
-    if (follows_a_slice(r)) add_partial(r, x, at, 0);
+    if (follows_a_slice(r)) add_partial(r, x, at);
     if (ends_the_sums(r)) {
       apply_epilogue(&r->epilogue, x, at, held);
     } else {

@@ -12,7 +12,7 @@ constexpr int WARP_M = TILE_M / WARPS_M;
 constexpr int WARP_N = TILE_N / WARPS_N;
 constexpr bool DEALT = !B0_ACROSS && !B1_ACROSS;  // see column_of_line
 
-using Sums = float[SUMS][WARP_M / 16][WARP_N / 8][4];
+using Sums = Sum[SUMS][WARP_M / 16][WARP_N / 8][4];
 
 struct Tensors {
   const SRC_T* a[2];
@@ -56,7 +56,7 @@ FUNC void copy_slice(const Loader& loader, Extent extent, Stage stage, u32 slice
 
 // Adds SIGN * a * b to 16 columns of one sum.
 template <int SIGN>
-FUNC void multiply_columns(float (&sums)[WARP_M / 16][WARP_N / 8][4], int j, const u32 (&a)[WARP_M / 16][4],
+FUNC void multiply_columns(Sum (&sums)[WARP_M / 16][WARP_N / 8][4], int j, const u32 (&a)[WARP_M / 16][4],
                            const u32 (&b)[4]) {
   constexpr u32 FLIP = SIGN > 0 ? 0 : sizeof(SRC_T) == 2 ? 0x80008000 : 0x80000000;
   UNROLL

@@ -1,6 +1,7 @@
 // Finishes and stores the sums of mma.sync from registers. The kernel holds the first COLUMN_OPERANDS operands of the
 // epilogue, which are the same for all rows of a tile.
 #pragma once
+#include "gpu/cuda/kernels/ptx/sum.cuh"
 #include "gpu/cuda/kernels/ptx/warp.cuh"
 
 // Where lines of B can be put in any order, they are dealt: this is the column that a line must hold. The four pairs
@@ -9,7 +10,7 @@ FUNC u32 column_of_line(u32 line) { return line / 32 * 32 + line % 8 / 2 * 8 + l
 
 // locate(row, column, run, at) is locate_in for a row and a column of the warp.
 template <bool IS_DEALT, int SIXTEENS, int EIGHTS, class Locate>
-FUNC void store_sums(const float (*sums)[SIXTEENS][EIGHTS][4], const Results& results, u32 slice, Locate locate) {
+FUNC void store_sums(const Sum (*sums)[SIXTEENS][EIGHTS][4], const Results& results, u32 slice, Locate locate) {
   constexpr int NEIGHBOURS = IS_DEALT ? 8 : 2;
   UNROLL
   for (int own = 0; own < 2 * EIGHTS; own += RESULT_RUN) {  // counts this thread's columns
@@ -29,7 +30,7 @@ FUNC void store_sums(const float (*sums)[SIXTEENS][EIGHTS][4], const Results& re
       UNROLL
       for (int n = 0; n < SUMS * RESULT_RUN; ++n) {
         const int e = own + n % RESULT_RUN;
-        x[n] = sums[n / RESULT_RUN][i / 2][e / 2][i % 2 * 2 + e % 2];
+        x[n] = value_of(sums[n / RESULT_RUN][i / 2][e / 2][i % 2 * 2 + e % 2]);
       }
       finish_sums(&results, x, at, slice, &held[0][0]);
     }

@@ -8,42 +8,48 @@ struct DirectOutput {
   static constexpr int EIGHTS = TILE_N / 8;
   static constexpr int OWN_EIGHTS = OWN_COLUMNS / 8;
   static constexpr int AT_ONCE = OWN_EIGHTS % 4 == 0 ? 4 : OWN_EIGHTS % 2 == 0 ? 2 : 1;
-  static constexpr u32 INBOX_BYTES = SLABS * 16 * B_LINES * 4;  // for each warp
+  static constexpr u32 INBOX_BYTES = OWNERS * SLABS * 16 * B_LINES * 4;  // for each warp that finishes
 
   SharedMemory shared;
   Seat seat;
 
   // Where a thread's four sums from block `rank` arrive. A plane is one sum of one slab.
   FUNC u32 slot(u32 rank, int plane, int j) const {
-    return shared.exchange() + seat.warp * INBOX_BYTES +
+    return shared.exchange() + seat.warp / OWNERS * INBOX_BYTES +
            (((rank * SLABS * SUMS + plane) * OWN_EIGHTS + j) * 32 + lane_id()) * 16;
   }
 
+  FUNC bool finishes() const { return seat.warp % OWNERS == split_rank() % OWNERS; }
+
   FUNC void begin(const Finisher&) const {
-    if (SPLIT_K > 1 && lane_id() == 0) shared.inbox(seat.warp).arrive_and_expect(INBOX_BYTES);
+    if (SPLIT_K > 1 && finishes() && lane_id() == 0) shared.inbox(seat.warp).arrive_and_expect(INBOX_BYTES);
   }
 
   // Leaves the complete sums of this block's columns at the start of each plane.
   FUNC void reduce(Sums& sums) const {
     const auto four = [&](int plane, int j) { return sums[plane / SUMS] + 4 * (plane % SUMS * EIGHTS + j); };
-    if (EXCHANGE_IN_STAGES) cluster_sync();
     UNROLL
     for (int plane = 0; plane < SLABS * SUMS; ++plane) {
       UNROLL
-      for (int j = 0; j < EIGHTS; ++j)
-        send_four(j / OWN_EIGHTS, slot(split_rank(), plane, j % OWN_EIGHTS), four(plane, j), shared.inbox(seat.warp));
+      for (int j = 0; j < EIGHTS; ++j) {
+        const Sum* x = four(plane, j);
+        send_four(j / OWN_EIGHTS * OWNERS + seat.warp % OWNERS, slot(split_rank(), plane, j % OWN_EIGHTS),
+                  {bits_as_float(x[0]), bits_as_float(x[1]), bits_as_float(x[2]), bits_as_float(x[3])},
+                  shared.inbox(seat.warp));
+      }
     }
+    if (!finishes()) return;
     shared.inbox(seat.warp).wait(0);
     UNROLL
     for (int plane = 0; plane < SLABS * SUMS; ++plane) {
       UNROLL
       for (int j = 0; j < OWN_EIGHTS; ++j) {
-        float* x = four(plane, j);
+        Sum* x = four(plane, j);
         x[0] = x[1] = x[2] = x[3] = 0;
         UNROLL
         for (int rank = 0; rank < SPLIT_K; ++rank) {
           const float4 part = load_shared_four(slot(rank, plane, j));
-          x[0] += part.x, x[1] += part.y, x[2] += part.z, x[3] += part.w;
+          add_bits(x[0], part.x), add_bits(x[1], part.y), add_bits(x[2], part.z), add_bits(x[3], part.w);
         }
       }
     }
@@ -73,7 +79,7 @@ struct DirectOutput {
     UNROLL
     for (int n = 0; n < AT_ONCE * 2 * SLABS; ++n)
       pairs[n / (2 * SLABS)][n % (2 * SLABS)].take(sums[n / 2 % SLABS], first + n / (2 * SLABS), n % 2);
-    if (follows_a_slice(results)) for_each_run([&](float* x, Position at) { add_partial(results, x, at, 0); });
+    if (follows_a_slice(results)) for_each_run([&](float* x, Position at) { add_partial(results, x, at); });
     if (!ends_the_sums(results))
       return for_each_run([&](float* x, Position at) { store_partial(results, x, at, finisher.tile.slice); });
     for_each_pair([&](Pair& pair, u32 row, u32 column, const auto& held) { finisher.apply(pair, row, column, held); });
@@ -82,6 +88,7 @@ struct DirectOutput {
 
   FUNC void finish(const Finisher& finisher, Sums& sums) const {
     if constexpr (SPLIT_K > 1) reduce(sums);
+    if (!finishes()) return;
     UNROLL
     for (int j = 0; j < OWN_EIGHTS; j += AT_ONCE) finish_columns(finisher, sums, j);
   }

@@ -74,7 +74,7 @@ FUNC void gemm(const Maps& maps, Extent extent, Caching caching, const Results& 
 #else
     const DirectOutput output{shared, seat};
 #endif
-    Finisher finisher(results, extent.rows);
+    Finisher finisher(results, extent.rows, shared.table(seat.warp));
     finisher.move_to(tiles.tile(0));
     if (BLOCKS_PER_UNIT > 1 && seat.warp == 0) finisher.warm_cache();
     await_operands();

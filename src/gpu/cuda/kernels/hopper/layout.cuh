@@ -5,6 +5,7 @@
 // PAIR of 2, a cluster has two tiles of the same columns, and each block loads half of B for both.
 #pragma once
 #include "gpu/cuda/kernels/ptx/barrier.cuh"
+#include "gpu/cuda/kernels/ptx/sum.cuh"
 #include "gpu/cuda/kernels/ptx/warp.cuh"
 
 constexpr u32 CONSUMER_WARPS = 4 * TEAMS * TEAM_SIZE;
@@ -17,19 +18,20 @@ constexpr u32 A_BYTES = A_LINES * K_BYTES;
 constexpr u32 B_BYTES = B_LINES * K_BYTES;
 constexpr u32 BLOCK_DEPTH = K_BYTES / sizeof(SRC_T);
 constexpr u32 PIECE_BYTES = 16 * PIECE_ROW_BYTES;  // what a warp stores at once
-constexpr int OWN_COLUMNS = TILE_N / SPLIT_K;      // those that a block finishes
+// The columns that a block finishes. They come in eights, so in a large cluster two blocks share them, by their rows.
+constexpr int OWNERS = SPLIT_K > TILE_N / 8 ? 2 : 1;
+constexpr int OWN_COLUMNS = TILE_N * OWNERS / SPLIT_K;
 
-using Sums = float[SLABS][B_LINES / 2];
+using Sums = Sum[SLABS][B_LINES / 2];
 
 struct SharedMemory {
   // With RESIDENT_BLOCKS, the block keeps its columns, and all their depth stays in shared memory.
   static constexpr u32 B_START = STAGES * A_BYTES;
-  static constexpr u32 STAGES_END =
+  static constexpr u32 EXCHANGE_START =
       (B_START + (RESIDENT_BLOCKS > 0 ? RESIDENT_BLOCKS : STAGES) * B_BYTES + 1023) / 1024 * 1024;
-  static constexpr u32 EXCHANGE_START = EXCHANGE_IN_STAGES ? 0 : STAGES_END;
-  static constexpr u32 EXCHANGE_END =
+  static constexpr u32 TABLES_START =
       EXCHANGE_START + (SPLIT_K > 1 ? TILE_M * B_LINES * 4 : CONSUMER_WARPS * PIECES * PIECE_BYTES);
-  static constexpr u32 BARRIERS_START = STAGES_END > EXCHANGE_END ? STAGES_END : EXCHANGE_END;
+  static constexpr u32 BARRIERS_START = TABLES_START + CONSUMER_WARPS * TABLE_BYTES;
   static_assert(BARRIERS_START + 8 * (2 * STAGES + TEAMS + CONSUMER_WARPS) == SHARED_BYTES);
 
   u32 base;
@@ -40,6 +42,7 @@ struct SharedMemory {
   }
   // Pieces on their way out, or the partial sums of a split.
   FUNC u32 exchange() const { return base + EXCHANGE_START; }
+  FUNC u32 table(u32 warp) const { return base + TABLES_START + warp * TABLE_BYTES; }
 
   FUNC Barrier barrier(u32 index) const { return {base + BARRIERS_START + 8 * index}; }
   FUNC Barrier full(u32 stage) const { return barrier(stage); }

@@ -73,7 +73,7 @@ FUNC void multiply_stage(u32 a_address, u32 b_address, bool accumulate, Sums& su
     UNROLL
     for (int slab = 0; slab < SLABS; ++slab) {
       const auto a = all_a.from(64 * slab, depth);
-      float* first = sums[slab];
+      Sum* first = sums[slab];
 #if A_PLANES == 2
       const auto imaginary_a = all_a.from(A_ROWS + 64 * slab, depth);
       wgmma<TILE_N>(first, a, b0, accumulate);
@@ -100,10 +100,10 @@ FUNC void multiply(SharedMemory shared, Seat seat, u32 round, RingPosition ring,
     UNROLL
     for (auto& slab : sums) {
       UNROLL
-      for (float& sum : slab) visit(sum);
+      for (Sum& sum : slab) visit(sum);
     }
   };
-  if (MAY_LACK_DEPTH) for_each_sum([](float& sum) { sum = 0, pin(sum); });
+  if (MAY_LACK_DEPTH) for_each_sum([](Sum& sum) { sum = 0, pin(sum); });
   // Taking turns also keeps a team from mistaking an earlier lap of the ring for its own.
   if (TEAMS > 1) shared.turn(seat.team()).wait((round / TEAMS % 2) ^ (seat.team() == 0));
 
@@ -123,5 +123,5 @@ FUNC void multiply(SharedMemory shared, Seat seat, u32 round, RingPosition ring,
   if (TEAMS > 1 && lane_id() == 0) shared.turn((seat.team() + 1) % TEAMS).arrive();
   wgmma_wait<0>();
   if (!MAY_LACK_DEPTH || span.end > span.first) release(previous);
-  for_each_sum([](float& sum) { pin(sum); });
+  for_each_sum([](Sum& sum) { pin(sum); });
 }

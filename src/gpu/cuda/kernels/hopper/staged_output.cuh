@@ -67,7 +67,7 @@ struct StagedOutput {
   }
 
   // Finishes the 16 x 16 results from column 16 * block on, and puts them in their piece.
-  FUNC void stage(const Finisher& finisher, const float* sums, int slab, int block, u32 piece) const {
+  FUNC void stage(const Finisher& finisher, const Sum* sums, int slab, int block, u32 piece) const {
     const u32 lane = lane_id();
     const u32 byte = 16 * block % PIECE_COLUMNS * STORED_BYTES;
     const u32 matrix_row = swizzled(piece, lane % 16, byte + lane / 16 * 16);
@@ -90,6 +90,16 @@ struct StagedOutput {
         UNROLL
         for (int n = 0; n < PLANES; ++n)
           words[n][2 * j + h] = JOIN(pack_, OUT0_T)<RELU_IN_PACK>(pair.at(n, 0), pair.at(n, 1));
+#elif STORED_BYTES == 1
+        const u32 place = swizzled(piece, row, byte + column);
+        if (TILE_OPERAND) {
+          const u32 bytes = load_shared_half(place);
+          own[0] = OUT0_T(bytes), own[1] = OUT0_T(bytes >> 8);
+        }
+        finisher.apply(pair, seat.row(slab) + row, 16 * block + column, held);
+        UNROLL
+        for (int n = 0; n < PLANES; ++n)
+          store_shared_half(place + n * PIECE_BYTES, JOIN(pack_, OUT0_T)(pair.at(n, 0), pair.at(n, 1)));
 #else
         const u32 place = swizzled(piece, row, byte + 4 * column);
         if (TILE_OPERAND) {
@@ -135,6 +145,7 @@ struct StagedOutput {
   FUNC void finish(const Finisher& finisher, Sums& sums) {
     if (TILE_OPERAND) BY_MAP ? shared.inbox(seat.warp).wait(parity) : copy_async_wait<0>();
     parity ^= 1;
+    finisher.fill_table();
     UNROLL
     for (int slab = 0; slab < SLABS; ++slab) {
       UNROLL

@@ -45,10 +45,10 @@ FUNC void arrive_in_block(Barrier barrier, u32 rank) {
 }
 
 // Stores 16 bytes in block `rank`, and counts them on its barrier.
-FUNC void send_four(u32 rank, u32 to, const float* x, Barrier barrier) {
+FUNC void send_four(u32 rank, u32 to, float4 x, Barrier barrier) {
   asm volatile("st.async.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%2, %3, %4, %5}, [%1];" ::"r"(
                    in_block(to, rank)),
-               "r"(in_block(barrier.address, rank)), "f"(x[0]), "f"(x[1]), "f"(x[2]), "f"(x[3])
+               "r"(in_block(barrier.address, rank)), "f"(x.x), "f"(x.y), "f"(x.z), "f"(x.w)
                : "memory");
 }
 

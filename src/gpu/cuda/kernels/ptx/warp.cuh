@@ -37,6 +37,12 @@ FUNC void store_global_four(void* to, float4 x, u64 policy) {
                : "memory");
 }
 
+FUNC u32 load_shared_half(u32 from) {
+  u32 x;
+  asm volatile("ld.shared.u16 %0, [%1];" : "=r"(x) : "r"(from) : "memory");
+  return x;
+}
+FUNC void store_shared_half(u32 to, u32 x) { asm volatile("st.shared.u16 [%0], %1;" ::"r"(to), "r"(x) : "memory"); }
 FUNC u32 load_shared_word(u32 from) {
   u32 x;
   asm volatile("ld.shared.b32 %0, [%1];" : "=r"(x) : "r"(from) : "memory");
@@ -93,3 +99,13 @@ FUNC void store_matrices(u32 row, const u32 (&x)[4]) {  // sm_90
   }
 DEFINE_PACK(f16)
 DEFINE_PACK(bf16)
+
+// Two neighbours as the low bytes of a word, rounded and saturated.
+#define DEFINE_BYTE_PACK(T)                                                                                       \
+  FUNC u32 pack_##T(float low, float high) {                                                                      \
+    u32 word;                                                                                                     \
+    asm("cvt.pack.sat." #T ".s32.b32 %0, %2, %1, 0;" : "=r"(word) : "r"(narrow_s32(low)), "r"(narrow_s32(high))); \
+    return word;                                                                                                  \
+  }
+DEFINE_BYTE_PACK(s8)
+DEFINE_BYTE_PACK(u8)

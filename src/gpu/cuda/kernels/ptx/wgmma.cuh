@@ -1,5 +1,6 @@
 // Hopper's warpgroup matrix instruction, for operands of type SRC_T in shared memory. f32 is multiplied as tf32.
 #pragma once
+#include "gpu/cuda/kernels/ptx/sum.cuh"
 
 // An operand, swizzled as the copy engine leaves it. Its rows in shared memory hold ROW_BYTES of the depth of one line.
 // Or they lie ACROSS the lines: boxes of 64 x 64 16-bit elements, a row for each depth.
@@ -27,15 +28,20 @@ FUNC void wgmma_wait() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
 }
 // After the last wait: keeps the compiler from reading a sum any earlier.
-FUNC void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
+FUNC void pin(Sum& sum) { asm volatile("" : SUM_REGISTER(sum)::"memory"); }
 
 // clang-format off
 #define WGMMA_TYPES_f16 "k16.f32.f16.f16"
 #define WGMMA_TYPES_bf16 "k16.f32.bf16.bf16"
 #define WGMMA_TYPES_f32 "k8.f32.tf32.tf32"
-#define WGMMA_TRANSPOSED_f16(a, b) ", %" #a ", %" #b
-#define WGMMA_TRANSPOSED_bf16(a, b) ", %" #a ", %" #b
-#define WGMMA_TRANSPOSED_f32(a, b)
+#define WGMMA_TYPES_s8 "k32.s32." INTEGER_TYPES
+#define WGMMA_TYPES_u8 WGMMA_TYPES_s8
+// The signs of A and B, and whether they lie across the depth, as far as a type has them.
+#define WGMMA_MODES_f16(sign, a, b) ", %" #sign ", 1, %" #a ", %" #b
+#define WGMMA_MODES_bf16 WGMMA_MODES_f16
+#define WGMMA_MODES_f32(sign, a, b) ", %" #sign ", 1"
+#define WGMMA_MODES_s8(sign, a, b)
+#define WGMMA_MODES_u8(sign, a, b)
 
 #define TEN(t) "%" #t "0, %" #t "1, %" #t "2, %" #t "3, %" #t "4, %" #t "5, %" #t "6, %" #t "7, %" #t "8, %" #t "9, "
 #define NAMES_16 TEN() "%10, %11, %12, %13, %14, %15"
@@ -46,8 +52,8 @@ FUNC void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
 #define NAMES_96 TEN() TEN(1) TEN(2) TEN(3) TEN(4) TEN(5) TEN(6) TEN(7) TEN(8) "%90, %91, %92, %93, %94, %95"
 #define NAMES_128 TEN() TEN(1) TEN(2) TEN(3) TEN(4) TEN(5) TEN(6) TEN(7) TEN(8) TEN(9) TEN(10) TEN(11) \
                   "%120, %121, %122, %123, %124, %125, %126, %127"
-#define SUMS_8(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3]), \
-                  "+f"(d[i + 4]), "+f"(d[i + 5]), "+f"(d[i + 6]), "+f"(d[i + 7])
+#define SUMS_4(i) SUM_REGISTER(d[i]), SUM_REGISTER(d[i + 1]), SUM_REGISTER(d[i + 2]), SUM_REGISTER(d[i + 3])
+#define SUMS_8(i) SUMS_4(i), SUMS_4(i + 4)
 #define SUMS_16(i) SUMS_8(i), SUMS_8(i + 8)
 #define SUMS_32(i) SUMS_16(i), SUMS_16(i + 16)
 #define SUMS_48(i) SUMS_32(i), SUMS_16(i + 32)
@@ -60,8 +66,8 @@ FUNC void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
 #define WGMMA(columns, count, b_at, add_at, sign_at, a_across_at, b_across_at)                        \
   asm volatile("{ .reg .pred add; setp.ne.b32 add, %" #add_at ", 0;\n"                                \
                "wgmma.mma_async.sync.aligned.m64n" #columns JOIN(WGMMA_TYPES_, SRC_T)                 \
-               " {" NAMES_##count "}, %" #count ", %" #b_at ", add, %" #sign_at ", 1"                 \
-               JOIN(WGMMA_TRANSPOSED_, SRC_T)(a_across_at, b_across_at) "; }"                         \
+               " {" NAMES_##count "}, %" #count ", %" #b_at ", add"                                   \
+               JOIN(WGMMA_MODES_, SRC_T)(sign_at, a_across_at, b_across_at) "; }"                     \
                : SUMS_##count(0)                                                                      \
                : "l"(a.descriptor()), "l"(b.descriptor()), "r"(int(accumulate)), "n"(SIGN),           \
                  "n"(int(A::ACROSS)), "n"(int(B::ACROSS)))
@@ -70,7 +76,7 @@ FUNC void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
 // d = SIGN * a * b (+ d) for 64 rows, N columns and 32 bytes of depth. Each warp has 16 of the rows, and in them
 // d[4 * j + 2 * h + e] is row lane / 4 + 8 * h, column 8 * j + 2 * (lane % 4) + e.
 template <int N, int SIGN = 1, class A, class B>
-FUNC void wgmma(float* d, A a, B b, bool accumulate) {
+FUNC void wgmma(Sum* d, A a, B b, bool accumulate) {
   if constexpr (N == 32) WGMMA(32, 16, 17, 18, 19, 20, 21);
   if constexpr (N == 64) WGMMA(64, 32, 33, 34, 35, 36, 37);
   if constexpr (N == 96) WGMMA(96, 48, 49, 50, 51, 52, 53);
