@@ -166,7 +166,7 @@ class Network {
   // Filters start at random, and vectors at `start`. The update is value -= rate * gradient, in place.
   Node parameter(const memory::dims& dims, float start = 0) {
     Node p = node(dims);
-    const auto inputs = static_cast<float>(p.desc().get_size() / sizeof(float)) / static_cast<float>(dims[0]);
+    const auto inputs = static_cast<float>(p.desc().get_size()) / static_cast<float>(dims[0] * sizeof(float));
     std::normal_distribution<float> normal(0, 1 / std::sqrt(inputs));
     fill(p.value, [&](size_t) { return dims.size() == 1 ? start : normal(random_); });
     primitive_attr attr;
