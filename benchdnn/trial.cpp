@@ -204,19 +204,14 @@ void Trial::measure(const anydnn::primitive& primitive, const Arguments& argumen
   const std::vector<double> times = race(watches, globals_);
   outcome.us = times[0];
   outcome.peer = peer.name;
-  if (unfused.stopwatch) {
-    check_peer(unfused);
-    outcome.unfused_us = times.back();
-  }
-  if (!peer.stopwatch) return;
-  check_peer(peer);
-  outcome.peer_us = times[1];
+  if (unfused.stopwatch && agrees(unfused, outcome)) outcome.unfused_us = times.back();
+  if (peer.stopwatch && agrees(peer, outcome)) outcome.peer_us = times[1];
 }
 
 // A peer that computed something else would make its time meaningless. The first image tells.
-void Trial::check_peer(const Peer& peer) const {
+bool Trial::agrees(const Peer& peer, Outcome& outcome) const {
   if (bounds_.empty() || tensors_.contains(ANYDNN_ARG_DST) || workload_.in_place)
-    return;  // a sum has been added many times over by now
+    return true;  // a sum has been added many times over by now
   Dims image = workload_.dst.dims;
   image[0] = 1;
   const memory first = peer.result.view(peer.result.get_desc().submemory_desc(image, Dims(image.size())));
@@ -230,9 +225,10 @@ void Trial::check_peer(const Peer& peer) const {
     size += std::pow(expected[i], 2);
   }
   plain.unmap_data(values);
-  if (!(error <= 1e-3 * size))
-    raise<std::runtime_error>("{} gave another result: its relative error is {:.2g}", peer.name,
-                              std::sqrt(error / size));
+  if (error <= 1e-3 * size) return true;
+  outcome.peer =
+      fmt::format("{} gave another result: its relative error is {:.2g}", peer.name, std::sqrt(error / size));
+  return false;
 }
 
 }  // namespace bench

@@ -25,7 +25,7 @@ class Trial {
   void check(const anydnn::primitive_desc& chosen, int number, Outcome& outcome);
   void check_repeatable(const anydnn::primitive_desc& chosen, const anydnn::primitive& primitive, Outcome& outcome);
   void measure(const anydnn::primitive& primitive, const Arguments& arguments, Outcome& outcome);
-  void check_peer(const Peer& peer) const;
+  bool agrees(const Peer& peer, Outcome& outcome) const;
 
   const Globals& globals_;
   const Workload& workload_;

@@ -4,7 +4,7 @@
 
 namespace anydnn::impl::gpu {
 
-ColumnMap map_channels(const Tensor& image, int64_t channels, int run, int threads) {
+ColumnMap map_channels(const Tensor& image, int64_t channels, int run, int threads, int sectors) {
   const int64_t runs = channels / run;
   const auto map_of = [&](int64_t lanes, int64_t places) {
     return ColumnMap{static_cast<uint32_t>(lanes), static_cast<uint32_t>(places),
@@ -19,7 +19,7 @@ ColumnMap map_channels(const Tensor& image, int64_t channels, int run, int threa
   const int64_t widest = std::min<int64_t>(
       runs, image.is_plain() ? threads : std::min<int64_t>(threads, div_up(image.block_size(1), run)));
   double most = 0;
-  for (int64_t lanes = widest; lanes >= std::min(widest, 3 * in_sector); --lanes) {
+  for (int64_t lanes = widest; lanes >= std::min(widest, sectors * in_sector); --lanes) {
     for (int64_t places = threads / lanes; places * lanes > threads / 2; --places) {
       const ColumnMap map = map_of(lanes, places);
       const bool splits_sectors = map.columns > 1 && lanes % in_sector != 0;

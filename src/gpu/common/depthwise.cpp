@@ -87,7 +87,8 @@ DepthwiseTiling shape_threads(const DepthwisePass& pass) {
 void shape_grid(DepthwiseTiling& t, const DepthwisePass& pass, const DeviceInfo& device) {
   const WindowAxis& h = pass.window[1];
   const Work work(pass, t);
-  t.map = map_channels(pass.out, pass.channels(), t.run, std::min(128, device.max_group_size));
+  t.map =
+      map_channels(pass.out, pass.channels(), t.run, std::min(128, device.max_group_size), pass.makes_gradient ? 4 : 3);
   t.parts = pass.makes_gradient && !t.rolling ? pass.window[0].taps * h.taps : 1;
 
   // Short bands keep what runs at one time close together in memory, and tall ones repeat less work at their seams.

@@ -23,15 +23,14 @@ constexpr std::array kTilings = std::to_array<HopperTiling>({
 // These win only on matrix products and on gradients of weights.
 constexpr std::array kDeepTilings = std::to_array<HopperTiling>({
     {128, 256, 1, 2, 1}, {128, 64, 1, 2, 1}, {64, 256, 1, 1, 1}, {64, 128, 1, 1, 2, 4},
-    {64, 64, 1, 1, 2, 16},
     {128, 128, 2, 1, 1, 1, 2}, {128, 192, 2, 1, 1, 1, 2}, {192, 128, 2, 1, 1, 1, 2},
-    {128, 256, 1, 2, 1, 1, 2}, {128, 128, 1, 2, 1, 1, 2}, {64, 128, 1, 1, 1, 1, 2},
+    {128, 256, 1, 2, 1, 1, 2}, {128, 128, 1, 2, 1, 1, 2},
 });
 // clang-format on
 
 bool is_possible(const HopperTiling& t, const GemmShape& s) {
   const int columns = t.n / s.sums;
-  if (columns % (s.b_across[0] || s.b_across[s.sums - 1] ? 64 : 32) != 0 || columns / t.split < 4) return false;
+  if (columns % (s.b_across[0] || s.b_across[s.sums - 1] ? 64 : 32) != 0 || columns / t.split < 8) return false;
   return t.split == 1 || !s.has_phases;
 }
 

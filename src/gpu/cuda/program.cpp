@@ -85,8 +85,6 @@ gpu::KernelPtr Program::kernel(const char* entry) const {
   ANYDNN_CUDA(cuFuncGetAttribute, &fixed, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function);
   ANYDNN_CUDA(cuFuncGetAttribute, &compiled_for, CU_FUNC_ATTRIBUTE_PTX_VERSION, function);
   ANYDNN_CUDA(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_limit_ - fixed);
-  if (compiled_for == 90)
-    ANYDNN_CUDA(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
   // From sm_90 on, kernels call await_previous_kernel, so they may start before the one ahead has ended.
   return std::make_shared<Kernel>(shared_from_this(), function, compiled_for >= 90);
 }

@@ -8,21 +8,19 @@ struct DirectOutput {
   static constexpr int EIGHTS = TILE_N / 8;
   static constexpr int OWN_EIGHTS = OWN_COLUMNS / 8;
   static constexpr int AT_ONCE = OWN_EIGHTS % 4 == 0 ? 4 : OWN_EIGHTS % 2 == 0 ? 2 : 1;
-  static constexpr u32 INBOX_BYTES = OWNERS * SLABS * 16 * B_LINES * 4;  // for each warp that finishes
+  static constexpr u32 INBOX_BYTES = SLABS * 16 * B_LINES * 4;  // for each warp
 
   SharedMemory shared;
   Seat seat;
 
   // Where a thread's four sums from block `rank` arrive. A plane is one sum of one slab.
   FUNC u32 slot(u32 rank, int plane, int j) const {
-    return shared.exchange() + seat.warp / OWNERS * INBOX_BYTES +
+    return shared.exchange() + seat.warp * INBOX_BYTES +
            (((rank * SLABS * SUMS + plane) * OWN_EIGHTS + j) * 32 + lane_id()) * 16;
   }
 
-  FUNC bool finishes() const { return seat.warp % OWNERS == split_rank() % OWNERS; }
-
   FUNC void begin(const Finisher&) const {
-    if (SPLIT_K > 1 && finishes() && lane_id() == 0) shared.inbox(seat.warp).arrive_and_expect(INBOX_BYTES);
+    if (SPLIT_K > 1 && lane_id() == 0) shared.inbox(seat.warp).arrive_and_expect(INBOX_BYTES);
   }
 
   // Leaves the complete sums of this block's columns at the start of each plane.
@@ -33,12 +31,11 @@ struct DirectOutput {
       UNROLL
       for (int j = 0; j < EIGHTS; ++j) {
         const Sum* x = four(plane, j);
-        send_four(j / OWN_EIGHTS * OWNERS + seat.warp % OWNERS, slot(split_rank(), plane, j % OWN_EIGHTS),
+        send_four(j / OWN_EIGHTS, slot(split_rank(), plane, j % OWN_EIGHTS),
                   {bits_as_float(x[0]), bits_as_float(x[1]), bits_as_float(x[2]), bits_as_float(x[3])},
                   shared.inbox(seat.warp));
       }
     }
-    if (!finishes()) return;
     shared.inbox(seat.warp).wait(0);
     UNROLL
     for (int plane = 0; plane < SLABS * SUMS; ++plane) {
@@ -88,7 +85,6 @@ struct DirectOutput {
 
   FUNC void finish(const Finisher& finisher, Sums& sums) const {
     if constexpr (SPLIT_K > 1) reduce(sums);
-    if (!finishes()) return;
     UNROLL
     for (int j = 0; j < OWN_EIGHTS; j += AT_ONCE) finish_columns(finisher, sums, j);
   }

@@ -42,7 +42,7 @@ struct Finisher {
 
   FUNC void move_to(Tile whole) {
     tile = whole;
-    tile.column += split_rank() / OWNERS * OWN_COLUMNS;
+    tile.column += split_rank() * OWN_COLUMNS;
   }
 
   FUNC void warm_cache() const {

@@ -18,9 +18,7 @@ constexpr u32 A_BYTES = A_LINES * K_BYTES;
 constexpr u32 B_BYTES = B_LINES * K_BYTES;
 constexpr u32 BLOCK_DEPTH = K_BYTES / sizeof(SRC_T);
 constexpr u32 PIECE_BYTES = 16 * PIECE_ROW_BYTES;  // what a warp stores at once
-// The columns that a block finishes. They come in eights, so in a large cluster two blocks share them, by their rows.
-constexpr int OWNERS = SPLIT_K > TILE_N / 8 ? 2 : 1;
-constexpr int OWN_COLUMNS = TILE_N * OWNERS / SPLIT_K;
+constexpr int OWN_COLUMNS = TILE_N / SPLIT_K;      // those that a block finishes
 
 using Sums = Sum[SLABS][B_LINES / 2];
 
