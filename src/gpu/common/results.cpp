@@ -41,7 +41,9 @@ SplitPlan::SplitPlan(const Problem& problem, const Split& chosen, const DeviceIn
   const int64_t sums = problem.dst.elements() * sums_of(problem);
   partials = ledger.book(sums, 4 * at_once());
   const double bytes = 4. * static_cast<double>(sums) * split.count;
-  us = 3 * bytes / device.bandwidth + 1.2 * device.launch_us * launches();  // written, read and evicted
+  // They are written and read. Where the arguments pass through the whole cache, they are evicted as well.
+  const double moves = problem.argument_bytes() + bytes < static_cast<double>(device.l2_bytes) ? 1.2 : 3;
+  us = moves * bytes / device.bandwidth + 1.2 * device.launch_us * launches();
 }
 
 std::string SplitPlan::suffix() const {

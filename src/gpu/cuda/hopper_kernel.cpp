@@ -7,13 +7,7 @@
 namespace anydnn::impl::cuda {
 namespace {
 
-// Few rows read their weights once, and large weights would be gone from the cache by the next execution.
-bool streams_b(const HopperGemm& plan, const DeviceInfo& device) {
-  return plan.a_rows() < plan.tiling.m && !plan.resident_b &&
-         plan.shape().b_bytes > static_cast<double>(device.l2_bytes);
-}
-
-void define_constants(gpu::Source& source, const HopperGemm& plan, const DeviceInfo& device) {
+void define_constants(gpu::Source& source, const HopperGemm& plan) {
   const HopperTiling& t = plan.tiling;
   define_gemm(source, *plan.gemm, t.m, plan.columns(), plan.walk);
   source.define("TEAMS", t.teams).define("TEAM_SIZE", t.team_size).define("SPLIT_K", t.split).define("PAIR", t.pair);
@@ -21,7 +15,6 @@ void define_constants(gpu::Source& source, const HopperGemm& plan, const DeviceI
   source.define("K_BYTES", plan.k_bytes)
       .define("STAGES", plan.stages)
       .define("RESIDENT_BLOCKS", plan.resident_b ? plan.k_blocks() : 0);
-  source.define("STREAMS_B", streams_b(plan, device) ? 1 : 0);
   source.define("A_ROWS", plan.a_rows()).define("A_BOX", plan.a_box()).define("B_BOX", plan.b_box());
   source.define("MAY_LACK_DEPTH", plan.shape().has_phases ? 1 : 0);
   source.define("TABLE_BYTES", plan.table_bytes)
@@ -63,7 +56,7 @@ HopperKernel::HopperKernel(const Plan& plan, gpu::Source source, const char* ent
       results_(plan.gemm->results->clone()),
       factors_(std::move(factors)),
       copier_(plan.gemm->staging, device) {
-  define_constants(source, plan, device.info());
+  define_constants(source, plan);
   const bool relu_in_pack = ends_in_free_relu(plan);
   if (relu_in_pack) results_->epilogue.steps.pop_back();
   gpu::EpilogueForm form = plan.gemm->form(2);

@@ -49,8 +49,6 @@ FUNC void produce(SharedMemory shared, const Loader& loader, Span span, bool wit
       const ToShared to{shared.b(ring.stage, k) + line * K_BYTES, full};
       if constexpr (PAIR > 1) {
         if (line / B_BOX % PAIR == blockIdx.x % PAIR) loader.load_b(ToPair{to}, k, line);
-      } else if constexpr (STREAMS_B) {
-        loader.load_b(ToSharedOnce{to}, k, line);
       } else if (with_b) {
         loader.load_b(to, k, line);
       }

@@ -2,7 +2,6 @@
 // counts on the barrier; stores leave it out.
 #pragma once
 #include "gpu/cuda/kernels/ptx/barrier.cuh"
-#include "gpu/cuda/kernels/ptx/warp.cuh"
 
 struct alignas(64) TensorMap {
   u64 opaque[16];
@@ -15,8 +14,7 @@ struct ToShared {
   u32 address;
   Barrier barrier;
 };
-struct ToPair : ToShared {};        // the same place and barrier in both blocks of a cluster
-struct ToSharedOnce : ToShared {};  // it will not be read again, so the L2 cache need not keep it
+struct ToPair : ToShared {};  // the same place and barrier in both blocks of a cluster
 struct ToCache {};
 
 FUNC void load_box(ToShared to, const TensorMap& map, int x, int y, int z) {
@@ -24,13 +22,6 @@ FUNC void load_box(ToShared to, const TensorMap& map, int x, int y, int z) {
       "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%2, {%3, %4, %5}], [%1];" ::
           "r"(to.address),
       "r"(to.barrier.address), "l"(&map), "r"(x), "r"(y), "r"(z)
-      : "memory");
-}
-FUNC void load_box(ToSharedOnce to, const TensorMap& map, int x, int y, int z) {
-  asm volatile(
-      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint "
-      "[%0], [%2, {%3, %4, %5}], [%1], %6;" ::"r"(to.address),
-      "r"(to.barrier.address), "l"(&map), "r"(x), "r"(y), "r"(z), "l"(cache_policy(true))
       : "memory");
 }
 FUNC void load_box(ToPair to, const TensorMap& map, int x, int y, int z) {
