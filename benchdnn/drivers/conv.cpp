@@ -49,8 +49,8 @@ class Conv final : public Workload {
     }
 
     weights_oc_mask = g_.has_groups ? 3 : 1;
-    flops = 2 * static_cast<double>(product(g_.dims({g_.mb, g_.oc}, &Axis::out))) *
-            static_cast<double>(g_.ic / g_.groups * g_.volume(&Axis::taps));
+    const int64_t terms = g_.ic / g_.groups * g_.volume(&Axis::taps);
+    flops = 2 * static_cast<double>(product(g_.dims({g_.mb, g_.oc}, &Axis::out))) * static_cast<double>(terms);
     for (const Axis& a : g_.axes) {
       if (!pass().is_transposed)
         touched_share *= std::min(1., static_cast<double>(a.taps) / static_cast<double>(a.stride));

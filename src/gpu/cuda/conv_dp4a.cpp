@@ -65,7 +65,7 @@ double estimate_us(const ConvProblem& p, const Tiling& t, const DeviceInfo& devi
   const double peak =
       8 * 64 / (device.arch <= 80 ? 128. : 256.) * device.f32_rate * 4 / 3;  // 64 lanes, at the full clock
   const auto steps =
-      static_cast<double>(div_up(div_up(p.group_ic(), 4), t.words) * p.window.taps() / row_taps(p, t) + 2);
+      static_cast<double>(div_up(div_up(p.group_ic(), 4), t.words) * div_up(p.window.taps(), row_taps(p, t)) + 2);
   const double step_us = 8. * t.m() * t.n() * t.width * t.words * static_cast<double>(row_taps(p, t)) /
                          (t.share_of_peak * peak / device.units);
   const auto rounds = static_cast<double>(div_up(gpu::length_of(walk_of(p, t)), device.units));

@@ -37,7 +37,7 @@ std::shared_ptr<MatmulGemm> start(MatmulProblem& given, const DeviceInfo& device
           swap_axes(swap_axes(*weights, given.row_axis()).laid_out(row_major_order(weights->rank())), given.row_axis());
   }
   given.settle_layouts();
-  const auto gemm = std::make_shared<MatmulGemm>(given.folded());
+  auto gemm = std::make_shared<MatmulGemm>(given.folded());
   MatmulProblem& p = gemm->problem();
   const int plane = p.complex ? ANYDNN_ARG_IMAGINARY : 0;
   gemm->ids = {ANYDNN_ARG_SRC, ANYDNN_ARG_SRC | plane, ANYDNN_ARG_WEIGHTS,
