@@ -43,6 +43,16 @@ class Emitter {
     }
   }
 
+  // The steps that end in dst. Saturation to u8 does what a last ReLU would. Besides, CUDA 13.0 fuses the two into an
+  // instruction, F2IP.U8 with RELU, that the H100 appears to reject.
+  void add_last(Epilogue epilogue) {
+    std::vector<Step>& steps = epilogue.steps;
+    while (dst_.type == DataType::u8 && !steps.empty() && steps.back().kind == Step::Kind::eltwise &&
+           steps.back().is_plain_relu())
+      steps.pop_back();
+    add(epilogue);
+  }
+
   void add(const Dual& dual) {
     add(dual.branches[0].epilogue);
     body_ += fmt::format("  float first[{0}];\n  x += {0};\n", form_.run);
@@ -164,7 +174,7 @@ const Complex* complex_of(const Problem& problem) {
 
 void emit_epilogue(Source& source, const Epilogue& epilogue, const Tensor& dst, const EpilogueForm& form) {
   Emitter emitter(dst, form);
-  emitter.add(epilogue);
+  emitter.add_last(epilogue);
   source.generate(emitter.code());
 }
 
@@ -183,7 +193,7 @@ void emit_epilogue(Source& source, const Problem& problem, const EpilogueForm& f
   Emitter emitter(problem.dst, form);
   if (const Dual* dual = dual_of(problem)) emitter.add(*dual);
   if (const Complex* complex = complex_of(problem)) emitter.add(*complex);
-  emitter.add(problem.epilogue);
+  emitter.add_last(problem.epilogue);
   const auto outputs = static_cast<int>(outputs_of(problem).size());
   source.define("SUMS", sums_of(problem))
       .define("OUTPUTS", outputs)
