@@ -10,6 +10,8 @@ namespace {
 using anydnn::algorithm;
 using Kind = anydnn::primitive::kind;
 
+constexpr const char* kNoFusedDepthwise = "a fused depthwise convolution is not supported";
+
 // The names of a range of algorithms, without their prefix.
 Words short_names(algorithm first, algorithm last) {
   Words names;
@@ -33,6 +35,8 @@ int parse_mask(const std::string& policy) {
   if (!policy.empty() && policy.find_first_not_of("0123456789") == std::string::npos) {
     return static_cast<int>(parse_integer(policy) & kAll);
   }
+  if (lower(policy) == "mx" || lower(policy) == "dynamic_fp")
+    raise<Unsupported>("scales that the primitive computes are not supported");
   constexpr std::array kMasks{0, 0, 2, 3, 1, 2, 3, 4, 8, kAll};
   return kMasks.at(parse_choice(policy, {"common", "host_scalar", "per_oc", "per_ocic", "per_dim_0", "per_dim_1",
                                          "per_dim_01", "per_dim_2", "per_dim_3", "per_tensor"}));
@@ -49,24 +53,41 @@ std::vector<Quantization> parse_quantization(const std::string& text, int flag) 
   std::vector<Quantization> list;
   for (const std::string& entry : text.empty() ? Words() : split(text, '+')) {
     const Words fields = split(entry, ':');
-    if (fields.size() < 2) raise("'{}' is not ARG:POLICY[:VALUE][:TYPE]", entry);
+    if (fields.size() < 2) raise("'{}' is not ARG:POLICY[:VALUE][:TYPE[:GROUPS]]", entry);
+    if (fields[0].starts_with("attr_post_op_dw")) raise<Unsupported>("{}", kNoFusedDepthwise);
     Quantization q{flag | kArgs.at(parse_choice(fields[0], {"src", "src0", "src1", "wei", "dst"})),
-                   parse_mask(fields[1]), lower(fields[1]) == "per_oc"};
-    q.per_dim_1 = lower(fields[1]) == "per_dim_1";
+                   parse_mask(fields[1]), lower(fields[1])};
     size_t next = 2;
     if (q.mask == 0 && fields.size() < 3) raise("'{}' needs a value, as in {}:2", entry, entry);
     if (q.mask == 0) q.value = parse_real(fields[next++]);
     q.type = next < fields.size()             ? parse_type(fields[next++])
              : flag == ANYDNN_ARG_ATTR_SCALES ? DataType::f32
                                               : DataType::s32;
-    if (next < fields.size()) raise<Unsupported>("quantization in groups is not supported");
+    if (next < fields.size()) q.groups = parse_dims(fields[next++]);
+    if (next < fields.size()) raise("'{}' has more than {} fields", entry, next);
     list.push_back(q);
   }
   return list;
 }
 
-anydnn::fpmath_mode parse_fpmath(const std::string& text) {
-  return static_cast<anydnn::fpmath_mode>(parse_choice(split(text, ':')[0], {"strict", "bf16", "f16", "tf32", "any"}));
+// The mode, and whether it applies to integers.
+std::pair<anydnn::fpmath_mode, bool> parse_fpmath(const std::string& text) {
+  const Words fields = split(text, ':');
+  if (fields.size() > 2) raise("'{}' is not MODE or MODE:true", text);
+  return {static_cast<anydnn::fpmath_mode>(parse_choice(fields[0], {"strict", "bf16", "f16", "tf32", "any"})),
+          fields.size() == 2 && parse_bool(fields[1])};
+}
+
+int mask_of(const Quantization& q, size_t rank, int weights_oc_mask) {
+  const bool is_weights = q.arg % ANYDNN_ARG_ATTR_SCALES == ANYDNN_ARG_WEIGHTS;
+  int mask = q.mask;
+  if (weights_oc_mask == kLastAxis) {
+    if (q.policy == "per_oc" || q.policy == "per_dim_1") mask = 1 << (rank - 1);
+    if (q.policy == "per_ocic") mask = 3 << (rank - 2);
+  } else if (is_weights && q.policy == "per_oc") {
+    mask = weights_oc_mask;
+  }
+  return mask & ((1 << rank) - 1);
 }
 
 anydnn::scratchpad_mode parse_scratchpad(const std::string& text) {
@@ -105,19 +126,33 @@ PostOp parse_post_op(const std::string& entry) {
   const auto at_most = [&](size_t count) {
     if (fields.size() > count) raise("'{}' has more than {} fields", entry, count);
   };
-  const std::string name = lower(fields[0]);
+  std::string name = lower(fields[0]);
+  if (name.starts_with("binary_")) name.erase(0, 7);
   const Words binaries = short_names(algorithm::binary_add, algorithm::binary_select);
-  if (name == "dw") raise<Unsupported>("a fused depthwise convolution is not supported");
+  if (name == "dw" || name.starts_with("dw_")) raise<Unsupported>("{}", kNoFusedDepthwise);
   if (name == "sum") {
     at_most(4);
     return {.kind = Kind::sum,
             .alpha = parse_real(field(1, "1")),
-            .beta = static_cast<float>(parse_integer(field(2, "0"))),
+            .beta = static_cast<float>(std::clamp<int64_t>(parse_integer(field(2, "0")), INT32_MIN, INT32_MAX - 127)),
             .type = parse_type(field(3, "undef"))};
   }
   if (name == "prelu") {
     at_most(2);
     return {.kind = Kind::prelu, .mask = parse_mask(field(1, "common"))};
+  }
+  if (name == "select" && fields.size() > 1) {  // select:TYPE[.POLICY[.TAG]][:POLICY[.TAG]]
+    at_most(3);
+    const Words first = split(fields[1], '.');
+    const Words second = split(field(2, "per_tensor"), '.');
+    if (first.size() > 3 || second.size() > 2) raise("'{}' is not select:TYPE[.POLICY[.TAG]][:POLICY[.TAG]]", entry);
+    return {.kind = Kind::binary,
+            .alg = algorithm::binary_select,
+            .type = parse_type(first[0]),
+            .mask = first.size() > 1 ? parse_mask(first[1]) : 0,
+            .tag = first.size() > 2 ? first[2] : "any",
+            .condition_mask = parse_mask(second[0]),
+            .condition_tag = second.size() > 1 ? second[1] : "any"};
   }
   if (std::find(binaries.begin(), binaries.end(), name) != binaries.end()) {
     at_most(4);
@@ -128,7 +163,8 @@ PostOp parse_post_op(const std::string& entry) {
             .mask = parse_mask(field(2, "common")),
             .tag = field(3, "any")};
   }
-  at_most(3);
+  at_most(4);
+  parse_real(field(3, "1"));  // a scale, which oneDNN 3 reads and ignores
   return {.alg = parse_eltwise(name), .alpha = parse_real(field(1, "0")), .beta = parse_real(field(2, "0"))};
 }
 
@@ -150,18 +186,17 @@ std::vector<Option> attribute_options() {
           {"attr-acc-mode", "strict", parse_accumulation},
           {"attr-split-k", "any", parse_split},
           flag_option("attr-deterministic"),
-          {"attr-rounding-mode", ""},
-          {"attr-dropout", ""}};
+          lacking_option("attr-rounding-mode", "stochastic rounding"),
+          lacking_option("attr-dropout", "dropout"),
+          lacking_option("attr-precomputed-reductions", "a precomputed reduction")};
 }
 
 Attributes::Attributes(const Case& problem, const std::vector<Input>& inputs, const Input& dst, int weights_oc_mask)
     : dst_(dst), post_ops_(parse_post_ops(problem["attr-post-ops"])) {
-  for (const char* option : {"attr-rounding-mode", "attr-dropout"}) {
-    if (!problem[option].empty()) raise<Unsupported>("--{} is not supported", option);
-  }
   attr_.set_scratchpad_mode(parse_scratchpad(problem["attr-scratchpad"]));
   attr_.set_scratchpad_limit(parse_integer(problem["attr-scratchpad-limit"]));
-  attr_.set_fpmath_mode(parse_fpmath(problem["attr-fpmath"]));
+  const auto [fpmath, applies_to_integers] = parse_fpmath(problem["attr-fpmath"]);
+  attr_.set_fpmath_mode(fpmath, applies_to_integers);
   attr_.set_accumulation_mode(parse_accumulation(problem["attr-acc-mode"]));
   attr_.set_deterministic(parse_bool(problem["attr-deterministic"]));
   const auto [split_kind, slices] = parse_split(problem["attr-split-k"]);
@@ -178,11 +213,13 @@ Attributes::Attributes(const Case& problem, const std::vector<Input>& inputs, co
       const auto owner =
           std::find_if(inputs.begin(), inputs.end(), [&](const Input& input) { return input.arg == arg; });
       const Dims& whole = owner == inputs.end() ? dst.dims : owner->dims;
-      int mask = q.per_oc && arg == ANYDNN_ARG_WEIGHTS ? weights_oc_mask : q.mask;
-      if (weights_oc_mask == kLastAxis && (q.per_oc || q.per_dim_1)) mask = 1 << (whole.size() - 1);
-      mask &= (1 << whole.size()) - 1;
-      scales ? attr_.set_scales(arg, mask, {}, q.type) : attr_.set_zero_points(arg, mask, {}, q.type);
+      const int mask = mask_of(q, whole.size(), weights_oc_mask);
+      scales ? attr_.set_scales(arg, mask, q.groups, q.type) : attr_.set_zero_points(arg, mask, q.groups, q.type);
       Input input{q.arg, masked(whole, mask), q.type};
+      for (size_t i = 0; i < q.groups.size() && whole.size() >= 2; ++i) {
+        int64_t& size = input.dims[whole.size() - 2 + i];
+        if (size > 1) size /= q.groups[i];
+      }
       input.choices = scales ? std::vector{0.0625F, 0.125F, 0.25F} : std::vector{-2.F, -1.F, 0.F, 1.F, 2.F};
       if (q.mask == 0) input.choices = {q.value};
       input.own_desc = make_desc({product(input.dims)}, q.type, "a");
@@ -207,12 +244,13 @@ void Attributes::add_post_op(const PostOp& op, int index, anydnn::post_ops& chai
                        .own_desc = make_desc(dims, DataType::f32, "axb")});
   } else {
     const bool selects = op.alg == algorithm::binary_select;
+    const Dims conditions = masked(dst_.dims, op.condition_mask);
     chain.append_binary(op.alg, make_desc(dims, op.type, op.tag),
-                        selects ? make_desc(dst_.dims, DataType::s8, "any") : anydnn::memory::desc());
+                        selects ? make_desc(conditions, DataType::s8, op.condition_tag) : anydnn::memory::desc());
     inputs_.push_back({base | ANYDNN_ARG_SRC_1, dims, op.type});
     if (op.alg == algorithm::binary_div) inputs_.back().choices = {-3, -0.5F, 1, 2, 7};
     if (selects)
-      inputs_.push_back({.arg = base | ANYDNN_ARG_SRC_2, .dims = dst_.dims, .type = DataType::s8, .choices = {0, 1}});
+      inputs_.push_back({.arg = base | ANYDNN_ARG_SRC_2, .dims = conditions, .type = DataType::s8, .choices = {0, 1}});
   }
 }
 

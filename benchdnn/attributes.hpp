@@ -25,6 +25,8 @@ struct PostOp {
   DataType type = DataType::undef;
   int mask = 0;
   std::string tag = "any";
+  int condition_mask = 0;  // of a select
+  std::string condition_tag = "any";
 };
 
 PostOp parse_post_op(const std::string& entry);
@@ -32,10 +34,10 @@ PostOp parse_post_op(const std::string& entry);
 struct Quantization {
   int arg = 0;  // with ATTR_SCALES or ATTR_ZERO_POINTS
   int mask = 0;
-  bool per_oc = false;  // the mask then depends on the argument
-  float value = 0;      // where the mask is 0
+  std::string policy = {};  // the mask of some depends on the argument
+  float value = 0;          // where the mask is 0
   DataType type = DataType::f32;
-  bool per_dim_1 = false;
+  Dims groups = {};
 };
 
 // As weights_oc_mask: per_oc and per_dim_1 mean the last dimension of every argument, as they do for a matmul.

@@ -1,6 +1,7 @@
 #include "batch_file.hpp"
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <sstream>
 
@@ -13,9 +14,18 @@ namespace fs = std::filesystem;
 std::vector<Token> read_batch_file(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
   if (!file) raise("cannot read the batch file '{}'", path.string());
-  std::string text(std::istreambuf_iterator<char>(file), {});
+  constexpr size_t kMaxBytes = 64 << 20;
+  std::string text;
+  for (std::array<char, 4096> piece{}; file.read(piece.data(), piece.size()).gcount() > 0;) {
+    text.append(piece.data(), file.gcount());
+    if (text.size() > kMaxBytes) raise("the batch file '{}' is too long: the limit is 64 MiB", path.string());
+  }
   if (text.find('\0') != std::string::npos)
     raise("'{}' is not UTF-8 text: it may have been saved as UTF-16", path.string());
+  return split_batch(std::move(text));
+}
+
+std::vector<Token> split_batch(std::string text) {
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
   if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
 

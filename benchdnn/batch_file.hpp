@@ -12,6 +12,7 @@ struct Token {
 };
 
 // Splits on white space. '#' at the start of a token drops the rest of the line, and '\' at its end glues the next on.
+std::vector<Token> split_batch(std::string text);
 std::vector<Token> read_batch_file(const std::filesystem::path& path);
 
 // Looks for a file as given, in the folders of earlier files, in inputs/DRIVER beside the program and above it, and

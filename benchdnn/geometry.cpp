@@ -23,7 +23,7 @@ Keys parse_keys(const std::string& text, GeometryKind kind) {
     const std::string key = valid[parse_choice(text.substr(at, digits - at), valid)];
     if (digits == end) raise("'{}' has no value", key);
     keys[key] = parse_integer(text.substr(digits, end - digits));
-    if (keys[key] > INT32_MAX) raise("'{}' is {}; the limit is 2^31 - 1", key, keys[key]);
+    if (keys[key] > INT32_MAX) raise<Unsupported>("'{}' is {}; the limit is 2^31 - 1", key, keys[key]);
     at = end + (end < text.size() && text[end] == '_' ? 1 : 0);
   }
   return keys;
@@ -116,9 +116,14 @@ Geometry parse_geometry(const Case& problem, GeometryKind kind) {
 
   if (kind == GeometryKind::deconv) std::swap(g.ic, g.oc);
 
+  // As in oneDNN, keys at their defaults do not describe an axis, nor does the dilation of a pooling.
   const auto has = [&](char axis) {
-    return std::any_of(keys.begin(), keys.end(),
-                       [&](auto& key) { return key.first.size() == 2 && key.first[1] == axis; });
+    return std::any_of(keys.begin(), keys.end(), [&](auto& entry) {
+      const auto& [key, value] = entry;
+      if (key.size() != 2 || key[1] != axis) return false;
+      return key[0] == 's' ? value != 1
+                           : key[0] == 'i' || (value != 0 && (key[0] != 'd' || kind != GeometryKind::pool));
+    });
   };
   if (has('d') && has('h') != has('w')) raise("with keys for 'd', give both 'h' and 'w' or neither");
   g.spatial = has('d') ? 3 : has('h') ? 2 : has('w') ? 1 : 0;

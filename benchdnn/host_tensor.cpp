@@ -97,7 +97,7 @@ float HostTensor::broadcast(const Dims& whole, int64_t i) const {
   int64_t offset = 0;
   int64_t stride = 1;
   for (size_t d = whole.size(); d-- > 0; i /= whole[d]) {
-    if (dims_[d] > 1) offset += i % whole[d] * stride;
+    if (dims_[d] > 1) offset += (dims_[d] == whole[d] ? i % whole[d] : i % whole[d] / (whole[d] / dims_[d])) * stride;
     stride *= dims_[d];
   }
   return (*this)[offset];
@@ -107,6 +107,11 @@ Dims masked(const Dims& dims, int mask) {
   Dims result = dims;
   for (size_t d = 0; d < dims.size(); ++d) result[d] = (mask >> d & 1) != 0 ? dims[d] : 1;
   return result;
+}
+
+Dims opened(Dims dims, int mask) {
+  for (size_t d = 0; d < dims.size(); ++d) dims[d] = (mask >> d & 1) != 0 ? ANYDNN_RUNTIME_DIM_VAL : dims[d];
+  return dims;
 }
 
 bool is_integer(DataType type) { return type == DataType::s32 || type == DataType::s8 || type == DataType::u8; }

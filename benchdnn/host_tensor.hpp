@@ -18,7 +18,7 @@ class HostTensor {
   const Dims& dims() const { return dims_; }
   int64_t size() const { return size_; }
   float& operator[](int64_t i) const { return values_.get()[i]; }
-  // The value that element i of a tensor of sizes `whole` meets, where this one's axes of size 1 broadcast.
+  // The value that element i of a tensor of sizes `whole` meets, where each index of a shorter axis serves a group.
   float broadcast(const Dims& whole, int64_t i) const;
 
  private:
@@ -29,6 +29,8 @@ class HostTensor {
 
 // The sizes of `dims` where `mask` has a bit, and 1 elsewhere.
 Dims masked(const Dims& dims, int mask);
+// With ANYDNN_RUNTIME_DIM_VAL where `mask` has a bit.
+Dims opened(Dims dims, int mask);
 
 bool is_integer(DataType type);
 // To nearest even. Integers saturate and take NaN as 0; the others overflow to infinity.

@@ -1,9 +1,15 @@
 #include "interpreter.hpp"
 
+#include <oneapi/tbb/info.h>
+
+#include <algorithm>
+
 namespace bench {
 namespace {
 
-constexpr int kMaxBatchDepth = 32;
+constexpr size_t kMaxBatchDepth = 32;
+constexpr size_t kMaxPatternBytes = 1024;
+constexpr int kMaxJobs = 256;
 
 ImplFilter parse_filter(const std::string& value, bool skips) {
   Words parts = split(value, ',');
@@ -18,12 +24,22 @@ std::pair<anydnn::engine::kind, size_t> parse_engine(const std::string& text) {
           parts.size() == 2 ? parse_integer(parts[1]) : 0};
 }
 
-std::optional<std::regex> parse_pattern(const std::string& text) {
-  try {
-    return text.empty() ? std::nullopt : std::optional(std::regex(text, std::regex::basic));
-  } catch (const std::regex_error&) {
-    raise("'{}' is not a POSIX basic regular expression", text);
-  }
+// std::regex would overflow the stack on a long line.
+std::shared_ptr<regex_t> parse_pattern(const std::string& text) {
+  if (text.empty()) return nullptr;
+  if (text.size() > kMaxPatternBytes) raise("it has {} bytes; the limit is {}", text.size(), kMaxPatternBytes);
+  auto pattern = std::make_unique<regex_t>();
+  if (regcomp(pattern.get(), text.c_str(), REG_NOSUB) != 0) raise("'{}' is not a POSIX basic regular expression", text);
+  return {pattern.release(), [](regex_t* compiled) {
+            regfree(compiled);
+            delete compiled;
+          }};
+}
+
+int parse_jobs(const std::string& text) {
+  const int64_t jobs = text.empty() ? 1 : parse_integer(text);
+  if (jobs < 0 || jobs > kMaxJobs) raise("{} is not from 0 to {}", jobs, kMaxJobs);
+  return jobs > 0 ? static_cast<int>(jobs) : tbb::info::default_concurrency();
 }
 
 // Runs `action`, and puts `context` before the message of any bad input that it meets.
@@ -45,13 +61,12 @@ anydnn::engine make_engine(const std::string& text) {
   return {kind, index};
 }
 
-std::map<std::string, Interpreter::Setter> Interpreter::setters() {
+std::map<std::string, Interpreter::Setter> Interpreter::make_setters() {
   const auto flag = [](bool& target) {
     return [&target](const std::string& v) { target = v.empty() || parse_bool(v); };
   };
-  const Setter ignored = [](const std::string&) {};
   const Words modes{"C", "P", "F", "L", "I", "R", "B"};
-  return {
+  std::map<std::string, Setter> all{
       {"engine", [this](auto& v) { parse_engine(globals_.engine = v.empty() ? "cpu" : v); }},
       {"mode", [this, modes](auto& v) { globals_.mode = v.empty() ? 'C' : modes[parse_choice(v, modes)][0]; }},
       {"peer", flag(globals_.peer)},
@@ -69,9 +84,17 @@ std::map<std::string, Interpreter::Setter> Interpreter::setters() {
       {"skip-impl", [this](auto& v) { filter_ = parse_filter(v, true); }},
       {"match", [this](auto& v) { match_ = parse_pattern(v); }},
       {"reset", [this](auto&) { reset(); }},
-      {"allow-enum-tags-only", ignored},  // any well-formed tag is taken
-      {"check-ref-impl", ignored},
+      {"jobs", [this](auto& v) { globals_.jobs = parse_jobs(v); }},
+      {"start", [this](auto& v) { start_ = v.empty() ? 0 : parse_integer(v); }},
   };
+  // These steer oneDNN's own driver or kernels, and change no result.
+  for (const char* name :
+       {"allow-enum-tags-only", "attr-same-pd-check", "canonical", "check-alg", "check-ref-impl", "cold-cache",
+        "cpu-isa-hints", "ctx-exe", "ctx-init", "debug-check-ws", "execution-mode", "fast-ref", "mem-check",
+        "memory-kind", "mode-modifier", "num-streams", "perf-template", "stream-kind", "summary"}) {
+    all[name] = [](const std::string&) {};
+  }
+  return all;
 }
 
 void Interpreter::feed(const std::string& token) {
@@ -98,7 +121,7 @@ void Interpreter::set_option(const std::string& name, const std::string& value) 
     filter_ = early;
     return;
   }
-  for (const auto& [each, setter] : setters()) {
+  for (const auto& [each, setter] : setters_) {
     known.push_back(each);
     if (each == name) return within("--" + name + ": ", [&, &set = setter] { set(value); });
   }
@@ -136,20 +159,26 @@ void Interpreter::reset() {
 }
 
 void Interpreter::read_batch(const std::string& name) {
-  if (depth_ == kMaxBatchDepth)
-    raise("batch files nest more than {} deep: does '{}' include itself?", kMaxBatchDepth, name);
   const std::filesystem::path path = finder_.find(name, driver_ == nullptr ? "" : driver_->name);
-  ++depth_;
+  std::error_code ignored;
+  for (const std::filesystem::path& outer : open_files_) {
+    if (equivalent(outer, path, ignored)) raise("the batch file '{}' would include itself", name);
+  }
+  if (open_files_.size() == kMaxBatchDepth)
+    raise("'{}' is nested too deep: the limit is {} files", name, kMaxBatchDepth);
+  open_files_.push_back(path);
   for (const Token& token : read_batch_file(path)) {
     within(fmt::format("{}:{}: ", path.string(), token.line), [&] { feed(token.text); });
   }
-  --depth_;
+  open_files_.pop_back();
 }
 
 void Interpreter::expand(Case& problem, size_t option) {
   if (option == driver_->options.size()) {
-    if (match_ && !std::regex_search(join(problem.words(), " "), *match_)) return;
-    for (int64_t i = 0; i < repeats_; ++i) run_(globals_, problem);
+    if (match_ && regexec(match_.get(), join(problem.words(), " ").c_str(), 0, nullptr, 0) != 0) return;
+    for (int64_t i = 0; i < repeats_; ++i) {
+      if (cases_++ >= start_) run_(globals_, problem);
+    }
     return;
   }
   const std::string& name = driver_->options[option].name;

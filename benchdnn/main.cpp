@@ -21,6 +21,7 @@ constexpr const char* kUsage = R"(usage: benchdnn [GLOBAL OPTION...] --DRIVER [O
   --impl=A,B             only implementations whose name contains A or B; --skip-impl: only the others
   --batch=FILE           read options and problems from a file
   --match=REGEX  --reset  --max-ms-per-prb=MS  --fix-times-per-prb=N  --repeats-per-prb=N  -v1
+  --jobs=N               in mode I, compile N cases at a time into the kernel cache; 0 uses every core
   --list-devices         show each device, and why a backend is absent
 
 Drivers, and their options with the defaults. A comma list of values runs each.
@@ -31,6 +32,7 @@ void print_help() {
   for (const bench::Driver& driver : bench::drivers()) {
     std::string line = fmt::format("  --{:<8}", driver.name);
     for (const bench::Option& option : driver.options) {
+      if (option.lacking != nullptr) continue;
       if (line.size() > 90) fmt::print("{}\n", std::exchange(line, std::string(12, ' ')));
       line += fmt::format(" --{}={}", option.name, option.initial);
     }
@@ -55,6 +57,7 @@ int run(const bench::Words& words) {
   bench::Runner runner(report);
   bench::Interpreter interpreter([&](auto& globals, auto& problem) { runner.run(globals, problem); });
   for (const std::string& word : words) word == "--list-devices" ? list_devices() : interpreter.feed(word);
+  runner.finish();
   return words.back() == "--list-devices" && report.cases() == 0 ? 0 : report.finish();
 }
 

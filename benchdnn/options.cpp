@@ -63,5 +63,6 @@ Option integer_option(const char* name, const char* initial) {
 }
 
 Option flag_option(const char* name) { return {name, "false", parse_bool}; }
+Option lacking_option(const char* name, const char* feature) { return {name, "", nullptr, feature}; }
 
 }  // namespace bench

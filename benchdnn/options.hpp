@@ -23,6 +23,7 @@ struct Globals {
   double max_ms = 3000;
   int64_t fixed_rounds = 0;
   int verbosity = 0;
+  int jobs = 1;  // cases at a time, in mode I
 };
 
 // Which of a descriptor's candidates may run.
@@ -37,6 +38,7 @@ struct Option {
   std::string name;
   std::string initial;
   std::function<void(const std::string&)> check = nullptr;  // throws BadInput for a value that is not valid
+  const char* lacking = nullptr;
 };
 
 struct Driver;
@@ -69,5 +71,7 @@ Option direction_option(const char* initial);
 Option types_option(const char* name, const char* initial = "f32");
 Option integer_option(const char* name, const char* initial);
 Option flag_option(const char* name);
+// For a feature of oneDNN's that anyDNN lacks: a case that gives it any value is skipped.
+Option lacking_option(const char* name, const char* feature);
 
 }  // namespace bench

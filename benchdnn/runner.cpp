@@ -20,6 +20,12 @@ bool attempt(Outcome& outcome, Step step) {
   } catch (const std::exception& failure) {
     const auto* ours = dynamic_cast<const anydnn::error*>(&failure);
     const anydnn_status_t code = ours != nullptr ? ours->status : anydnn_runtime_error;
+    // The library says so at once if it lacks a feature. Otherwise every implementation has declined, which is a fault.
+    if (code == anydnn_unimplemented && !std::string_view(failure.what()).starts_with("no implementation takes")) {
+      outcome.status = Status::skipped;
+      outcome.reason = failure.what();
+      return false;
+    }
     outcome.status = code == anydnn_unimplemented       ? Status::unimplemented
                      : code == anydnn_invalid_arguments ? Status::invalid_arguments
                                                         : Status::failed;
@@ -44,31 +50,12 @@ bool uses_f64(const Workload& workload) {
   return workload.dst.type == DataType::f64 || workload.inputs[0].type == DataType::f64;
 }
 
-}  // namespace
+using Emit = std::function<void(const Outcome&)>;
 
-const anydnn::stream& Runner::stream_on(const std::string& engine) {
-  if (engine == engine_name_) return stream_;
-  try {
-    stream_ = anydnn::stream(make_engine(engine));
-  } catch (const anydnn::error& failure) {
-    raise("--engine={}: {}", engine, failure.what());
-  }
-  engine_name_ = engine;
-  return stream_;
-}
-
-void Runner::run(const Globals& globals, const Case& problem) {
-  report_.start(problem);
-  Outcome outcome{Status::listed};
-  const bool finished = attempt(outcome, [&] {
-    const std::unique_ptr<Workload> workload = problem.driver->make(problem);
-    if (globals.mode != 'L') run_implementations(globals, problem, *workload);
-  });
-  if (!finished || globals.mode == 'L') report_.add(globals, problem, outcome);
-}
-
-void Runner::run_implementations(const Globals& globals, const Case& problem, const Workload& workload) {
-  const anydnn::engine engine = stream_on(globals.engine).get_engine();
+// `number` is that of the first outcome.
+void run_implementations(const Globals& globals, const Case& problem, const Workload& workload,
+                         const anydnn::stream& stream, int number, const Emit& emit) {
+  const anydnn::engine engine = stream.get_engine();
   if (engine.get_kind() == anydnn::engine::kind::gpu && uses_f64(workload))
     raise<Unsupported>("only the CPU takes f64");
   const Attributes attributes(problem, workload.inputs, workload.dst, workload.weights_oc_mask);
@@ -91,15 +78,77 @@ void Runner::run_implementations(const Globals& globals, const Case& problem, co
           outcome.status = Status::initialized;
           return;
         }
-        if (!trial) trial.emplace(globals, problem, workload, attributes, stream_);
-        trial->run(descriptor, report_.cases(), outcome);
+        if (!trial) trial.emplace(globals, problem, workload, attributes, stream);
+        trial->run(descriptor, number, outcome);
       });
-      report_.add(globals, problem, outcome);
+      emit(outcome);
+      ++number;
     }
     descriptor.next_impl();
   }
   if (!found)
     raise<Unsupported>("no implementation that takes it passes --{}", problem.filter.skips ? "skip-impl" : "impl");
+}
+
+// Null if it is skipped or only listed, and has been emitted.
+std::unique_ptr<Workload> prepare(const Globals& globals, const Case& problem, const Emit& emit) {
+  std::unique_ptr<Workload> workload;
+  Outcome outcome{Status::listed};
+  attempt(outcome, [&] {
+    for (const Option& option : problem.driver->options) {
+      if (option.lacking != nullptr && !problem[option.name].empty())
+        raise<Unsupported>("{} is not supported", option.lacking);
+    }
+    workload = problem.driver->make(problem);
+  });
+  if (workload && globals.mode != 'L') return workload;
+  emit(outcome);
+  return nullptr;
+}
+
+void run_case(const Globals& globals, const Case& problem, const Workload& workload, const anydnn::stream& stream,
+              int number, const Emit& emit) {
+  Outcome outcome;
+  if (!attempt(outcome, [&] { run_implementations(globals, problem, workload, stream, number, emit); })) emit(outcome);
+}
+
+}  // namespace
+
+const anydnn::stream& Runner::stream_on(const std::string& engine) {
+  if (engine == engine_name_) return stream_;
+  try {
+    stream_ = anydnn::stream(make_engine(engine));
+  } catch (const anydnn::error& failure) {
+    raise("--engine={}: {}", engine, failure.what());
+  }
+  engine_name_ = engine;
+  return stream_;
+}
+
+void Runner::run(const Globals& globals, const Case& problem) {
+  const bool is_job = globals.mode == 'I' && globals.jobs > 1 && !globals.explain;
+  finish(is_job ? globals.jobs - 1 : 0);
+  report_.start(problem);
+  const Emit emit = [&](const Outcome& outcome) {
+    finish();
+    report_.add(globals, problem, outcome);
+  };
+  const std::shared_ptr<Workload> workload = prepare(globals, problem, emit);
+  if (!workload) return;
+  const anydnn::stream stream = stream_on(globals.engine);
+  if (!is_job) return run_case(globals, problem, *workload, stream, report_.cases(), emit);
+  jobs_.push_back({globals, problem, std::async(std::launch::async, [=] {
+                     std::vector<Outcome> all;
+                     run_case(globals, problem, *workload, stream, 0, [&](const Outcome& o) { all.push_back(o); });
+                     return all;
+                   })});
+}
+
+void Runner::finish(size_t left) {
+  for (; jobs_.size() > left; jobs_.pop_front()) {
+    Job& job = jobs_.front();
+    for (const Outcome& outcome : job.outcomes.get()) report_.add(job.globals, job.problem, outcome);
+  }
 }
 
 }  // namespace bench

@@ -57,8 +57,8 @@ std::string lower(std::string text) {
 }
 
 std::string nearest(const std::string& given, const Words& words) {
-  return *std::min_element(words.begin(), words.end(),
-                           [&](auto& a, auto& b) { return edits(given, a) < edits(given, b); });
+  const auto distance = [start = lower(given.substr(0, 64))](auto& word) { return edits(start, lower(word)); };
+  return *std::min_element(words.begin(), words.end(), [&](auto& a, auto& b) { return distance(a) < distance(b); });
 }
 
 int64_t parse_integer(const std::string& text) { return parse_number<int64_t>(text, "a 64-bit integer"); }
@@ -84,12 +84,13 @@ std::string to_text(const Dims& dims) {
 
 size_t parse_choice(const std::string& text, const Words& valid) {
   const auto found = std::find_if(valid.begin(), valid.end(), [&](auto& word) { return lower(word) == lower(text); });
-  if (found == valid.end()) raise("'{}' is not one of: {}", text, join(valid, ", "));
+  if (found == valid.end())
+    raise("'{}' is not one of: {}. The nearest is '{}'", text, join(valid, ", "), nearest(text, valid));
   return found - valid.begin();
 }
 
 DataType parse_type(const std::string& text) {
-  for (const char* narrow : {"f8_e5m2", "f8_e4m3", "e8m0", "f4_e2m1", "f4_e3m0", "s4", "u4"}) {
+  for (const char* narrow : {"f8_e5m2", "f8_e4m3", "e8m0", "f4_e2m1", "f4_e3m0", "s4", "u4", "u3", "u2", "s2", "s64"}) {
     if (lower(text) == narrow) raise<Unsupported>("the type {} is not supported", narrow);
   }
   return static_cast<DataType>(parse_choice(text, {"undef", "f16", "bf16", "f32", "f64", "s32", "s8", "u8"}));

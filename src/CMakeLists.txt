@@ -5,7 +5,7 @@ add_library(anydnn_objects OBJECT ${sources})
 set_target_properties(anydnn_objects PROPERTIES
                       POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(anydnn_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
-target_link_libraries(anydnn_objects PUBLIC fmt::fmt TBB::tbb ${CMAKE_DL_LIBS})
+set(dependencies fmt::fmt TBB::tbb ${CMAKE_DL_LIBS})
 add_subdirectory(cpu)
 
 # A GPU backend is the sources in its folder and the device code in that folder's kernels/.
@@ -29,8 +29,9 @@ endif()
 if(OpenCL_FOUND)
   add_backend(gpu/ocl ANYDNN_WITH_OCL)
   set_property(TARGET OpenCL::OpenCL APPEND PROPERTY INTERFACE_COMPILE_DEFINITIONS CL_TARGET_OPENCL_VERSION=120)
-  target_link_libraries(anydnn_objects PUBLIC OpenCL::OpenCL)
+  list(APPEND dependencies OpenCL::OpenCL)
 endif()
+target_link_libraries(anydnn_objects PUBLIC ${dependencies})
 
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp)
 add_custom_command(OUTPUT ${embedded} DEPENDS ${kernels} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake VERBATIM
@@ -38,10 +39,14 @@ add_custom_command(OUTPUT ${embedded} DEPENDS ${kernels} ${PROJECT_SOURCE_DIR}/c
                            -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 target_sources(anydnn_objects PRIVATE ${embedded})
 
-add_library(anydnn SHARED)
+add_library(anydnn $<TARGET_OBJECTS:anydnn_objects>)
 add_library(anydnn::anydnn ALIAS anydnn)
 set_target_properties(anydnn PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-target_link_libraries(anydnn PRIVATE anydnn_objects)
+target_link_libraries(anydnn PRIVATE ${dependencies})
+if(BUILD_SHARED_LIBS)
+  target_link_options(anydnn PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  set_property(TARGET anydnn PROPERTY LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+endif()
 target_compile_features(anydnn PUBLIC cxx_std_20)
 target_include_directories(anydnn PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

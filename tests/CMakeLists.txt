@@ -19,6 +19,9 @@ target_compile_options(anydnn_tests PRIVATE -O0)
 target_include_directories(anydnn_tests PRIVATE .)
 target_compile_definitions(anydnn_tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(anydnn_tests PRIVATE anydnn_objects GTest::gmock GTest::gtest)
+if(ANYDNN_SANITIZE MATCHES thread)
+  target_compile_definitions(anydnn_tests PRIVATE UNDER_TSAN)
+endif()
 gtest_discover_tests(anydnn_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
 
 add_executable(random_problems random_problems.cpp)
@@ -34,5 +37,16 @@ endforeach()
 add_library(sabotage MODULE sabotage.cpp)
 target_link_libraries(sabotage PRIVATE anydnn ${CMAKE_DL_LIBS})
 
-add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install ${PROJECT_BINARY_DIR})
-set_tests_properties(install PROPERTIES ENVIRONMENT "${test_environment}")
+if(ANYDNN_WITH_CUDA IN_LIST definitions)
+  add_library(nvtx_recorder MODULE cuda/nvtx_recorder.cpp)
+  target_include_directories(nvtx_recorder SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+endif()
+
+foreach(route installed tarball deb fetched manual)
+  add_test(NAME package/${route} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package ${route} ${PROJECT_BINARY_DIR})
+  set_tests_properties(package/${route} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${test_environment}")
+endforeach()
+# cmake --install and cpack write their lists into the build folder.
+set_tests_properties(package/installed package/tarball package/deb PROPERTIES RESOURCE_LOCK manifest)
+
+add_subdirectory(fuzz)

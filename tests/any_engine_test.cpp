@@ -8,9 +8,6 @@
 #include "cpu/device.hpp"
 #include "ocl/devices.hpp"
 #endif
-#ifdef ANYDNN_WITH_CUDA
-#include "cuda/offline_device.hpp"
-#endif
 
 namespace anydnn::test {
 namespace {
@@ -53,7 +50,7 @@ engine machine_with_an_h100() {
   host.f32_rate = 800e3;
   host.bandwidth = 100e3;
   host.units = 16;
-  return engine_of(engine::kind::any, {std::make_shared<OfflineCard>(kH100, settings), described(kH100ThroughOpenCl),
+  return engine_of(engine::kind::any, {described(kH100), described(kH100ThroughOpenCl),
                                        std::make_shared<DescribedDevice>(host, impl::cpu::implementations())});
 }
 

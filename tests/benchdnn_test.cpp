@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "program.hpp"
 
 namespace anydnn::test {
@@ -49,7 +51,7 @@ TEST_F(Benchdnn, BadInputIsNamedWithItsPlace) {
   EXPECT_THAT(bench("--conv --batch=typo"), exits(2, "typo:3: unknown option '--stga'.*'--stag'"));
   EXPECT_THAT(bench("--conv --batch=loop"), exits(1, "include itself"));
   EXPECT_THAT(bench("--conv --batch=absent"), exits(1, "cannot find the batch file 'absent'"));
-  EXPECT_THAT(bench("--conv --dt=f17"), exits(1, "--dt: 'f17' is not one of"));
+  EXPECT_THAT(bench("--conv --dt=f17"), exits(1, "--dt: 'f17' is not one of.*nearest is 'f16'"));
   EXPECT_THAT(bench("--conv ic3ih8kh3"), exits(1, "ic3ih8kh3: 'oc' is missing"));
   EXPECT_THAT(bench("--conv ic3ih4oc3kh3dh1sh2"), exits(1, "window spans 5"));
   EXPECT_THAT(bench("--engine=cpu:7 --eltwise 3"), exits(1, "index is 7"));
@@ -57,10 +59,66 @@ TEST_F(Benchdnn, BadInputIsNamedWithItsPlace) {
 
 TEST_F(Benchdnn, StatusesAddUpInTheSummary) {
   EXPECT_THAT(
-      bench("--eltwise --dt=f32,s4 17 --dt=f32 --alg=linear 17 --alg=clip --alpha=1 17 --conv --dt=f32:f16:f32 "
+      bench("--eltwise --dt=f32,s4 17 --dt=f32 --alg=linear 17 --alg=clip --alpha=1 17 --conv --dt=f64 --alg=wino "
             "ic1oc1iw1kw1"),
       exits(1, "tests:5 passed:1 skipped:1 mistrusted:1 unimplemented:1 invalid_arguments:1 failed:2 listed:0"));
   EXPECT_THAT(bench("--eltwise --impl=absent 17"), exits(0, "SKIPPED"));
+}
+
+TEST_F(Benchdnn, WhatTheLibraryLacksIsASkipWithItsReason) {
+  for (const auto& [arguments, reason] : {std::pair("--conv --dt=f8_e4m3 ic1oc1iw1kw1", "f8_e4m3"),
+                                          {"--conv --dt=f32:f16:f32 ic1oc1iw1kw1", "weights are f16"},
+                                          {"--conv --attr-scales=attr_post_op_dw_wei:per_oc ic1oc1iw1kw1", "depthwise"},
+                                          {"--conv ic1oc1iw4294967311kw3", "limit"},
+                                          {"--matmul --encoding=csr+0.9:: 2x3:3x4", "sparse"},
+                                          {"--matmul --attr-scales=dst:mx:e8m0:1x32 2x3:3x32", "computes"}}) {
+    EXPECT_THAT(bench(arguments), exits(0, std::string("SKIPPED \\([^\n]*") + reason));
+  }
+}
+
+TEST_F(Benchdnn, ReadsTheOddSpellingsOfOneDnnsFiles) {
+  EXPECT_THAT(bench("--cpu-isa-hints=prefer_ymm --conv --attr-post-ops=eltwise_relu:0:0:2.5+binary_add:f32:2+"
+                    "select:f32.per_oc:1 ic4oc4iw5kw3pd0 --pool ic8_ih3oh3_kh3ph1_dh0dw2"),
+              exits(0, "tests:2 passed:2"));
+  EXPECT_THAT(list("--start=2 --eltwise 1 2 3"), ElementsAre("--eltwise 3"));
+}
+
+TEST_F(Benchdnn, LimitsAreNamed) {
+  for (int i = 0; i < 40; ++i) write(std::to_string(i), "--batch=" + std::to_string(i + 1));
+  EXPECT_THAT(bench("--conv --batch=0"), exits(1, "'32' is nested too deep: the limit is 32"));
+  EXPECT_THAT(bench("--conv --batch=/dev/zero"), exits(1, "the limit is 64 MiB"));
+  EXPECT_THAT(bench("--eltwise 1x1x1x1x1x1x1x1x1x1x1x1x1"), exits(1, "the limit is 12"));
+  EXPECT_THAT(bench("--eltwise 4294967296x4294967296"), exits(1, "the limit is 2.48"));
+  write("long", "--match=.*x 1_n" + std::string(1 << 20, 'a') + "x");
+  EXPECT_THAT(list("--eltwise --batch=long"), testing::SizeIs(1));
+}
+
+TEST_F(Benchdnn, JobsKeepTheOrderOfTheCases) {
+  EXPECT_THAT(bench("--mode=I --jobs=3 --eltwise --dt=f32,s4 5 6 --mode=C --dt= 7"),
+              exits(0, "0:INITIALIZED.* 5\n1:SKIPPED.* 5\n2:INITIALIZED.* 6\n3:SKIPPED.* 6\n4:PASSED.* 7\n"));
+}
+
+TEST_F(Benchdnn, ProfilersSeeARangeForEachExecution) {
+  const std::string recorder = path_of("../lib/libnvtx_recorder.so");
+  if (!std::filesystem::exists(recorder)) GTEST_SKIP() << "NVTX comes with the CUDA Toolkit, which the build lacks";
+  const ScopedVariable injection("NVTX_INJECTION64_PATH", recorder.c_str());
+  EXPECT_THAT(bench("--softmax 3x5"), exits(0, "push cpu:softmax[^\n]*,softmax [^\n]*3x5[^\n]*\npop\n"));
+}
+
+class BenchdnnOn : public OnEachBackend<Benchdnn> {};
+ON_EACH_BACKEND(BenchdnnOn);
+
+TEST_P(BenchdnnOn, ManyProcessesFillOneCacheThatTheNextFinds) {
+  const ScopedVariable cache("ANYDNN_CACHE_DIR", (folder() + "/cache").c_str());
+  const ScopedVariable verbose("ANYDNN_VERBOSE", "jit");
+  const std::string problems = " --engine=any --eltwise --alg=relu,abs 17";
+  std::vector<std::jthread> processes(16);
+  for (std::jthread& process : processes)
+    process = std::jthread([&] { EXPECT_THAT(bench("--mode=I --jobs=2" + problems), exits(0, "passed:2")); });
+  processes.clear();
+  const Result next = bench(problems);
+  EXPECT_THAT(next, exits(0, is_cpu() ? "passed:2" : "jit,disk.*passed:2"));
+  EXPECT_THAT(next.output, testing::Not(testing::HasSubstr("jit,compiled")));
 }
 
 TEST_F(Benchdnn, EveryFillAndModeRuns) {

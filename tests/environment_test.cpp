@@ -19,6 +19,8 @@ TEST(Environment, UnknownValuesListTheValidOnes) {
   for (const auto& [name, valid] : {std::pair("ANYDNN_BACKEND", "cuda, ocl, cpu"),
                                     {"ANYDNN_VERBOSE", "dispatch, profile, jit"},
                                     {"ANYDNN_MAX_CPU_ISA", "avx2"},
+                                    {"ANYDNN_TUNE", "0, 1"},
+                                    {"ANYDNN_CACHE_SIZE", "MiB"},
                                     {"ANYDNN_IMPL", "cpu:ref_conv"},
                                     {"ANYDNN_DEVICE", "cpu 0"}}) {
     const ScopedVariable wrong(name, "nonsense");

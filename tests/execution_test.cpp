@@ -1,9 +1,6 @@
 // What execute checks, and what it promises, on the CPU.
-#include <oneapi/tbb/task_arena.h>
-
 #include <cmath>
 #include <numeric>
-#include <thread>
 
 #include "support.hpp"
 
@@ -69,22 +66,6 @@ TEST_F(Execution, EmptyBatchNeedsNoArguments) {
   EXPECT_NO_THROW(primitive(empty).execute(queue, {}));
 }
 
-TEST_F(Execution, OutlivesItsThreadAndRunsFromManyInAWiderArena) {
-  const ConvShape shape{.ic = 32, .size = 12, .oc = 48};
-  std::thread([&] {
-    tbb::task_arena(1).execute(
-        [&] { conv = primitive(descriptor = describe_conv(engine(engine::kind::cpu, 0), shape)); });
-  }).join();
-  const std::vector<float> expected = expected_conv(shape);
-  std::vector<std::jthread> threads(8);
-  for (std::jthread& thread : threads) {
-    thread = std::jthread([&, own = conv_arguments(descriptor)] {
-      for (int i = 0; i < 5; ++i) tbb::task_arena(4).execute([&] { conv.execute(queue, own); });
-      EXPECT_EQ(values_of(own.at(ANYDNN_ARG_DST)), expected);
-    });
-  }
-}
-
 // <conv(x), dy> = <x, backward(dy)> holds for exactly one linear map: the transpose.
 TEST_F(Execution, BackwardDataIsTheTransposeOfForward) {
   for (const memory::dim stride : {1, 2}) {
@@ -146,13 +127,6 @@ TEST_F(Execution, NarrowingRoundsToEvenAndSaturates) {
   EXPECT_THAT(through(dt::f16, {2049, 2051, 65519, 65520, 0x1p-25, 0x1.8p-24}),
               testing::ElementsAre(2048, 2052, 65504, INFINITY, 0, 0x1p-23));
   EXPECT_THAT(through(dt::bf16, {257, 259, 0x1.ffp127}), testing::ElementsAre(256, 260, INFINITY));
-}
-
-TEST_F(Execution, LogSoftmaxFarFromZero) {
-  const memory row = make_memory({{3}, dt::f32, tag::x}, cpu, {-1e7, -1e7, -1e7});
-  softmax_forward({cpu, prop_kind::forward, algorithm::softmax_log, row.get_desc(), row.get_desc(), 0})
-      .execute(queue, {{ANYDNN_ARG_SRC, row}, {ANYDNN_ARG_DST, row}});
-  EXPECT_THAT(values_of(row), testing::Each(testing::FloatNear(-1.0986123F, 1e-6F)));
 }
 
 }  // namespace

@@ -14,20 +14,12 @@ constexpr auto kTraining = prop_kind::forward_training;
 
 memory::desc plain(const memory::dims& dims) { return {dims, dt::f32, memory::dims()}; }
 
-class Gradients : public ProgramTest, public testing::WithParamInterface<const char*> {
+class Gradients : public OnEachBackend<ProgramTest> {
  protected:
-  void SetUp() override {
-    const std::vector<backend_report> reports = list_backends();
-    const auto report = std::ranges::find(reports, GetParam(), &backend_report::backend);
-    if (report == reports.end()) GTEST_SKIP() << "the library was built without it";
-    if (report->devices.empty()) GTEST_SKIP() << report->absence;
-    engine_ = engine(is_cpu() ? engine::kind::cpu : engine::kind::gpu, 0);
-  }
-  static bool is_cpu() { return GetParam() == std::string_view("cpu"); }
   // Only the first where each kernel takes a second to compile. The batch files check the others there.
   template <class T>
   static std::vector<T> variants(std::vector<T> all) {
-    if (GetParam() == std::string_view("ocl")) all.resize(1);
+    if (is_slow_to_compile()) all.resize(1);
     return all;
   }
 
@@ -38,7 +30,7 @@ class Gradients : public ProgramTest, public testing::WithParamInterface<const c
         {ANYDNN_ARG_WEIGHTS, ANYDNN_ARG_DIFF_WEIGHTS}, {ANYDNN_ARG_BIAS, ANYDNN_ARG_DIFF_BIAS},
         {ANYDNN_ARG_SCALE, ANYDNN_ARG_DIFF_SCALE},     {ANYDNN_ARG_SHIFT, ANYDNN_ARG_DIFF_SHIFT}};
     memories_.clear();
-    stream_ = stream(engine_);
+    stream_ = stream(eng);
     std::vector<std::pair<int, int>> inputs;
     for (const auto& [arg, gradient] : kGradientOf) {
       if (!forward.arg_desc(arg)) continue;
@@ -48,7 +40,7 @@ class Gradients : public ProgramTest, public testing::WithParamInterface<const c
     }
     for (const int arg : {ANYDNN_ARG_DST, ANYDNN_ARG_MEAN, ANYDNN_ARG_VARIANCE}) make(arg, forward.arg_desc(arg), 0.5);
     make(ANYDNN_ARG_DIFF_DST, forward.dst_desc(), -2);
-    memories_[ANYDNN_ARG_WORKSPACE] = memory(forward.workspace_desc(), engine_);
+    memories_[ANYDNN_ARG_WORKSPACE] = memory(forward.workspace_desc(), eng);
     const primitive pass(forward);
     execute(pass, forward);
     for (const primitive_desc& descriptor : backward) execute(primitive(descriptor), descriptor);
@@ -84,20 +76,18 @@ class Gradients : public ProgramTest, public testing::WithParamInterface<const c
     const memory::dims dilates(src.size() - 2, dilation);
     const memory::dims pads(src.size() - 2, 1);
     const memory::desc x = plain(src), w = plain(filters), b = plain({dst[1]}), y = plain(dst);
-    const typename Forward::primitive_desc forward(engine_, kTraining, alg, x, w, b, y, strides, dilates, pads, pads);
-    check(forward, {typename Data::primitive_desc(engine_, alg, x, w, y, strides, dilates, pads, pads, forward),
-                    typename Weights::primitive_desc(engine_, alg, x, w, b, y, strides, dilates, pads, pads, forward)});
+    const typename Forward::primitive_desc forward(eng, kTraining, alg, x, w, b, y, strides, dilates, pads, pads);
+    check(forward, {typename Data::primitive_desc(eng, alg, x, w, y, strides, dilates, pads, pads, forward),
+                    typename Weights::primitive_desc(eng, alg, x, w, b, y, strides, dilates, pads, pads, forward)});
   }
 
   template <class Forward, class Backward>
   void check_normalization(const memory::dims& dims, normalization_flags more) {
     const memory::desc x = plain(dims);
     const normalization_flags flags = normalization_flags::use_scale | normalization_flags::use_shift | more;
-    const typename Forward::primitive_desc forward(engine_, kTraining, x, x, 0.01F, flags);
-    check(forward, {typename Backward::primitive_desc(engine_, prop_kind::backward, x, x, x, 0.01F, flags, forward)});
+    const typename Forward::primitive_desc forward(eng, kTraining, x, x, 0.01F, flags);
+    check(forward, {typename Backward::primitive_desc(eng, prop_kind::backward, x, x, x, 0.01F, flags, forward)});
   }
-
-  engine engine_;
 
  private:
   // A shuffle of evenly spaced values, so that no two are nearly equal and none is nearly a whole number.
@@ -107,7 +97,7 @@ class Gradients : public ProgramTest, public testing::WithParamInterface<const c
     const float spacing = 1 / std::ceil(static_cast<float>(all.size()) / 4);
     for (size_t i = 0; i < all.size(); ++i) all[i] = least + spacing * (static_cast<float>(i) + 0.5F);
     std::shuffle(all.begin(), all.end(), random_);
-    memories_[arg] = memory(desc, engine_);
+    memories_[arg] = memory(desc, eng);
     set(arg, all);
   }
   void set(int arg, const std::vector<float>& all) const {
@@ -128,16 +118,12 @@ class Gradients : public ProgramTest, public testing::WithParamInterface<const c
     stream_.wait();
   }
 
-  ScopedVariable backend_{"ANYDNN_BACKEND", GetParam()};
-  ScopedVariable compile_once_{"POCL_WORK_GROUP_SPECIALIZATION", "0"};
-  ScopedVariable compile_quickly_{"POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable -Dalways_inline=unused"};
   stream stream_;
   std::unordered_map<int, memory> memories_;
   std::mt19937 random_;
 };
 
-INSTANTIATE_TEST_SUITE_P(Backend, Gradients, testing::Values("cpu", "cuda", "ocl"),
-                         [](const auto& instance) { return instance.param; });
+ON_EACH_BACKEND(Gradients);
 
 TEST_P(Gradients, OfConvolution) {
   struct Shape {
@@ -158,9 +144,9 @@ TEST_P(Gradients, OfDeconvolution) {
 
 TEST_P(Gradients, OfInnerProduct) {
   const memory::desc x = plain({3, 2, 4}), w = plain({5, 2, 4}), b = plain({5}), y = plain({3, 5});
-  const inner_product_forward::primitive_desc forward(engine_, kTraining, x, w, b, y);
-  check(forward, {inner_product_backward_data::primitive_desc(engine_, x, w, y, forward),
-                  inner_product_backward_weights::primitive_desc(engine_, x, w, b, y, forward)});
+  const inner_product_forward::primitive_desc forward(eng, kTraining, x, w, b, y);
+  check(forward, {inner_product_backward_data::primitive_desc(eng, x, w, y, forward),
+                  inner_product_backward_weights::primitive_desc(eng, x, w, b, y, forward)});
 }
 
 TEST_P(Gradients, OfPooling) {
@@ -168,10 +154,8 @@ TEST_P(Gradients, OfPooling) {
   const memory::desc x = plain({2, 2, 5, 4}), y = plain({2, 2, 3, 2});
   for (const algorithm alg :
        variants<algorithm>({pooling_avg_exclude_padding, pooling_avg_include_padding, pooling_max})) {
-    const pooling_forward::primitive_desc forward(engine_, kTraining, alg, x, y, {2, 2}, {3, 3}, {0, 0}, {1, 1},
-                                                  {1, 0});
-    check(forward,
-          {pooling_backward::primitive_desc(engine_, alg, x, y, {2, 2}, {3, 3}, {0, 0}, {1, 1}, {1, 0}, forward)});
+    const pooling_forward::primitive_desc forward(eng, kTraining, alg, x, y, {2, 2}, {3, 3}, {0, 0}, {1, 1}, {1, 0});
+    check(forward, {pooling_backward::primitive_desc(eng, alg, x, y, {2, 2}, {3, 3}, {0, 0}, {1, 1}, {1, 0}, forward)});
   }
 }
 
@@ -183,8 +167,8 @@ TEST_P(Gradients, OfEltwise) {
     SCOPED_TRACE(to_string(alg));
     const bool needs_positive =
         alg == eltwise_sqrt || alg == eltwise_sqrt_use_dst_for_bwd || alg == eltwise_log || alg == eltwise_pow;
-    const eltwise_forward::primitive_desc forward(engine_, kTraining, alg, x, x, 0.5F, 1.5F);
-    check(forward, {eltwise_backward::primitive_desc(engine_, alg, x, x, x, 0.5F, 1.5F, forward)},
+    const eltwise_forward::primitive_desc forward(eng, kTraining, alg, x, x, 0.5F, 1.5F);
+    check(forward, {eltwise_backward::primitive_desc(eng, alg, x, x, x, 0.5F, 1.5F, forward)},
           needs_positive ? 0.5 : -2);
   };
   if (!is_cpu()) {
@@ -193,7 +177,7 @@ TEST_P(Gradients, OfEltwise) {
   }
   for (const char* implementation : {"elementwise", "ref"}) {
     const ScopedVariable preferred("ANYDNN_IMPL", implementation);
-    engine_ = engine(engine::kind::cpu, 0);
+    eng = engine(engine::kind::cpu, 0);
     for (auto i = static_cast<int>(eltwise_relu); i <= static_cast<int>(eltwise_clip_v2_use_dst_for_bwd); ++i) {
       check_one(static_cast<algorithm>(i));
     }
@@ -204,8 +188,8 @@ TEST_P(Gradients, OfSoftmax) {
   const memory::desc x = plain({2, 5, 3});
   for (const auto& [alg, axis] :
        variants<std::pair<algorithm, int>>({{algorithm::softmax_accurate, 1}, {algorithm::softmax_log, 2}})) {
-    const softmax_forward::primitive_desc forward(engine_, kTraining, alg, x, x, axis);
-    check(forward, {softmax_backward::primitive_desc(engine_, alg, x, x, x, axis, forward)});
+    const softmax_forward::primitive_desc forward(eng, kTraining, alg, x, x, axis);
+    check(forward, {softmax_backward::primitive_desc(eng, alg, x, x, x, axis, forward)});
   }
 }
 

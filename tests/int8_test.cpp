@@ -8,16 +8,8 @@ namespace {
 
 constexpr memory::dim kRows = 12, kDepth = 2064, kColumns = 16;
 
-class Int8 : public testing::TestWithParam<const char*> {
+class Int8 : public OnEachBackend<> {
  protected:
-  void SetUp() override {
-    const std::vector<backend_report> all = list_backends();
-    const auto found =
-        std::find_if(all.begin(), all.end(), [](const backend_report& b) { return b.backend == GetParam(); });
-    if (found == all.end() || found->devices.empty()) GTEST_SKIP() << GetParam() << " is absent";
-    eng = engine(engine::kind::any, 0);
-  }
-
   // Bytes of the whole range. Every other line lies at one of its ends, so that sums pass 2^24.
   static std::vector<float> draw(memory::dim lines, int low) {
     std::mt19937 random(lines);
@@ -54,9 +46,6 @@ class Int8 : public testing::TestWithParam<const char*> {
       dst.unmap_data(sums);
     } while (descriptor.next_impl());
   }
-
-  ScopedVariable backend{"ANYDNN_BACKEND", GetParam()};
-  engine eng;
 };
 
 TEST_P(Int8, SumsKeepTheirLastBit) {
@@ -90,8 +79,7 @@ TEST_P(Int8, ScalesThatAreMissingOrDoNotFitAreNamed) {
                     {name, "mask", "2 dimensions"}));
 }
 
-INSTANTIATE_TEST_SUITE_P(Backend, Int8, testing::Values("cpu", "cuda", "ocl"),
-                         [](const auto& each) { return each.param; });
+ON_EACH_BACKEND(Int8);
 
 }  // namespace
 }  // namespace anydnn::test

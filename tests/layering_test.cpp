@@ -11,8 +11,8 @@ namespace fs = std::filesystem;
 
 // Of the library's own folders and the vendors' headers, files under `folder` include only those `allowed`.
 void expect_includes(const std::string& folder, const std::vector<std::string>& allowed) {
-  const std::vector<std::string> guarded{"\"common/", "\"cpu/",   "\"gpu/common/", "\"gpu/cuda/", "\"gpu/ocl/",
-                                         "<cuda.h",   "<nvrtc.h", "<CL/",          "<cudnn",      "<oneapi/"};
+  const std::vector<std::string> guarded{"\"common/", "\"cpu/", "\"gpu/common/", "\"gpu/cuda/", "\"gpu/ocl/", "<cuda.h",
+                                         "<nvrtc.h",  "<CL/",   "<cudnn",        "<oneapi/",    "<nvtx"};
   int files = 0;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(fs::path(SOURCE_DIR) / folder)) {
     if (!entry.is_regular_file()) continue;

@@ -55,12 +55,17 @@ TEST_F(Matmul, ShapesThatDisagreeNameBothTensors) {
 TEST_F(Matmul, AttributesBeyondTheirLimits) {
   primitive_attr attr;
   EXPECT_TRUE(fails([&] { attr.set_split_k(split_k_kind::serial, 1025); }, kInvalid, {"1025", "1024"}));
-  attr.set_scales_mask(ANYDNN_ARG_WEIGHTS, 1);
-  EXPECT_TRUE(fails(
-      [&] {
-        matmul::primitive_desc(eng, plain({2, 3}), plain({3, 5}), plain({2, 5}), attr);
-      },
-      anydnn_unimplemented, {"ANYDNN_ARG_ATTR_SCALES|ANYDNN_ARG_WEIGHTS", "K"}));
+  EXPECT_TRUE(fails([&] { attr.set_scales(ANYDNN_ARG_WEIGHTS, 3, {2, 0}); }, kInvalid, {"groups", "2x0"}));
+  attr.set_scales(ANYDNN_ARG_WEIGHTS, 3, {2, 1});
+  const auto describe = [&](dt weights) {
+    return [&, weights] {
+      matmul::primitive_desc(eng, plain({2, 3}), {{3, 5}, weights, tag::ab}, plain({2, 5}), attr);
+    };
+  };
+  EXPECT_TRUE(
+      fails(describe(dt::f32), kInvalid, {"ANYDNN_ARG_ATTR_SCALES|ANYDNN_ARG_WEIGHTS", "groups of 2x1", "3x5"}));
+  EXPECT_TRUE(fails(describe(dt::s8), anydnn_unimplemented, {"apply_to_int"}));
+  EXPECT_TRUE(fails([&] { describe_conv(eng, {}, attr); }, anydnn_unimplemented, {"only matmul and reorder"}));
 }
 
 TEST_F(Matmul, ResultsThatOverlapNameBothTensors) {

@@ -40,6 +40,7 @@ class ProgramTest : public testing::Test {
     *out << "exit code " << result.code << ":\n" << result.output;
   }
 
+  const std::string& folder() const { return folder_.path(); }
   void write(const std::string& name, const std::string& bytes) const {
     std::ofstream(folder_.path() + "/" + name, std::ios::binary) << bytes;
   }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <random>
 #include <string>
 #include <utility>
@@ -36,6 +37,7 @@ const std::map<Text, Text> kKinds{{"conv", "conv"},
                                   {"lnorm", "lnorm"}};
 const std::map<Text, std::vector<Text>> kMixtures{
     {"", {"conv", "conv", "conv", "conv", "ip", "pool", "eltwise", "binary", "reorder", "softmax"}},
+    {"all", {"", "", "", "products", "gradients", "training"}},
     {"products", {"matmul", "matmul", "matmul", "dual", "complex", "ip-backward"}},
     {"gradients", {"backward", "weights", "weights", "deconv"}},
     {"training", {"bnorm", "bnorm", "lnorm", "lnorm", "pool-backward", "eltwise-backward", "softmax-backward"}}};
@@ -46,7 +48,7 @@ class Generator {
   explicit Generator(unsigned seed) : random_(seed) {}
 
   Text problem(Text kind) {
-    if (kMixtures.contains(kind)) kind = pick(kMixtures.at(kind));
+    while (kMixtures.contains(kind)) kind = pick(kMixtures.at(kind));
     const Text& driver = kKinds.at(kind);
     const Text common =
         line({"--" + driver, "--seed=" + number(0, 999), "--offset=" + pick({"0", "0", "0", "0", "0", "1", "8"}),
@@ -95,8 +97,12 @@ class Generator {
       if (op.starts_with("sum") && std::exchange(has_sum, true)) continue;
       if (op == "binary") {
         op = pick({"add", "add", "sub", "mul", "div", "max", "min", "select"});
-        op += ":" + real_type();
-        op += ":" + pick({"common", "per_oc", "per_oc", "per_dim_01", "per_tensor", "per_tensor", "per_tensor:abx"});
+        const char separator = op == "select" ? '.' : ':';
+        Text operand = real_type();
+        operand +=
+            ":" + pick({"common", "per_oc", "per_oc", "per_dim_01", "per_tensor", "per_tensor", "per_tensor:abx"});
+        std::replace(operand.begin(), operand.end(), ':', separator);
+        op += ":" + operand;
       }
       chain += (chain.empty() ? "" : "+") + op;
     }
@@ -175,6 +181,13 @@ class Generator {
                  size + pick({"", "", "ih3", "iw5"})});
   }
 
+  Text compression(int depth) {
+    const Text groups = fmt::format("{}x1", std::gcd(depth, pick<int>({1, 4, 32})));
+    return line({"--dt=" + pick({"f16:s8:f16", "bf16:u8:f32", "f32:s8:f32", "u8:s8:f32"}), "--attr-fpmath=strict:true",
+                 "--attr-scales=" + pick({"wei:per_oc", "wei:per_ocic:f16:" + groups, "wei:per_tensor:f32:" + groups}),
+                 "--attr-zero-points=" + pick({"", "wei:common:2:s8", "wei:per_ocic:s8:" + groups})});
+  }
+
   Text matrix_product(const Text& kind) {
     const int rank = pick<int>({2, 2, 2, 3, 3, 4});
     Text left;
@@ -191,6 +204,7 @@ class Generator {
     const auto tag = [&] { return pick({"any", "abx", "abx", swapped}); };
     const Text common =
         line({"--stag=" + tag(), "--wtag=" + tag(), "--dtag=" + pick({"any", "abx", "abx", tag()}), split_k()});
+    if (kind == "matmul" && between(0, 7) == 0) return line({common, compression(k), shapes});
     if (kind == "matmul") {
       return line({common, product_types(), "--bia_mask=" + number(0, (1 << rank) - 1), shapes});
     }
@@ -280,7 +294,7 @@ class Generator {
 int main(int argc, char** argv) {
   const Text kind = argc > 3 ? argv[3] : "";
   if (argc < 3 || !(kKinds.contains(kind) || kMixtures.contains(kind))) {
-    Text known = "products gradients training";
+    Text known = "all products gradients training";
     for (const auto& [name, driver] : kKinds) known += " " + name;
     fmt::print(stderr, "usage: random_problems SEED COUNT [KIND]\nwhere KIND is one of: {}\n", known);
     return 2;

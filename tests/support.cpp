@@ -1,5 +1,7 @@
 #include "support.hpp"
 
+#include <oneapi/tbb/global_control.h>
+
 #include <cstdlib>
 #include <filesystem>
 
@@ -23,6 +25,11 @@ ScopedVariable::ScopedVariable(const char* name, const char* value) : name_(name
 }
 
 ScopedVariable::~ScopedVariable() { before_ ? setenv(name_, before_->c_str(), 1) : unsetenv(name_); }
+
+std::string absence_of(const std::string& backend) {
+  const std::vector<backend_report> all = list_backends();
+  return std::find_if(all.begin(), all.end(), [&](auto& report) { return report.backend == backend; })->absence;
+}
 
 ScopedFolder::ScopedFolder() : path_(std::filesystem::temp_directory_path() / "anydnn_test_XXXXXX") {
   if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error("cannot make " + path_);
@@ -115,8 +122,12 @@ std::vector<float> expected_conv(const ConvShape& shape) {
 // The tests neither see the caller's settings nor touch the caller's cache.
 int main(int argc, char** argv) {
   testing::InitGoogleMock(&argc, argv);
-  for (const char* name : {"ANYDNN_BACKEND", "ANYDNN_DEVICE", "ANYDNN_IMPL", "ANYDNN_VERBOSE", "ANYDNN_MAX_CPU_ISA"})
+  for (const char* name : {"ANYDNN_BACKEND", "ANYDNN_DEVICE", "ANYDNN_IMPL", "ANYDNN_VERBOSE", "ANYDNN_MAX_CPU_ISA",
+                           "ANYDNN_TUNE", "ANYDNN_TUNE_FILE", "ANYDNN_CACHE_SIZE"})
     unsetenv(name);
   setenv("ANYDNN_CACHE_DIR", "off", 1);
+#ifdef UNDER_TSAN  // which cannot see how the system's oneTBB orders its workers
+  const tbb::global_control no_workers(tbb::global_control::max_allowed_parallelism, 1);
+#endif
   return RUN_ALL_TESTS();
 }

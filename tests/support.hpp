@@ -28,6 +28,20 @@ class ScopedVariable {
   std::optional<std::string> before_;
 };
 
+// Names a backend, and has PoCL compile each kernel once and as it is written.
+class BackendScope {
+ public:
+  explicit BackendScope(const char* name) : backend_("ANYDNN_BACKEND", name) {}
+
+ private:
+  ScopedVariable backend_;
+  ScopedVariable compile_once_{"POCL_WORK_GROUP_SPECIALIZATION", "0"};
+  ScopedVariable compile_quickly_{"POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable -Dalways_inline=unused"};
+};
+
+// Why a backend has no device. Empty if it has one.
+std::string absence_of(const std::string& backend);
+
 // An empty folder that is removed with the scope.
 class ScopedFolder {
  public:
@@ -40,6 +54,24 @@ class ScopedFolder {
  private:
   std::string path_;
 };
+
+// For tests that run once on each backend, and are skipped where it is absent. ON_EACH_BACKEND makes them.
+template <class Base = testing::Test>
+class OnEachBackend : public Base, public testing::WithParamInterface<const char*> {
+ protected:
+  void SetUp() override {
+    if (const std::string absence = absence_of(GetParam()); !absence.empty()) GTEST_SKIP() << absence;
+    eng = engine(is_cpu() ? engine::kind::cpu : engine::kind::gpu, 0);
+  }
+  static bool is_cpu() { return GetParam() == std::string_view("cpu"); }
+  // Each kernel takes a second on PoCL.
+  static bool is_slow_to_compile() { return GetParam() == std::string_view("ocl"); }
+
+  BackendScope backend{GetParam()};
+  engine eng;
+};
+#define ON_EACH_BACKEND(Suite) \
+  INSTANTIATE_TEST_SUITE_P(Backend, Suite, testing::Values("cpu", "ocl", "cuda"), [](auto& each) { return each.param; })
 
 // Whether `action` throws an anydnn::error with this status, whose message has all these parts.
 testing::AssertionResult fails(const std::function<void()>& action, anydnn_status_t status,

@@ -2,6 +2,7 @@
 #include "cuda/cublaslt.hpp"
 #include "drivers/products.hpp"
 #include "ocl/matmul_peer.hpp"
+#include "parallel.hpp"
 
 namespace bench {
 
@@ -74,21 +75,21 @@ class Matmul final : public Product {
   }
 
   anydnn::primitive_desc describe(const anydnn::engine& engine, const anydnn::primitive_attr& attr) const override {
-    const auto opened = [](Input tensor, int mask) {
-      for (size_t d = 0; d < tensor.dims.size(); ++d)
-        tensor.dims[d] = (mask >> d & 1) != 0 ? ANYDNN_RUNTIME_DIM_VAL : tensor.dims[d];
-      return tensor;
+    const auto main = [&](Input tensor, size_t i) {
+      tensor.dims = opened(tensor.dims, open_[i]);
+      return desc(tensor, tag(i), i);
     };
-    const auto main = [&](const Input& tensor, size_t i) { return desc(opened(tensor, open_[i]), tag(i), i); };
     memory::desc bias;
     if (inputs.size() > 2)
-      bias = make_desc(opened(inputs[2], open_[2] & static_cast<int>(parse_integer(problem_["bia_mask"]))).dims,
+      bias = make_desc(opened(inputs[2].dims, open_[2] & static_cast<int>(parse_integer(problem_["bia_mask"]))),
                        inputs[2].type, "abx");
     return anydnn::matmul::primitive_desc(engine, main(inputs[0], 0), main(inputs[1], 1), bias, main(dst, 2), attr);
   }
 
-  Results reference(const Tensors& tensors, const anydnn::primitive_desc& chosen) const override {
-    const SumError error(tensors.at(ANYDNN_ARG_SRC), tensors.at(ANYDNN_ARG_WEIGHTS), depth(), inputs[0].type, chosen);
+  Results reference(const Tensors& given, const anydnn::primitive_desc& chosen) const override {
+    Tensors tensors = given;
+    const DataType type = dequantize(tensors);
+    const SumError error(tensors.at(ANYDNN_ARG_SRC), tensors.at(ANYDNN_ARG_WEIGHTS), depth(), type, chosen);
     std::vector<std::pair<algorithm, HostTensor>> steps;
     for (const int arg :
          {ANYDNN_ARG_ATTR_SCALES | ANYDNN_ARG_SRC, ANYDNN_ARG_ATTR_SCALES | ANYDNN_ARG_WEIGHTS, ANYDNN_ARG_BIAS}) {
@@ -111,6 +112,28 @@ class Matmul final : public Product {
   }
 
  private:
+  // Applies the scales that vary along K to their factors, and gives the type that the factors then have.
+  DataType dequantize(Tensors& tensors) const {
+    const bool is_compressed = !is_integer(inputs[0].type) && is_integer(inputs[1].type);
+    DataType type = inputs[0].type;
+    for (const size_t i : {0, 1}) {
+      const int arg = inputs[i].arg;
+      const auto scales = tensors.find(ANYDNN_ARG_ATTR_SCALES | arg);
+      if (scales == tensors.end() || scales->second.dims()[rank() - 1 - i] == 1) continue;
+      if (!is_compressed) type = DataType::f32;
+      const HostTensor stored = tensors.at(arg);
+      const HostTensor real(stored.dims());
+      parallel_each(real.size(), [&](int64_t at) {
+        const float centred = stored[at] - zero_point_of(tensors, arg, stored.dims(), at);
+        real[at] = static_cast<float>(round_to(type, centred * scale_of(tensors, arg, stored.dims(), at)));
+      });
+      tensors[arg] = real;
+      tensors.erase(scales);
+      tensors.erase(ANYDNN_ARG_ATTR_ZERO_POINTS | arg);
+    }
+    return type;
+  }
+
   // A tensor with run-time dimensions has its memory before the primitive knows of it, so it needs a layout.
   std::string tag(size_t i) const {
     const std::string& given = problem_[std::array{"stag", "wtag", "dtag"}.at(i)];
@@ -124,8 +147,11 @@ class Matmul final : public Product {
 
 Driver matmul_driver() {
   std::vector<Option> options = product_options();
-  options.insert(options.end(),
-                 {types_option("bia-dt", "undef"), integer_option("bia_mask", "2"), {"runtime_dims_masks", "0"}});
+  options.insert(options.end(), {types_option("bia-dt", "undef"),
+                                 integer_option("bia_mask", "2"),
+                                 {"runtime_dims_masks", "0"},
+                                 lacking_option("encoding", "a sparse tensor"),
+                                 lacking_option("grouped", "a grouped matmul")});
   return {"matmul", options, make_workload<Matmul>};
 }
 

@@ -7,24 +7,23 @@ namespace {
 class Reorder final : public Workload {
  public:
   explicit Reorder(const Case& problem) : problem_(problem) {
-    if (!problem["oflag"].empty()) raise<Unsupported>("compensation in reordered weights is not supported");
-    if (parse_integer(problem["runtime-dim-mask"]) != 0) raise<Unsupported>("run-time dimensions are not supported");
     dst.dims = parse_shape(problem);
     dst.type = parse_type(problem["ddt"]);
     inputs = {
         {.arg = ANYDNN_ARG_SRC, .dims = dst.dims, .type = parse_type(problem["sdt"]), .range = 300, .scale = 100}};
     const size_t crossing = parse_crossing(problem["cross-engine"]);
     if (crossing > 0) host_arg = crossing == 1 ? ANYDNN_ARG_SRC : ANYDNN_ARG_DST;
+    if (open_mask() == 0) return;
+    inputs[0].own_desc = desc(0, dst.dims);
+    dst.own_desc = desc(1, dst.dims);
   }
 
   static size_t parse_crossing(const std::string& text) { return parse_choice(text, {"none", "cpu2gpu", "gpu2cpu"}); }
 
   anydnn::primitive_desc describe(const anydnn::engine& engine, const anydnn::primitive_attr& attr) const override {
-    return anydnn::reorder::primitive_desc(
-        engine_for(ANYDNN_ARG_SRC, engine),
-        make_desc(dst.dims, inputs[0].type, problem_["stag"], field_of(problem_, "strides", 0, 2)),
-        engine_for(ANYDNN_ARG_DST, engine),
-        make_desc(dst.dims, dst.type, problem_["dtag"], field_of(problem_, "strides", 1, 2)), attr);
+    const Dims dims = opened(dst.dims, open_mask());
+    return anydnn::reorder::primitive_desc(engine_for(ANYDNN_ARG_SRC, engine), desc(0, dims),
+                                           engine_for(ANYDNN_ARG_DST, engine), desc(1, dims), attr);
   }
 
   Results reference(const Tensors& tensors, const anydnn::primitive_desc& /*chosen*/) const override {
@@ -36,6 +35,12 @@ class Reorder final : public Workload {
   }
 
  private:
+  int open_mask() const { return static_cast<int>(parse_integer(problem_["runtime-dim-mask"])); }
+  anydnn::memory::desc desc(size_t side, const Dims& dims) const {
+    return make_desc(dims, side == 0 ? inputs[0].type : dst.type, problem_[side == 0 ? "stag" : "dtag"],
+                     field_of(problem_, "strides", side, 2));
+  }
+
   Case problem_;
 };
 
@@ -48,7 +53,7 @@ Driver reorder_driver() {
            {"stag", "abx"},
            {"dtag", "abx"},
            {"strides", ""},
-           {"oflag", ""},
+           lacking_option("oflag", "compensation in reordered weights"),
            integer_option("runtime-dim-mask", "0"),
            {"cross-engine", "none", Reorder::parse_crossing}},
           make_workload<Reorder>};

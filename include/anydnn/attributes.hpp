@@ -31,10 +31,14 @@ struct ANYDNN_API post_ops : handle<impl::PostOps> {
   /// Pass the slopes, f32 and channels last, as ATTR_MULTIPLE_POST_OP(i) | ANYDNN_ARG_WEIGHTS.
   void append_prelu(int mask);
 
+  /// The number of entries.
   int len() const;
   primitive::kind kind(int index) const;
+  /// What entry `index` was appended with. It is an error if that is of another kind.
   void get_params_eltwise(int index, algorithm& alg, float& alpha, float& beta) const;
   void get_params_sum(int index, float& scale) const;
+  void get_params_sum(int index, float& scale, memory::data_type& type) const;
+  void get_params_sum(int index, float& scale, int32_t& zero_point, memory::data_type& type) const;
   void get_params_binary(int index, algorithm& alg, memory::desc& src1) const;
   void get_params_prelu(int index, int& mask) const;
 };
@@ -43,6 +47,7 @@ struct ANYDNN_API post_ops : handle<impl::PostOps> {
 struct ANYDNN_API primitive_attr : handle<impl::Attributes> {
   primitive_attr();
 
+  /// Copies the chain.
   void set_post_ops(const post_ops& ops);
   post_ops get_post_ops() const;
 
@@ -50,12 +55,15 @@ struct ANYDNN_API primitive_attr : handle<impl::Attributes> {
   /// execution: f32 as ANYDNN_ARG_ATTR_SCALES | arg, s32 as ANYDNN_ARG_ATTR_ZERO_POINTS | arg.
   void set_scales_mask(int arg, int mask);
   void set_zero_points_mask(int arg, int mask);
-  /// The same with a type for the values. `groups` must be empty.
+  /// The same with a type for the values. For matmul and reorder, `groups` may give how many neighbouring indices of
+  /// each of the last two dimensions share a value.
   void set_scales(int arg, int mask, const memory::dims& groups, memory::data_type type = memory::data_type::f32);
   void set_zero_points(int arg, int mask, const memory::dims& groups, memory::data_type type = memory::data_type::s32);
 
+  /// `apply_to_int` lets a matmul of reals have s8 or u8 weights, which are converted to the type of src.
   void set_fpmath_mode(fpmath_mode mode, bool apply_to_int = false);
   fpmath_mode get_fpmath_mode() const;
+  void get_fpmath_mode(fpmath_mode& mode, bool& apply_to_int) const;
   void set_accumulation_mode(accumulation_mode mode);
   accumulation_mode get_accumulation_mode() const;
   /// Results repeat bit for bit whatever this says.
@@ -68,11 +76,17 @@ struct ANYDNN_API primitive_attr : handle<impl::Attributes> {
   void set_split_k(split_k_kind kind, int count = 0);
   void get_split_k(split_k_kind& kind, int& count) const;
 
+  /// In `user` mode, execution needs a memory of primitive_desc::scratchpad_desc(), which may start anywhere.
   void set_scratchpad_mode(scratchpad_mode mode);
   scratchpad_mode get_scratchpad_mode() const;
   /// Implementations that need more scratchpad than this are passed over.
   void set_scratchpad_limit(size_t bytes);
   size_t get_scratchpad_limit() const;
+
+  /// Whether a primitive descriptor times its best few candidates and starts at the fastest, whatever ANYDNN_TUNE says.
+  /// The winner is kept in the tuning file. Timing waits for the device, so it cannot happen during a graph's capture.
+  void set_tuning(bool value);
+  bool get_tuning() const;
 };
 
 }  // namespace anydnn

@@ -1,3 +1,4 @@
+/// Convolution and its gradients.
 #pragma once
 
 #include "anydnn/attributes.hpp"

@@ -17,6 +17,7 @@ ANYDNN_API engine make_engine(int device, CUctx_st* context = nullptr);
 /// A stream that launches on `native`, which stays the caller's. Null is the default stream.
 ANYDNN_API stream make_stream(const engine& owner, CUstream_st* native);
 
+/// The objects behind a handle. It is an error if its memory is not on CUDA.
 ANYDNN_API int get_device(const engine& owner);
 ANYDNN_API CUctx_st* get_context(const engine& owner);
 ANYDNN_API CUstream_st* get_stream(const stream& queue);

@@ -1,3 +1,4 @@
+/// Deconvolution and its gradients.
 #pragma once
 
 #include "anydnn/attributes.hpp"

@@ -23,6 +23,7 @@ struct ANYDNN_API engine : handle<impl::Engine> {
 
   using handle::handle;
   engine() = default;
+  /// `index` is below get_count(engine_kind). The error for one that is not says why each backend is absent.
   engine(kind engine_kind, size_t index);
 
   /// How many engines of this kind can be made: 0 for `gpu` where there is no driver or device.
@@ -30,15 +31,18 @@ struct ANYDNN_API engine : handle<impl::Engine> {
   kind get_kind() const;
   /// "cuda", "ocl" or "cpu": the backend that holds this engine's memory.
   std::string get_backend() const;
+  /// That of the device that holds its memory, as the driver gives it.
   std::string get_device_name() const;
 };
 
 /// Runs primitives in the order in which they were given. On a GPU, execution returns before the work is done.
 struct ANYDNN_API stream : handle<impl::Stream> {
-  enum class flags : unsigned { in_order = 1, default_flags = in_order };
+  /// `out_of_order` permits and never requires: every stream keeps the order.
+  enum class flags : unsigned { in_order = 1, out_of_order = 2, default_flags = in_order };
 
   using handle::handle;
   stream() = default;
+  /// A stream with a queue of its own. cuda_interop and ocl_interop make one on a queue of the caller's.
   explicit stream(const engine& owner, flags stream_flags = flags::default_flags);
 
   engine get_engine() const;
@@ -52,6 +56,7 @@ struct backend_report {
   std::vector<std::string> devices;
   std::string absence;  ///< Why `devices` is empty.
 };
+/// A report for each backend, in the order of preference. It does not throw for one that is absent.
 ANYDNN_API std::vector<backend_report> list_backends();
 
 }  // namespace anydnn

@@ -8,6 +8,7 @@
 #define ANYDNN_FORMAT_TAGS(X) \
   X(a) X(ab) X(ba) X(abc) X(acb) X(bac) X(bca) X(cab) X(cba) \
   X(abcd) X(abdc) X(acbd) X(acdb) X(adbc) X(adcb) X(bacd) X(bcda) X(cdab) X(cdba) X(dabc) X(dcab) \
+  X(badc) X(bcad) X(bdac) X(bdca) X(cabd) X(cadb) X(cbad) X(cbda) X(dacb) X(dbac) X(dbca) X(dcba) X(abdfce) X(adefcb) \
   X(abcde) X(abced) X(abdec) X(acbde) X(acdeb) X(adecb) X(bacde) X(bcdea) X(cdeab) X(cdeba) X(decab) X(eabcd) \
   X(abcdef) X(abcdfe) X(abdefc) X(acbdef) X(defcab) X(abcdefg) X(abcdegf) X(abcdefgh) X(abcdefhg) \
   X(abcdefghi) X(abcdefgih) X(abcdefghij) X(abcdefghji) X(abcdefghijk) X(abcdefghikj) \

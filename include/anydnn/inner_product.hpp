@@ -1,3 +1,4 @@
+/// Inner product and its gradients.
 #pragma once
 
 #include "anydnn/attributes.hpp"

@@ -55,14 +55,17 @@ struct ANYDNN_API dual_matmul : primitive {
   dual_matmul(const primitive_desc& descriptor) : primitive(descriptor) {}
 };
 
+/// What is done to a factor before the product.
 enum class complex_op { none, transpose, conjugate, conjugate_transpose };
 
+/// alpha or beta of a complex_matmul.
 struct complex_scalar {
   float real = 0;
   float imaginary = 0;
   bool at_execution = false;  ///< It comes from an argument instead: two f32 values, the real one first.
 };
 
+/// All of a complex_matmul but its tensors.
 struct complex_options {
   complex_op src_op = complex_op::none;  ///< With a transposition, the descriptor is {batch..., K, M}.
   complex_op weights_op = complex_op::none;

@@ -24,6 +24,7 @@ struct Tensor;
 /// A tensor's storage on one engine.
 struct ANYDNN_API memory : handle<impl::Memory> {
   using dim = int64_t;
+  /// Sizes, strides or offsets: an entry for each dimension.
   using dims = std::vector<dim>;
 
   /// Only the CPU references compute on f64.
@@ -58,16 +59,21 @@ struct ANYDNN_API memory : handle<impl::Memory> {
     /// Bytes from the memory's pointer to its end, padding included.
     size_t get_size(int index = 0) const;
     int get_ndims() const;
+    /// In logical order, without padding.
     dims get_dims() const;
     data_type get_data_type() const;
     format_kind get_format_kind() const;
     /// For a blocked dimension, the stride from one block to the next.
     dims get_strides() const;
+    /// The sizes, rounded up to whole blocks.
     dims get_padded_dims() const;
+    /// In elements.
     dim get_submemory_offset() const;
+    /// The blocks from the outside in: how many there are, their sizes, and the dimension that each cuts.
     int get_inner_nblks() const;
     dims get_inner_blks() const;
     dims get_inner_idxs() const;
+    /// Whether this is the empty descriptor.
     bool is_zero() const;
     explicit operator bool() const { return !is_zero(); }
     /// Compares what the descriptors mean, so a tag equals the strides that it stands for.
@@ -93,7 +99,9 @@ struct ANYDNN_API memory : handle<impl::Memory> {
 
   desc get_desc() const;
   engine get_engine() const;
+  /// The pointer or cl_mem. `index` is always 0, here and below.
   void* get_data_handle(int index = 0) const;
+  /// Borrows another pointer, as the constructor does. Nothing is written, so blocked padding is the caller's to zero.
   void set_data_handle(void* pointer, int index = 0) const;
 
   /// Makes the contents readable and writable by the host, on every engine. It waits for the device first.
@@ -104,6 +112,7 @@ struct ANYDNN_API memory : handle<impl::Memory> {
   /// Ends a mapping, and hands what was written to the device.
   void unmap_data(void* mapped, int index = 0) const;
 
+  /// In bytes.
   static size_t data_type_size(data_type type);
 
  private:

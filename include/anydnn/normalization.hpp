@@ -9,6 +9,7 @@
 
 namespace anydnn {
 
+/// They combine with |.
 enum class normalization_flags : unsigned {
   none = 0,
   use_global_stats = 1,
@@ -27,6 +28,7 @@ constexpr normalization_flags operator&(normalization_flags a, normalization_fla
 }
 constexpr normalization_flags& operator|=(normalization_flags& a, normalization_flags b) { return a = a | b; }
 
+/// What the descriptors below share.
 struct normalization_desc : primitive_desc {
   using primitive_desc::primitive_desc;
   memory::desc mean_desc() const { return arg_desc(ANYDNN_ARG_MEAN); }

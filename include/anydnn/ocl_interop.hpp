@@ -20,8 +20,10 @@ ANYDNN_API engine make_engine(_cl_device_id* device, _cl_context* context);
 ANYDNN_API stream make_stream(const engine& owner, _cl_command_queue* native);
 /// A memory in a buffer of the engine's context, which must hold descriptor.get_size() bytes.
 ANYDNN_API memory make_memory(const memory::desc& descriptor, const engine& owner, _cl_mem* buffer);
+/// Points a memory at another such buffer.
 ANYDNN_API void set_mem_object(const memory& tensor, _cl_mem* buffer);
 
+/// The objects behind a handle. It is an error if its memory is not on OpenCL.
 ANYDNN_API _cl_device_id* get_device(const engine& owner);
 ANYDNN_API _cl_context* get_context(const engine& owner);
 ANYDNN_API _cl_command_queue* get_command_queue(const stream& queue);

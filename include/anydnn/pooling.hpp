@@ -1,3 +1,4 @@
+/// Pooling and its gradient.
 #pragma once
 
 #include "anydnn/attributes.hpp"

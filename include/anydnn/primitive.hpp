@@ -38,6 +38,19 @@ struct ANYDNN_API primitive : handle<impl::Primitive> {
   void execute(const stream& queue, const std::unordered_map<int, memory>& args) const;
 };
 
+/// What primitive_desc::query_md gives.
+enum class query {
+  src_md,
+  diff_src_md,
+  weights_md,
+  diff_weights_md,
+  dst_md,
+  diff_dst_md,
+  workspace_md,
+  scratchpad_md,
+  exec_arg_md
+};
+
 /// One implementation's answer to a problem.
 struct candidate {
   std::string name;
@@ -55,7 +68,7 @@ struct ANYDNN_API primitive_desc : handle<impl::Choice> {
 
   /// The current implementation, such as "cuda:wgmma:128x128:pingpong2".
   const char* impl_info_str() const;
-  /// Whether no implementation has a better score than the current one.
+  /// Whether no implementation has a better score than the current one. With tuning: whether it is the winner.
   bool is_impl_optimal() const;
   /// Moves to the next implementation, whose layouts and scratchpad may differ. After the last: false, and no move.
   bool next_impl();
@@ -65,6 +78,7 @@ struct ANYDNN_API primitive_desc : handle<impl::Choice> {
   engine get_engine() const;
   primitive::kind get_kind() const;
   prop_kind get_prop_kind() const;
+  /// For convolution_auto: the one that the current implementation computes.
   algorithm get_algorithm() const;
   primitive_attr get_primitive_attr() const;
 
@@ -79,10 +93,13 @@ struct ANYDNN_API primitive_desc : handle<impl::Choice> {
     return arg_desc(index == 1 ? ANYDNN_ARG_DIFF_BIAS : ANYDNN_ARG_DIFF_WEIGHTS);
   }
   memory::desc diff_bias_desc() const { return arg_desc(ANYDNN_ARG_DIFF_BIAS); }
-  memory::desc diff_dst_desc() const { return arg_desc(ANYDNN_ARG_DIFF_DST); }
+  memory::desc diff_dst_desc(int index = 0) const { return arg_desc(ANYDNN_ARG_DIFF_DST + index); }
   memory::desc workspace_desc() const { return arg_desc(ANYDNN_ARG_WORKSPACE); }
   /// Empty unless the scratchpad mode is `user`.
   memory::desc scratchpad_desc() const { return arg_desc(ANYDNN_ARG_SCRATCHPAD); }
+  engine scratchpad_engine() const { return get_engine(); }
+  /// One of the above. For exec_arg_md, `index` is an ANYDNN_ARG_*.
+  memory::desc query_md(query what, int index = 0) const;
 };
 using primitive_desc_base = primitive_desc;
 

@@ -1,3 +1,4 @@
+/// Softmax and its gradient.
 #pragma once
 
 #include "anydnn/attributes.hpp"

@@ -15,7 +15,8 @@
 #define ANYDNN_ARG_FROM ANYDNN_ARG_SRC_0
 #define ANYDNN_ARG_SRC_1 2
 #define ANYDNN_ARG_SRC_2 3
-#define ANYDNN_ARG_DST 17
+#define ANYDNN_ARG_DST_0 17
+#define ANYDNN_ARG_DST ANYDNN_ARG_DST_0
 #define ANYDNN_ARG_TO ANYDNN_ARG_DST
 #define ANYDNN_ARG_BRANCH_0 18
 #define ANYDNN_ARG_BRANCH_1 19
@@ -33,10 +34,13 @@
 #define ANYDNN_ARG_BETA 54
 #define ANYDNN_ARG_WORKSPACE 64
 #define ANYDNN_ARG_SCRATCHPAD 80
-#define ANYDNN_ARG_DIFF_SRC 129
+#define ANYDNN_ARG_DIFF_SRC_0 129
+#define ANYDNN_ARG_DIFF_SRC ANYDNN_ARG_DIFF_SRC_0
 #define ANYDNN_ARG_DIFF_SRC_1 130
-#define ANYDNN_ARG_DIFF_DST 145
-#define ANYDNN_ARG_DIFF_WEIGHTS 161
+#define ANYDNN_ARG_DIFF_DST_0 145
+#define ANYDNN_ARG_DIFF_DST ANYDNN_ARG_DIFF_DST_0
+#define ANYDNN_ARG_DIFF_WEIGHTS_0 161
+#define ANYDNN_ARG_DIFF_WEIGHTS ANYDNN_ARG_DIFF_WEIGHTS_0
 #define ANYDNN_ARG_DIFF_BIAS 169
 #define ANYDNN_ARG_DIFF_SCALE 255
 #define ANYDNN_ARG_DIFF_SHIFT 256
@@ -48,12 +52,16 @@
 /// `index` is the position in the whole post-op chain.
 #define ANYDNN_ARG_ATTR_MULTIPLE_POST_OP(index) (ANYDNN_ARG_ATTR_MULTIPLE_POST_OP_BASE * ((index) + 1))
 
+/// The most dimensions that a tensor may have.
 #define ANYDNN_MAX_NDIMS 12
 /// As a size or a stride of a matmul's or a reorder's tensor: it is known only at execution.
 #define ANYDNN_RUNTIME_DIM_VAL INT64_MIN
 /// What get_size gives for such a tensor.
 #define ANYDNN_RUNTIME_SIZE_VAL (static_cast<size_t>(ANYDNN_RUNTIME_DIM_VAL))
 
+using anydnn_dim_t = int64_t;
+
+/// Why a call failed.
 enum anydnn_status_t {
   anydnn_success,
   anydnn_out_of_memory,      ///< On the host or on the device.
@@ -61,6 +69,7 @@ enum anydnn_status_t {
   anydnn_unimplemented,      ///< The request is valid, but no implementation takes it.
   anydnn_runtime_error,      ///< A driver or a compiler failed.
 };
+/// Such as "unimplemented".
 ANYDNN_API const char* anydnn_status2str(anydnn_status_t status);
 
 namespace anydnn {
@@ -68,10 +77,13 @@ namespace anydnn {
 /// What every failing call throws.
 struct ANYDNN_API error : std::exception {
   error(anydnn_status_t code, std::string text)
-      : status(code), text_(std::make_shared<const std::string>(std::move(text))) {}
-  const char* what() const noexcept override { return text_->c_str(); }
+      : status(code), text_(std::make_shared<const std::string>(std::move(text))) {
+    message = text_->c_str();
+  }
+  const char* what() const noexcept override { return message; }
 
   anydnn_status_t status;
+  const char* message = nullptr;  ///< It names the argument at fault, and the limit.
 
  private:
   std::shared_ptr<const std::string> text_;  // shared, so that copying cannot throw
@@ -93,6 +105,7 @@ class handle {
   std::shared_ptr<T> object_;
 };
 
+/// Which pass a descriptor is for. Training may give more results than inference: statistics, or a workspace.
 enum class prop_kind {
   undef,
   forward_training,
@@ -125,6 +138,7 @@ enum class prop_kind {
 // clang-format on
 
 #define ANYDNN_ENUMERATOR(name) name,
+/// docs/api.md gives the formulas of the eltwise algorithms.
 enum class algorithm { ANYDNN_ALGORITHMS(ANYDNN_ENUMERATOR) };
 
 /// Who owns a primitive's temporary memory. In `user` mode the caller passes ANYDNN_ARG_SCRATCHPAD.
@@ -143,6 +157,7 @@ enum class split_k_kind {
   parallel,  ///< The slices are kept apart, in a cluster's shared memory or in the scratchpad, and then added.
 };
 
+/// The name of an enumerator, or "unknown".
 ANYDNN_API const char* to_string(split_k_kind value);
 ANYDNN_API const char* to_string(prop_kind value);
 ANYDNN_API const char* to_string(algorithm value);

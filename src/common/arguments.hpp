@@ -47,7 +47,10 @@ class Args {
   Buffer operator[](Slot slot) const { return scratch_ + slot.offset; }
 
   void set(int id, Buffer buffer);
-  void set_scratch(Buffer aligned) { scratch_ = aligned; }
+  // The slots start at its first aligned byte.
+  void set_scratch(const Device& device, Buffer buffer) {
+    scratch_ = buffer + static_cast<int64_t>(-device.position(buffer) % ScratchLedger::kAlignment);
+  }
 
  private:
   struct Entry {

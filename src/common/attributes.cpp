@@ -59,8 +59,9 @@ void set_quantization(const primitive_attr& attr, int flag, int arg, int mask, c
   require(mask >= 0, "the mask of the {} is {}; it must not be negative", what, mask);
   require(impl::size_of(type) > 0 && impl::is_integer(type) == (flag == ANYDNN_ARG_ATTR_ZERO_POINTS),
           "{} cannot have the type {}: scales are floating point and zero points are integers", what, type);
-  if (!groups.empty()) impl::fail(anydnn_unimplemented, "{} in groups of {} are not supported", what, groups);
-  state(attr).quantization[flag | arg] = {mask, type};
+  require(groups.empty() || (groups.size() == 2 && groups[0] > 0 && groups[1] > 0),
+          "the groups of the {} are {}; they must be none, or positive sizes for the last 2 dimensions", what, groups);
+  state(attr).quantization[flag | arg] = {mask, type, groups.empty() ? memory::dims{1, 1} : groups};
 }
 
 }  // namespace
@@ -74,8 +75,7 @@ void post_ops::append_eltwise(algorithm alg, float alpha, float beta) {
 
 void post_ops::append_sum(float scale, int32_t zero_point, memory::data_type type) {
   require(!std::isnan(scale), "the scale of a sum post-op is NaN");
-  append(*this,
-         {.kind = primitive::kind::sum, .alpha = scale, .beta = static_cast<float>(zero_point), .sum_type = type});
+  append(*this, {.kind = primitive::kind::sum, .alpha = scale, .zero_point = zero_point, .sum_type = type});
 }
 
 void post_ops::append_binary(algorithm alg, const memory::desc& src1) { append_binary(alg, src1, {}); }
@@ -109,6 +109,18 @@ void post_ops::get_params_eltwise(int index, algorithm& alg, float& alpha, float
 
 void post_ops::get_params_sum(int index, float& scale) const {
   scale = entry(*this, index, primitive::kind::sum).alpha;
+}
+
+void post_ops::get_params_sum(int index, float& scale, memory::data_type& type) const {
+  int32_t zero_point = 0;
+  get_params_sum(index, scale, zero_point, type);
+}
+
+void post_ops::get_params_sum(int index, float& scale, int32_t& zero_point, memory::data_type& type) const {
+  const PostOp& op = entry(*this, index, primitive::kind::sum);
+  scale = op.alpha;
+  zero_point = op.zero_point;
+  type = op.sum_type;
 }
 
 void post_ops::get_params_binary(int index, algorithm& alg, memory::desc& src1) const {
@@ -147,6 +159,11 @@ void primitive_attr::set_fpmath_mode(fpmath_mode mode, bool apply_to_int) {
   state(*this).fpmath_on_integers = apply_to_int;
 }
 
+void primitive_attr::get_fpmath_mode(fpmath_mode& mode, bool& apply_to_int) const {
+  mode = state(*this).fpmath;
+  apply_to_int = state(*this).fpmath_on_integers;
+}
+
 fpmath_mode primitive_attr::get_fpmath_mode() const { return state(*this).fpmath; }
 void primitive_attr::set_accumulation_mode(accumulation_mode mode) { state(*this).accumulation = mode; }
 accumulation_mode primitive_attr::get_accumulation_mode() const { return state(*this).accumulation; }
@@ -170,5 +187,7 @@ void primitive_attr::set_scratchpad_mode(scratchpad_mode mode) { state(*this).sc
 scratchpad_mode primitive_attr::get_scratchpad_mode() const { return state(*this).scratchpad; }
 void primitive_attr::set_scratchpad_limit(size_t bytes) { state(*this).scratchpad_limit = bytes; }
 size_t primitive_attr::get_scratchpad_limit() const { return state(*this).scratchpad_limit; }
+void primitive_attr::set_tuning(bool value) { state(*this).tuning = value; }
+bool primitive_attr::get_tuning() const { return state(*this).tuning.value_or(false); }
 
 }  // namespace anydnn

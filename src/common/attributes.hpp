@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "anydnn/attributes.hpp"
@@ -16,7 +17,8 @@ struct PostOp {
   primitive::kind kind = primitive::kind::undef;
   algorithm alg = algorithm::undef;
   float alpha = 0;  // for a sum: the scale
-  float beta = 0;   // for a sum: the zero point
+  float beta = 0;
+  int32_t zero_point = 0;
   DataType sum_type = DataType::undef;
   int prelu_mask = 0;
   Tensor src1 = {};
@@ -33,6 +35,9 @@ struct PostOps {
 struct Quantization {
   int mask = 0;
   DataType type = DataType::undef;
+  Dims groups = {1, 1};  // how many indices of the last two dimensions share a value
+
+  bool has_groups() const { return groups[0] > 1 || groups[1] > 1; }
   bool operator==(const Quantization&) const = default;
 };
 
@@ -55,6 +60,7 @@ struct Attributes {
   Split split{.count = 0};
   scratchpad_mode scratchpad = scratchpad_mode::library;
   size_t scratchpad_limit = SIZE_MAX;
+  std::optional<bool> tuning;  // unset: as ANYDNN_TUNE says
 
   // tf32 is as accurate as f16 and more so than bf16, so every mode but `strict` permits it.
   bool permits_tf32() const { return fpmath != fpmath_mode::strict; }

@@ -43,8 +43,9 @@ class LruCache {
       if (const auto found = index_.find(key); found != index_.end()) {
         entries_.splice(entries_.begin(), entries_, found->second);
       } else {
-        entries_.emplace_front(key, std::make_shared<Once<Value>>());
-        index_.emplace(key, entries_.begin());
+        Entries fresh{{key, std::make_shared<Once<Value>>()}};
+        index_.emplace(key, fresh.begin());
+        entries_.splice(entries_.begin(), fresh);  // last, because it cannot fail
       }
       value = entries_.front().second;
       while (entries_.size() > capacity) {

@@ -31,7 +31,9 @@ inline const Problem& as_problem(const std::shared_ptr<Problem>& problem) { retu
 template <class Validate>
 std::shared_ptr<Choice> choose(const engine& owner, bool allow_empty, Validate validate) {
   try {
-    return std::make_shared<Choice>(Choice{owner.object(), unwrap(owner, "engine").decide(as_problem(validate()))});
+    return guarded([&] {
+      return std::make_shared<Choice>(Choice{owner.object(), unwrap(owner, "engine").decide(as_problem(validate()))});
+    });
   } catch (const error&) {
     if (!allow_empty) throw;
     return nullptr;

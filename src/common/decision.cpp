@@ -1,5 +1,7 @@
 #include "common/decision.hpp"
 
+#include "common/tuning.hpp"
+
 namespace anydnn::impl {
 namespace {
 
@@ -25,6 +27,8 @@ Ranking rank_on(const Problem& problem, const std::vector<std::shared_ptr<Device
   Ranking ranking = rank(problem, targets, settings.implementation);
   if (settings.log_dispatch) log_line("dispatch", to_string(problem) + "\n  " + join(explain(ranking), "\n  "));
   require_a_candidate(ranking, problem);
+  if (problem.attr.tuning.value_or(settings.tune) && settings.implementation.empty())
+    tune(ranking, problem, devices, settings);
   return ranking;
 }
 
@@ -34,6 +38,7 @@ Compiled::Compiled(Candidate chosen, Device& target)
     : candidate(std::move(chosen)),
       device(target),
       arguments(candidate.problem->arguments()),
+      label(candidate.name + "," + to_string(*candidate.problem)),
       executable(candidate.recipe ? candidate.recipe(*candidate.problem, target) : nullptr) {}
 
 const Compiled& Compiled::unaligned() const {

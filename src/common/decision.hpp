@@ -20,6 +20,7 @@ struct Compiled {
   Candidate candidate;
   Device& device;
   std::vector<Argument> arguments;
+  std::string label;                       // the implementation and the problem, for profiles
   std::unique_ptr<Executable> executable;  // null if there is nothing to compute
 
  private:

@@ -9,7 +9,9 @@ Queue::Lease Queue::lease(int64_t bytes) {
   Spare spare;
   {
     const std::lock_guard lock(mutex_);
-    if (!spares_.empty()) {
+    if (spares_.empty()) {
+      spares_.reserve(++leases_made_);  // so that giving one back cannot fail
+    } else {
       spare = std::move(spares_.back());
       spares_.pop_back();
     }

@@ -113,6 +113,7 @@ class Queue {
   Device& device_;
   std::mutex mutex_;
   std::vector<Spare> spares_;  // more than one only if leases have overlapped
+  size_t leases_made_ = 0;
 };
 
 }  // namespace anydnn::impl

@@ -78,6 +78,7 @@ const Found* companion(const Census& census, const Backend& backend, const Found
 }
 
 std::shared_ptr<Engine> make_engine(engine::kind kind, size_t index) {
+  require(kind >= engine::kind::any && kind <= engine::kind::gpu, "the engine's kind is not one of engine::kind");
   Settings settings = Settings::from_environment();
   const Census census = take_census(kind, settings);
   require(index < census.homes.size(), "the engine's index is {}, but there are {} devices of its kind{}", index,
@@ -94,7 +95,8 @@ std::shared_ptr<Engine> make_engine(engine::kind kind, size_t index) {
 }  // namespace
 }  // namespace impl
 
-engine::engine(kind engine_kind, size_t index) : handle(impl::make_engine(engine_kind, index)) {}
+engine::engine(kind engine_kind, size_t index)
+    : handle(impl::guarded([&] { return impl::make_engine(engine_kind, index); })) {}
 
 size_t engine::get_count(kind engine_kind) {
   return impl::take_census(engine_kind, impl::Settings::from_environment()).homes.size();

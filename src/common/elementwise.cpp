@@ -2,6 +2,7 @@
 
 #include "anydnn/elementwise.hpp"
 #include "common/choice.hpp"
+#include "common/prelude.hpp"
 
 namespace anydnn {
 namespace impl {
@@ -59,6 +60,8 @@ ElementwiseProblem make_reorder(const memory::desc& src, const memory::desc& dst
   p.epilogue.combine(algorithm::binary_sub, quantization_operand(p.attr, kZeroPoints | ANYDNN_ARG_SRC, p.src));
   p.epilogue.combine(algorithm::binary_mul, quantization_operand(p.attr, kScales | ANYDNN_ARG_SRC, p.src));
   finish(p);
+  expand_groups_first(p, ANYDNN_ARG_SRC, p.src);
+  expand_groups_first(p, ANYDNN_ARG_DST, p.dst);
   return p;
 }
 

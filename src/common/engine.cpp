@@ -76,7 +76,7 @@ std::string engine::get_device_name() const { return unwrap(*this, "engine").hom
 
 stream::stream(const engine& owner, flags /*stream_flags*/) {
   unwrap(owner, "engine");
-  *this = stream(std::make_shared<impl::Stream>(owner.object()));
+  *this = stream(impl::guarded([&] { return std::make_shared<impl::Stream>(owner.object()); }));
 }
 
 engine stream::get_engine() const { return engine(unwrap(*this, "stream").engine()); }

@@ -28,7 +28,10 @@ Step sum_step(const PostOp& op, const Tensor& dst) {
   const DataType type = op.sum_type == DataType::undef ? dst.type : op.sum_type;
   require(size_of(type) == size_of(dst.type), "a sum post-op reads dst as {}, whose size is not that of dst's {}", type,
           dst.type);
-  return {.kind = Step::Kind::sum, .alpha = op.alpha, .beta = op.beta, .operand = {ANYDNN_ARG_DST, dst.retyped(type)}};
+  return {.kind = Step::Kind::sum,
+          .alpha = op.alpha,
+          .beta = static_cast<float>(op.zero_point),
+          .operand = {ANYDNN_ARG_DST, dst.retyped(type)}};
 }
 
 Step binary_step(const PostOp& op, int index, const Tensor& dst) {

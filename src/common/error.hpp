@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <new>
 #include <string>
 #include <utility>
 
@@ -21,6 +22,18 @@ template <class... Args>
 template <class... Args>
 void require(bool condition, fmt::format_string<Args...> text, Args&&... args) {
   if (!condition) fail(anydnn_invalid_arguments, text, std::forward<Args>(args)...);
+}
+
+[[noreturn]] void fail_out_of_memory();
+
+// Runs the body of a public function, which throws only anydnn::error.
+template <class Body>
+auto guarded(Body body) {
+  try {
+    return body();
+  } catch (const std::bad_alloc&) {
+    fail_out_of_memory();
+  }
 }
 
 // The object behind a handle that the caller passed as `what`.

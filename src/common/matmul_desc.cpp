@@ -1,8 +1,10 @@
 // The primitive descriptors of the matrix products.
 #include <cmath>
+#include <utility>
 
 #include "common/choice.hpp"
 #include "common/matmul.hpp"
+#include "common/prelude.hpp"
 
 namespace anydnn {
 namespace impl {
@@ -54,30 +56,62 @@ MatmulProblem start(primitive::kind kind, const memory::desc& src, const memory:
   return p;
 }
 
-// Scales apply to complete sums, so they cannot vary along the depth.
-Operand scales(const Problem& p, int arg, const Tensor& factor, int depth_axis) {
-  const auto found = p.attr.quantization.find(arg);
-  if (found != p.attr.quantization.end() && (found->second.mask >> depth_axis & 1) != 0) {
-    fail(anydnn_unimplemented, "the mask of {} is {}; it must not have bit {}, that of K", argument_name(arg),
-         found->second.mask, depth_axis);
+struct Factor {
+  int id;
+  Tensor& tensor;
+  Operand& zero_point;
+  int depth_axis;
+};
+
+// Scales apply to complete sums, unless they vary along the depth.
+bool is_scaled_before(const Problem& p, const Factor& f) {
+  const auto found = p.attr.quantization.find(ANYDNN_ARG_ATTR_SCALES | f.id);
+  return found != p.attr.quantization.end() && (found->second.mask >> f.depth_axis & 1) != 0 &&
+         f.tensor.size(f.depth_axis) != 1;
+}
+
+// The type to which the factors are converted first. undef if kernels take them as they are.
+DataType common_type(const MatmulProblem& p, bool has_scales_in_sums) {
+  const DataType src = p.src.type;
+  const DataType weights = p.weights.type;
+  if (!is_integer(src) && size_of(weights) == 1) {
+    if (p.attr.fpmath_on_integers) return src;
+    fail(anydnn_unimplemented, "src is {} and weights are {}; converting them needs set_fpmath_mode's apply_to_int",
+         src, weights);
   }
-  return quantization_operand(p.attr, arg, factor);
+  if (src == DataType::f32 && size_of(weights) == 2) return src;
+  require_factors(p, weights);
+  return !has_scales_in_sums ? DataType::undef : src == DataType::f64 ? src : DataType::f32;
+}
+
+void quantize_factors(MatmulProblem& p) {
+  const std::array factors{Factor{ANYDNN_ARG_SRC, p.src, p.src_zero_point, p.column_axis()},
+                           Factor{ANYDNN_ARG_WEIGHTS, p.weights, p.weights_zero_point, p.row_axis()}};
+  const DataType type = common_type(p, is_scaled_before(p, factors[0]) || is_scaled_before(p, factors[1]));
+  for (const Factor& f : factors) {
+    f.zero_point = quantization_operand(p.attr, ANYDNN_ARG_ATTR_ZERO_POINTS | f.id, f.tensor);
+    Epilogue before;
+    if (type != DataType::undef) before.combine(algorithm::binary_sub, std::exchange(f.zero_point, {}));
+    (is_scaled_before(p, f) ? before : p.epilogue)
+        .combine(algorithm::binary_mul, quantization_operand(p.attr, ANYDNN_ARG_ATTR_SCALES | f.id, f.tensor));
+    if (type != DataType::undef && (type != f.tensor.type || !before.steps.empty()))
+      convert_first(p, f.id, f.tensor, type, before);
+    expand_groups_first(p, f.id, f.tensor);
+  }
 }
 
 MatmulProblem make_matmul(MatmulProblem p, const Tensor& bias) {
   check_shapes(p.src, p.weights, "weights", p.dst);
   require_batch_from(p.dst, {&p.src, &p.weights});
-  require_factors(p, p.weights.type);
+  p.require_quantization_among(kProductQuantization);
   for (Tensor* tensor : {&p.src, &p.weights, &p.dst}) {
     if (tensor->any && tensor->is_open()) *tensor = tensor->laid_out(row_major_order(tensor->rank()));
   }
-  p.src_zero_point = quantization_operand(p.attr, kSrcZeroPoints, p.src);
-  p.weights_zero_point = quantization_operand(p.attr, kWeightsZeroPoints, p.weights);
-  p.epilogue.combine(algorithm::binary_mul, scales(p, kSrcScales, p.src, p.column_axis()));
-  p.epilogue.combine(algorithm::binary_mul, scales(p, kWeightsScales, p.weights, p.row_axis()));
+  quantize_factors(p);
   if (bias) p.epilogue.combine(algorithm::binary_add, broadcast_operand(ANYDNN_ARG_BIAS, bias, p.dst, "bias"));
   p.epilogue.append_post_ops(p.attr.post_ops, p.dst);
   p.epilogue.append_dst_quantization(p.attr, p.dst);
+  expand_groups_first(p, ANYDNN_ARG_DST, p.dst);
   return p;
 }
 

@@ -14,7 +14,7 @@ std::shared_ptr<Memory> make_unbound(const memory::desc& descriptor, const engin
   unwrap(owner, "engine");
   require(!descriptor.tensor().any && !descriptor.tensor().is_open(),
           "a memory needs a layout and known sizes, but its descriptor is {}", descriptor.tensor());
-  auto result = std::make_shared<Memory>();
+  auto result = impl::guarded([] { return std::make_shared<Memory>(); });
   result->desc = descriptor;
   result->engine = owner.object();
   return result;
@@ -33,7 +33,7 @@ std::vector<std::byte> host_bytes(int64_t count) {
 void allocate(Memory& m) {
   m.device = &m.engine->home();
   const int64_t bytes = size_of(m);
-  m.storage = bytes == 0 ? nullptr : m.device->allocate(bytes);
+  m.storage = bytes == 0 ? nullptr : impl::guarded([&] { return m.device->allocate(bytes); });
   m.buffer = {m.storage.get(), 0};
   if (m.desc.tensor().is_padded()) m.device->write(m.buffer, host_bytes(bytes).data(), bytes);
 }
@@ -97,7 +97,7 @@ void* memory::map_bytes(int index) const {
   std::vector<std::byte> copy = host_bytes(size_of(m));
   m.device->read(m.buffer, copy.data(), size_of(m));
   const std::lock_guard lock(m.mutex);
-  return m.mappings.emplace_back(std::move(copy)).data();
+  return impl::guarded([&] { return m.mappings.emplace_back(std::move(copy)).data(); });
 }
 
 void memory::unmap_data(void* mapped, int index) const {

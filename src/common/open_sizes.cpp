@@ -35,6 +35,7 @@ primitive_desc describe_again(const Choice& open, const std::unordered_map<int, 
   primitive_attr attr;
   Attributes& state = *attr.object() = p.attr;
   state.scratchpad = scratchpad_mode::library;  // the user could not know its size
+  state.tuning = false;                         // an execution must not wait for the device
   for (int i = 0; i < std::ssize(state.post_ops.entries); ++i) {
     state.post_ops.entries[i].src1 = known[ANYDNN_ARG_ATTR_MULTIPLE_POST_OP(i) | ANYDNN_ARG_SRC_1].tensor();
     state.post_ops.entries[i].src2 = known[ANYDNN_ARG_ATTR_MULTIPLE_POST_OP(i) | ANYDNN_ARG_SRC_2].tensor();

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "common/binding.hpp"
+#include "common/profiler.hpp"
 #include "common/transfers.hpp"
 
 namespace anydnn {
@@ -22,6 +23,7 @@ class Primitive {
            to_string(*stream.engine()), to_string(*choice_.engine));
     }
     if (!compiled_->executable) return;
+    const ProfilerRange range(compiled_->label);
     const Binding binding(choice_, *compiled_, given);
     if (!choice_.engine->settings().log_profile || stream.home().is_capturing()) {
       place_and_run(binding, stream, *queue);
@@ -32,7 +34,7 @@ class Primitive {
     const Compiled& used = place_and_run(binding, stream, *queue);
     queue->wait();
     const double elapsed = now_ms() - start;
-    log_line("profile", fmt::format("{},{},{:.4f} ms", used.candidate.name, to_string(problem()), elapsed));
+    log_line("profile", fmt::format("{},{:.4f} ms", used.label, elapsed));
   }
 
  private:
@@ -69,8 +71,7 @@ class Primitive {
     const Memory* own = binding.scratchpad();
     const bool brought = own != nullptr && own->is_on(device);
     const Queue::Lease lease = queue.lease(brought ? 0 : used.candidate.scratch_bytes);
-    const Buffer scratch = brought ? own->buffer : lease.buffer();
-    args.set_scratch(scratch + static_cast<int64_t>(-device.position(scratch) % ScratchLedger::kAlignment));
+    args.set_scratch(device, brought ? own->buffer : lease.buffer());
     used.executable->run(args, queue);
     return used;
   }
@@ -82,12 +83,13 @@ class Primitive {
 }  // namespace impl
 
 primitive::primitive(const primitive_desc& descriptor)
-    : handle(std::make_shared<impl::Primitive>(impl::unwrap(descriptor, "primitive descriptor"))) {}
+    : handle(impl::guarded(
+          [&] { return std::make_shared<impl::Primitive>(impl::unwrap(descriptor, "primitive descriptor")); })) {}
 
 primitive::kind primitive::get_kind() const { return impl::unwrap(*this, "primitive").problem().kind; }
 
 void primitive::execute(const stream& queue, const std::unordered_map<int, memory>& args) const {
-  impl::unwrap(*this, "primitive").execute(impl::unwrap(queue, "stream"), args);
+  impl::guarded([&] { impl::unwrap(*this, "primitive").execute(impl::unwrap(queue, "stream"), args); });
 }
 
 }  // namespace anydnn

@@ -41,6 +41,21 @@ primitive_attr primitive_desc::get_primitive_attr() const {
   return attr;
 }
 
+memory::desc primitive_desc::query_md(query what, int index) const {
+  switch (what) {
+    case query::src_md: return src_desc(index);
+    case query::diff_src_md: return diff_src_desc(index);
+    case query::weights_md: return weights_desc(index);
+    case query::diff_weights_md: return diff_weights_desc(index);
+    case query::dst_md: return dst_desc(index);
+    case query::diff_dst_md: return diff_dst_desc(index);
+    case query::workspace_md: return workspace_desc();
+    case query::scratchpad_md: return scratchpad_desc();
+    case query::exec_arg_md: return arg_desc(index);
+    default: impl::fail(anydnn_invalid_arguments, "what query_md is asked for is not one of query");
+  }
+}
+
 memory::desc primitive_desc::arg_desc(int arg) const {
   const impl::Candidate& current = choice_of(*this).current();
   if (arg == ANYDNN_ARG_SCRATCHPAD && current.problem->attr.scratchpad == scratchpad_mode::user &&

@@ -15,18 +15,26 @@ void Problem::settle_layouts() {
 
 std::vector<Argument> Problem::arguments() const {
   std::vector<Argument> result = main_arguments();
-  for (const Operand* operand : operands()) {
-    const auto known =
-        std::find_if(result.begin(), result.end(), [&](const Argument& a) { return a.id == operand->arg; });
-    if (known != result.end()) {
+  const auto find = [&](int id) {
+    return std::find_if(result.begin(), result.end(), [&](const Argument& a) { return a.id == id; });
+  };
+  const auto add = [&](const Operand& operand, const Tensor& beside) {
+    if (const auto known = find(operand.arg); known != result.end()) {
       known->read = true;
-      continue;
+      return;
     }
-    result.push_back({.id = operand->arg,
-                      .tensor = operand->tensor,
+    result.push_back({.id = operand.arg,
+                      .tensor = operand.tensor,
                       .may_be_dst = true,
-                      .flat = operand->flat,
-                      .streamed = operand->is_streamed(dst)});
+                      .flat = operand.flat,
+                      .streamed = operand.is_streamed(beside)});
+  };
+  for (const Operand* operand : operands()) add(*operand, dst);
+  for (const Prelude& prelude : preludes) {
+    Argument& converted = *find(prelude.id);
+    converted.tensor = prelude.from;
+    converted.streamed = !converted.flat;
+    for (const Operand* operand : prelude.epilogue.operands()) add(*operand, prelude.to);
   }
   if (diff_bias) {
     result.push_back(output(ANYDNN_ARG_DIFF_BIAS, diff_bias));
@@ -80,6 +88,8 @@ void Problem::flow_backward() {
 
 void Problem::require_quantization_among(std::initializer_list<int> accepted) const {
   for (const auto& [arg, values] : attr.quantization) {
+    if (values.has_groups() && kind != primitive::kind::matmul && kind != primitive::kind::reorder)
+      fail(anydnn_unimplemented, "{} has groups, which only matmul and reorder take", argument_name(arg));
     if (std::find(accepted.begin(), accepted.end(), arg) != accepted.end()) continue;
     fail(anydnn_unimplemented, "the attributes set {}, but {} takes {}", argument_name(arg), to_string(kind),
          accepted.size() == 0 ? "no scales or zero points" : "only " + join(accepted, ", ", argument_name));
@@ -107,6 +117,11 @@ std::string to_string(const Problem& problem) {
   for (const std::string& part : {problem.details(), to_string(problem.epilogue)}) {
     if (!part.empty()) text += " " + part;
   }
+  const Attributes& attr = problem.attr;
+  if (attr.permits_tf32()) text += " tf32";
+  if (attr.split != Attributes().split)
+    text += fmt::format(" split:{}:{}", to_string(attr.split.kind), attr.split.count);
+  if (attr.scratchpad_limit != SIZE_MAX) text += fmt::format(" scratchpad:{}", attr.scratchpad_limit);
   return text;
 }
 

@@ -23,6 +23,14 @@ struct Alias {
   bool operator==(const Alias&) const = default;
 };
 
+// Implementations get argument `id` as `to` = epilogue(from), which the scratchpad holds. The user brings `from`.
+struct Prelude {
+  int id = 0;
+  Tensor from, to;
+  Epilogue epilogue;
+  bool operator==(const Prelude&) const = default;
+};
+
 struct Problem {
   primitive::kind kind = primitive::kind::undef;
   prop_kind prop = prop_kind::undef;
@@ -35,6 +43,8 @@ struct Problem {
   std::map<int, Alias> aliases;
   // Implementations ignore this: the ranking has a ChannelSumProblem follow each of them.
   Tensor diff_bias;
+  // Implementations never see these. They run before each of them, from the last to the first.
+  std::vector<Prelude> preludes;
   // Whether streamed arguments start at multiples of kVectorBytes. An execution that brings others has the problem
   // planned again without this promise.
   bool aligned = true;
@@ -102,6 +112,7 @@ const Tensor& given_tensor(const memory::desc& descriptor, const char* name, boo
 // The tensor `name` of a backward pass, which has the sizes of `like`, and its layout if it is `any`.
 Tensor given_like(const memory::desc& descriptor, const char* name, const Tensor& like, const char* like_name);
 
+// Tuning files know a problem by this text, so a change to it needs a migration there.
 std::string to_string(const Problem& problem);
 
 }  // namespace anydnn::impl

@@ -11,6 +11,8 @@ constexpr int kDstScales = ANYDNN_ARG_ATTR_SCALES | ANYDNN_ARG_DST;
 constexpr int kSrcZeroPoints = ANYDNN_ARG_ATTR_ZERO_POINTS | ANYDNN_ARG_SRC;
 constexpr int kWeightsZeroPoints = ANYDNN_ARG_ATTR_ZERO_POINTS | ANYDNN_ARG_WEIGHTS;
 constexpr int kDstZeroPoints = ANYDNN_ARG_ATTR_ZERO_POINTS | ANYDNN_ARG_DST;
+constexpr std::initializer_list<int> kProductQuantization{kSrcScales,     kWeightsScales,     kDstScales,
+                                                          kSrcZeroPoints, kWeightsZeroPoints, kDstZeroPoints};
 
 // A problem that sums (src - src_zero_point) * (weights - weights_zero_point).
 template <class Self>
@@ -43,8 +45,7 @@ inline void require_real_factors(const char* a_name, DataType a, const char* b_n
 
 // For those that may be.
 inline void require_factors(const Problem& p, DataType weights) {
-  p.require_quantization_among(
-      {kSrcScales, kWeightsScales, kDstScales, kSrcZeroPoints, kWeightsZeroPoints, kDstZeroPoints});
+  p.require_quantization_among(kProductQuantization);
   const bool integers = size_of(p.src.type) == 1 && size_of(weights) == 1;
   const bool reals = !is_integer(p.src.type) && weights == p.src.type;
   if (!integers && !reals) {

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "common/bias_gradient.hpp"
+#include "common/prelude.hpp"
 
 namespace anydnn::impl {
 namespace {
@@ -41,14 +42,21 @@ void ask(const Implementation& implementation, const Problem& problem, std::span
   const DeviceInfo& device = *targets[target].info;
   const std::string family = device.backend + ":" + implementation.name;
   const std::shared_ptr<Problem> own = problem.clone();
+  own->preludes.clear();
   std::string reason = own->adopt_algorithm(implementation.alg);
   if (reason.empty()) reason = objection(problem, device, family);
   Answer<Recipe> answer = reason.empty() ? implementation.plan(*own, device) : Decline{reason};
   own->settle_layouts();
   if (own->diff_bias && !answer.offers.empty()) add_bias_gradient(answer, *own, targets[target]);
+  std::shared_ptr<Problem> outer = own;
+  if (!problem.preludes.empty() && !answer.offers.empty()) {
+    add_preludes(answer, own, problem.preludes, targets[target]);
+    outer = own->clone();
+    outer->preludes = problem.preludes;
+  }
   if (answer.offers.empty()) return ranking.refusals.push_back({family, std::move(answer.reason)});
 
-  const double moving = target == 0 ? 0 : transfer_us(*own, *targets[0].info, device);
+  const double moving = target == 0 ? 0 : transfer_us(*outer, *targets[0].info, device);
   for (Offer<Recipe>& offer : answer.offers) {
     const std::string name = offer.variant.empty() ? family : family + ":" + offer.variant;
     const int64_t scratch = offer.scratch.bytes();
@@ -56,8 +64,8 @@ void ask(const Implementation& implementation, const Problem& problem, std::span
       ranking.refusals.push_back({name, fmt::format("it needs {} bytes of scratchpad; the limit is {}", scratch,
                                                     problem.attr.scratchpad_limit)});
     } else {
-      ranking.candidates.push_back(
-          {family, name, target, own, offer.us + moving, scratch, offer.needs_alignment, false, std::move(offer.plan)});
+      ranking.candidates.push_back({family, name, target, outer, offer.us + moving, moving, scratch,
+                                    offer.needs_alignment, false, std::move(offer.plan)});
     }
   }
 }
@@ -83,13 +91,11 @@ Ranking rank(const Problem& problem, std::span<const Target> targets, const std:
     }
   }
   std::vector<Candidate>& all = ranking.candidates;
-  const auto contains = [](const std::string& text, const std::string& part) {
-    return text.find(part) != std::string::npos;
-  };
-  const auto key = [&](const Candidate& c) { return std::pair(contains(c.family, "ref"), c.us); };
+  const auto key = [](const Candidate& c) { return std::pair(c.is_reference(), c.us); };
   std::stable_sort(all.begin(), all.end(), [&](const Candidate& a, const Candidate& b) { return key(a) < key(b); });
   for (Candidate& candidate : all) candidate.is_optimal = key(candidate) == key(all.front());
-  std::stable_partition(all.begin(), all.end(), [&](const Candidate& c) { return contains(c.name, preferred); });
+  std::stable_partition(all.begin(), all.end(),
+                        [&](const Candidate& c) { return c.name.find(preferred) != std::string::npos; });
   return ranking;
 }
 

@@ -22,10 +22,13 @@ struct Candidate {
   size_t target = 0;
   std::shared_ptr<const Problem> problem;  // with every layout decided
   double us = 0;
+  double transfer_us = 0;  // the part of `us` that is charged for moving the arguments
   int64_t scratch_bytes = 0;
   bool needs_alignment = false;
   bool is_optimal = false;
   Recipe recipe;  // empty if there is nothing to compute
+
+  bool is_reference() const { return family.find("ref") != std::string::npos; }
 };
 
 struct Refusal {

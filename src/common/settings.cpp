@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -44,6 +45,29 @@ Words choices(const char* name, const Words& valid) {
   return items;
 }
 
+// Empty if it is not set.
+std::string choice(const char* name, const Words& valid) {
+  const Words items = choices(name, valid);
+  require(items.size() <= 1, "{} has {} values; it takes one", name, items.size());
+  return items.empty() ? "" : items[0];
+}
+
+int64_t mebibytes(const char* name, int64_t otherwise) {
+  const std::string value = variable(name);
+  if (value.empty()) return otherwise;
+  int count = 0;
+  const auto [end, status] = std::from_chars(value.data(), value.data() + value.size(), count);
+  require(status == std::errc() && *end == '\0' && count > 0,
+          "{} is '{}'; it must be a whole number of MiB, from 1 to 2^31 - 1", name, value);
+  return int64_t{count} << 20;
+}
+
+std::string tuning_file(const std::string& cache_dir) {
+  std::string given = variable("ANYDNN_TUNE_FILE");
+  if (lower_case(given) == "off") return {};
+  return !given.empty() || cache_dir.empty() ? given : cache_dir + "/tuning.txt";
+}
+
 std::string cache_dir() {
   std::string given = variable("ANYDNN_CACHE_DIR");
   if (lower_case(given) == "off") return {};
@@ -61,12 +85,11 @@ Settings Settings::from_environment() {
   settings.device = lower_case(variable("ANYDNN_DEVICE"));
   settings.implementation = lower_case(variable("ANYDNN_IMPL"));
   settings.cache_dir = impl::cache_dir();
-
-  const Words isa = choices("ANYDNN_MAX_CPU_ISA", {"all", "avx512", "avx2", "neon", "scalar"});
-  require(isa.size() <= 1, "ANYDNN_MAX_CPU_ISA has {} values; it takes one", isa.size());
-  if (!isa.empty() && isa[0] != "all") settings.max_cpu_isa = isa[0];
-
-  choices("ANYDNN_TUNE", {"0", "1"});  // reserved: the choice is always by score
+  settings.cache_bytes = mebibytes("ANYDNN_CACHE_SIZE", settings.cache_bytes);
+  settings.tune = choice("ANYDNN_TUNE", {"0", "1"}) == "1";
+  settings.tuning_file = impl::tuning_file(settings.cache_dir);
+  const std::string isa = choice("ANYDNN_MAX_CPU_ISA", {"all", "avx512", "avx2", "neon", "scalar"});
+  if (isa != "all") settings.max_cpu_isa = isa;
 
   const Words topics = choices("ANYDNN_VERBOSE", {"none", "dispatch", "profile", "jit", "all", "0", "1", "2"});
   const bool all = contains(topics, "all") || contains(topics, "2");

@@ -1,6 +1,7 @@
 // The ANYDNN_* environment variables.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,9 @@ struct Settings {
   std::string device;                 // ANYDNN_DEVICE
   std::string implementation;         // ANYDNN_IMPL
   std::string cache_dir;              // ANYDNN_CACHE_DIR; empty: no disk cache
+  int64_t cache_bytes = 1 << 30;      // ANYDNN_CACHE_SIZE
+  bool tune = false;                  // ANYDNN_TUNE
+  std::string tuning_file;            // ANYDNN_TUNE_FILE; empty: winners are not kept
   std::string max_cpu_isa;            // ANYDNN_MAX_CPU_ISA; empty: no cap
   bool log_dispatch = false;          // ANYDNN_VERBOSE
   bool log_profile = false;

@@ -33,7 +33,8 @@ void Workers::run(const void* body, void (*call)(const void*, int64_t, int)) con
       }
     }
   };
-  tbb::parallel_for(0, count, work, tbb::static_partitioner());
+  // Isolated: the caller may hold a lock, and must not take up its own other tasks while it waits.
+  tbb::this_task_arena::isolate([&] { tbb::parallel_for(0, count, work, tbb::static_partitioner()); });
 }
 
 }  // namespace anydnn::impl::cpu

@@ -152,7 +152,7 @@ TEST_F(CudaCompiling, BinariesGoToTheDiskCache) {
   const memory::desc tensor({5, 7}, dt::s32, {11, 1});
   const OfflineEngine offline(kA100);
   const eltwise_forward made({offline.handle, prop_kind::forward, algorithm::eltwise_round, tensor, tensor});
-  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 2);  // the entry, and the locks
 }
 
 TEST_F(CudaCompiling, FailureCarriesTheLog) {

@@ -125,7 +125,7 @@ TEST_F(OclRuntime, BinariesGoToTheDiskCache) {
   impl::gpu::Source source("gpu/ocl/kernels/winograd_transforms.h");
   source.define("M", 4).generate("KERNEL(32) nothing(int unused) {}\n");
   build(cached.object()->home(), source, "nothing");
-  EXPECT_FALSE(std::filesystem::is_empty(folder.path()));
+  EXPECT_GT(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);  // the locks are one file
 }
 
 TEST_F(OclRuntime, EnginesComeAndGoOnSeveralThreads) {

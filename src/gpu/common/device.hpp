@@ -92,7 +92,9 @@ class Device : public impl::Device {
   virtual std::shared_ptr<const Program> load(const std::string& binary) = 0;
 
  private:
-  std::string read_or_compile(const std::string& key, const std::string& text, const std::string& file) const;
+  // It sets `loaded` if it compiles.
+  std::string read_or_compile(const std::string& key, const std::string& text, const std::string& file,
+                              std::shared_ptr<const Program>& loaded);
 
   Settings settings_;
   LruCache<std::string, std::shared_ptr<const Program>> programs_;

@@ -1,24 +1,59 @@
 #include "gpu/common/disk_cache.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
-#include <cstdint>
+#include <algorithm>
+#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
+#include <thread>
+#include <tuple>
+#include <vector>
 
 namespace anydnn::impl::gpu {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr uintmax_t kMaxEntryBytes = 64 << 20;
+constexpr int64_t kMaxEntryBytes = 64 << 20;
+constexpr size_t kDigits = 32;
 
 // An entry is this line, and then the binary.
 std::string header(const std::string& key, std::string_view binary) {
   return fmt::format("anydnn kernel {} {}\n", key, digest(binary));
+}
+
+// KEY.bin, or KEY.bin.XXXXXX if its writer has not finished or never did.
+bool is_entry(std::string_view name) {
+  if (name.find_first_not_of("0123456789abcdef") != kDigits) return false;
+  name.remove_prefix(kDigits);
+  return name == ".bin" || (name.starts_with(".bin.") && name.size() == 11);
+}
+
+std::string lock_file(const std::string& directory) {
+  make_private_folder(directory);
+  return fs::path(directory) / "kernels.lock";
+}
+
+void trim(const std::string& directory, int64_t capacity) {
+  std::vector<std::tuple<time_t, long, int64_t, fs::path>> entries;  // when it was used, its size and its name
+  int64_t total = 0;
+  std::error_code failure;
+  for (fs::directory_iterator each(directory, failure), end; each != end; each.increment(failure)) {
+    struct stat status {};
+    if (!is_entry(each->path().filename().string()) || lstat(each->path().c_str(), &status) != 0) continue;
+    entries.emplace_back(status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_size, each->path());
+    total += status.st_size;
+  }
+  std::sort(entries.begin(), entries.end());
+  for (const auto& [seconds, nanoseconds, size, path] : entries) {
+    if (total <= capacity) return;
+    fs::remove(path, failure);
+    total -= size;
+  }
 }
 
 }  // namespace
@@ -32,29 +67,36 @@ std::string digest(std::string_view bytes) {  // FNV-1a
 }
 
 std::optional<std::string> read_cached(const std::string& directory, const std::string& key) {
-  const fs::path path = fs::path(directory) / (key + ".bin");
-  std::error_code failure;
-  const uintmax_t size = fs::file_size(path, failure);
-  if (failure || size > kMaxEntryBytes) return std::nullopt;
-  std::string entry(size, '\0');
-  if (!std::ifstream(path, std::ios::binary).read(entry.data(), static_cast<std::streamsize>(size)))
-    return std::nullopt;
-  std::string binary = entry.substr(entry.find('\n') + 1);
-  if (!entry.starts_with(header(key, binary))) return std::nullopt;
+  const File file(fs::path(directory) / (key + ".bin"), O_RDONLY);
+  const std::optional<std::string> entry = file.is_private() ? file.read(kMaxEntryBytes) : std::nullopt;
+  if (!entry) return std::nullopt;
+  std::string binary = entry->substr(entry->find('\n') + 1);
+  if (!entry->starts_with(header(key, binary))) return std::nullopt;
+  futimens(file.descriptor(), nullptr);  // marks it as used
   return binary;
 }
 
-void write_cached(const std::string& directory, const std::string& key, const std::string& binary) {
-  std::error_code failure;
-  if (fs::create_directories(directory, failure)) fs::permissions(directory, fs::perms::owner_all, failure);
+void write_cached(const std::string& directory, const std::string& key, const std::string& binary, int64_t capacity) {
+  make_private_folder(directory);
+  const std::string entry = header(key, binary) + binary;
   const std::string path = fs::path(directory) / (key + ".bin");
   std::string temporary = path + ".XXXXXX";
-  const int file = mkstemp(temporary.data());
-  if (file < 0) return;
-  const std::string entry = header(key, binary) + binary;
-  const bool written = write(file, entry.data(), entry.size()) == std::ssize(entry);
-  const bool closed = close(file) == 0;
-  if (!written || !closed || std::rename(temporary.c_str(), path.c_str()) != 0) fs::remove(temporary, failure);
+  const File file(mkostemp(temporary.data(), O_CLOEXEC));
+  if (!file) return;
+  if (!file.append(entry, std::min(kMaxEntryBytes, capacity)) || std::rename(temporary.c_str(), path.c_str()) != 0)
+    std::remove(temporary.c_str());
+  trim(directory, capacity);
+}
+
+// Each key locks a byte of its own in one empty file.
+EntryLock::EntryLock(const std::string& directory, const std::string& key)
+    : file_(lock_file(directory), O_RDWR | O_CREAT | O_NOFOLLOW) {
+  struct flock byte {};
+  byte.l_type = F_WRLCK;
+  byte.l_start = std::stoll(key.substr(0, 15), nullptr, 16);
+  byte.l_len = 1;
+  for (int tries = 0; tries < 6000 && fcntl(file_.descriptor(), F_OFD_SETLK, &byte) != 0 && errno == EAGAIN; ++tries)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
 }
 
 }  // namespace anydnn::impl::gpu
