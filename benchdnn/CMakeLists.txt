@@ -2,8 +2,10 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp drivers/*.cpp)
 add_executable(benchdnn ${sources})
 target_include_directories(benchdnn PRIVATE .)
 target_link_libraries(benchdnn PRIVATE anydnn fmt::fmt TBB::tbb ${CMAKE_DL_LIBS})
-# The reference's inner loop is written for the vectoriser.
-set_source_files_properties(reference_conv.cpp reference_product.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fopenmp-simd")
+target_precompile_headers(benchdnn PRIVATE workload.hpp <algorithm> <cmath>)
+# The reference's inner loop is written for the vectoriser, which a sanitizer would hinder.
+set_source_files_properties(reference_conv.cpp reference_product.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                            COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fopenmp-simd;-fno-sanitize=all")
 
 # Headers only: the driver and the peers are opened at run time.
 if(ANYDNN_CUDA AND CUDAToolkit_FOUND)

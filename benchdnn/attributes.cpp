@@ -234,6 +234,9 @@ void Attributes::add_post_op(const PostOp& op, int index, anydnn::post_ops& chai
   if (op.kind == Kind::eltwise) {
     chain.append_eltwise(op.alg, op.alpha, op.beta);
   } else if (op.kind == Kind::sum) {
+    if (op.type != DataType::undef &&
+        anydnn::memory::data_type_size(op.type) != anydnn::memory::data_type_size(dst_.type))
+      raise<Unsupported>("a sum cannot read dst as a type of another size");
     chain.append_sum(op.alpha, static_cast<int32_t>(op.beta), op.type);
     if (op.alpha != 0) inputs_.push_back(dst_);  // with a scale of 0, dst stays poisoned
   } else if (op.kind == Kind::prelu) {

@@ -56,6 +56,12 @@ Option types_option(const char* name, const char* initial) {
           }};
 }
 
+Option tags_option(const char* name, const char* initial) {
+  return {name, initial, [](const std::string& value) {
+            for (const std::string& tag : split(value, ':')) check_tag(tag);
+          }};
+}
+
 Option integer_option(const char* name, const char* initial) {
   return {name, initial, [](const std::string& value) {
             if (parse_integer(value) < 0) raise("{} is negative", value);

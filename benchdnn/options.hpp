@@ -69,6 +69,7 @@ const std::vector<Driver>& drivers();
 // Options that several drivers have.
 Option direction_option(const char* initial);
 Option types_option(const char* name, const char* initial = "f32");
+Option tags_option(const char* name, const char* initial);
 Option integer_option(const char* name, const char* initial);
 Option flag_option(const char* name);
 // For a feature of oneDNN's that anyDNN lacks: a case that gives it any value is skipped.

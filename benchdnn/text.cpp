@@ -118,6 +118,19 @@ std::string expand_tag(const std::string& tag, int rank) {
   return spelt + digits;
 }
 
+void check_tag(const std::string& tag) {
+  const size_t letters = std::min(tag.find_first_of("0123456789"), tag.size());
+  const size_t rank = tag.find('x') != std::string::npos && tag != "x" ? ANYDNN_MAX_NDIMS : letters;
+  try {
+    if (tag != "undef") make_desc(Dims(std::max<size_t>(rank, 1), 1), DataType::f32, tag);
+  } catch (const anydnn::error&) {
+#define BENCHDNN_NAME(name) #name,
+#define BENCHDNN_ALIAS(name, meaning) #name,
+    const Words known{"any", "abx", "axb", ANYDNN_FORMAT_TAG_ALIASES(BENCHDNN_ALIAS) ANYDNN_FORMAT_TAGS(BENCHDNN_NAME)};
+    raise("'{}' is not a format tag. The nearest is '{}'", tag, nearest(tag, known));
+  }
+}
+
 anydnn::memory::desc make_desc(const Dims& dims, DataType type, const std::string& tag, const std::string& strides) {
   if (!strides.empty()) return {dims, type, parse_dims(strides)};
   return anydnn::memory::desc::from_tag(dims, type, expand_tag(tag, static_cast<int>(dims.size())));

@@ -50,6 +50,8 @@ size_t parse_choice(const std::string& text, const Words& valid);
 
 // "abx", "axb" and "aBx16b" spelt out for a rank. Other tags stay as they are.
 std::string expand_tag(const std::string& tag, int rank);
+// Fails unless it is a tag of some rank.
+void check_tag(const std::string& tag);
 // From `strides` if that is not empty, and else from the tag.
 anydnn::memory::desc make_desc(const Dims& dims, DataType type, const std::string& tag,
                                const std::string& strides = {});

@@ -6,6 +6,7 @@ set_target_properties(anydnn_objects PROPERTIES
                       POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(anydnn_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 set(dependencies fmt::fmt TBB::tbb ${CMAKE_DL_LIBS})
+target_precompile_headers(anydnn_objects PRIVATE common/implementation.hpp <cmath> <optional>)
 add_subdirectory(cpu)
 
 # A GPU backend is the sources in its folder and the device code in that folder's kernels/.

@@ -52,6 +52,7 @@ TEST_F(Benchdnn, BadInputIsNamedWithItsPlace) {
   EXPECT_THAT(bench("--conv --batch=loop"), exits(1, "include itself"));
   EXPECT_THAT(bench("--conv --batch=absent"), exits(1, "cannot find the batch file 'absent'"));
   EXPECT_THAT(bench("--conv --dt=f17"), exits(1, "--dt: 'f17' is not one of.*nearest is 'f16'"));
+  EXPECT_THAT(bench("--conv --stag=nhwv"), exits(1, "--stag: 'nhwv' is not a format tag.*nearest is 'nhwc'"));
   EXPECT_THAT(bench("--conv ic3ih8kh3"), exits(1, "ic3ih8kh3: 'oc' is missing"));
   EXPECT_THAT(bench("--conv ic3ih4oc3kh3dh1sh2"), exits(1, "window spans 5"));
   EXPECT_THAT(bench("--engine=cpu:7 --eltwise 3"), exits(1, "index is 7"));
@@ -59,8 +60,8 @@ TEST_F(Benchdnn, BadInputIsNamedWithItsPlace) {
 
 TEST_F(Benchdnn, StatusesAddUpInTheSummary) {
   EXPECT_THAT(
-      bench("--eltwise --dt=f32,s4 17 --dt=f32 --alg=linear 17 --alg=clip --alpha=1 17 --conv --dt=f64 --alg=wino "
-            "ic1oc1iw1kw1"),
+      bench("--eltwise --dt=f32,s4 17 --dt=f32 --alg=linear 17 --matmul 2x3:4x5 --dt=f32:f16:f32 "
+            "--attr-scratchpad-limit=0 2x3:3x5"),
       exits(1, "tests:5 passed:1 skipped:1 mistrusted:1 unimplemented:1 invalid_arguments:1 failed:2 listed:0"));
   EXPECT_THAT(bench("--eltwise --impl=absent 17"), exits(0, "SKIPPED"));
 }
@@ -69,6 +70,8 @@ TEST_F(Benchdnn, WhatTheLibraryLacksIsASkipWithItsReason) {
   for (const auto& [arguments, reason] : {std::pair("--conv --dt=f8_e4m3 ic1oc1iw1kw1", "f8_e4m3"),
                                           {"--conv --dt=f32:f16:f32 ic1oc1iw1kw1", "weights are f16"},
                                           {"--conv --attr-scales=attr_post_op_dw_wei:per_oc ic1oc1iw1kw1", "depthwise"},
+                                          {"--conv --alg=wino ic8oc8ih9kh5", "cpu:winograd.*must be 3x3"},
+                                          {"--eltwise --alg=clip --alpha=1 17", "lower bound"},
                                           {"--conv ic1oc1iw4294967311kw3", "limit"},
                                           {"--matmul --encoding=csr+0.9:: 2x3:3x4", "sparse"},
                                           {"--matmul --attr-scales=dst:mx:e8m0:1x32 2x3:3x32", "computes"}}) {

@@ -39,6 +39,14 @@ TEST(Descriptor, EveryTagIsWellFormed) {
   }
 }
 
+TEST(Descriptor, TagsMayNameTheDimensionsOfWeightsOrImages) {
+  const auto spelt = [](const char* text) { return memory::desc::from_tag({2, 16, 6, 3, 2}, dt::f32, text); };
+  EXPECT_EQ(spelt("gOIhw2i4o2i"), spelt("aBCde2c4b2c"));
+  EXPECT_EQ(spelt("OdhwI16o4i"), spelt("AcdeB16a4b"));
+  EXPECT_EQ(spelt("dhwnC24c"), spelt("cdeaB24b"));
+  EXPECT_TRUE(fails([&] { spelt("gOIhz4o"); }, anydnn_invalid_arguments, {"gOIhz4o"}));
+}
+
 TEST(Descriptor, SizeCoversGapsAndIsZeroWithoutElements) {
   EXPECT_EQ(desc({3, 5}, dt::f32, {8, 1}).get_size(), 96U);
   EXPECT_EQ(desc({0, 5}, dt::f32, tag::ab).get_size(), 0U);

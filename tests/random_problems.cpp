@@ -161,7 +161,8 @@ class Generator {
     const Text tag = layout();
     const int batch = between(1, 5);
     const Text options = line({pass(direction), "--stag=" + tag, "--dtag=" + pick({tag, tag, tag, layout()}),
-                               "--wtag=" + pick({"any", "any", "any", "abx"})});
+                               "--wtag=" + pick({"any", "any", "any", "abx"}),
+                               is_transposed ? "" : "--alg=" + pick({"direct", "auto"})});
     const Text pixels = window(false, is_transposed);
     // The references of the gradients are the slower ones.
     while ((direction != "FWD_I" || is_transposed) && window_products_ * batch * groups * ic * oc > 1e7 &&

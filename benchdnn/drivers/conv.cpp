@@ -58,12 +58,27 @@ class Conv final : public Workload {
   }
 
   anydnn::primitive_desc describe(const anydnn::engine& engine, const anydnn::primitive_attr& attr) const override {
+    const bool is_winograd = kind_ != GeometryKind::ip && parse_alg(problem_["alg"]) == algorithm::convolution_winograd;
+    if (is_winograd && g_.spatial == 3) raise<Unsupported>("no Winograd kernel takes 3 spatial dimensions");
+    try {
+      return describe_pass(engine, is_winograd, attr);
+    } catch (const anydnn::error& refusal) {
+      if (!is_winograd || refusal.status != anydnn_unimplemented) throw;
+      std::string reason = "this pass has none on this engine";
+      for (const std::string& line : split(refusal.what(), '\n')) {
+        if (line.find(":winograd") < line.find(": ")) reason = line.substr(2);
+      }
+      raise<Unsupported>("no Winograd kernel takes it: {}", reason);
+    }
+  }
+
+  anydnn::primitive_desc describe_pass(const anydnn::engine& engine, bool is_winograd,
+                                       const anydnn::primitive_attr& attr) const {
     using namespace anydnn;
     if (kind_ == GeometryKind::conv)
       return describe_windowed<convolution_forward, convolution_backward_data, convolution_backward_weights>(
           engine, parse_alg(problem_["alg"]), attr);
     if (kind_ == GeometryKind::deconv) {
-      const bool is_winograd = parse_alg(problem_["alg"]) == algorithm::convolution_winograd;
       return describe_windowed<deconvolution_forward, deconvolution_backward_data, deconvolution_backward_weights>(
           engine, is_winograd ? algorithm::deconvolution_winograd : algorithm::deconvolution_direct, attr);
     }
@@ -204,8 +219,9 @@ class Conv final : public Workload {
 };
 
 std::vector<Option> shared_options() {
-  return {direction_option("FWD_B"), types_option("dt"), types_option("bia-dt", "undef"), {"stag", "any"},
-          {"wtag", "any"},           {"dtag", "any"},    integer_option("mb", "0")};
+  return {direction_option("FWD_B"),  types_option("dt"),         types_option("bia-dt", "undef"),
+          tags_option("stag", "any"), tags_option("wtag", "any"), tags_option("dtag", "any"),
+          integer_option("mb", "0")};
 }
 
 }  // namespace

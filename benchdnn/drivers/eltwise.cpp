@@ -87,6 +87,12 @@ class Eltwise final : public Workload {
         alg_(parse_eltwise(problem["alg"])),
         alpha_(parse_real(problem["alpha"])),
         beta_(parse_real(problem["beta"])) {
+    // oneDNN's files try every algorithm with every alpha and beta, and count on this.
+    try {
+      anydnn::post_ops().append_eltwise(alg_, alpha_, beta_);
+    } catch (const anydnn::error& meaningless) {
+      raise<Unsupported>("{}", meaningless.what());
+    }
     dst.dims = parse_shape(problem);
     dst.type = parse_type(problem["dt"]);
     inputs = {{.arg = ANYDNN_ARG_SRC, .dims = dst.dims, .type = dst.type, .scale = 3}};
@@ -141,7 +147,7 @@ Driver eltwise_driver() {
   return {"eltwise",
           {direction_option("FWD_D"),
            types_option("dt"),
-           {"tag", "abx"},
+           tags_option("tag", "abx"),
            {"alg", "relu", parse_eltwise},
            {"alpha", "0", parse_real},
            {"beta", "0", parse_real},

@@ -51,7 +51,11 @@ HostTensor Product::sums(const Matrix& a, const Matrix& b) const {
 }
 
 std::vector<Option> product_options() {
-  return {types_option("dt"), {"stag", "any"}, {"wtag", "any"}, {"dtag", "any"}, {"strides", ""}};
+  return {types_option("dt"),
+          tags_option("stag", "any"),
+          tags_option("wtag", "any"),
+          tags_option("dtag", "any"),
+          {"strides", ""}};
 }
 
 namespace {

@@ -290,7 +290,7 @@ class Normalization final : public Workload {
 std::vector<Option> shared_options() {
   return {direction_option("FWD_D"),
           types_option("dt"),
-          {"tag", "abx"},
+          tags_option("tag", "abx"),
           {"flags", "", parse_flags},
           flag_option("inplace")};
 }
@@ -305,7 +305,7 @@ Driver bnorm_driver() {
 
 Driver lnorm_driver() {
   std::vector<Option> options = shared_options();
-  options.insert(options.end(), {{"stat_tag", "any"}, types_option("ss_dt")});
+  options.insert(options.end(), {tags_option("stat_tag", "any"), types_option("ss_dt")});
   return {"lnorm", options, make_workload<Normalization, false>};
 }
 

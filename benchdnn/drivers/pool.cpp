@@ -157,7 +157,7 @@ Driver pool_driver() {
   return {"pool",
           {direction_option("FWD_D"),
            types_option("dt"),
-           {"tag", "abx"},
+           tags_option("tag", "abx"),
            {"alg", "max", parse_alg},
            integer_option("mb", "0")},
           make_workload<Pool>};

@@ -46,7 +46,7 @@ struct ANYDNN_API memory : handle<impl::Memory> {
     desc(const dims& sizes, data_type type, format_tag tag, bool allow_empty = false);
     /// Strides count elements. No strides at all mean row-major.
     desc(const dims& sizes, data_type type, const dims& strides, bool allow_empty = false);
-    /// From the name of a format_tag, or any well-formed spelling such as "aBcd24b".
+    /// From the name of a format_tag, or any well-formed spelling such as "aBcd24b" or "gOIhw2i4o2i".
     static desc from_tag(const dims& sizes, data_type type, std::string_view tag);
 
     /// The part that has these sizes and starts at these offsets. It is used with the pointer of the whole.

@@ -109,7 +109,7 @@ std::string to_string(const Tensor& tensor);
 
 // The spelling of a tag: "acdb" for format_tag::nhwc, and for the name "nhwc".
 std::string_view spelling_of(memory::format_tag tag);
-std::string_view spelling_of(std::string_view name);
+std::string spelling_of(std::string_view name);
 
 // The views of memory::desc.
 Tensor slice(const Tensor& whole, const Dims& sizes, const Dims& offsets);

@@ -3,6 +3,7 @@
 #include <array>
 #include <charconv>
 
+#include "common/settings.hpp"
 #include "common/tensor.hpp"
 
 namespace anydnn::impl {
@@ -15,13 +16,24 @@ std::string_view spelling_of(memory::format_tag tag) {
   return kSpellings[index];
 }
 
-std::string_view spelling_of(std::string_view name) {
+std::string spelling_of(std::string_view name) {
 #define ANYDNN_ALIAS(alias, meaning) std::pair<std::string_view, std::string_view>(#alias, #meaning),
   static constexpr std::array kAliases{ANYDNN_FORMAT_TAG_ALIASES(ANYDNN_ALIAS)};
   for (const auto& [alias, meaning] : kAliases) {
-    if (alias == name) return meaning;
+    if (alias == name) return std::string(meaning);
   }
-  return name;
+  // oneDNN has hundreds more, which name the dimensions of weights or of images in the same way.
+  const std::string small = lower_case(std::string(name));
+  const auto has = [&](char letter) { return small.find(letter) != std::string::npos; };
+  std::string axes = has('o') ? "goidhw" : has('n') ? "ncdhw" : "";
+  std::erase_if(axes, [&](char letter) { return !has(letter); });
+  std::string spelling(name);
+  if (small.find_first_not_of(axes + "0123456789") != std::string::npos) return spelling;
+  for (size_t i = 0; i < small.size(); ++i) {
+    if (const size_t axis = axes.find(small[i]); axis != std::string::npos)
+      spelling[i] = static_cast<char>((name[i] == small[i] ? 'a' : 'A') + axis);
+  }
+  return spelling;
 }
 
 Tensor Tensor::tagged(const Dims& sizes, DataType type, std::string_view tag) {
