@@ -1,6 +1,5 @@
 // benchdnn checks and times anyDNN's primitives. docs/benchdnn.md is its manual.
 #include <algorithm>
-#include <utility>
 
 #include "interpreter.hpp"
 #include "runner.hpp"
@@ -33,7 +32,10 @@ void print_help() {
     std::string line = fmt::format("  --{:<8}", driver.name);
     for (const bench::Option& option : driver.options) {
       if (option.lacking != nullptr) continue;
-      if (line.size() > 90) fmt::print("{}\n", std::exchange(line, std::string(12, ' ')));
+      if (line.size() > 90) {
+        fmt::print("{}\n", line);
+        line.assign(12, ' ');
+      }
       line += fmt::format(" --{}={}", option.name, option.initial);
     }
     fmt::print("{}\n", line);

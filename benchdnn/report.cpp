@@ -65,7 +65,8 @@ void Report::add(const Globals& globals, const Case& problem, const Outcome& out
 void Report::write_csv(const std::string& path, const Case& problem, const Outcome& o) {
   if (path != csv_path_) {
     csv_ = std::ofstream(csv_path_ = path);
-    csv_ << "driver,options,problem,status,impl,us,peer_us,ratio,gflops,score_us,scratchpad_bytes,peer,unfused_us\n";
+    csv_ << "driver,options,problem,status,impl,us,peer_us,ratio,gflops,score_us,scratchpad_bytes,peer,unfused_us,min_"
+            "bytes\n";
   }
   Words options = problem.words();
   options = Words(options.begin() + 1, options.end() - 1);
@@ -74,7 +75,7 @@ void Report::write_csv(const std::string& path, const Case& problem, const Outco
   csv_ << join({problem.driver->name, csv_text(join(options, " ")), csv_text(problem.descriptor), to_string(o.status),
                 csv_text(o.impl), csv_number(o.us), csv_number(o.peer_us), csv_number(o.peer_us * per_us),
                 csv_number(o.flops * per_us / 1e3), csv_number(o.score_us), std::to_string(o.scratchpad_bytes),
-                csv_text(o.peer), csv_number(o.unfused_us)},
+                csv_text(o.peer), csv_number(o.unfused_us), csv_number(o.min_bytes)},
                ",")
        << std::endl;
   if (!csv_) raise("cannot write the CSV file '{}'", path);

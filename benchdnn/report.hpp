@@ -28,7 +28,8 @@ struct Outcome {
   double score_us = 0;
   size_t scratchpad_bytes = 0;
   double flops = 0;
-  double us = 0;  // 0 if it was not timed
+  double min_bytes = 0;  // that a timed execution must move
+  double us = 0;         // 0 if it was not timed
   double peer_us = 0;
   double unfused_us = 0;
   std::string peer = {};  // its name, or why there is none

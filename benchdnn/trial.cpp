@@ -203,6 +203,7 @@ void Trial::measure(const anydnn::primitive& primitive, const Arguments& argumen
   }
   const std::vector<double> times = race(watches, globals_);
   outcome.us = times[0];
+  outcome.min_bytes = bytes;
   outcome.peer = peer.name;
   if (unfused.stopwatch && agrees(unfused, outcome)) outcome.unfused_us = times.back();
   if (peer.stopwatch && agrees(peer, outcome)) outcome.peer_us = times[1];

@@ -50,4 +50,10 @@ endforeach()
 # cmake --install and cpack write their lists into the build folder.
 set_tests_properties(package/installed package/tarball package/deb PROPERTIES RESOURCE_LOCK manifest)
 
+find_program(ANYDNN_PYTHON python3 HINTS ${PROJECT_SOURCE_DIR}/build/venv/bin NO_CACHE)
+if(ANYDNN_PYTHON)
+  add_test(NAME benchmark_script COMMAND ${ANYDNN_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/benchmark_test.py $<TARGET_FILE:benchdnn>)
+  set_tests_properties(benchmark_script PROPERTIES SKIP_RETURN_CODE 77)
+endif()
+
 add_subdirectory(fuzz)
