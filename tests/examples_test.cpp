@@ -145,6 +145,8 @@ TEST_F(Examples, ResNetExplainsBadFiles) {
   EXPECT_THAT(run("resnet", "other photo.ppm"), exits(1, "no 4-dimensional tensor 'conv1.weight'"));
   EXPECT_THAT(run("resnet", "photo.ppm photo.ppm"), exits(1, "not a safetensors file"));
   EXPECT_THAT(run("resnet", "weights weights"), exits(1, "JPEG or PNG"));
+  write("labels", R"({"id2label": {"first": "cat"}})");
+  EXPECT_THAT(run("resnet", "weights photo.ppm --labels=labels"), exits(1, "labels: label 'first' must map"));
   EXPECT_THAT(run("resnet", "weights photo.ppm --mb=0"), exits(2, "--mb is '0'"));
 }
 

@@ -1,7 +1,8 @@
-// What oneDNN programs rely on. With the names changed back, this file also compiles against oneDNN 3.
+// What oneDNN programs rely on. With the names changed back, these tests also pass on oneDNN 3.13.
 #include <gmock/gmock.h>
 
 #include <anydnn/anydnn.hpp>
+#include <limits>
 #include <type_traits>
 
 namespace {
@@ -18,7 +19,7 @@ static_assert(ANYDNN_ARG_SRC == ANYDNN_ARG_SRC_0 && ANYDNN_ARG_FROM == ANYDNN_AR
               ANYDNN_ARG_TO == ANYDNN_ARG_DST);
 static_assert(ANYDNN_ARG_DIFF_SHIFT < ANYDNN_ARG_ATTR_SCALES && ANYDNN_ARG_ATTR_SCALES < ANYDNN_ARG_ATTR_ZERO_POINTS &&
               2 * ANYDNN_ARG_ATTR_ZERO_POINTS <= ANYDNN_ARG_ATTR_MULTIPLE_POST_OP(0));
-static_assert(ANYDNN_RUNTIME_DIM_VAL == INT64_MIN);
+static_assert(ANYDNN_RUNTIME_DIM_VAL + std::numeric_limits<int64_t>::max() == -1);
 
 memory::desc plain(const memory::dims& dims, dt type = dt::f32) { return {dims, type, memory::dims()}; }
 
@@ -160,7 +161,7 @@ TEST_F(Porting, ErrorsHaveAStatusUnlessAnEmptyDescriptorIsAllowed) {
     return anydnn_success;
   };
   EXPECT_EQ(status_of(plain({4, 5})), anydnn_invalid_arguments);
-  EXPECT_EQ(status_of(plain({3, 5}, dt::s32)), anydnn_unimplemented);
+  EXPECT_EQ(status_of(plain({3, 5}, dt::s8)), anydnn_unimplemented);
 }
 
 TEST_F(Porting, CompressedWeightsHaveScalesInGroups) {

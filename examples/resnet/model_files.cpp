@@ -1,5 +1,6 @@
 #include "model_files.hpp"
 
+#include <charconv>
 #include <cstring>
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -76,9 +77,17 @@ std::map<size_t, std::string> read_labels(const std::string& path) {
   std::map<size_t, std::string> labels;
   const json config = json::parse(text, nullptr, false);
   if (config.is_object()) {
-    if (!config.contains("id2label")) throw std::runtime_error(path + " has no \"id2label\"");
-    for (const auto& [number, name] : config["id2label"].get<std::map<std::string, std::string>>())
-      labels[std::stoul(number)] = name;
+    const auto names = config.find("id2label");
+    if (names == config.end() || !names->is_object()) throw std::runtime_error(path + " has no object \"id2label\"");
+    for (const auto& [key, name] : names->get_ref<const json::object_t&>()) {
+      size_t number = 0;
+      const auto [end, failure] = std::from_chars(key.data(), key.data() + key.size(), number);
+      if (failure != std::errc() || end != key.data() + key.size() || !name.is_string()) {
+        throw std::runtime_error(
+            (std::ostringstream() << path << ": label '" << key << "' must map a class number to a string").str());
+      }
+      labels[number] = name;
+    }
     return labels;
   }
   std::istringstream lines(text);
