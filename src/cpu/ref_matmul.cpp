@@ -23,6 +23,7 @@ class RefMatmul : public Reference<RefMatmul, MatmulProblem> {
 
  private:
   double sum(const Args& args, const Index& at, int src_arg, const Tensor& weights, int weights_arg) const {
+    if (p_.depth() == 0) return 0;  // the factors may then have no buffers
     Index in_src = at;
     Index in_weights = at;
     int64_t& k = in_src[p_.column_axis()] = in_weights[p_.row_axis()] = 0;

@@ -120,6 +120,16 @@ TEST(CudaPlanning, ADualProductNeedsNoScratchpad) {
   }
 }
 
+TEST(CudaPlanning, MoreChannelsThanAGridHoldsAreDeclined) {
+  const OfflineEngine h100(kH100);
+  const memory::desc image({1, memory::dim{1} << 32, 2}, dt::f32, tag::abc);
+  const auto describe = [&] {
+    batch_normalization_forward::primitive_desc(h100.handle, prop_kind::forward_training, image, image, 1,
+                                                normalization_flags::none);
+  };
+  EXPECT_TRUE(fails(describe, anydnn_unimplemented, {"4294967296 channels", "2^31 - 1"}));
+}
+
 TEST(CudaPlanning, WhatNothingTakesListsEveryReason) {
   EXPECT_TRUE(fails([] { choice(kH100, with(kLayer, &ConvShape::type, dt::f64)); }, anydnn_unimplemented,
                     {"cuda:wgmma: only the CPU", "cuda:conv_direct"}));

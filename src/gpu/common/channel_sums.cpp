@@ -45,6 +45,7 @@ class BiasGradient {
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
     p.settle_layouts();
+    if (const std::string obstacle = obstacle_to_mapping(p.dst.elements()); !obstacle.empty()) return Decline{obstacle};
     ScratchLedger ledger;
     const Plan plan(as_normalization(p), device, ledger);
     return Offer<Plan>{plan, plan.us, ledger, {}, p.aligned};

@@ -4,6 +4,10 @@
 
 namespace anydnn::impl::gpu {
 
+std::string obstacle_to_mapping(int64_t channels) {
+  return channels > kMaxInt32 ? fmt::format("it has {} channels; the limit is 2^31 - 1", channels) : "";
+}
+
 ColumnMap map_channels(const Tensor& image, int64_t channels, int run, int threads, int sectors) {
   const int64_t runs = channels / run;
   const auto map_of = [&](int64_t lanes, int64_t places) {

@@ -14,6 +14,9 @@ using uindex_t = uint64_t;
 }  // namespace column_map
 using column_map::ColumnMap;
 
+// Why so many channels cannot be mapped, if they cannot.
+std::string obstacle_to_mapping(int64_t channels);
+
 // Columns of height 1 for `channels` of an image, in runs of `run`. Where channels are innermost, groups of at most
 // `threads` get the shape that leaves the fewest idle. Elsewhere a group takes one run. A group reads at least
 // `sectors` of memory from each pixel, if there are so many.

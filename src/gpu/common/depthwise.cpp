@@ -152,7 +152,7 @@ std::string DepthwisePass::obstacle() const {
     return fmt::format("a row of the filter has {} taps over {} pixels; the limits are {} and {}", window[2].taps,
                        window[2].extent(), kMostTapsInRow, kMostExtent);
   }
-  return {};
+  return obstacle_to_mapping(channels());
 }
 
 double DepthwiseTiling::us(const DeviceInfo& device) const {

@@ -33,7 +33,10 @@ class BatchNormalization {
     if (!given.is_batch()) return decline("it is a layer normalization");
     given.settle_layouts();
     const Problem p = with_flat_images(given);
-    Plan plan{ChannelPass(p, extent(p), 128, device)};
+    const Tensor whole = extent(p);
+    if (const std::string obstacle = obstacle_to_mapping(whole.axes[1].padded); !obstacle.empty())
+      return Decline{obstacle};
+    Plan plan{ChannelPass(p, whole, 128, device)};
     plan.pass.map.height = div_up(length_of(plan.pass.walk), plan.pass.map.places * plan.pass.at_once);
     ScratchLedger ledger;
     if (!p.has_global_stats || has_channel_gradients(p)) plan.sums.emplace(p, device, ledger);
