@@ -134,7 +134,8 @@ class Generator {
     if (between(0, 11) == 0) {
       return line({"--dt=" + pick({"u8:s8:s32", "s8:s8:s8", "u8:s8:u8", "s8:s8:f32"}),
                    "--attr-scales=" + pick({"", "src:common:0.5+wei:per_oc+dst:common:2"}),
-                   "--attr-zero-points=" + pick({"", "src:common:3+dst:common:1"})});
+                   "--attr-zero-points=" + pick({"", "src:common:3+dst:common:1"}),
+                   "--attr-split-k=any"});  // few kernels can split a sum of integers
     }
     const Text type = real_type();
     return line({fmt::format("--dt={0}:{0}:{1}", type, pick({type, type, type, "f32"})),
