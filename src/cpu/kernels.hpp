@@ -121,6 +121,7 @@ struct Windows {
   };
   Stream streams[3];
   int64_t stream_count;
+  int64_t rows_ahead;  // if not 0, `to` has gaps and so is no stream: each tile fetches its own part of later rows
 };
 
 // The gradient of a weighted sum's weights, channel by channel, for a line of windows and one line of pixels under it.

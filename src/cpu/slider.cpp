@@ -134,6 +134,7 @@ void Slider::find_streams(Windows& windows) const {
     }
   }
   if (finisher_.is_bypassed() && to.stride == to.columns) windows.streams[windows.stream_count++] = {to.row(kAhead), 1};
+  windows.rows_ahead = finisher_.is_bypassed() && to.stride != to.columns ? kAhead : 0;
 }
 
 void Slider::run_task(const Args& args, const Task& task, const Job& job, const Ending& ending) const {

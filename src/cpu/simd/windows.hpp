@@ -17,7 +17,30 @@ HWY_INLINE const float* prefetch(const float* first) {
   return first + kVectors * kLanes;
 }
 
-template <Reduction kReduction, int kWindows, int kVectors>
+// Adds a line of taps to windows that are one tap apart, and so loads each pixel once for all that cover it.
+template <int kTaps, int kWindows, int kVectors>
+HWY_INLINE void add_overlapping(const float* pixel, int64_t pixel_stride, const float* weights, int64_t weights_stride,
+                                Vector (&sums)[kWindows][kVectors]) {
+  UNROLL
+  for (int v = 0; v < kVectors; ++v) {
+    Vector taps[kTaps];
+    UNROLL
+    for (int x = 0; x < kWindows + kTaps - 1; ++x) {
+      if (x < kTaps) taps[x] = load(weights + x * weights_stride + v * kLanes);
+      Vector value = load(pixel + x * pixel_stride + v * kLanes);
+#if HWY_TARGET <= HWY_AVX2
+      asm("" : "+v"(value.raw));  // or else the compiler loads it again for each use
+#endif
+      UNROLL
+      for (int i = 0; i < kWindows; ++i) {
+        if (x >= i && x - i < kTaps) sums[i][v] = fma(value, taps[x - i], sums[i][v]);
+      }
+    }
+  }
+}
+
+// kOverlapping is the number of taps for add_overlapping, or 0.
+template <Reduction kReduction, int kWindows, int kVectors, int kOverlapping>
 HWY_INLINE void reduce_tile(const Windows& w, int64_t window, int64_t column) {
   constexpr bool kIsSum = kReduction == Reduction::weighted_sum || kReduction == Reduction::mean;
   const bool is_empty = w.line_count == 0 || w.taps == 0;
@@ -38,9 +61,16 @@ HWY_INLINE void reduce_tile(const Windows& w, int64_t window, int64_t column) {
     const float* next = stream->data + (window * w.to.columns + column * kWindows) * stream->pixels;
     for (int64_t left = stream->pixels; left > 0; --left) next = prefetch<kWindows * kVectors>(next);
   }
+  for (int i = 0; i < kWindows && w.rows_ahead != 0; ++i)
+    prefetch<kVectors>(w.to.row(window + i + w.rows_ahead) + column);
   for (const Windows::Line* line = w.lines; line != w.lines + w.line_count; ++line) {
     const float* pixel = line->pixels + w.offset + window * window_stride + column;
     const int64_t first = line->tap + w.first_tap;
+    if constexpr (kOverlapping > 0) {
+      add_overlapping<kOverlapping>(pixel, window_stride, w.weights + first * w.weights_stride + column,
+                                    w.weights_stride, results);
+      continue;
+    }
     for (int64_t tap = first; tap < first + w.taps; ++tap, pixel += w.tap_stride) {
       UNROLL
       for (int v = 0; v < kVectors; ++v) {
@@ -83,23 +113,31 @@ HWY_INLINE void reduce_tile(const Windows& w, int64_t window, int64_t column) {
 }
 
 // kWindows at a time for as long as they last, and returns the first that is left.
-template <Reduction kReduction, int kWindows, int kVectors>
+template <Reduction kReduction, int kWindows, int kVectors, int kOverlapping = 0>
 HWY_NOINLINE int64_t reduce_windows(const Windows& w, int64_t window) {
   for (; window + kWindows <= w.to.rows; window += kWindows) {
     int64_t column = 0;
     for (; column + (kVectors - 1) * kLanes < w.to.columns; column += kVectors * kLanes) {
-      reduce_tile<kReduction, kWindows, kVectors>(w, window, column);
+      reduce_tile<kReduction, kWindows, kVectors, kOverlapping>(w, window, column);
     }
-    for (; column < w.to.columns; column += kLanes) reduce_tile<kReduction, kWindows, 1>(w, window, column);
+    for (; column < w.to.columns; column += kLanes)
+      reduce_tile<kReduction, kWindows, 1, kOverlapping>(w, window, column);
   }
   return window;
 }
 
+inline int64_t sum_in_fours(const Windows& w) {
+  switch (w.tap_stride == w.window_stride ? w.taps : 0) {
+    case 3: return reduce_windows<Reduction::weighted_sum, 4, 2, 3>(w, 0);
+    case 5: return reduce_windows<Reduction::weighted_sum, 4, 2, 5>(w, 0);
+    case 7: return reduce_windows<Reduction::weighted_sum, 4, 2, 7>(w, 0);
+    default: return reduce_windows<Reduction::weighted_sum, 4, 2>(w, 0);
+  }
+}
+
 inline void reduce(Reduction reduction, const Windows& w) {
   switch (reduction) {
-    case Reduction::weighted_sum:
-      reduce_windows<Reduction::weighted_sum, 1, 4>(w, reduce_windows<Reduction::weighted_sum, 4, 2>(w, 0));
-      break;
+    case Reduction::weighted_sum: reduce_windows<Reduction::weighted_sum, 1, 4>(w, sum_in_fours(w)); break;
     case Reduction::mean: reduce_windows<Reduction::mean, 1, 4>(w, 0); break;
     case Reduction::maximum: reduce_windows<Reduction::maximum, 1, 4>(w, 0); break;
     case Reduction::maximum_and_winner: reduce_windows<Reduction::maximum_and_winner, 1, 4>(w, 0); break;
