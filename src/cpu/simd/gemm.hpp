@@ -4,7 +4,7 @@
 #include <cstring>
 #include <type_traits>
 
-#include "cpu/simd/vector.hpp"
+#include "cpu/simd/tile.hpp"
 
 ANYDNN_SIMD_BEGIN
 
@@ -90,23 +90,6 @@ HWY_INLINE Vector splat_word(const float* word) {
   return splat(value);
 }
 
-template <int kRows, int kVectors>
-struct Tile {
-  template <class Visit>
-  HWY_INLINE void for_each(Visit visit) {
-    UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      UNROLL
-      for (int v = 0; v < kVectors; ++v) visit(sums[r][v], r, v * kLanes);
-    }
-  }
-  Vector sums[kRows][kVectors];
-};
-
-#define ANYDNN_EACH_SUM(statement)                                                             \
-  tile.for_each([&](Vector & sum, [[maybe_unused]] int r, [[maybe_unused]] int64_t c) HWY_ATTR \
-                __attribute__((always_inline)) { statement; })
-
 // The kernel fetches a cache line of the next panel in each round of this many words.
 template <int kVectors>
 constexpr int64_t kRound = kVectors* kLanes > 16 ? 2 : 4;
@@ -176,8 +159,6 @@ HWY_NOINLINE void multiply_tile(const Product& p, int64_t first, const float* ah
   }
   ANYDNN_EACH_SUM(store(sum, to + r * stride + c));
 }
-
-#undef ANYDNN_EACH_SUM
 
 template <class Arithmetic, int kVectors = tile_vectors_of(Isa::ANYDNN_ISA)>
 void multiply(const Product& p) {

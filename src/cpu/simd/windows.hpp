@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "cpu/simd/vector.hpp"
+#include "cpu/simd/tile.hpp"
 
 ANYDNN_SIMD_BEGIN
 
@@ -44,13 +44,13 @@ template <Reduction kReduction, int kWindows, int kVectors, int kOverlapping>
 HWY_INLINE void reduce_tile(const Windows& w, int64_t window, int64_t column) {
   constexpr bool kIsSum = kReduction == Reduction::weighted_sum || kReduction == Reduction::mean;
   const bool is_empty = w.line_count == 0 || w.taps == 0;
-  Vector results[kWindows][kVectors];
+  Tile<kWindows, kVectors> tile;
   Vector winners[kWindows][kVectors];
   UNROLL
   for (int i = 0; i < kWindows; ++i) {
     UNROLL
     for (int v = 0; v < kVectors; ++v) {
-      results[i][v] = kIsSum ? zeros() : splat(is_empty ? w.if_empty : -HUGE_VALF);
+      tile.sums[i][v] = kIsSum ? zeros() : splat(is_empty ? w.if_empty : -HUGE_VALF);
       if (kReduction == Reduction::maximum_and_winner)
         winners[i][v] = splat(is_empty ? 0 : w.lines[0].tap + w.first_tap);
     }
@@ -68,7 +68,7 @@ HWY_INLINE void reduce_tile(const Windows& w, int64_t window, int64_t column) {
     const int64_t first = line->tap + w.first_tap;
     if constexpr (kOverlapping > 0) {
       add_overlapping<kOverlapping>(pixel, window_stride, w.weights + first * w.weights_stride + column,
-                                    w.weights_stride, results);
+                                    w.weights_stride, tile.sums);
       continue;
     }
     for (int64_t tap = first; tap < first + w.taps; ++tap, pixel += w.tap_stride) {
@@ -80,7 +80,7 @@ HWY_INLINE void reduce_tile(const Windows& w, int64_t window, int64_t column) {
         UNROLL
         for (int i = 0; i < kWindows; ++i) {
           const Vector x = load(pixel + i * window_stride + v * kLanes);
-          Vector& result = results[i][v];
+          Vector& result = tile.sums[i][v];
           if constexpr (kReduction == Reduction::weighted_sum) {
             result = fma(x, weight, result);
           } else if constexpr (kReduction == Reduction::mean) {
@@ -98,23 +98,24 @@ HWY_INLINE void reduce_tile(const Windows& w, int64_t window, int64_t column) {
     }
   }
 
-  const Ending ending = w.ending;
-  const Floats to = w.to;
-  UNROLL
-  for (int i = 0; i < kWindows; ++i) {
-    UNROLL
-    for (int v = 0; v < kVectors; ++v) {
-      const int64_t offset = (window + i) * to.stride + column + v * kLanes;
-      const Vector result = kReduction == Reduction::mean ? results[i][v] / splat(w.divisor) : results[i][v];
-      store(end(result, ending, offset, column + v * kLanes), to.data + offset);
-      if constexpr (kReduction == Reduction::maximum_and_winner) store(winners[i][v], w.winners + offset);
-    }
-  }
+  const Ending& e = w.ending;
+  const int64_t stride = w.to.stride;
+  const int64_t start = window * stride + column;
+  if (kReduction == Reduction::mean) ANYDNN_EACH_SUM(sum = sum / splat(w.divisor));
+  if (e.bias != nullptr) ANYDNN_EACH_SUM(sum = sum + load(e.bias + column + c));
+  if (e.addend != nullptr) ANYDNN_EACH_SUM(sum = exact_fma(e.scale, load(e.addend + start + r * stride + c), sum));
+  if (e.low != -HUGE_VALF) ANYDNN_EACH_SUM(sum = at_least(sum, splat(e.low)));
+  if (e.high != HUGE_VALF) ANYDNN_EACH_SUM(sum = at_most(sum, splat(e.high)));
+  ANYDNN_EACH_SUM(store(sum, w.to.data + start + r * stride + c));
+  if constexpr (kReduction == Reduction::maximum_and_winner)
+    ANYDNN_EACH_SUM((void)sum; store(winners[r][c / kLanes], w.winners + start + r * stride + c));
 }
 
 // kWindows at a time for as long as they last, and returns the first that is left.
 template <Reduction kReduction, int kWindows, int kVectors, int kOverlapping = 0>
-HWY_NOINLINE int64_t reduce_windows(const Windows& w, int64_t window) {
+HWY_NOINLINE int64_t reduce_windows(const Windows& given, int64_t window) {
+  if (window + kWindows > given.to.rows) return window;
+  const Windows w = given;  // which no store can change, so that what follows from it is computed once
   for (; window + kWindows <= w.to.rows; window += kWindows) {
     int64_t column = 0;
     for (; column + (kVectors - 1) * kLanes < w.to.columns; column += kVectors * kLanes) {
