@@ -146,12 +146,7 @@ HWY_NOINLINE void multiply_tile(const Product& p, int64_t first, const float* ah
       ANYDNN_EACH_SUM(sum = hn::ConvertTo(kFloats, hn::BitCast(kInts, sum)) * splat(e->factor));
       if (e->factors != nullptr) ANYDNN_EACH_SUM(sum = sum * load(e->factors + c));
     }
-    if (e->bias != nullptr) ANYDNN_EACH_SUM(sum = sum + load(e->bias + c));
-    if (e->addend != nullptr) {
-      ANYDNN_EACH_SUM(sum = exact_fma(e->scale, load(e->addend + first * stride + r * stride + c), sum));
-    }
-    ANYDNN_EACH_SUM(sum = at_least(sum, splat(e->low)));
-    if (e->high != HUGE_VALF) ANYDNN_EACH_SUM(sum = at_most(sum, splat(e->high)));
+    end_tile(tile, *e, first * stride, stride, 0);
     if constexpr (Arithmetic::kIsInteger) {
       if (e->divisor != 1) ANYDNN_EACH_SUM(sum = sum / splat(e->divisor));
       if (e->zero_point != 0) ANYDNN_EACH_SUM(sum = sum + splat(e->zero_point));

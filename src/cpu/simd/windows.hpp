@@ -98,14 +98,10 @@ HWY_INLINE void reduce_tile(const Windows& w, int64_t window, int64_t column) {
     }
   }
 
-  const Ending& e = w.ending;
   const int64_t stride = w.to.stride;
   const int64_t start = window * stride + column;
   if (kReduction == Reduction::mean) ANYDNN_EACH_SUM(sum = sum / splat(w.divisor));
-  if (e.bias != nullptr) ANYDNN_EACH_SUM(sum = sum + load(e.bias + column + c));
-  if (e.addend != nullptr) ANYDNN_EACH_SUM(sum = exact_fma(e.scale, load(e.addend + start + r * stride + c), sum));
-  if (e.low != -HUGE_VALF) ANYDNN_EACH_SUM(sum = at_least(sum, splat(e.low)));
-  if (e.high != HUGE_VALF) ANYDNN_EACH_SUM(sum = at_most(sum, splat(e.high)));
+  end_tile(tile, w.ending, start, stride, column);
   ANYDNN_EACH_SUM(store(sum, w.to.data + start + r * stride + c));
   if constexpr (kReduction == Reduction::maximum_and_winner)
     ANYDNN_EACH_SUM((void)sum; store(winners[r][c / kLanes], w.winners + start + r * stride + c));
