@@ -9,6 +9,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <map>
+#include <mutex>
 #include <thread>
 #include <tuple>
 #include <vector>
@@ -38,7 +40,8 @@ std::string lock_file(const std::string& directory) {
   return fs::path(directory) / "kernels.lock";
 }
 
-void trim(const std::string& directory, int64_t capacity) {
+// Gives the room that is then left.
+int64_t trim(const std::string& directory, int64_t capacity) {
   std::vector<std::tuple<time_t, long, int64_t, fs::path>> entries;  // when it was used, its size and its name
   int64_t total = 0;
   std::error_code failure;
@@ -50,10 +53,22 @@ void trim(const std::string& directory, int64_t capacity) {
   }
   std::sort(entries.begin(), entries.end());
   for (const auto& [seconds, nanoseconds, size, path] : entries) {
-    if (total <= capacity) return;
+    if (total <= capacity) break;
     fs::remove(path, failure);
     total -= size;
   }
+  return capacity - total;
+}
+
+// Listing a large folder takes as long as a compilation. So a process writes up to a 64th of the capacity unchecked, if
+// there was that much room when it last looked.
+void account_for(int64_t bytes, const std::string& directory, int64_t capacity) {
+  static std::mutex mutex;
+  static std::map<std::pair<std::string, int64_t>, int64_t> allowances;
+  const std::scoped_lock lock(mutex);
+  int64_t& allowance = allowances[{directory, capacity}];
+  allowance -= bytes;
+  if (allowance < 0) allowance = std::min(trim(directory, capacity), capacity / 64);
 }
 
 }  // namespace
@@ -85,7 +100,7 @@ void write_cached(const std::string& directory, const std::string& key, const st
   if (!file) return;
   if (!file.append(entry, std::min(kMaxEntryBytes, capacity)) || std::rename(temporary.c_str(), path.c_str()) != 0)
     std::remove(temporary.c_str());
-  trim(directory, capacity);
+  account_for(std::ssize(entry), directory, capacity);
 }
 
 // Each key locks a byte of its own in one empty file.
