@@ -47,7 +47,11 @@ const Compiled& Compiled::unaligned() const {
     problem->aligned = false;
     if (problem->attr.scratchpad == scratchpad_mode::user) problem->attr.scratchpad_limit = candidate.scratch_bytes;
     const Target target = target_of(device);
-    const Ranking ranking = rank(*problem, {&target, 1}, candidate.family);
+    Ranking ranking = rank(*problem, {&target, 1}, candidate.family);
+    if (ranking.candidates.empty()) {  // another kernel's slices may not fit the scratchpad that the user brought
+      problem->attr.split = Attributes().split;
+      ranking = rank(*problem, {&target, 1}, candidate.family);
+    }
     require_a_candidate(ranking, *problem);
     return std::make_unique<Compiled>(ranking.candidates.front(), device);
   });

@@ -185,6 +185,17 @@ TEST_F(CudaInterop, DependentLayersSeeEachOthersResults) {
   }
 }
 
+TEST_F(CudaInterop, WorkOfADestroyedStreamIsCompleteWhenMapped) {
+  const memory::desc layout({1 << 22}, dt::f32, tag::x);
+  const memory counts = make_memory(layout, eng, std::vector<float>(1 << 22));
+  const eltwise_forward add_one({eng, prop_kind::forward, algorithm::eltwise_linear, layout, layout, 1, 1});
+  {
+    const stream queue(eng);
+    for (int i = 0; i < 1000; ++i) add_one.execute(queue, {{ANYDNN_ARG_SRC, counts}, {ANYDNN_ARG_DST, counts}});
+  }
+  EXPECT_TRUE(values_of(counts) == std::vector<float>(1 << 22, 1000));
+}
+
 TEST_F(CudaInterop, EngineWorksAfterRunningOutOfMemory) {
   EXPECT_TRUE(fails([&] { memory({{1L << 45}, dt::u8, tag::x}, eng); }, anydnn_out_of_memory, {"CUDA"}));
   EXPECT_THAT(values_of(make_memory({{2}, dt::bf16, tag::x}, eng, {1, 2})), testing::ElementsAre(1, 2));

@@ -51,7 +51,10 @@ Queue::Queue(impl::Device& device, ContextPtr context, GraphScratch& graph_scrat
 
 Queue::~Queue() {
   const Housekeeping scope(*context_);
-  if (is_owned_) driver().cuStreamDestroy(stream_);
+  if (!is_owned_) return;
+  // Once the stream is destroyed, not even cuCtxSynchronize waits for its work.
+  driver().cuStreamSynchronize(stream_);
+  driver().cuStreamDestroy(stream_);
 }
 
 void Queue::wait() {
