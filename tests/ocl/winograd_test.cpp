@@ -40,6 +40,7 @@ TEST(WinogradPlan, ChoosesTheFormAndTheTileFromTheShape) {
   };
   EXPECT_THAT(layer(64, 224), StartsWith("ocl:winograd_fused:m4"));
   EXPECT_THAT(layer(256, 56), StartsWith("ocl:winograd_nonfused:m6"));
+  EXPECT_THAT(layer(512, 14), StartsWith("ocl:winograd_nonfused:m5"));
   EXPECT_THAT(layer(512, 7), StartsWith("ocl:winograd_nonfused:m4"));
   EXPECT_THAT(layer(512, 2), HasSubstr(":m2"));
 }
@@ -109,14 +110,16 @@ TEST(WinogradPlan, TransformedWeightsAreOpaqueAndNeedNoScratchpad) {
 using WinogradRun = OnOpenCl;
 
 TEST_F(WinogradRun, WeightsComeBackFromTheTransformAndFromACopyOfIt) {
-  const ScopedVariable form("ANYDNN_IMPL", "nonfused:m6");
-  const engine owner(engine::kind::gpu, 0);
-  const memory::desc opaque = describe_conv(owner, {.ic = 5, .oc = 7, .alg = kWinograd}).weights_desc();
-  const std::vector<float> values = pattern(opaque);
-  const memory transformed = make_memory(opaque, owner, values);
-  const memory copy(opaque, owner);
-  reorder(transformed, copy).execute(stream(owner), transformed, copy);
-  EXPECT_THAT(values_of(copy), testing::Pointwise(testing::FloatNear(1e-5), values));
+  for (const char* name : {"nonfused:m5", "nonfused:m6"}) {
+    const ScopedVariable form("ANYDNN_IMPL", name);
+    const engine owner(engine::kind::gpu, 0);
+    const memory::desc opaque = describe_conv(owner, {.ic = 5, .oc = 7, .alg = kWinograd}).weights_desc();
+    const std::vector<float> values = pattern(opaque);
+    const memory transformed = make_memory(opaque, owner, values);
+    const memory copy(opaque, owner);
+    reorder(transformed, copy).execute(stream(owner), transformed, copy);
+    EXPECT_THAT(values_of(copy), testing::Pointwise(testing::FloatNear(1e-5), values)) << name;
+  }
 }
 
 struct ErrorCase {
@@ -165,6 +168,7 @@ TEST_P(WinogradError, IsWithinItsBoundInTheL2Norm) {
 INSTANTIATE_TEST_SUITE_P(EachTile, WinogradError,
                          testing::Values(ErrorCase{"winograd_fused:m2", dt::f32, 1e-6},
                                          ErrorCase{"winograd_fused:m4", dt::f32, 3e-6},
+                                         ErrorCase{"winograd_nonfused:m5", dt::f32, 6e-6},
                                          ErrorCase{"winograd_nonfused:m6", dt::f32, 1e-5},
                                          ErrorCase{"winograd_nonfused:m6", dt::f16, 5e-4}));
 

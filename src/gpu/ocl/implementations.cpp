@@ -9,6 +9,7 @@
   ANYDNN_IMPL(winograd_fused_m6)      \
   ANYDNN_IMPL(winograd_nonfused_m2)   \
   ANYDNN_IMPL(winograd_nonfused_m4)   \
+  ANYDNN_IMPL(winograd_nonfused_m5)   \
   ANYDNN_IMPL(winograd_nonfused_m6)   \
   ANYDNN_IMPL(winograd_reorder)
 

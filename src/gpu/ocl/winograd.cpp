@@ -10,7 +10,7 @@ namespace {
 constexpr int kWidthAxis = 4;
 
 // The error grows with the root of the channels. Up to here it stays under 1e-5, relative and in the L2 norm.
-int64_t most_channels_in_f32(int m) { return m == 6 ? 384 : m == 4 ? 8192 : 65536; }
+int64_t most_channels_in_f32(int m) { return m == 6 ? 384 : m == 5 ? 2048 : m == 4 ? 8192 : 65536; }
 
 std::optional<Decline> check_shape(const ConvProblem& p) {
   if (!p.src.axes[2].implied || p.src.axes[3].implied) {

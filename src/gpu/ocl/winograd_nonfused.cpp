@@ -161,6 +161,7 @@ constexpr algorithm kWinograd = algorithm::convolution_winograd;
 
 Implementation winograd_nonfused_m2() { return describe<WinogradNonfused<2>>("winograd_nonfused:m2", kWinograd); }
 Implementation winograd_nonfused_m4() { return describe<WinogradNonfused<4>>("winograd_nonfused:m4", kWinograd); }
+Implementation winograd_nonfused_m5() { return describe<WinogradNonfused<5>>("winograd_nonfused:m5", kWinograd); }
 Implementation winograd_nonfused_m6() { return describe<WinogradNonfused<6>>("winograd_nonfused:m6", kWinograd); }
 
 }  // namespace anydnn::impl::ocl

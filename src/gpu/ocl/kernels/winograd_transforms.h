@@ -1,17 +1,19 @@
 // The transforms of F(M, 3), which makes M outputs from SPAN inputs with SPAN multiplications.
 //
-// They evaluate and interpolate polynomials at 0, at M / 2 pairs of points +-p, and at infinity, in that order.
+// They evaluate and interpolate polynomials at 0, at pairs of points +-p, and for an even M at infinity, in that order.
 // A pair shares its even and odd parts. The 1-D transforms work in place, on values that are `step` apart.
 
 #define SPAN (M + 2)
 #define POSITIONS (SPAN * SPAN)
-#define PAIRS (M / 2)
+#define PAIRS ((M + 1) / 2)
+#define HAS_INFINITY (M % 2 == 0)
 
 // For M = 4, the points 5/8 and 3/2 have half the error of the usual 1 and 2.
 FUNC float point(int pair) {
   const int i = pair % PAIRS;
   if (M == 2) return 1;
   if (M == 4) return i == 0 ? 0.625f : 1.5f;
+  if (M == 5) return i == 0 ? 0.625f : i == 1 ? 1.125f : 4;
   return i == 0 ? 0.5f : i == 1 ? 1 : 2;
 }
 
@@ -48,7 +50,7 @@ FUNC float norm_of_zero() { return -square(0) * (M > 2 ? -square(1) : 1) * (M > 
 FUNC void transform_input(float* d, int step) {
   float result[SPAN];
   result[0] = through_all_pairs(d, 2 * step);
-  result[SPAN - 1] = through_all_pairs(d + step, 2 * step);
+  if (HAS_INFINITY) result[SPAN - 1] = through_all_pairs(d + step, 2 * step);
   UNROLL
   for (int pair = 0; pair < PAIRS; ++pair) {
     const float even = through_other_pairs(d + 2 * step, 2 * step, pair);
@@ -72,14 +74,15 @@ FUNC void transform_filter(float* g, int step) {
     g[(2 * pair + 1) * step] = (even + point(pair) * g1) * (1 / norm_of_pair(pair));
     g[(2 * pair + 2) * step] = (even - point(pair) * g1) * (1 / norm_of_pair(pair));
   }
-  g[(SPAN - 1) * step] = g2;
+  if (HAS_INFINITY) g[(SPAN - 1) * step] = g2;
 }
 
 // Its inverse.
 FUNC void restore_filter(float* g, int step) {
+  const float even = (g[step] + g[2 * step]) * (norm_of_pair(0) / 2);
   g[0] *= norm_of_zero();
   g[step] = (g[step] - g[2 * step]) * (norm_of_pair(0) / (2 * point(0)));
-  g[2 * step] = g[(SPAN - 1) * step];
+  g[2 * step] = HAS_INFINITY ? g[(SPAN - 1) * step] : (even - g[0]) * (1 / square(0));
 }
 
 // SPAN values to M.
@@ -97,7 +100,7 @@ FUNC void transform_output(float* z, int step) {
     }
   }
   result[0] += z[0];
-  result[M - 1] += z[(SPAN - 1) * step];
+  if (HAS_INFINITY) result[M - 1] += z[(SPAN - 1) * step];
   UNROLL
   for (int i = 0; i < M; ++i) z[i * step] = result[i];
 }
