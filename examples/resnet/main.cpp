@@ -104,8 +104,8 @@ void classify(const Options& options) {
   constexpr double kBurstMs = 50;
   const double once = time_ms(network, 1);
   const double ms = once > kBurstMs ? once : time_ms(network, static_cast<int>(kBurstMs / once));
-  std::printf("%.3f ms for a batch of %ld in %s on %s (%s)\n", ms, batch, to_string(type),
-              eng.get_device_name().c_str(), eng.get_backend().c_str());
+  std::printf("%.3f ms for a batch of %ld in %s on %s (%s%s)\n", ms, batch, to_string(type),
+              eng.get_device_name().c_str(), eng.get_backend().c_str(), network.is_one_graph() ? ", as one graph" : "");
 }
 
 }  // namespace

@@ -89,6 +89,7 @@ Network::Network(const engine& engine, const Weights& weights, memory::data_type
       x = block(x, name(i), layer > 1 && i == 0 ? 2 : 1);
   }
   output_ = classify(average(x));
+  graph_ = as_graph(stream_, [&] { enqueue_steps(); });
 }
 
 // A channel's scale is the geometric mean of what its own range and the widest would give. A narrow channel then keeps
@@ -233,10 +234,12 @@ void Network::set_input(const std::vector<float>& photo) {
   stream_.wait();
 }
 
+void Network::enqueue_steps() const {
+  for (const auto& [step, arguments] : steps_) step.execute(stream_, arguments);
+}
+
 void Network::run(int times) {
-  for (int i = 0; i < times; ++i) {
-    for (const auto& [step, arguments] : steps_) step.execute(stream_, arguments);
-  }
+  for (int i = 0; i < times; ++i) graph_ ? graph_() : enqueue_steps();
   stream_.wait();
 }
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "graph.hpp"
 #include "model_files.hpp"
 
 namespace resnet {
@@ -23,6 +24,7 @@ class Network {
   void set_input(const std::vector<float>& photo);
   // Returns when the result is complete.
   void run(int times = 1);
+  bool is_one_graph() const { return static_cast<bool>(graph_); }
   // Runs an f32 network, and widens `ranges` to what it meets.
   void calibrate(Ranges& ranges);
   // Of the first image.
@@ -56,6 +58,7 @@ class Network {
   memory upload(const std::vector<float>& values);
   // Appends a step, and returns its dst, which it allocates unless the arguments have one.
   memory append(const anydnn::primitive_desc& descriptor, Arguments arguments);
+  void enqueue_steps() const;
 
   anydnn::engine engine_;
   anydnn::stream stream_;
@@ -65,6 +68,7 @@ class Network {
   Image input_;
   memory output_;
   std::vector<std::pair<anydnn::primitive, Arguments>> steps_;
+  Launch graph_;
 };
 
 }  // namespace resnet
