@@ -3,6 +3,7 @@
 #include <oneapi/tbb/info.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace bench {
 namespace {
@@ -42,6 +43,12 @@ int parse_jobs(const std::string& text) {
   return jobs > 0 ? static_cast<int>(jobs) : tbb::info::default_concurrency();
 }
 
+double parse_factor(const std::string& text) {
+  const double factor = text.empty() ? 0 : parse_real(text);
+  if (!text.empty() && (factor < 1 || std::isnan(factor))) raise("{} is not at least 1", text);
+  return factor;
+}
+
 // Runs `action`, and puts `context` before the message of any bad input that it meets.
 template <class Action>
 void within(const std::string& context, Action action) {
@@ -72,6 +79,7 @@ std::map<std::string, Interpreter::Setter> Interpreter::make_setters() {
       {"peer", flag(globals_.peer)},
       {"explain", flag(globals_.explain)},
       {"all-impls", flag(globals_.all_impls)},
+      {"within", [this](auto& v) { globals_.within = parse_factor(v); }},
       {"csv", [this](auto& v) { globals_.csv = v; }},
       {"dump", [this](auto& v) { globals_.dump = v; }},
       {"verbose", [this](auto& v) { globals_.verbosity = static_cast<int>(parse_integer(v)); }},

@@ -17,6 +17,7 @@ constexpr const char* kUsage = R"(usage: benchdnn [GLOBAL OPTION...] --DRIVER [O
   --dump=FOLDER          write the tensors of each failing case
   --explain              show each candidate's score, or its reason for declining
   --all-impls            run every candidate, not only the best
+  --within=FACTOR        with --all-impls, only those whose score is at most FACTOR times the first one's
   --impl=A,B             only implementations whose name contains A or B; --skip-impl: only the others
   --batch=FILE           read options and problems from a file
   --match=REGEX  --reset  --max-ms-per-prb=MS  --fix-times-per-prb=N  --repeats-per-prb=N  -v1

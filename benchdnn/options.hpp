@@ -18,6 +18,7 @@ struct Globals {
   bool peer = false;
   bool explain = false;
   bool all_impls = false;
+  double within = 0;  // of the first score, for all_impls; 0: any
   std::string csv;
   std::string dump;  // a folder for the tensors of failing cases
   double max_ms = 3000;

@@ -63,11 +63,12 @@ void run_implementations(const Globals& globals, const Case& problem, const Work
   if (globals.explain) explain(descriptor);
 
   std::optional<Trial> trial;
-  bool found = false;
+  std::optional<double> first_score;
   for (const anydnn::candidate& candidate : descriptor.candidates()) {
-    if (!candidate.reason.empty() || (found && !globals.all_impls)) break;
-    if (problem.filter.admits(candidate.name)) {
-      found = true;
+    if (!candidate.reason.empty() || (first_score && !globals.all_impls)) break;
+    const bool is_far = first_score && globals.within > 0 && candidate.score_us > globals.within * *first_score;
+    if (problem.filter.admits(candidate.name) && !is_far) {
+      if (!first_score) first_score = candidate.score_us;
       Outcome outcome{.impl = candidate.name,
                       .score_us = candidate.score_us,
                       .scratchpad_bytes = candidate.scratchpad_bytes,
@@ -86,7 +87,7 @@ void run_implementations(const Globals& globals, const Case& problem, const Work
     }
     descriptor.next_impl();
   }
-  if (!found)
+  if (!first_score)
     raise<Unsupported>("no implementation that takes it passes --{}", problem.filter.skips ? "skip-impl" : "impl");
 }
 

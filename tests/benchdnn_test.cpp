@@ -66,6 +66,12 @@ TEST_F(Benchdnn, StatusesAddUpInTheSummary) {
   EXPECT_THAT(bench("--eltwise --impl=absent 17"), exits(0, "SKIPPED"));
 }
 
+TEST_F(Benchdnn, WithinLeavesOutCandidatesOfFarScores) {
+  EXPECT_THAT(bench("--mode=I --all-impls --within=1e9 --softmax 64x1000"), exits(0, "tests:2 "));
+  EXPECT_THAT(bench("--mode=I --all-impls --within=1 --softmax 64x1000"), exits(0, "tests:1 "));
+  EXPECT_THAT(bench("--within=0.5"), exits(1, "--within: 0.5 is not at least 1"));
+}
+
 TEST_F(Benchdnn, WhatTheLibraryLacksIsASkipWithItsReason) {
   for (const auto& [arguments, reason] : {std::pair("--conv --dt=f8_e4m3 ic1oc1iw1kw1", "f8_e4m3"),
                                           {"--conv --dt=f32:f16:f32 ic1oc1iw1kw1", "weights are f16"},

@@ -34,8 +34,8 @@ class Benchmark(unittest.TestCase):
         page = (self.folder / "cuda.md").read_text()
         self.assertIn(r"| 3 | **1.000** | 0.25, a\|b | 1 | 10.0% | 20%, 1x1 |", page)
         self.assertIn("| win | a | 10.0 | 40.0 | 4.00 | 50% |  |", page)
-        self.assertIn(r"| a\|b | b | 10.0 | 2.5 | 0.25 | 80% |  |", page)
-        self.assertIn(r"| 2x2 | c | 5.0 |  |  | 20% | it is \<absent\> |", page)
+        self.assertIn(r"| a\|b | b | 10.0 | 2.50 | 0.25 | 80% |  |", page)
+        self.assertIn(r"| 2x2 | c | 5.00 |  |  | 20% | it is \<absent\> |", page)
         self.assertIn("H100 <b>$x$", ElementTree.parse(self.folder / "cuda.svg").getroot().itertext())
 
     def test_runs_a_suite(self):

@@ -11,6 +11,8 @@ class Suite:
     h100_tflops: float = 800  # of the units that it runs on; 0 if the operations of a direct sum are no floor
 
 
+WITHIN = 2  # --scores times the candidates whose score is within this factor of the best
+
 FUSED = "--conv --dir=FWD_I --attr-post-ops=relu"
 HALF = f"{FUSED} --dt=f16 --bia-dt=f16 --stag=axb --dtag=axb"
 TRAINING = "--conv --dt=f16 --stag=axb --dtag=axb --mb=128"

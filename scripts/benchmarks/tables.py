@@ -10,6 +10,10 @@ def escaped(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&]", r"\\\g<0>", text)
 
 
+def microseconds(us: float) -> str:
+    return f"{us:.{2 if us < 10 else 1}f}"
+
+
 def table(heads: list[str], rows: list[list[str]]) -> str:
     """A column that is empty in every row is left out."""
     kept = [i for i in range(len(heads)) if any(row[i] for row in rows)]
@@ -37,8 +41,8 @@ def section(backend: str, device: str, result: Result) -> str:
             [
                 escaped(line.name),
                 escaped(line.implementation.removeprefix(f"{backend}:")),
-                f"{line.us:.1f}",
-                f"{line.peer_us:.1f}" if line.peer_us else "",
+                microseconds(line.us),
+                microseconds(line.peer_us) if line.peer_us else "",
                 f"{line.ratio:.2f}" if line.ratio else "",
                 f"{share:.0%}" if share else "",
                 "" if line.peer_us else escaped(line.peer),
