@@ -54,7 +54,8 @@ Answer<Recipe> plan_as_forward(const Implementation& forward, BuildFlip build_fl
   p.epilogue = inner->epilogue;
   for (Offer<Recipe>& offer : answer.offers) {
     const Slot flipped = offer.scratch.book(inner->weights);
-    offer.us += roofline_us(device, 0, 4 * static_cast<double>(own.bytes()));  // a gather
+    offer.us +=
+        device.launch_us + roofline_us(device, 0, 4 * static_cast<double>(own.bytes()));  // a gather, and its end
     offer.plan = [inner, build_flip, flipped, recipe = std::move(offer.plan)](const Problem& settled, Device& target) {
       return std::make_unique<FlipThenForward>(inner,
                                                build_flip(static_cast<const ConvBackwardDataProblem&>(settled), target),

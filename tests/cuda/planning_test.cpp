@@ -34,12 +34,24 @@ TEST(CudaPlanning, HopperFillsTheCardAtEveryBatch) {
   EXPECT_THAT(choice(kH100, with(kLayer, &ConvShape::batch, 1)), HasSubstr("wgmma:64x64:split"));
   EXPECT_THAT(choice(kH100, {.batch = 1, .ic = 64, .size = 56, .oc = 64, .type = dt::bf16}),
               HasSubstr("wgmma:64x64:single"));
-  EXPECT_EQ(choice(kH100, kStem), "cuda:patch:16x16x64");
-  EXPECT_EQ(choice(kH100, with(kStem, &ConvShape::batch, 8)), "cuda:patch:8x16x64");
+  EXPECT_EQ(choice(kH100, kStem), "cuda:patch:16x16x64:warpgroup");
+  EXPECT_THAT(choice(kH100, with(kStem, &ConvShape::batch, 1)), ContainsRegex("cuda:patch:[48]x16x64"));
+}
+
+TEST(CudaPlanning, NarrowLayersShareTheirPixelsAndSmallDeepOnesAreSplit) {
+  EXPECT_THAT(choice(kH100, {.batch = 128, .ic = 64, .size = 56, .oc = 64, .type = dt::f16}), HasSubstr(":shifted"));
+  EXPECT_THAT(choice(kH100, {.batch = 2, .ic = 2048, .size = 10, .oc = 1536, .type = dt::f16}), HasSubstr(":parallel"));
+}
+
+TEST(CudaPlanning, WeightsForInferenceStartEachTapAtALineOfTheCache) {
+  const auto descriptor = describe_conv(OfflineEngine(kH100).handle, with(kLayer, &ConvShape::ic, 72));
+  EXPECT_EQ(descriptor.weights_desc().get_strides(), (memory::dims{9 * 128, 1, 3 * 128, 128}));
+  EXPECT_EQ(descriptor.candidates()[0].scratchpad_bytes, 0U);
 }
 
 TEST(CudaPlanning, OtherCardsGetWhatTheyHave) {
   EXPECT_THAT(choice(kA100, kLayer), StartsWith("cuda:mma:128x128"));
+  EXPECT_EQ(choice(kA100, kStem), "cuda:patch:8x16x64");
   EXPECT_THAT(choice(kRtx5090, kLayer), StartsWith("cuda:mma"));
   EXPECT_THAT(choice(kT4, kLayer), StartsWith("cuda:conv_tiled"));
   EXPECT_EQ(reason(describe_conv(OfflineEngine(kA100).handle, kLayer), "cuda:wgmma"),

@@ -17,6 +17,8 @@ bool has_scalars(const Step& step) {
 std::string formula(const Step& step, size_t n) {
   switch (step.kind) {
     case Step::Kind::binary:
+      if (step.alg == algorithm::binary_div && step.operand.arg == (ANYDNN_ARG_ATTR_SCALES | ANYDNN_ARG_DST))
+        return fmt::format("divide_by_scale(x[i], a{}[i])", n);
       return fmt::format("{}(x[i], a{}[i]{})", step.alg, n, step.second ? fmt::format(" * b{}[i]", n) : "");
     case Step::Kind::select: return fmt::format("b{0}[i] != 0 ? x[i] : a{0}[i]", n);
     case Step::Kind::sum:

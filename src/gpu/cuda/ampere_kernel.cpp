@@ -25,6 +25,7 @@ int64_t slices_of(const GemmShape& s) {
 
 double estimate_us(const Plan& plan, const DeviceInfo& device) {
   constexpr double kSliceLatencyUs = 0.2;
+  constexpr double kGathering = 1.35;  // windows, and not lines of a matrix
   const Gemm& gemm = *plan.gemm;
   const GemmShape& s = gemm.shape;
   const Tiling& t = plan.tiling;
@@ -32,12 +33,14 @@ double estimate_us(const Plan& plan, const DeviceInfo& device) {
   const double narrowness =
       std::sqrt(16. / static_cast<double>(std::min(plan.factors[0].run, plan.factors[2].run) * element));
   const double unit_rate = std::min(0.8, t.share_of_peak * std::sqrt(s.sums)) * mma_rate(device, s.type) / device.units;
-  const double slice_us = 2. * s.products() * t.m * t.n * kSliceBytes / static_cast<double>(element) / unit_rate;
+  const double slice_us = 2. * s.products() * t.m * t.n * kSliceBytes / static_cast<double>(element) / unit_rate *
+                          (s.is_deep ? 1 : kGathering);
   const auto slices =
       static_cast<double>((div_up(slices_of(s), plan.slices.split.count) + kStages) * plan.slices.launches());
   const auto rounds = static_cast<double>(div_up(s.tiles(t.m, t.n) * plan.slices.at_once(), device.units));
   const double bytes = plan.walk.read_bytes + gemm.operand_bytes() + gemm.written_bytes();
-  return gemm.staging.us + plan.slices.us +
+  constexpr double kStartUs = 0.6;
+  return gemm.staging.us + plan.slices.us + kStartUs +
          roofline_us(device, slices * narrowness * std::max(rounds * slice_us, kSliceLatencyUs), 1.2 * bytes);
 }
 

@@ -1,5 +1,8 @@
 #include "gpu/cuda/conv_gemm.hpp"
 
+#include <bit>
+#include <numeric>
+
 #include "gpu/common/conv_source.hpp"
 #include "gpu/cuda/conv_views.hpp"
 #include "gpu/cuda/tensor_map.hpp"
@@ -11,6 +14,7 @@ using Pass = ConvGemm::Pass;
 
 // The input channels of a tap are one box of the copy engine, or several.
 constexpr int64_t kBoxChannels = 64;
+constexpr int64_t kCacheLineBytes = 128;
 
 int64_t phases_of(const Window& w) { return w[0].stride * w[1].stride * w[2].stride; }
 
@@ -20,6 +24,20 @@ double touched_bytes(const ConvProblem& layer) {
   for (const WindowAxis& a : layer.window.axes)
     bytes *= std::min(1., static_cast<double>(a.taps) / static_cast<double>(a.stride));
   return bytes;
+}
+
+// `distance` is that of further starts within a line, in elements.
+int64_t alignment_of_lines(const Tensor& tensor, int inner, int64_t distance = 0) {
+  for (int d = 0; d < tensor.rank(); ++d) {
+    if (d != inner && tensor.size(d) > 1) distance = std::gcd(distance, tensor.stride(d));
+  }
+  return std::gcd(kCacheLineBytes, distance * size_of(tensor.type));
+}
+
+// The copy engine is much slower on lines that straddle those of the cache.
+Tensor in_cache_lines(const Tensor& weights, const Order& order) {
+  const auto bytes = static_cast<uint64_t>(weights.size(order.back()) * size_of(weights.type));
+  return in_aligned_lines(weights, order, std::clamp<int64_t>(std::bit_ceil(bytes), kVectorBytes, kCacheLineBytes));
 }
 
 class Lowering {
@@ -84,7 +102,7 @@ class Lowering {
     s.b_across[0] = may_cross && !suits(layer.weights, depth_axis);
     if (const int inner = s.b_across[0] ? 2 : depth_axis; !suits(layer.weights, inner)) {
       gemm.staging.copy_in(ANYDNN_ARG_WEIGHTS, layer.weights,
-                           in_aligned_lines(layer.weights, {0, 3 - inner, 3, 4, 5, inner}), layer.aligned, device_);
+                           in_cache_lines(layer.weights, {0, 3 - inner, 3, 4, 5, inner}), layer.aligned, device_);
     }
     s.layers = is_forward ? 1 : phases_of(layer.window);
     s.is_layered = s.has_phases = s.layers > 1;
@@ -95,6 +113,8 @@ class Lowering {
     s.is_matrix = !s.has_phases && !gemm.constants.contains("PHASES_AS_CHANNELS");
     s.a_bytes = is_forward ? touched_bytes(layer) : bytes_of(layer.src);
     s.b_bytes = bytes_of(layer.weights);
+    s.a_alignment = alignment_of_lines(layer.src, 1, s.groups > 1 ? s.channels : 0);
+    s.b_alignment = alignment_of_lines(layer.weights, s.b_across[0] ? 2 : depth_axis);
   }
 
   void finish_gradient(ConvGemm& gemm) const {
@@ -107,7 +127,7 @@ class Lowering {
     s.columns = layer.window.taps() * tap_columns;
     s.channels = layer.pixels();
     s.has_fixed_depth = false;
-    s.may_split = s.a_across = s.b_across[0] = true;
+    s.is_deep = s.a_across = s.b_across[0] = true;
     s.axis = 2;
     s.neighbours = gemm.results->dst.size(2);
     s.row_axes = {0, 1, 2, 3, 4, 5};
@@ -133,6 +153,10 @@ gpu::Source ConvGemm::source(const char* instruction) const {
 }
 
 ConvGemms lower(ConvProblem& p, bool for_copy_engine, const DeviceInfo& device) {
+  // In training, weights keep the layout of their gradient.
+  if (p.weights.any && for_copy_engine && p.prop == prop_kind::forward_inference &&
+      p.group_ic() * size_of(p.weights.type) > 32)
+    p.weights = in_cache_lines(p.weights, weights_channels_last_order());
   p.settle_layouts();
   Lowering lowering(p, Pass::forward, for_copy_engine, device);
   lowering.layer().weights = p.weights;

@@ -12,36 +12,43 @@ constexpr int kMostFetched = 48;  // registers of a thread that hold the next pa
 
 // Mirrors the constants of kernels/conv_patch.cu.
 struct Tiling {
-  Tiling(const ConvProblem& p, int rows_per_warp) : rows(rows_per_warp), n(p.group_oc() > 32 ? 64 : 32) {
+  Tiling(const ConvProblem& p, int rows_per_warp, bool wgmma)
+      : rows(rows_per_warp), n(p.group_oc() > 32 ? 64 : 32), by_warpgroup(wgmma) {
     const WindowAxis& h = p.window[1];
     const WindowAxis& w = p.window[2];
     pixel = p.group_ic() + w.stride * p.group_ic() % 2;
     const int64_t eights = div_up(w.taps * pixel, 8);
-    const int64_t patch_h = (4 * rows - 1) * h.stride + h.taps;
+    const int64_t patch_h = p.window[0].taps * ((4 * rows - 1) * h.stride + h.taps);  // of all planes
     const int64_t patch_pitch = 15 * w.stride * pixel + 8 * eights;
-    steps = div_up(h.taps * eights, 2);
+    steps = div_up(p.window[0].taps * h.taps * eights, 2);
     fetched = patch_h * div_up(patch_pitch, kThreads);
-    shared_bytes = round_up(2 * (n * (16 * steps + 8) + 2 * patch_h * patch_pitch), 16);
-    tiles = p.batch() * div_up(h.out, 4 * rows) * div_up(w.out, 16);
+    shared_bytes = round_up(2 * (steps * n * 16 + 2 * patch_h * patch_pitch), 256);
+    tiles = p.batch() * p.window[0].out * div_up(h.out, 4 * rows) * div_up(w.out, 16);
     columns = div_up(p.group_oc(), n);
     blocks_per_unit = std::min<int64_t>(4, 512 / (rows * n / 2 + fetched + 60));  // as registers allow
   }
 
+  bool fits(const DeviceInfo& device) const {
+    return steps <= kMostSteps && fetched <= kMostFetched && shared_bytes <= device.shared_per_group &&
+           (!by_warpgroup || device.arch == 90);
+  }
+  std::string name() const { return fmt::format("{}x16x{}{}", 4 * rows, n, by_warpgroup ? ":warpgroup" : ""); }
+
   int rows;
   int n;
+  bool by_warpgroup;
   int64_t pixel, steps, fetched, shared_bytes, tiles, columns, blocks_per_unit;
 };
 
 double estimate_us(const ConvProblem& p, const Tiling& t, const DeviceInfo& device) {
-  const double start_us = t.rows == 4 ? 3 : 2;  // the filters and the first patch load with nothing to hide them
-  // More rows share each load of the filters.
-  const double share_of_peak = t.rows == 1 ? 0.62 : t.rows == 2 ? 0.8 : 0.85;
+  constexpr double kTileUs = 0.27;
+  // The filters and the first patch load with nothing to hide them.
+  const double start_us = 1.2 + device.launch_us + 0.146 * static_cast<double>(t.steps);
+  const double rate = t.by_warpgroup ? 0.83 * tensor_rate(device, p.src.type) : mma_rate(device, p.src.type);
   const auto flops = static_cast<double>(2 * (64 * t.rows) * t.n * 16 * t.steps);
   const auto rounds = static_cast<double>(div_up(t.tiles * t.columns, device.units));
-  const double compute_us = rounds * flops / (share_of_peak * mma_rate(device, p.src.type) / device.units);
-  constexpr double kOverlap = 0.9;  // of arithmetic and memory traffic
-  const double memory_us = p.argument_bytes() / device.bandwidth;
-  return start_us + device.launch_us + compute_us + memory_us - kOverlap * std::min(compute_us, memory_us);
+  return start_us +
+         soft_max(3, {rounds * (kTileUs + flops * device.units / rate), p.argument_bytes() / device.bandwidth});
 }
 
 class ConvPatch {
@@ -59,20 +66,22 @@ class ConvPatch {
       return decline("src has {} channels in {} groups; it takes up to {} in one", p.src.size(1), p.groups(),
                      kMostChannels);
     }
-    if (p.window[0] != WindowAxis() || p.window[1].step > 1 || p.window[2].step > 1) {
-      return decline("the window {} has depth or dilation", to_string(p.window));
-    }
+    if (p.window[1].step > 1 || p.window[2].step > 1)
+      return decline("the window {} is dilated along H or W", to_string(p.window));
     p.settle_layouts();
     const std::shared_ptr<const Gemm> gemm = stage(p, device);
     if (const auto refusal = check_counts(*gemm)) return *refusal;
     std::vector<Offer<Plan>> offers;
-    for (const int rows : {1, 2, 4}) {
-      // With four rows, no registers are left to load a residual ahead of its use.
-      if (rows == 4 && p.epilogue.operands().size() > gemm->column_operands().size()) continue;
-      const Tiling t(p, rows);
-      if (t.steps > kMostSteps || t.fetched > kMostFetched || t.shared_bytes > device.shared_per_group) continue;
-      const double us = gemm->staging.us + estimate_us(p, t, device);
-      offers.push_back({{t, gemm}, us, gemm->staging.ledger, fmt::format("{}x16x{}", 4 * rows, t.n), p.aligned});
+    const bool streams_operands = p.epilogue.operands().size() > gemm->column_operands().size();
+    for (const bool by_warpgroup : {false, true}) {
+      for (const int rows : {1, 2, 4}) {
+        const Tiling t(p, rows, by_warpgroup);
+        // Four rows leave no registers to load a residual ahead of its use, or for 64 filters of mma.sync.
+        if (rows == 4 && (streams_operands || (t.n == 64 && !by_warpgroup))) continue;
+        if (t.fits(device))
+          offers.push_back(
+              {{t, gemm}, gemm->staging.us + estimate_us(p, t, device), gemm->staging.ledger, t.name(), p.aligned});
+      }
     }
     if (offers.empty()) return decline("the window {} needs larger patches than registers hold", to_string(p.window));
     return offers;
@@ -84,7 +93,9 @@ class ConvPatch {
     const Tiling& t = plan.tiling;
     gpu::Source source = gpu::conv_source("gpu/cuda/kernels/conv_patch.cu", p);
     source.define("ROWS", t.rows).define("TILE_N", t.n).define("PIXEL", t.pixel);
+    source.define("BY_WARPGROUP", t.by_warpgroup ? 1 : 0);
     source.define("SRC_ROW_STRIDE", p.src.size(3) > 1 ? p.src.stride(3) : 0);  // as src_offset counts it
+    source.define("SRC_PLANE_STRIDE", p.src.size(2) > 1 ? p.src.stride(2) : 0);
     source.define("FILTER_STRIDE", p.weights.stride(1));
     source.define("SHARED_BYTES", t.shared_bytes).define("BLOCKS_PER_UNIT", t.blocks_per_unit);
 

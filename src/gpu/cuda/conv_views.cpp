@@ -130,4 +130,29 @@ bool phases_as_channels(ConvGemm& gemm, const DeviceInfo& device) {
   return true;
 }
 
+bool shift_taps(ConvGemm& gemm) {
+  constexpr int64_t kMostShifts = 12;
+  constexpr int64_t kMostExtraRows = 64;
+  WindowAxis& w = gemm.layer.window.axes[2];
+  int64_t shifts = std::min({w.taps, kMostShifts, 1 + kMostExtraRows / w.step});
+  while (w.taps % shifts != 0) --shifts;
+  if (gemm.pass != ConvGemm::Pass::forward || w.stride != 1 || shifts == 1) return false;
+  // The zeros at the start of a row also serve as those at the end of the one before.
+  const int64_t reach = (shifts - 1) * w.step;
+  const int64_t right_pad = w.out + w.extent() - 1 - w.pad - w.in;
+  const int64_t extra = reach - (shifts == w.taps ? std::clamp<int64_t>(std::min(w.pad, right_pad), 0, reach) : 0);
+  if (3 * extra > w.out) return false;
+
+  GemmShape& s = gemm.shape;
+  gemm.suffix += ":shifted";
+  gemm.constants["UNSHIFTED_OUT_W"] = w.out;
+  s.shifts = static_cast<int>(shifts);
+  s.shift_rows = static_cast<int>(w.step);
+  s.taps /= s.shifts;
+  s.is_matrix = false;
+  w = {.in = w.in, .out = w.out + extra, .taps = w.taps / shifts, .step = w.step * shifts, .pad = w.pad};
+  s.rows = gemm.layer.pixels();
+  return true;
+}
+
 }  // namespace anydnn::impl::cuda

@@ -24,4 +24,9 @@ bool merge_groups(ConvGemm& gemm, const DeviceInfo& device);
 // For the gradient of an image of few channels: one forward convolution computes all phases, as its channels.
 bool phases_as_channels(ConvGemm& gemm, const DeviceInfo& device);
 
+// For a forward pass at unit stride along W, after the lowering and any other view. The rows of the image get outputs
+// that are computed and dropped, until the pixels under one tap are those under its neighbour, a few rows of the
+// product further down. They are then loaded once for both. This adds no zeros to the weights.
+bool shift_taps(ConvGemm& gemm);
+
 }  // namespace anydnn::impl::cuda

@@ -1,7 +1,6 @@
 // Every pass of a convolution on Hopper's tensor cores, with the windows gathered by the copy engine.
-#include <cmath>
-
 #include "gpu/cuda/conv_gemm.hpp"
+#include "gpu/cuda/conv_views.hpp"
 #include "gpu/cuda/hopper_kernel.hpp"
 
 namespace anydnn::impl::cuda {
@@ -9,20 +8,19 @@ namespace {
 
 using Pass = ConvGemm::Pass;
 
-// Shorter blocks of depth are slower, but waste less on the last channels of each tap. With groups none may be wasted,
-// because those channels are the next group's. 0 if no size will do.
-int choose_k_bytes(const GemmShape& s) {
-  if (s.b_across[0]) return 128;
+// The depths of a block that are worth a score. Shorter ones are slower, but waste less on the last channels of each
+// tap. With groups none may be wasted, because those channels are the next group's.
+std::vector<int> block_depths(const GemmShape& s) {
+  if (s.b_across[0]) return {128};
   const int64_t bytes = s.channels * size_of(s.type);
-  int best = 0;
-  double least = HUGE_VAL;
-  for (const auto& [k_bytes, slowness] : {std::pair(128, 1.), std::pair(64, 1.2), std::pair(32, 1.8)}) {
-    const double cost = static_cast<double>(round_up(bytes, k_bytes)) * slowness;
-    if (cost >= least || (s.groups > 1 && bytes % k_bytes != 0)) continue;
-    best = k_bytes;
-    least = cost;
+  std::vector<int> all;
+  for (const int k_bytes : {128, 64, 32}) {
+    const bool is_enough = bytes % k_bytes == 0 || bytes > 6 * k_bytes;
+    if (s.groups > 1 ? bytes % k_bytes != 0 : k_bytes > 32 && k_bytes >= 2 * bytes) continue;
+    all.push_back(k_bytes);
+    if (is_enough && (bytes % k_bytes == 0 || k_bytes < 128 || bytes > 12 * k_bytes)) break;
   }
-  return best;
+  return all;
 }
 
 // The windows that the copy engine gathers.
@@ -38,7 +36,7 @@ std::optional<Decline> check(const ConvGemm& gemm) {
     if (s.groups > 1 && (layer.group_ic() % 8 != 0 || layer.group_oc() % 8 != 0))
       return decline("a group has {} input and {} output channels; with groups it needs multiples of 8",
                      layer.group_ic(), layer.group_oc());
-  } else if (choose_k_bytes(s) == 0) {
+  } else if (block_depths(s).empty()) {
     return decline("a group has {} input channels; with groups it needs a multiple of {}", s.channels,
                    32 / size_of(s.type));
   }
@@ -59,7 +57,10 @@ class ConvWgmma : public HopperKernel {
     for (const std::shared_ptr<ConvGemm>& gemm : lower(p, true, device)) {
       const std::optional<Decline> own = check(*gemm);
       if (!refusal) refusal = own;
-      if (!own) offer(gemm, choose_k_bytes(gemm->shape), device, offers);
+      if (own) continue;
+      offer(gemm, block_depths(gemm->shape), device, offers);
+      const auto shifted = std::make_shared<ConvGemm>(*gemm);
+      if (shift_taps(*shifted) && !check(*shifted)) offer(shifted, block_depths(gemm->shape), device, offers);
     }
     if (offers.empty()) return refusal.value_or(decline("no tiling fits"));
     return offers;
@@ -94,7 +95,7 @@ class ConvWgmma : public HopperKernel {
     return {{ANYDNN_ARG_SRC, TensorMapper::windows(p.src, windows_of(gemm), depth, plan.a_box())},
             {ANYDNN_ARG_WEIGHTS,
              TensorMapper::boxes(w.type, {{{w.size(inner), 1, is_across ? plan.b_box() : depth},
-                                           {p.window.taps(), *joint_stride(w, {3, 4, 5}), 1},
+                                           {p.window.taps() * gemm.shape.shifts, *joint_stride(w, {3, 4, 5}), 1},
                                            {p.groups() * w.size(3 - inner), *joint_stride(w, {0, 3 - inner}),
                                             is_across ? depth : plan.b_box()}}})}};
   }

@@ -50,15 +50,15 @@ gpu::EpilogueForm Gemm::form(int most) const {
 
 std::vector<Split> Gemm::splits(int64_t steps, int64_t tiles, int64_t units, int blocks_per_unit) const {
   // Partial sums are kept as f32, which would round those of integers.
-  if (!shape.may_split || is_integer(shape.type)) return {Split()};
-  constexpr int64_t kFewestSteps = 4;
+  if (shape.has_phases || is_integer(shape.type)) return {Split()};
+  const int64_t fewest_steps = shape.is_deep ? 4 : div_up(12, shape.shifts);
   std::vector<int64_t> useful;
   // As many slices as give each multiprocessor one block, or two where it holds two or one leaves many idle.
   for (const int64_t blocks : {1, 2}) {
-    const int64_t count = std::min(blocks * units / tiles, steps / kFewestSteps);
+    const int64_t count = std::min(blocks * units / tiles, steps / fewest_steps);
     if (count > 1 && (blocks <= blocks_per_unit || units % tiles > units / 5)) useful.push_back(count);
   }
-  return gpu::splits_to_offer(results->attr, steps, useful);
+  return gpu::splits_to_offer(shape.is_deep ? results->attr : Attributes(), steps, useful);
 }
 
 TileWalk::TileWalk(const GemmShape& s, int m, int n, int64_t at_once, const DeviceInfo& device)
@@ -90,6 +90,12 @@ void define_gemm(gpu::Source& source, const Gemm& gemm, int m, int n, const Tile
   source.define("TILE_M", m).define("TILE_N", n).define("BAND", walk.band).define("STRIPE", walk.stripe);
   source.define("LAYERED", s.is_layered ? 1 : 0).define("A_PLANES", s.a_planes).define("A_ACROSS", s.a_across ? 1 : 0);
   source.define("B0_ACROSS", s.b_across[0] ? 1 : 0).define("B1_ACROSS", s.b_across[s.sums - 1] ? 1 : 0);
+}
+
+double soft_max(double sharpness, std::initializer_list<double> times) {
+  double sum = 0;
+  for (const double time : times) sum += std::pow(time, sharpness);
+  return std::pow(sum, 1 / sharpness);
 }
 
 std::optional<Decline> check_for_plain_sums(const Problem& p) {

@@ -21,7 +21,14 @@ struct GemmShape {
   double taps = 1;
   int64_t channels = 0;
   bool has_fixed_depth = true;  // it does not follow the batch
-  bool may_split = false;       // through the scratchpad, and as the attributes say
+  // A matrix product or a gradient of weights: B is as large as A, and the attributes steer the split.
+  bool is_deep = false;
+  // Each of `taps` stands for so many, which read the same lines of A, each `shift_rows` further down.
+  int shifts = 1;
+  int shift_rows = 0;
+  // The largest power of two, up to 128, that divides the distance in bytes of the lines of A, and of B.
+  int64_t a_alignment = 128;
+  int64_t b_alignment = 128;
 
   int a_planes = 1;
   int sums = 1;
@@ -98,6 +105,9 @@ inline double tensor_rate(const DeviceInfo& device, DataType type) {
 inline double mma_rate(const DeviceInfo& device, DataType type) {
   return tensor_rate(device, type) * (device.arch == 90 ? 0.55 : 1);
 }
+
+// A maximum with a rounded corner: limits that are close hinder each other.
+double soft_max(double sharpness, std::initializer_list<double> times);
 
 inline double bytes_of(const Tensor& tensor) {
   return static_cast<double>(std::min(tensor.elements(), tensor.span()) * size_of(tensor.type));

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <span>
 
 #include "gpu/common/indexing.hpp"
 #include "gpu/cuda/tensor_map.hpp"
@@ -10,19 +11,20 @@ namespace anydnn::impl::cuda {
 namespace {
 
 constexpr int kMostStages = 12;
-constexpr int kLargestResidentB = 72 << 10;
+constexpr int kEnoughStages = 8;
 
 // clang-format off
 constexpr std::array kTilings = std::to_array<HopperTiling>({
     {128, 128, 2, 1, 1}, {192, 128, 2, 1, 1}, {64, 256, 2, 1, 1}, {128, 64, 2, 1, 1}, {128, 32, 2, 1, 1},
     {128, 96, 2, 1, 1}, {128, 160, 2, 1, 1}, {128, 192, 2, 1, 1}, {64, 128, 3, 1, 1}, {64, 64, 3, 1, 1},
-    {128, 128, 1, 2, 1}, {192, 128, 1, 3, 1}, {128, 160, 1, 2, 1}, {128, 192, 1, 2, 1},
+    {128, 128, 1, 2, 1}, {192, 128, 1, 3, 1}, {128, 256, 1, 2, 1}, {128, 64, 1, 2, 1}, {64, 256, 1, 1, 1},
     {64, 128, 1, 1, 2}, {64, 64, 1, 1, 2}, {64, 32, 1, 1, 2},
     {64, 64, 1, 1, 2, 2}, {64, 64, 1, 1, 2, 4}, {64, 64, 1, 1, 2, 8},
 });
-// These win only on matrix products and on gradients of weights.
+// These win only on convolutions, and the next only on matrix products and on gradients of weights.
+constexpr std::array kShallowTilings = std::to_array<HopperTiling>({{256, 64, 2, 1, 1}});
 constexpr std::array kDeepTilings = std::to_array<HopperTiling>({
-    {128, 256, 1, 2, 1}, {128, 64, 1, 2, 1}, {64, 256, 1, 1, 1}, {64, 128, 1, 1, 2, 4},
+    {128, 160, 1, 2, 1}, {128, 192, 1, 2, 1}, {64, 128, 1, 1, 2, 4},
     {128, 128, 2, 1, 1, 1, 2}, {128, 192, 2, 1, 1, 1, 2}, {192, 128, 2, 1, 1, 1, 2},
     {128, 256, 1, 2, 1, 1, 2}, {128, 128, 1, 2, 1, 1, 2},
 });
@@ -42,19 +44,20 @@ bool is_sensible(const HopperTiling& t, const GemmShape& s, const DeviceInfo& de
   // The widths between the powers of two are there only to waste fewer columns, or fewer places in the last wave.
   const int64_t covered = round_up(s.columns, n);
   const bool wastes = covered >= round_up(s.columns, 128) || covered > round_up(s.columns, 64);
-  if (!std::has_single_bit<unsigned>(n) && wastes && !(s.may_split && n == 192 && covered < s.columns * 9 / 8))
+  if (!std::has_single_bit<unsigned>(n) && wastes && !(s.is_deep && n == 192 && covered < s.columns * 9 / 8))
     return false;
   if (n < narrowest ? s.columns > n : n >= 2 * s.columns && n > narrowest) return false;
-  if (s.may_split && t.m * t.pair >= 2 * s.rows && t.m * t.pair > 64) return false;
-  if (s.may_split && t.teams > 1 && s.tiles(t.m, n) <= device.units) return false;  // only one team would work
+  if (s.is_deep && t.m * t.pair >= 2 * s.rows && t.m * t.pair > 64) return false;
+  if (s.is_deep && t.teams > 1 && s.tiles(t.m, n) <= device.units) return false;  // only one team would work
   return t.split == 1 || s.tiles(t.m, n) * t.split <= 3 * int64_t{device.units};
 }
 
-// Whether each output, and this operand if there is one, has dst's type and lines of 16-byte vectors.
+// Whether an output or operand has dst's type, but for the sign of bytes, and lines of 16-byte vectors.
 bool can_stage(const Gemm& gemm, const Tensor& tensor) {
   const DataType type = gemm.results->dst.type;
   const auto run = static_cast<int>(kVectorBytes / size_of(type));
-  return type != DataType::s32 && tensor.type == type && gemm.shape.neighbours % run == 0 &&
+  const bool is_alike = tensor.type == type || (size_of(type) == 1 && size_of(tensor.type) == 1);
+  return type != DataType::s32 && is_alike && gemm.shape.neighbours % run == 0 &&
          gpu::has_vectors(tensor, gemm.shape.axis, run);
 }
 
@@ -71,7 +74,10 @@ void plan_output(HopperGemm& plan) {
     return;
   }
   std::vector<Operand> moved = gpu::outputs_of(*gemm.results);
-  if (!std::all_of(moved.begin(), moved.end(), [&](const Operand& o) { return can_stage(gemm, o.tensor); })) return;
+  const auto is_stored_alike = [&](const Operand& o) {
+    return o.tensor.type == gemm.results->dst.type && can_stage(gemm, o.tensor);
+  };
+  if (!std::all_of(moved.begin(), moved.end(), is_stored_alike)) return;
   plan.pieces = static_cast<int>(moved.size());
   const std::vector<Operand> held = gemm.column_operands();
   if (held.size() == 2 && is_integer(gemm.shape.type))
@@ -103,12 +109,20 @@ void share_registers(HopperGemm& plan) {
 // Mirrors SharedMemory in kernels/hopper/layout.cuh, which checks the sum.
 int64_t shared_bytes(const HopperGemm& plan) {
   const HopperTiling& t = plan.tiling;
-  const int64_t lines =
-      plan.stages * plan.a_rows() * plan.shape().a_planes + (plan.resident_b ? plan.k_blocks() : plan.stages) * t.n;
+  const int64_t lines = plan.stages * plan.a_rows() * plan.shape().a_planes +
+                        (plan.resident_b ? plan.k_blocks() : plan.stages) * plan.b_lines();
   const int64_t stages = round_up(lines * plan.k_bytes, 1024);
   const int64_t exchange = t.split > 1 ? t.m * t.n * 4 : t.consumer_warps() * plan.pieces * 16 * plan.piece_row_bytes();
   return stages + exchange + t.consumer_warps() * plan.table_bytes +
          8 * (2 * plan.stages + t.teams + t.consumer_warps());
+}
+
+// Whether each block can keep its columns from tile to tile, and so their B.
+bool may_keep_b(const HopperGemm& plan, int64_t units) {
+  const GemmShape& s = plan.shape();
+  const int64_t across = plan.tiles_per_row();
+  return plan.tiling.is_persistent() && plan.tiling.pair == 1 && !s.is_layered && s.has_fixed_depth &&
+         plan.slices.split.count == 1 && plan.walk.band == across && across <= units && units % across <= units / 25;
 }
 
 bool fit(HopperGemm& plan, const DeviceInfo& device) {
@@ -116,10 +130,6 @@ bool fit(HopperGemm& plan, const DeviceInfo& device) {
   const GemmShape& s = plan.shape();
   plan_output(plan);
   const int64_t units = device.units;
-  const bool keeps_b = t.is_persistent() && t.pair == 1 && !s.is_layered && s.has_fixed_depth &&
-                       plan.slices.split.count == 1 && plan.walk.band == plan.tiles_per_row();
-  plan.resident_b = keeps_b && plan.k_blocks() * t.n * plan.k_bytes <= kLargestResidentB &&
-                    units % plan.tiles_per_row() <= units / 25 && plan.tiles_per_row() <= units;
 
   // As many stages as fit: they matter more than anything else.
   const int64_t room = std::min(device.shared_per_group, device.shared_per_unit / t.blocks_per_unit - 1024);
@@ -139,7 +149,7 @@ bool fit(HopperGemm& plan, const DeviceInfo& device) {
     if (plan.stages < fewest) plan.pieces /= 2;
     fill_with_stages();
   }
-  if (plan.stages < std::min(useful, 3)) return false;
+  if (plan.stages < std::min(useful, s.shifts > 1 ? 2 : 3)) return false;
 
   share_registers(plan);
   const int64_t items = plan.work_items() / plan.slices.launches();
@@ -155,10 +165,11 @@ bool fit(HopperGemm& plan, const DeviceInfo& device) {
 std::vector<HopperGemm> plan_hopper_gemms(const std::shared_ptr<const Gemm>& gemm, int k_bytes,
                                           const DeviceInfo& device) {
   const GemmShape& s = gemm->shape;
-  const Split wanted = s.may_split ? gemm->results->attr.split : Split{.count = 0};
+  const Split wanted = s.is_deep ? gemm->results->attr.split : Split{.count = 0};
   std::vector<HopperGemm> plans;
   std::vector<HopperTiling> tilings(kTilings.begin(), kTilings.end());
-  if (s.may_split) tilings.insert(tilings.end(), kDeepTilings.begin(), kDeepTilings.end());
+  const auto more = s.is_deep ? std::span<const HopperTiling>(kDeepTilings) : kShallowTilings;
+  tilings.insert(tilings.end(), more.begin(), more.end());
   for (const HopperTiling& t : tilings) {
     if (!is_possible(t, s) || !is_sensible(t, s, device)) continue;
     const int64_t places = device.units * t.blocks_per_unit;
@@ -172,6 +183,11 @@ std::vector<HopperGemm> plan_hopper_gemms(const std::shared_ptr<const Gemm>& gem
       if (split.count > 1 && t.teams > 1) continue;  // a block has one slice, or few
       HopperGemm plan = whole;
       plan.slices = gpu::SplitPlan(*gemm->results, split, device, plan.ledger);
+      if (HopperGemm keeper = plan; may_keep_b(plan, device.units)) {
+        keeper.resident_b = true;
+        if (fit(keeper, device)) plans.push_back(keeper);
+        if (keeper.stages >= kEnoughStages) continue;
+      }
       if (fit(plan, device)) plans.push_back(plan);
     }
   }

@@ -40,10 +40,12 @@ struct HopperGemm {
   int64_t k_blocks() const;
   // The rows of A that are loaded, and the lines of A and B that one copy brings.
   int a_rows() const {
-    return tiling.m == 64 && shape().rows <= 32 && shape().may_split && !shape().a_across ? 32 : tiling.m;
+    if (tiling.m == 64 && shape().rows <= 32 && shape().is_deep && !shape().a_across) return 32;
+    return tiling.m + static_cast<int>(round_up((shape().shifts - 1) * shape().shift_rows, 8));
   }
   int a_box() const { return shape().a_across ? 64 : a_rows(); }
   int b_box() const;
+  int b_lines() const { return tiling.n * shape().shifts; }  // of a stage
   int64_t stored_bytes() const { return slices.is_parallel() ? 4 : size_of(gemm->results->dst.type); }
   // The staged output stores pieces of 16 rows of this length.
   int piece_row_bytes() const { return columns() * stored_bytes() % 128 == 0 ? 128 : 64; }

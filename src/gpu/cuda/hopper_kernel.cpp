@@ -16,11 +16,13 @@ void define_constants(gpu::Source& source, const HopperGemm& plan) {
       .define("STAGES", plan.stages)
       .define("RESIDENT_BLOCKS", plan.resident_b ? plan.k_blocks() : 0);
   source.define("A_ROWS", plan.a_rows()).define("A_BOX", plan.a_box()).define("B_BOX", plan.b_box());
+  source.define("SHIFTS", plan.shape().shifts).define("SHIFT_ROWS", plan.shape().shift_rows);
   source.define("MAY_LACK_DEPTH", plan.shape().has_phases ? 1 : 0);
   source.define("TABLE_BYTES", plan.table_bytes)
       .define("PIECES", plan.pieces)
       .define("PIECE_ROW_BYTES", plan.piece_row_bytes());
   source.define("TILE_OPERAND", plan.tile_operand ? 1 : 0)
+      .define("TILE_OPERAND_T", plan.tile_operand ? plan.tile_operand->tensor.type : plan.gemm->results->dst.type)
       .define("STORED_BYTES", plan.stored_bytes())
       .define("BY_MAP", plan.stores_by_map ? 1 : 0);
   source.define("THREADS", plan.grid.threads).define("SHARED_BYTES", plan.grid.shared_bytes);
@@ -44,10 +46,19 @@ TensorMapper map_matrix(const HopperGemm& plan, const Tensor& tensor) {
 
 }  // namespace
 
-void HopperKernel::offer(const std::shared_ptr<const Gemm>& gemm, int k_bytes, const DeviceInfo& device,
-                         std::vector<Offer<Plan>>& offers) {
-  for (const HopperGemm& plan : plan_hopper_gemms(gemm, k_bytes, device))
-    offers.push_back({plan, estimate_us(plan, device), plan.ledger, plan.name(), true});
+void HopperKernel::offer(const std::shared_ptr<const Gemm>& gemm, const std::vector<int>& depths,
+                         const DeviceInfo& device, std::vector<Offer<Plan>>& offers) {
+  for (const int k_bytes : depths) {
+    for (const HopperGemm& plan : plan_hopper_gemms(gemm, k_bytes, device)) {
+      const Offer<Plan> made{plan, estimate_us(plan, device), plan.ledger, plan.name(), true};
+      const auto same = std::find_if(offers.begin(), offers.end(), [&](auto& o) { return o.variant == made.variant; });
+      if (same == offers.end()) {
+        offers.push_back(made);
+      } else if (made.us < same->us) {
+        *same = made;
+      }
+    }
+  }
 }
 
 HopperKernel::HopperKernel(const Plan& plan, gpu::Source source, const char* entry, std::vector<Factor> factors,
@@ -78,7 +89,10 @@ HopperKernel::HopperKernel(const Plan& plan, gpu::Source source, const char* ent
       1., static_cast<double>(info.units * plan.tiling.blocks_per_unit) / static_cast<double>(plan.work_items()));
   const double share = cache / 3 / (wave * plan.walk.read_bytes);
   const double own_blocks = static_cast<double>(div_up(plan.k_blocks(), plan.tiling.split * plan.slices.split.count));
-  caching_ = {static_cast<uint32_t>(std::min(64., share * own_blocks)), plan.gemm->written_bytes() > cache};
+  // A block that fills its multiprocessor starts only when one of the previous kernel ends, and has little time to
+  // spare.
+  const double warmed = plan.tiling.is_persistent() ? 3 : std::min(64., share * own_blocks);
+  caching_ = {static_cast<uint32_t>(warmed), plan.gemm->written_bytes() > cache};
 }
 
 void HopperKernel::run(const Args& args, impl::Queue& queue) const {

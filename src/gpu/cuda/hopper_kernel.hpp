@@ -9,8 +9,8 @@ namespace anydnn::impl::cuda {
 class HopperKernel {
  public:
   using Plan = HopperGemm;
-  // Adds an offer for each tiling.
-  static void offer(const std::shared_ptr<const Gemm>& gemm, int k_bytes, const DeviceInfo& device,
+  // Adds an offer for each tiling, with the depth of a block in bytes that scores best.
+  static void offer(const std::shared_ptr<const Gemm>& gemm, const std::vector<int>& depths, const DeviceInfo& device,
                     std::vector<Offer<Plan>>& offers);
 
   void run(const Args& args, impl::Queue& queue) const;

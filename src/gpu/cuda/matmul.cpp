@@ -56,7 +56,7 @@ void set_shape(MatmulGemm& gemm) {
   s.layers = p.batches();
   s.is_layered = s.layers > 1;
   s.channels = p.depth();
-  s.may_split = s.is_matrix = true;
+  s.is_deep = s.is_matrix = true;
   s.a_planes = p.complex ? 2 : 1;
   s.sums = p.sums();
   s.axis = p.column_axis();
@@ -134,7 +134,7 @@ class MatmulWgmma : public HopperKernel {
     set_shape(*gemm);
     if (const auto refusal = check_counts(*gemm)) return *refusal;
     std::vector<Offer<Plan>> offers;
-    offer(gemm, 128, device, offers);
+    offer(gemm, {128}, device, offers);
     return offers;
   }
 

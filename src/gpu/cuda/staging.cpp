@@ -15,10 +15,10 @@ bool has_inside(const Tensor& tensor, int axis) {
   return tensor.is_plain() && (tensor.size(axis) == 1 || tensor.stride(axis) == 1);
 }
 
-Tensor in_aligned_lines(const Tensor& tensor, const Order& order) {
+Tensor in_aligned_lines(const Tensor& tensor, const Order& order, int64_t bytes) {
   Tensor wider = tensor;
   const int inner = order.back();
-  wider.axes[inner].size = round_up(tensor.size(inner), kVectorBytes / size_of(tensor.type));
+  wider.axes[inner].size = round_up(tensor.size(inner), bytes / size_of(tensor.type));
   Tensor result = wider.laid_out(order);
   result.axes[inner].size = result.axes[inner].padded = tensor.size(inner);
   return result;

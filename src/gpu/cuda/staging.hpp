@@ -7,8 +7,8 @@ namespace anydnn::impl::cuda {
 
 // Plain, with neighbours along this axis next to each other in memory.
 bool has_inside(const Tensor& tensor, int axis);
-// The same sizes in this order, where each line of the innermost axis starts at a multiple of kVectorBytes.
-Tensor in_aligned_lines(const Tensor& tensor, const Order& order);
+// The same sizes in this order, where each line of the innermost axis starts at a multiple of `bytes`.
+Tensor in_aligned_lines(const Tensor& tensor, const Order& order, int64_t bytes = kVectorBytes);
 
 class Staging {
  public:

@@ -22,7 +22,7 @@ struct Tiling {
 };
 
 constexpr std::array<Tiling, 5> kTilings{
-    {{128, 64, 8, 8, 0.97}, {128, 32, 8, 8, 0.9}, {64, 64, 8, 4, 0.94}, {64, 32, 8, 4, 0.87}, {32, 16, 4, 4, 0.64}}};
+    {{128, 64, 8, 8, 0.97}, {128, 32, 8, 8, 0.85}, {64, 64, 8, 4, 0.95}, {64, 32, 8, 4, 0.87}, {32, 16, 4, 4, 0.64}}};
 
 // The work of one tiling, counted in blocks of tiles.
 struct Work {

@@ -37,13 +37,6 @@ FUNC void admit_next_kernel() {
 #endif
 }
 
-// Within 1 ulp. A division has a branch, which keeps an epilogue from overlapping its elements.
-#define RECIPROCAL quick_reciprocal
-FUNC float quick_reciprocal(float x) {
-  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
-}
-
 FUNC float float_from_bits(u32 bits) { return __uint_as_float(bits); }
 FUNC u32 bits_of(float x) { return __float_as_uint(x); }
 FUNC s32 narrow_s32(float x) { return __float2int_rn(x); }
@@ -101,10 +94,21 @@ FUNC u32 word_bf16(const float* x) { return narrow_bf16(x[0]) | (u32)narrow_bf16
 FUNC float rectify(float x) { return x < 0 ? 0 : x; }
 #endif
 
-// Within 2 units in the last place. Results that would be subnormal may be 0.
+// Within 1 unit in the last place; results that would be subnormal may be 0. A division has a branch, which keeps an
+// epilogue from overlapping its elements.
+#define RECIPROCAL quick_inverse
 FUNC float quick_inverse(float x) {
   asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
+}
+
+// x / scale without that branch, for a scale that is not subnormal. The correction makes exact quotients exact.
+FUNC float divide_by_scale(float x, float scale) {
+  float inverse;
+  asm("rcp.approx.f32 %0, %1;" : "=f"(inverse) : "f"(scale));
+  const float guess = x * inverse;
+  const float corrected = fma(fma(-scale, guess, x), inverse, guess);
+  return corrected == corrected ? corrected : guess;  // infinities have no remainder
 }
 
 FUNC float quick_exp2(float x) {

@@ -52,4 +52,5 @@ FUNC float rectify(float x) { return x < 0 ? 0 : x; }
 
 // The native functions promise no accuracy.
 FUNC float quick_inverse(float x) { return 1 / x; }
+FUNC float divide_by_scale(float x, float scale) { return x / scale; }
 FUNC float quick_exp2(float x) { return exp2(x); }

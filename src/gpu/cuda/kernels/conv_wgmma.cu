@@ -21,7 +21,8 @@ struct Loader {
   }
   template <class To>
   FUNC void load_b(To to, u32 k, u32 line) const {
-    load_box(to, maps.b[0], k % BLOCKS_PER_TAP * BLOCK_DEPTH, k / BLOCKS_PER_TAP, tile.group * OC + tile.column + line);
+    load_box(to, maps.b[0], k % BLOCKS_PER_TAP * BLOCK_DEPTH, k / BLOCKS_PER_TAP * SHIFTS + line / TILE_N,
+             tile.group * OC + tile.column + line % TILE_N);
   }
 };
 

@@ -10,6 +10,9 @@ FUNC bool from_view(Position& at) {
     exists = exists && index < size;
     return index < size ? index : 0;
   };
+#if defined(UNSHIFTED_OUT_W)
+  at.d[4] = within(at.d[4], UNSHIFTED_OUT_W);
+#endif
 #if defined(PHASES_AS_CHANNELS)
   const u32 phase = at.d[1] / OWN_IC;
   at.d[1] %= OWN_IC;

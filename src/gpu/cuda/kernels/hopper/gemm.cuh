@@ -55,10 +55,12 @@ FUNC void gemm(const Maps& maps, Extent extent, Caching caching, const Results& 
   if (seat.warp >= CONSUMER_WARPS) {
     if constexpr (CONSUMER_REGISTERS > 0) shrink_registers<PRODUCER_REGISTERS>();
     if (seat.warp == CONSUMER_WARPS && elect_one()) {
-      // A block that fills its multiprocessor starts only when one of the previous kernel ends, and then has no time to
-      // spare.
-      if (BLOCKS_PER_UNIT > 1)
-        warm_cache(Loader(maps, tiles.tile(0)), span_of(tiles.tile(0)), caching.warmed_blocks, tiles.order.down);
+      for (u32 round = 0, left = caching.warmed_blocks; left > 0 && tiles.has(round); ++round) {
+        const Tile tile = tiles.tile(round);
+        const Span span = span_of(tile);
+        warm_cache(Loader(maps, tile), span, left, tiles.order.down);
+        left -= min(left, max(span.end - span.first, 1u));
+      }
       await_operands();
       RingPosition ring = RingPosition::after(0);
       for (u32 round = 0; tiles.has(round); ++round) {

@@ -12,10 +12,11 @@ constexpr u32 CONSUMER_WARPS = 4 * TEAMS * TEAM_SIZE;
 constexpr int SLABS = TILE_M / 64 / TEAM_SIZE;  // of 64 rows, for each warpgroup
 // A stage has A_ROWS lines for each plane of A, and TILE_N of B for each sum. A_ROWS is less than TILE_M if the whole
 // result has no more rows: the rest are then made of whatever follows, and never stored.
+// With SHIFTS, a stage has as many blocks of B. Each multiplies the rows of A from SHIFT_ROWS further down.
 constexpr u32 A_LINES = A_PLANES * A_ROWS;
 constexpr u32 B_LINES = SUMS * TILE_N;
 constexpr u32 A_BYTES = A_LINES * K_BYTES;
-constexpr u32 B_BYTES = B_LINES * K_BYTES;
+constexpr u32 B_BYTES = SHIFTS * B_LINES * K_BYTES;
 constexpr u32 BLOCK_DEPTH = K_BYTES / sizeof(SRC_T);
 constexpr u32 PIECE_BYTES = 16 * PIECE_ROW_BYTES;  // what a warp stores at once
 constexpr int OWN_COLUMNS = TILE_N / SPLIT_K;      // those that a block finishes

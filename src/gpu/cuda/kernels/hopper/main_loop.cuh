@@ -24,7 +24,7 @@ FUNC void warm_cache(const Loader& loader, Span span, u32 most, u32 tiles_down) 
   NO_UNROLL
   for (u32 k = span.first + loader.tile.row / TILE_M; k < end; k += tiles_down) {
     UNROLL
-    for (u32 line = 0; line < B_LINES; line += B_BOX) loader.load_b(ToCache(), k, line);
+    for (u32 line = 0; line < SHIFTS * B_LINES; line += B_BOX) loader.load_b(ToCache(), k, line);
   }
   NO_UNROLL
   for (u32 k = span.first + loader.tile.column / TILE_N; k < end; k += TILES_PER_GROUP) {
@@ -45,7 +45,7 @@ FUNC void produce(SharedMemory shared, const Loader& loader, Span span, bool wit
     for (u32 line = 0; line < A_LINES; line += A_BOX)
       loader.load_a(ToShared{shared.a(ring.stage) + line * K_BYTES, full}, k, line);
     UNROLL
-    for (u32 line = 0; line < B_LINES; line += B_BOX) {
+    for (u32 line = 0; line < SHIFTS * B_LINES; line += B_BOX) {
       const ToShared to{shared.b(ring.stage, k) + line * K_BYTES, full};
       if constexpr (PAIR > 1) {
         if (line / B_BOX % PAIR == blockIdx.x % PAIR) loader.load_b(ToPair{to}, k, line);
@@ -62,7 +62,7 @@ FUNC void drain(SharedMemory shared, RingPosition ring) {
   for (int i = 0; i < STAGES; ++i, ring.advance()) shared.empty(ring.stage).wait(ring.parity ^ 1);
 }
 
-FUNC void multiply_stage(u32 a_address, u32 b_address, bool accumulate, Sums& sums) {
+FUNC void multiply_block(u32 a_address, u32 b_address, bool accumulate, Sums& sums) {
   const auto all_a = Operand<K_BYTES, A_ACROSS>::at(a_address);
   const auto all_b0 = Operand<K_BYTES, B0_ACROSS>::at(b_address);
   const auto all_b1 = Operand<K_BYTES, B1_ACROSS>::at(b_address);
@@ -90,6 +90,9 @@ FUNC void multiply_stage(u32 a_address, u32 b_address, bool accumulate, Sums& su
   }
 }
 
+// So many blocks of a stage keep the tensor cores busy while a warp waits for the previous one.
+constexpr int LEADING_SHIFTS = 128 / K_BYTES < SHIFTS ? 128 / K_BYTES : SHIFTS;
+
 // The sums of the block's tile number `round`, whose first stage is `ring`.
 FUNC void multiply(SharedMemory shared, Seat seat, u32 round, RingPosition ring, Span span, Sums& sums) {
   const auto release = [&](u32 stage) {
@@ -112,12 +115,17 @@ FUNC void multiply(SharedMemory shared, Seat seat, u32 round, RingPosition ring,
   for (u32 k = span.first; k < span.end; ++k, ring.advance()) {
     shared.full(ring.stage).wait(ring.parity);
     wgmma_begin();
-    multiply_stage(shared.a(ring.stage) + seat.warpgroup_row() * K_BYTES, shared.b(ring.stage, k), k > span.first,
-                   sums);
-    wgmma_commit();
-    // One block stays in flight, so a stage is released one block late.
-    wgmma_wait<1>();
-    if (k > span.first) release(previous);
+    UNROLL
+    for (int shift = 0; shift < SHIFTS; ++shift) {
+      multiply_block(shared.a(ring.stage) + (seat.warpgroup_row() + shift * SHIFT_ROWS) * K_BYTES,
+                     shared.b(ring.stage, k) + shift * B_LINES * K_BYTES, k > span.first || shift > 0, sums);
+      if (shift != LEADING_SHIFTS - 1) continue;
+      // Some products stay in flight, so the stage that is released is the one before.
+      wgmma_commit();
+      wgmma_wait<1>();
+      if (k > span.first) release(previous);
+    }
+    if (LEADING_SHIFTS < SHIFTS) wgmma_commit();
     previous = ring.stage;
   }
   if (TEAMS > 1 && lane_id() == 0) shared.turn((seat.team() + 1) % TEAMS).arrive();

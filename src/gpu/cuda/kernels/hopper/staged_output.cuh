@@ -94,7 +94,7 @@ struct StagedOutput {
         const u32 place = swizzled(piece, row, byte + column);
         if (TILE_OPERAND) {
           const u32 bytes = load_shared_half(place);
-          own[0] = OUT0_T(bytes), own[1] = OUT0_T(bytes >> 8);
+          own[0] = TILE_OPERAND_T(bytes), own[1] = TILE_OPERAND_T(bytes >> 8);
         }
         finisher.apply(pair, seat.row(slab) + row, 16 * block + column, held);
         UNROLL

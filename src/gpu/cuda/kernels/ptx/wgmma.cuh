@@ -3,7 +3,8 @@
 #include "gpu/cuda/kernels/ptx/sum.cuh"
 
 // An operand, swizzled as the copy engine leaves it. Its rows in shared memory hold ROW_BYTES of the depth of one line.
-// Or they lie ACROSS the lines: boxes of 64 x 64 16-bit elements, a row for each depth.
+// The swizzle follows the address, so it may start at any row. Or they lie ACROSS the lines: boxes of 64 x 64 16-bit
+// elements, a row for each depth.
 template <int ROW_BYTES, bool IS_ACROSS>
 struct Operand {
   static constexpr bool ACROSS = IS_ACROSS;
