@@ -20,7 +20,7 @@ struct Fit {
   double persistent_start_us;
 };
 constexpr Fit kConvolution{0.67, 0.48, 35e3, 331e3, 137e3, 0.47, 1.85, 0.85, 0.885, 0.93};
-constexpr Fit kDeepProduct{0.88, 0.08, 65e3, 282e3, 331e3, 1.5, 3.8, 0.83, 0.79, 0.6};
+constexpr Fit kDeepProduct{0.86, 0.08, 63e3, 264e3, 490e3, 2.9, 5.2, 0.7, 0.66, 0.73};
 
 class Estimate {
  public:
@@ -34,7 +34,7 @@ class Estimate {
   double us() const {
     constexpr double kStagingUs = 1.3;  // another kernel's start and end
     constexpr double kStartUs = 0.42;
-    constexpr double kPairStartUs = 1.1;
+    constexpr double kPairStartUs = 0.85;
     constexpr double kLastStores = 1.1;  // nothing hides those of the last round
     const double staging_us = plan_.gemm->staging.us > 0 ? plan_.gemm->staging.us + kStagingUs : 0;
     const double start_us =
@@ -76,7 +76,7 @@ class Estimate {
   double end_us() const {
     constexpr double kTileUs = 0.55;
     constexpr double kSplitUs = 1.13;
-    constexpr double kGate = 4.1;
+    constexpr double kGate = 4.9;
     constexpr double kConversions = 1.16;
     constexpr double kFromRegisters = 3;
     constexpr double kByLanes = 1.8;
@@ -106,8 +106,7 @@ class Estimate {
     const double ragged_b = s_.b_alignment < 32                                    ? 1
                             : s_.is_deep || s_.channels % plan_.block_depth() == 0 ? 0
                                                                                    : 1 / taps_blocks;
-    const double sharers =
-        std::max(1., std::min(units_, blocks_) / (std::min(across_, units_) * t_.split * plan_.slices.split.count));
+    const double sharers = std::max(1., std::min(units_, blocks_) / (std::min(across_, units_) * slices_));
     const double wasted = 1 - static_cast<double>(s_.groups * s_.columns) / (across_ * plan_.columns());
     const double b_weight =
         (fit_.shared_b + fit_.private_b / std::sqrt(sharers)) * (1 + (kRagged - 1) * ragged_b) + kPastTheEnd * wasted;
@@ -125,13 +124,15 @@ class Estimate {
 
   double blocks_ = static_cast<double>(plan_.work_items());
   double across_ = static_cast<double>(plan_.tiles_per_row());
-  double steps_ = static_cast<double>(div_up(plan_.k_blocks(), t_.split* plan_.slices.split.count));
-  double a_lines_ = plan_.a_rows() * s_.a_planes;  // that each step loads
-  double b_lines_ = plan_.resident_b ? 0 : plan_.b_lines();
+  int slices_ = t_.split * plan_.slices.split.count;
+  double steps_ = static_cast<double>(div_up(plan_.k_blocks(), slices_));
   // Large clusters cannot use every multiprocessor.
   double units_ =
       t_.is_persistent() ? static_cast<double>(plan_.grid.groups) : device_.units * (t_.split >= 4 ? 0.91 : 1);
   double rounds_ = std::ceil(blocks_ / units_);
+  // The lines that a step loads. A resident B is loaded in the first round only.
+  double a_lines_ = plan_.a_rows() * s_.a_planes;
+  double b_lines_ = plan_.b_lines() / (plan_.resident_b ? rounds_ : 1);
   double read_bytes_ = plan_.walk.read_bytes + plan_.gemm->operand_bytes();
   // A single wave of small blocks starts early, and draws its operands into the L2 cache while it waits.
   bool is_warm_ = !t_.is_persistent() && rounds_ == 1 && read_bytes_ < static_cast<double>(device_.l2_bytes) / 3;
