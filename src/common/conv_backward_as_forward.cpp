@@ -44,7 +44,8 @@ Answer<Recipe> plan_as_forward(const Implementation& forward, BuildFlip build_fl
   inner->weights = p.flipped_weights();
   ScratchLedger own;
   own.book(inner->weights);
-  if (size_t& limit = inner->attr.scratchpad_limit; limit != SIZE_MAX) limit -= std::min<size_t>(limit, own.bytes());
+  if (size_t& limit = inner->attr.scratchpad_limit; limit != SIZE_MAX)
+    limit -= std::min<size_t>(limit, inner->weights.span_bytes());
 
   Answer<Recipe> answer = forward.plan(*inner, device);
   if (answer.offers.empty()) return answer;

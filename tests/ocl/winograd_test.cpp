@@ -66,6 +66,35 @@ TEST(WinogradPlan, StaysWithin256MegabytesOrTheCallersLimit) {
   }
 }
 
+// Pointers off alignment are planned for again, within the scratchpad that the user has brought.
+TEST(WinogradPlan, EachPlanFitsALimitOfItsOwnSize) {
+  const memory::desc src({1, 3, 11, 8}, dt::f32, tag::nchw);
+  const memory::desc weights({128, 3, 3, 3}, dt::f32, tag::any);
+  const memory::desc dst({1, 128, 11, 8}, dt::f32, tag::nchw);
+  const auto candidates = [&](bool is_backward, size_t limit) {
+    primitive_attr attr;
+    attr.set_scratchpad_limit(limit);
+    const convolution_forward::primitive_desc forward(h100(), prop_kind::forward_training, kWinograd, src, weights, dst,
+                                                      {1, 1}, {1, 1}, {1, 1}, attr);
+    if (!is_backward) return forward.candidates();
+    return convolution_backward_data::primitive_desc(h100(), kWinograd, src, weights, dst, {1, 1}, {1, 1}, {1, 1},
+                                                     forward, attr)
+        .candidates();
+  };
+  for (const bool is_backward : {false, true}) {
+    int checked = 0;
+    for (const candidate& c : candidates(is_backward, SIZE_MAX)) {
+      if (!c.reason.empty() || c.name.find("nonfused") == std::string::npos) continue;
+      EXPECT_THAT(candidates(is_backward, c.scratchpad_bytes),
+                  testing::Contains(
+                      testing::AllOf(testing::Field(&candidate::name, c.name), testing::Field(&candidate::reason, ""))))
+          << c.name;
+      ++checked;
+    }
+    EXPECT_GT(checked, 0);
+  }
+}
+
 TEST(WinogradPlan, LargeTilesAreNotOfferedWhereTheirErrorWouldPassTheBound) {
   for (const candidate& c : describe_conv(h100(), {.ic = 1024, .alg = kWinograd}).candidates()) {
     if (c.name.find(":m6") == std::string::npos) continue;

@@ -90,7 +90,8 @@ class WinogradNonfused {
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
     if (auto refusal = admit_to_winograd(p, kM)) return *refusal;
     const WinogradChores::Plan chores = WinogradChores::plan(p, kM, device);
-    const int64_t fixed_bytes = chores.scratch.bytes() + 3 * ScratchLedger::kAlignment;
+    // Exact, so that a plan fits a limit of its own size. A block's V and products are multiples of the alignment.
+    const int64_t fixed_bytes = round_up(std::max<int64_t>(chores.scratch.bytes(), 1), ScratchLedger::kAlignment);
     Decline refusal = decline("no tiling fits groups of {} work-items with {} bytes of local memory",
                               device.max_group_size, device.shared_per_group);
     std::vector<Offer<Plan>> offers;
