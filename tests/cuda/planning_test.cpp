@@ -35,7 +35,7 @@ TEST(CudaPlanning, HopperFillsTheCardAtEveryBatch) {
   EXPECT_THAT(choice(kH100, {.batch = 1, .ic = 64, .size = 56, .oc = 64, .type = dt::bf16}),
               HasSubstr("wgmma:64x64:single"));
   EXPECT_EQ(choice(kH100, kStem), "cuda:patch:16x16x64:warpgroup");
-  EXPECT_THAT(choice(kH100, with(kStem, &ConvShape::batch, 1)), ContainsRegex("cuda:patch:[48]x16x64"));
+  EXPECT_EQ(choice(kH100, with(kStem, &ConvShape::batch, 1)), "cuda:patch:8x16x64:warpgroup");
 }
 
 TEST(CudaPlanning, NarrowLayersShareTheirPixelsAndSmallDeepOnesAreSplit) {

@@ -106,7 +106,7 @@ class Estimate {
     const double ragged_b = s_.b_alignment < 32                                    ? 1
                             : s_.is_deep || s_.channels % plan_.block_depth() == 0 ? 0
                                                                                    : 1 / taps_blocks;
-    const double sharers = std::max(1., std::min(units_, blocks_) / (std::min(across_, units_) * slices_));
+    const double sharers = std::max(1., std::min(units_, blocks_) / (std::min(across_, units_) * plan_.depth_slices()));
     const double wasted = 1 - static_cast<double>(s_.groups * s_.columns) / (across_ * plan_.columns());
     const double b_weight =
         (fit_.shared_b + fit_.private_b / std::sqrt(sharers)) * (1 + (kRagged - 1) * ragged_b) + kPastTheEnd * wasted;
@@ -124,8 +124,7 @@ class Estimate {
 
   double blocks_ = static_cast<double>(plan_.work_items());
   double across_ = static_cast<double>(plan_.tiles_per_row());
-  int slices_ = t_.split * plan_.slices.split.count;
-  double steps_ = static_cast<double>(div_up(plan_.k_blocks(), slices_));
+  double steps_ = static_cast<double>(plan_.k_blocks_per_slice());
   // Large clusters cannot use every multiprocessor.
   double units_ =
       t_.is_persistent() ? static_cast<double>(plan_.grid.groups) : device_.units * (t_.split >= 4 ? 0.91 : 1);

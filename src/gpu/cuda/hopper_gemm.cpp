@@ -52,11 +52,11 @@ bool is_sensible(const HopperTiling& t, const GemmShape& s, const DeviceInfo& de
   return t.split == 1 || s.tiles(t.m, n) * t.split <= 3 * int64_t{device.units};
 }
 
-// Whether an output or operand has dst's type, but for the sign of bytes, and lines of 16-byte vectors.
-bool can_stage(const Gemm& gemm, const Tensor& tensor) {
+// Whether an output or operand has dst's type and lines of 16-byte vectors. An operand's bytes may differ in sign.
+bool can_stage(const Gemm& gemm, const Tensor& tensor, bool is_operand) {
   const DataType type = gemm.results->dst.type;
   const auto run = static_cast<int>(kVectorBytes / size_of(type));
-  const bool is_alike = tensor.type == type || (size_of(type) == 1 && size_of(tensor.type) == 1);
+  const bool is_alike = tensor.type == type || (is_operand && size_of(type) == 1 && size_of(tensor.type) == 1);
   return type != DataType::s32 && is_alike && gemm.shape.neighbours % run == 0 &&
          gpu::has_vectors(tensor, gemm.shape.axis, run);
 }
@@ -74,17 +74,16 @@ void plan_output(HopperGemm& plan) {
     return;
   }
   std::vector<Operand> moved = gpu::outputs_of(*gemm.results);
-  const auto is_stored_alike = [&](const Operand& o) {
-    return o.tensor.type == gemm.results->dst.type && can_stage(gemm, o.tensor);
-  };
-  if (!std::all_of(moved.begin(), moved.end(), is_stored_alike)) return;
+  if (!std::all_of(moved.begin(), moved.end(), [&](const Operand& o) { return can_stage(gemm, o.tensor, false); }))
+    return;
   plan.pieces = static_cast<int>(moved.size());
   const std::vector<Operand> held = gemm.column_operands();
   if (held.size() == 2 && is_integer(gemm.shape.type))
     plan.table_bytes = static_cast<int>(round_up(plan.columns(), 64) * 8);
   for (const Operand* operand : gemm.results->epilogue.operands()) {
     const bool is_free = std::find(held.begin(), held.end(), *operand) == held.end();
-    if (moved.size() > 1 || !is_free || !operand->is_streamed(gemm.results->dst) || !can_stage(gemm, operand->tensor))
+    if (moved.size() > 1 || !is_free || !operand->is_streamed(gemm.results->dst) ||
+        !can_stage(gemm, operand->tensor, true))
       continue;
     plan.tile_operand = moved.emplace_back(*operand);
     plan.pieces = pieces_of_a_warp(plan);
@@ -133,7 +132,7 @@ bool fit(HopperGemm& plan, const DeviceInfo& device) {
 
   // As many stages as fit: they matter more than anything else.
   const int64_t room = std::min(device.shared_per_group, device.shared_per_unit / t.blocks_per_unit - 1024);
-  const int64_t own_blocks = div_up(plan.k_blocks() * (s.has_phases ? s.layers : 1), t.split * plan.slices.split.count);
+  const int64_t own_blocks = div_up(plan.k_blocks() * (s.has_phases ? s.layers : 1), plan.depth_slices());
   const auto useful = static_cast<int>(t.is_persistent() ? kMostStages : std::min<int64_t>(own_blocks, kMostStages));
   const auto fill_with_stages = [&] {
     plan.stages = useful;

@@ -38,6 +38,8 @@ struct HopperGemm {
   int columns() const { return tiling.n / shape().sums; }
   int block_depth() const { return static_cast<int>(k_bytes / size_of(shape().type)); }
   int64_t k_blocks() const;
+  int depth_slices() const { return tiling.split * slices.split.count; }  // in a cluster or through the scratchpad
+  int64_t k_blocks_per_slice() const { return div_up(k_blocks(), depth_slices()); }
   // The rows of A that are loaded, and the lines of A and B that one copy brings.
   int a_rows() const {
     if (tiling.m == 64 && shape().rows <= 32 && shape().is_deep && !shape().a_across) return 32;
@@ -51,9 +53,7 @@ struct HopperGemm {
   int piece_row_bytes() const { return columns() * stored_bytes() % 128 == 0 ? 128 : 64; }
   int64_t tiles_per_row() const { return shape().groups * div_up(shape().columns, columns()); }
   // For all launches, and with each block of a cluster counted.
-  int64_t work_items() const {
-    return shape().tiles(tiling.m * tiling.pair, columns()) * tiling.pair * tiling.split * slices.split.count;
-  }
+  int64_t work_items() const { return shape().tiles(tiling.m * tiling.pair, columns()) * tiling.pair * depth_slices(); }
   // "128x128:pingpong2"
   std::string name() const;
 };

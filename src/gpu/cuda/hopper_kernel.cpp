@@ -88,7 +88,7 @@ HopperKernel::HopperKernel(const Plan& plan, gpu::Source source, const char* ent
   const double wave = std::min(
       1., static_cast<double>(info.units * plan.tiling.blocks_per_unit) / static_cast<double>(plan.work_items()));
   const double share = cache / 3 / (wave * plan.walk.read_bytes);
-  const double own_blocks = static_cast<double>(div_up(plan.k_blocks(), plan.tiling.split * plan.slices.split.count));
+  const auto own_blocks = static_cast<double>(plan.k_blocks_per_slice());
   // A block that fills its multiprocessor starts only when one of the previous kernel ends, and has little time to
   // spare.
   const double warmed = plan.tiling.is_persistent() ? 3 : std::min(64., share * own_blocks);
