@@ -45,8 +45,7 @@ class Emitter {
     }
   }
 
-  // The steps that end in dst. Saturation to u8 does what a last ReLU would. Besides, CUDA 13.0 fuses the two into an
-  // instruction, F2IP.U8 with RELU, that the H100 appears to reject.
+  // The steps that end in dst. Saturation to u8 does what a last ReLU would.
   void add_last(Epilogue epilogue) {
     std::vector<Step>& steps = epilogue.steps;
     while (dst_.type == DataType::u8 && !steps.empty() && steps.back().kind == Step::Kind::eltwise &&

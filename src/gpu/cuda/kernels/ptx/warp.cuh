@@ -101,11 +101,16 @@ DEFINE_PACK(f16)
 DEFINE_PACK(bf16)
 
 // Two neighbours as the low bytes of a word, rounded and saturated.
-#define DEFINE_BYTE_PACK(T)                                                                                       \
-  FUNC u32 pack_##T(float low, float high) {                                                                      \
-    u32 word;                                                                                                     \
-    asm("cvt.pack.sat." #T ".s32.b32 %0, %2, %1, 0;" : "=r"(word) : "r"(narrow_s32(low)), "r"(narrow_s32(high))); \
-    return word;                                                                                                  \
-  }
-DEFINE_BYTE_PACK(s8)
-DEFINE_BYTE_PACK(u8)
+FUNC u32 pack_s8(float low, float high) {
+  u32 word;
+  asm("cvt.pack.sat.s8.s32.b32 %0, %2, %1, 0;" : "=r"(word) : "r"(narrow_s32(low)), "r"(narrow_s32(high)));
+  return word;
+}
+
+// If both values come straight from a ReLU, CUDA 13.0 fuses it into F2IP.U8.RELU, which is an illegal instruction on
+// the H100. Adding 0 to one of them prevents that.
+FUNC u32 pack_u8(float low, float high) {
+  u32 word;
+  asm("cvt.pack.sat.u8.s32.b32 %0, %2, %1, 0;" : "=r"(word) : "r"(narrow_s32(low)), "r"(narrow_s32(high + 0.f)));
+  return word;
+}
