@@ -15,10 +15,11 @@ std::vector<int> block_depths(const GemmShape& s) {
   const int64_t bytes = s.channels * size_of(s.type);
   std::vector<int> all;
   for (const int k_bytes : {128, 64, 32}) {
-    const bool is_enough = bytes % k_bytes == 0 || bytes > 6 * k_bytes;
-    if (s.groups > 1 ? bytes % k_bytes != 0 : k_bytes > 32 && k_bytes >= 2 * bytes) continue;
+    const bool divides = bytes % k_bytes == 0;
+    if (s.groups > 1 ? !divides : k_bytes > 32 && k_bytes >= 2 * bytes) continue;
     all.push_back(k_bytes);
-    if (is_enough && (bytes % k_bytes == 0 || k_bytes < 128 || bytes > 12 * k_bytes)) break;
+    const int many_blocks = k_bytes == 128 ? 12 : 6;  // beside which the waste of the last one is small
+    if (divides || bytes > many_blocks * k_bytes) break;
   }
   return all;
 }
@@ -58,9 +59,10 @@ class ConvWgmma : public HopperKernel {
       const std::optional<Decline> own = check(*gemm);
       if (!refusal) refusal = own;
       if (own) continue;
-      offer(gemm, block_depths(gemm->shape), device, offers);
+      const std::vector<int> depths = block_depths(gemm->shape);
+      offer(gemm, depths, device, offers);
       const auto shifted = std::make_shared<ConvGemm>(*gemm);
-      if (shift_taps(*shifted) && !check(*shifted)) offer(shifted, block_depths(gemm->shape), device, offers);
+      if (shift_taps(*shifted) && !check(*shifted)) offer(shifted, depths, device, offers);
     }
     if (offers.empty()) return refusal.value_or(decline("no tiling fits"));
     return offers;
