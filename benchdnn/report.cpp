@@ -77,7 +77,8 @@ void Report::write_csv(const std::string& path, const Case& problem, const Outco
                 csv_number(o.flops * per_us / 1e3), csv_number(o.score_us), std::to_string(o.scratchpad_bytes),
                 csv_text(o.peer), csv_number(o.unfused_us), csv_number(o.min_bytes)},
                ",")
-       << std::endl;
+       << '\n'
+       << std::flush;
   if (!csv_) raise("cannot write the CSV file '{}'", path);
 }
 

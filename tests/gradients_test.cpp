@@ -107,7 +107,8 @@ class Gradients : public OnEachBackend<ProgramTest> {
   }
   std::vector<float> values(int arg) const {
     auto* data = memories_.at(arg).map_data<float>();
-    std::vector<float> all(data, data + memories_.at(arg).get_desc().get_size() / sizeof(float));
+    const size_t count = memories_.at(arg).get_desc().get_size() / sizeof(float);
+    std::vector<float> all(data, data + count);
     memories_.at(arg).unmap_data(data);
     return all;
   }

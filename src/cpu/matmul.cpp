@@ -177,7 +177,7 @@ class Matmul {
 
   void run_complex(const Args& args, const Gemm::Task& task) const {
     constexpr int kI = ANYDNN_ARG_IMAGINARY;
-    const Complex& c = *p_.complex;  // NOLINT(bugprone-unchecked-optional-access)
+    const Complex& c = *p_.complex;
     const Floats real = first_.gemm.kept(args, task, 0);
     const Floats imaginary = first_.gemm.kept(args, task, 1);
     const auto sum = [&](int a, int b, const Floats& to, bool adds) {

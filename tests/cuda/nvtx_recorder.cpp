@@ -19,7 +19,7 @@ extern "C" int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
   unsigned size = 0;
   static_cast<const NvtxExportTableCallbacks*>(get_table(NVTX_ETID_CALLBACKS))
       ->GetModuleFunctionTable(NVTX_CB_MODULE_CORE2, &table, &size);
-  *table[NVTX_CBID_CORE2_DomainRangePushEx] = reinterpret_cast<NvtxFunctionPointer>(reinterpret_cast<void*>(push));
-  *table[NVTX_CBID_CORE2_DomainRangePop] = reinterpret_cast<NvtxFunctionPointer>(reinterpret_cast<void*>(pop));
+  *table[NVTX_CBID_CORE2_DomainRangePushEx] = reinterpret_cast<NvtxFunctionPointer>(push);
+  *table[NVTX_CBID_CORE2_DomainRangePop] = reinterpret_cast<NvtxFunctionPointer>(pop);
   return 1;
 }

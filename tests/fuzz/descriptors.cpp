@@ -141,7 +141,7 @@ class Request {
       return pooling_backward::primitive_desc(eng_, alg, src, dst, strides, kernel, dilates, left, right, {}, attr);
     }
     const auto pass = [&, src = src, weights = weights, dst = dst, bias = bias]<class F, class D, class W>(
-                          F, D, W, algorithm alg) -> primitive_desc {
+                          const F&, const D&, const W&, algorithm alg) -> primitive_desc {
       if (is_forward())
         return
             typename F::primitive_desc(eng_, prop_, alg, src, weights, bias, dst, strides, dilates, left, right, attr);
