@@ -22,6 +22,7 @@ enum class Status {
 
 struct Outcome {
   Status status = Status::passed;
+  // NOLINTBEGIN(*-redundant-member-init)
   std::string reason = {};
   Words details = {};  // such as the first wrong elements
   std::string impl = {};
@@ -33,6 +34,7 @@ struct Outcome {
   double peer_us = 0;
   double unfused_us = 0;
   std::string peer = {};  // its name, or why there is none
+  // NOLINTEND(*-redundant-member-init)
 };
 
 class Report {

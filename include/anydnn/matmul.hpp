@@ -32,9 +32,11 @@ struct activation {
 
 /// One side of a dual_matmul: act(alpha * src * weights + beta * bias).
 struct dual_branch {
+  // NOLINTBEGIN(*-redundant-member-init)
   memory::desc weights = {};
   memory::desc bias = {};  ///< Optional. It broadcasts, so {batch..., 1, N} is a row for each batch.
   memory::desc dst = {};   ///< Optional: where the branch's own result is stored.
+  // NOLINTEND(*-redundant-member-init)
   float alpha = 1;
   float beta = 1;
   activation act = {};

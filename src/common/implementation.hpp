@@ -24,8 +24,9 @@ namespace anydnn::impl {
 template <class Plan>
 struct Offer {
   Plan plan;
-  double us = 0;                 // the score: an estimate of the time
-  ScratchLedger scratch = {};    // the bookings whose slots the plan holds
+  double us = 0;               // the score: an estimate of the time
+  ScratchLedger scratch = {};  // the bookings whose slots the plan holds
+  // NOLINTNEXTLINE(*-redundant-member-init)
   std::string variant = {};      // tells one implementation's offers apart
   bool needs_alignment = false;  // it relies on Problem::aligned
 };

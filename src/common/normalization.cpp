@@ -16,7 +16,7 @@ struct Request {
   prop_kind prop;
   float epsilon;
   Flags flags;
-  memory::desc statistics = {};
+  memory::desc statistics = {};  // NOLINT(*-redundant-member-init)
   DataType scale_type = DataType::f32;
   DataType diff_scale_type = DataType::f32;
 

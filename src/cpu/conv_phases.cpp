@@ -21,7 +21,7 @@ struct Phase {
   std::shared_ptr<Problem> problem;  // a convolution, or if no tap reaches the phase the epilogue of a zero
   std::map<int, int64_t> shifts;     // in bytes, by argument
   bool has_taps = true;
-  Recipe recipe = {};
+  Recipe recipe = {};  // NOLINT(*-redundant-member-init)
 };
 
 class Phases final : public Executable {

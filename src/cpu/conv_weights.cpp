@@ -74,7 +74,7 @@ class ConvWeights {
     Blocking blocking;
     Patches::Plan patches;
     Workers::Share gradients, sums;
-    Slices slices = {};
+    Slices slices = {};  // NOLINT(*-redundant-member-init)
   };
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {

@@ -22,7 +22,7 @@ struct EpilogueForm {
   bool aligned = false;
   // Operands whose values the kernel fetches in its own way, and passes as held[index * run + i]. It may do so with
   // float fetch_held(&epilogue, index, at), which reads held_address(&epilogue, index, at).
-  std::vector<Operand> held = {};
+  std::vector<Operand> held = {};  // NOLINT(*-redundant-member-init)
 };
 
 void emit_epilogue(Source& source, const Epilogue& epilogue, const Tensor& dst, const EpilogueForm& form = {});

@@ -26,7 +26,7 @@ class BatchNormalization {
   using Problem = NormalizationProblem;
   struct Plan {
     ChannelPass pass;
-    std::optional<ChannelSums::Plan> sums = {};
+    std::optional<ChannelSums::Plan> sums = {};  // NOLINT(*-redundant-member-init)
   };
 
   static Answer<Plan> plan(Problem& given, const DeviceInfo& device) {

@@ -25,7 +25,7 @@ class AmpereKernel {
     Factors factors;
     Tiling tiling;
     TileWalk walk;
-    gpu::SplitPlan slices = {};
+    gpu::SplitPlan slices = {};  // NOLINT(*-redundant-member-init)
   };
   // Adds an offer for each tiling.
   static void offer(const std::shared_ptr<const Gemm>& gemm, const Factors& factors, const DeviceInfo& device,

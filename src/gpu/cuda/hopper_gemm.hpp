@@ -26,6 +26,7 @@ struct HopperGemm {
   TileWalk walk;
   int stages = 0;
   int pieces = 0;  // a warp's buffers for the staged output; 0: results are stored from registers
+  // NOLINTNEXTLINE(*-redundant-member-init)
   std::optional<Operand> tile_operand = {};  // such as a residual, which is loaded as dst is stored
   int table_bytes = 0;                       // for each warp; see kernels/hopper/finisher.cuh
   bool stores_by_map = false;
