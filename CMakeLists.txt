@@ -41,7 +41,7 @@ endif()
 find_package(fmt REQUIRED)
 find_package(TBB REQUIRED)
 if(ANYDNN_CUDA)
-  find_package(CUDAToolkit 12.3)
+  find_package(CUDAToolkit 12.4)
 endif()
 
 add_subdirectory(src)

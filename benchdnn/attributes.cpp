@@ -12,22 +12,30 @@ using Kind = anydnn::primitive::kind;
 
 constexpr const char* kNoFusedDepthwise = "a fused depthwise convolution is not supported";
 
-// The names of a range of algorithms, without their prefix.
-Words short_names(algorithm first, algorithm last) {
+using Family = std::vector<algorithm>;
+
+#define LIST_ALGORITHM(name) algorithm::name,
+Family eltwise_family() {
+  return {ANYDNN_ELTWISE_ALGORITHMS(LIST_ALGORITHM) ANYDNN_USE_DST_ALGORITHMS(LIST_ALGORITHM)};
+}
+Family binary_family() { return {ANYDNN_BINARY_ALGORITHMS(LIST_ALGORITHM) algorithm::binary_select}; }
+
+// The names without their family's prefix, and with "_dst" for "_use_dst_for_bwd".
+Words short_names(const Family& family) {
   Words names;
-  for (auto i = static_cast<int>(first); i <= static_cast<int>(last); ++i) {
-    const std::string name = to_string(static_cast<algorithm>(i));
+  for (const algorithm alg : family) {
+    const std::string name = to_string(alg);
     const size_t suffix = name.find("_use_dst_for_bwd");
     names.push_back((suffix == std::string::npos ? name : name.substr(0, suffix) + "_dst").substr(name.find('_') + 1));
   }
   return names;
 }
 
-algorithm parse_algorithm(const std::string& text, algorithm first, algorithm last) {
-  for (auto i = static_cast<int>(first); i <= static_cast<int>(last); ++i) {
-    if (lower(text) == to_string(static_cast<algorithm>(i))) return static_cast<algorithm>(i);
+algorithm parse_algorithm(const std::string& text, const Family& family) {
+  for (const algorithm alg : family) {
+    if (lower(text) == to_string(alg)) return alg;
   }
-  return static_cast<algorithm>(static_cast<size_t>(first) + parse_choice(text, short_names(first, last)));
+  return family[parse_choice(text, short_names(family))];
 }
 
 int parse_mask(const std::string& policy) {
@@ -128,7 +136,7 @@ PostOp parse_post_op(const std::string& entry) {
   };
   std::string name = lower(fields[0]);
   if (name.starts_with("binary_")) name.erase(0, 7);
-  const Words binaries = short_names(algorithm::binary_add, algorithm::binary_select);
+  const Words binaries = short_names(binary_family());
   if (name == "dw" || name.starts_with("dw_")) raise<Unsupported>("{}", kNoFusedDepthwise);
   if (name == "sum") {
     at_most(4);
@@ -168,13 +176,9 @@ PostOp parse_post_op(const std::string& entry) {
   return {.alg = parse_eltwise(name), .alpha = parse_real(field(1, "0")), .beta = parse_real(field(2, "0"))};
 }
 
-algorithm parse_eltwise(const std::string& text) {
-  return parse_algorithm(text, algorithm::eltwise_relu, algorithm::eltwise_clip_v2_use_dst_for_bwd);
-}
+algorithm parse_eltwise(const std::string& text) { return parse_algorithm(text, eltwise_family()); }
 
-algorithm parse_binary(const std::string& text) {
-  return parse_algorithm(text, algorithm::binary_add, algorithm::binary_select);
-}
+algorithm parse_binary(const std::string& text) { return parse_algorithm(text, binary_family()); }
 
 std::vector<Option> attribute_options() {
   return {{"attr-scales", "", [](auto& text) { parse_quantization(text, ANYDNN_ARG_ATTR_SCALES); }},

@@ -22,6 +22,7 @@ Keys parse_keys(const std::string& text, GeometryKind kind) {
     const size_t end = std::min(text.find_first_not_of("0123456789", digits), text.size());
     const std::string key = valid[parse_choice(text.substr(at, digits - at), valid)];
     if (digits == end) raise("'{}' has no value", key);
+    if (keys.contains(key)) raise("'{}' is given twice", key);
     keys[key] = parse_integer(text.substr(digits, end - digits));
     if (keys[key] > INT32_MAX) raise<Unsupported>("'{}' is {}; the limit is 2^31 - 1", key, keys[key]);
     at = end + (end < text.size() && text[end] == '_' ? 1 : 0);
@@ -74,6 +75,26 @@ Dims Geometry::pads_right() const {
   Dims pads;
   for (int i = 3 - spatial; i < 3; ++i) pads.push_back(axes[i].pad_right());
   return pads;
+}
+
+std::vector<Geometry::Reader> Geometry::readers_of(int64_t pixel) const {
+  std::vector<Reader> readers{{0, 0}};
+  int64_t inner_pixels = volume(&Axis::in);
+  for (const Axis& axis : axes) {
+    inner_pixels /= axis.in;
+    const int64_t reach = pixel / inner_pixels % axis.in + axis.pad;
+    const int64_t first = std::max<int64_t>(reach - axis.extent() + axis.stride, 0) / axis.stride;
+    std::vector<Reader> longer;
+    for (const Reader& outer : readers) {
+      for (int64_t output = first; output < axis.out && output * axis.stride <= reach; ++output) {
+        const int64_t distance = reach - output * axis.stride;
+        if (distance % (axis.dilation + 1) == 0)
+          longer.push_back({outer.output * axis.out + output, outer.tap * axis.taps + distance / (axis.dilation + 1)});
+      }
+    }
+    readers = std::move(longer);
+  }
+  return readers;
 }
 
 Geometry Geometry::transposed() const {

@@ -31,6 +31,12 @@ struct Geometry {
 
   // The pixel of the image under a tap of an output pixel, or -1 in the padding. All are counted row-major.
   int64_t input_pixel(int64_t output, int64_t tap) const;
+
+  // The outputs whose windows cover a pixel of the image, each with the tap that lies over it.
+  struct Reader {
+    int64_t output, tap;
+  };
+  std::vector<Reader> readers_of(int64_t pixel) const;
 };
 
 enum class GeometryKind { conv, deconv, ip, pool };

@@ -65,7 +65,7 @@ void within(const std::string& context, Action action) {
 
 anydnn::engine make_engine(const std::string& text) {
   const auto [kind, index] = parse_engine(text);
-  return {kind, index};
+  return open_engine(kind, index);
 }
 
 std::map<std::string, Interpreter::Setter> Interpreter::make_setters() {

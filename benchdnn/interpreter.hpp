@@ -42,6 +42,7 @@ class Interpreter {
   std::map<std::string, Setter> setters_ = make_setters();
 };
 
+anydnn::engine open_engine(anydnn::engine::kind kind, size_t index);
 anydnn::engine make_engine(const std::string& text);
 
 }  // namespace bench

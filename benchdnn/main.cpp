@@ -59,16 +59,31 @@ int run(const bench::Words& words) {
   bench::Report report;
   bench::Runner runner(report);
   bench::Interpreter interpreter([&](auto& globals, auto& problem) { runner.run(globals, problem); });
-  for (const std::string& word : words) word == "--list-devices" ? list_devices() : interpreter.feed(word);
+  // An option applies to the problems after it, so one that follows the last problem would be lost without a word.
+  std::string unused_option;
+  for (const std::string& word : words) {
+    if (word == "--list-devices") {
+      list_devices();
+      continue;
+    }
+    interpreter.feed(word);
+    const bool brings_problems = !word.starts_with('-') || word.starts_with("--batch=");
+    if (brings_problems || unused_option.empty()) unused_option = brings_problems ? "" : word;
+  }
   runner.finish();
-  return words.back() == "--list-devices" && report.cases() == 0 ? 0 : report.finish();
+  if (words.back() == "--list-devices" && report.cases() == 0) return 0;
+  const int code = report.finish();
+  if (!unused_option.empty()) bench::raise("'{}' comes after the last problem, and so has no effect", unused_option);
+  return code;
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
   try {
-    return run(bench::Words(argv + 1, argv + argc));
+    const int code = run(bench::Words(argv + 1, argv + argc));
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) bench::raise("cannot write the standard output");
+    return code;
   } catch (const std::exception& failure) {
     bench::clear_progress();
     std::fprintf(stderr, "benchdnn: %s\n", failure.what());

@@ -112,8 +112,11 @@ HostTensor multiply(const Dims& dims, int64_t depth, const Factor& rows, const F
 // A sum's error is a share of its largest partial sums, which its own size and four deviations stand for.
 // Matrix units truncate, so their errors add up in proportion to the depth and not to its root.
 SumError::SumError(const HostTensor& a, const HostTensor& b, double depth, DataType type,
-                   const anydnn::primitive_desc& chosen)
-    : share_(0x1p-23 * (4 + 2 * std::sqrt(depth) + depth / 16)) {
+                   const anydnn::primitive_desc& chosen) {
+  // The library adds longer sums in blocks, so their error stops growing at this length.
+  constexpr double kLongestChain = 16384;
+  const double chain = std::min(depth, kLongestChain);
+  share_ = 0x1p-23 * (4 + 2 * std::sqrt(chain) + chain / 16);
   const Statistics first(a);
   const Statistics second(b);
   deviation_ = std::sqrt(depth) * first.rms * second.rms;

@@ -57,6 +57,7 @@ void Report::add(const Globals& globals, const Case& problem, const Outcome& out
              reproducer(globals, problem, outcome));
   std::fflush(stdout);
   ++counts_[outcome.status];
+  if (outcome.is_filtered_out) ++filtered_out_;
   if (outcome.us > 0) timed_.emplace_back(name_of(problem.descriptor), outcome);
   if (!globals.csv.empty()) write_csv(globals.csv, problem, outcome);
   start(problem);
@@ -118,6 +119,8 @@ int Report::finish() const {
              cases_, count(Status::passed) + count(Status::initialized) + count(Status::executed),
              count(Status::skipped), count(Status::mistrusted), count(Status::unimplemented),
              count(Status::invalid_arguments), failed, count(Status::listed));
+  if (cases_ == 0) raise("nothing ran: there was no problem, or --match or --start left none");
+  if (filtered_out_ == cases_) raise("nothing ran: no implementation passes --impl or --skip-impl");
   return failed > 0 ? 1 : 0;
 }
 

@@ -35,6 +35,7 @@ struct Outcome {
   double unfused_us = 0;
   std::string peer = {};  // its name, or why there is none
   // NOLINTEND(*-redundant-member-init)
+  bool is_filtered_out = false;  // It was skipped because of --impl or --skip-impl.
 };
 
 class Report {
@@ -53,6 +54,7 @@ class Report {
   int count(Status status) const { return counts_.contains(status) ? counts_.at(status) : 0; }
 
   int cases_ = 0;
+  int filtered_out_ = 0;
   std::map<Status, int> counts_;
   double case_start_ms_ = 0;
   std::string csv_path_;

@@ -87,8 +87,12 @@ void run_implementations(const Globals& globals, const Case& problem, const Work
     }
     descriptor.next_impl();
   }
-  if (!first_score)
-    raise<Unsupported>("no implementation that takes it passes --{}", problem.filter.skips ? "skip-impl" : "impl");
+  if (first_score) return;
+  Outcome outcome{Status::skipped};
+  outcome.reason =
+      fmt::format("no implementation that takes it passes --{}", problem.filter.skips ? "skip-impl" : "impl");
+  outcome.is_filtered_out = true;
+  emit(outcome);
 }
 
 // Null if it is skipped or only listed, and has been emitted.

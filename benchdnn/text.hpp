@@ -1,7 +1,7 @@
 // Small parsers, and the errors that they throw.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <anydnn/anydnn.hpp>
 #include <stdexcept>

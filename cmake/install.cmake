@@ -13,7 +13,7 @@ configure_file(cmake/anydnnConfig.cmake.in anydnnConfig.cmake @ONLY)
 write_basic_package_version_file(anydnnConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/anydnnConfig.cmake ${PROJECT_BINARY_DIR}/anydnnConfigVersion.cmake
         DESTINATION ${package_dir})
-install(DIRECTORY include/anydnn TYPE INCLUDE)
+install(DIRECTORY include/anydnn ${PROJECT_BINARY_DIR}/include/anydnn TYPE INCLUDE)
 install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/anydnn)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/anydnn)
 

@@ -21,15 +21,16 @@ namespace {
 [[maybe_unused]] Backend not_built(const char* name) {
   return {name, [](const Settings&) -> std::vector<std::string> { fail_not_built(); }, nullptr,
           []() -> const std::vector<Implementation>& {
-            static const std::vector<Implementation> none;
-            return none;
+            static Immortal<std::vector<Implementation>> none;
+            return *none;
           }};
 }
 
 }  // namespace
 
 const std::vector<Backend>& backends() {
-  static const std::vector<Backend> list{
+  stay_loaded();
+  static Immortal<std::vector<Backend>> list(std::vector<Backend>{
 #ifdef ANYDNN_WITH_CUDA
       cuda::backend(),
 #else
@@ -41,8 +42,8 @@ const std::vector<Backend>& backends() {
       not_built("ocl"),
 #endif
       cpu::backend(),
-  };
-  return list;
+  });
+  return *list;
 }
 
 }  // namespace anydnn::impl

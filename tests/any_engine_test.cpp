@@ -46,7 +46,7 @@ Layers large_layers() { return {32, 512, 28}; }
 
 engine machine_with_an_h100() {
   const impl::Settings settings = impl::Settings::from_environment();
-  impl::DeviceInfo host = impl::cpu::backend().open(0, settings)->info();
+  impl::DeviceInfo host = impl::cpu::backend().open(0, impl::Opening::now, settings)->info();
   host.f32_rate = 800e3;
   host.bandwidth = 100e3;
   host.units = 16;

@@ -58,12 +58,26 @@ TEST_F(Benchdnn, BadInputIsNamedWithItsPlace) {
   EXPECT_THAT(bench("--engine=cpu:7 --eltwise 3"), exits(1, "index is 7"));
 }
 
+TEST_F(Benchdnn, FailsWhenNothingRanOrAWordHadNoEffect) {
+  write("empty", "# nothing\n");
+  EXPECT_THAT(bench("--conv --batch=empty"), exits(1, "nothing ran"));
+  EXPECT_THAT(bench("--conv --impl=nosuch ic8ih5oc8kh3"), exits(1, "nothing ran: no implementation passes --impl"));
+  EXPECT_THAT(bench("--conv --match=nosuch ic8ih5oc8kh3"), exits(1, "nothing ran"));
+  EXPECT_THAT(bench("--conv ic8ih5oc8kh3 --dt=f16"), exits(1, "'--dt=f16' comes after the last problem"));
+  EXPECT_THAT(bench("--conv ic8ic16ih5oc8kh3"), exits(1, "'ic' is given twice"));
+  EXPECT_EQ(bench("--conv ic8ih5oc8kh3 >/dev/full").code, 1);
+}
+
+TEST_F(Benchdnn, ChecksTheGradientOfAHugeWindow) {
+  EXPECT_THAT(bench("--pool --dir=BWD_D --alg=avg_p mb1ic1iw300000kw300000"), exits(0, "passed:1 "));
+}
+
 TEST_F(Benchdnn, StatusesAddUpInTheSummary) {
   EXPECT_THAT(
       bench("--eltwise --dt=f32,s4 17 --dt=f32 --alg=linear 17 --matmul 2x3:4x5 --dt=f32:f16:f32 "
             "--attr-scratchpad-limit=0 2x3:3x5"),
       exits(1, "tests:5 passed:1 skipped:1 mistrusted:1 unimplemented:1 invalid_arguments:1 failed:2 listed:0"));
-  EXPECT_THAT(bench("--eltwise --impl=absent 17"), exits(0, "SKIPPED"));
+  EXPECT_THAT(bench("--eltwise 17 --impl=absent 17"), exits(0, "SKIPPED"));
 }
 
 TEST_F(Benchdnn, WithinLeavesOutCandidatesOfFarScores) {
@@ -157,6 +171,7 @@ TEST_F(Benchdnn, NoticesWrongResultsAndStrayWrites) {
   EXPECT_THAT(sabotaged("nudge", "--dump=out --conv --fill=gaussian ic8ih5oc8kh3"),
               exits(1, "dst\\[0,0,0,0\\].*errors:1 "));
   EXPECT_THAT(read("out/0/expected_low.npy"), testing::HasSubstr("'shape': (2,8,3,3,)"));
+  EXPECT_THAT(sabotaged("scale", "--conv --dir=BWD_W --fill=sequential mb32ic2ih224oc2kh1"), exits(1, "errors:[1-4] "));
   EXPECT_THAT(sabotaged("overrun", "--conv ic8ih5oc8kh3"), exits(1, "byte 576 was written"));
   EXPECT_THAT(sabotaged("last", "--eltwise --tag=aBx16b 1x3x1"), exits(1, "padding is not zero"));
   EXPECT_THAT(sabotaged("nudge", "--mode=B --conv ic8ih5oc8kh3"), exits(1, "two runs differ"));

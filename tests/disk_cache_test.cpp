@@ -8,6 +8,7 @@
 #include <fstream>
 #include <thread>
 
+#include "described_devices.hpp"
 #include "support.hpp"
 
 namespace anydnn::test {
@@ -41,6 +42,26 @@ TEST(DiskCache, IgnoresDamagedAndMisplacedEntries) {
     fs::resize_file(path, size);
     ASSERT_EQ(read_cached(folder.path(), kKey), std::nullopt) << size;
   }
+}
+
+TEST(DiskCache, ABinaryThatTheDriverRefusesIsCompiledAgain) {
+  static const std::vector<impl::Implementation> none;
+  struct Picky final : DescribedDevice {
+    Picky() : DescribedDevice({}, none) {}
+    std::string toolchain() const override { return "picky"; }
+    std::string compile(const std::string& /*text*/) const override { return "fresh"; }
+    std::shared_ptr<const impl::gpu::Program> load(const std::string& binary) override {
+      if (binary != "fresh") throw error(anydnn_runtime_error, "refused");
+      return DescribedDevice::load(binary);
+    }
+  };
+  const ScopedFolder folder;
+  const ScopedVariable cache("ANYDNN_CACHE_DIR", folder.path().c_str());
+  const impl::gpu::Source source("gpu/common/kernels/elementwise.cl");
+  const std::string key = digest("picky\n" + source.text());
+  write_cached(folder.path(), key, "stale", kRoom);
+  EXPECT_NE(Picky().build(source, "elementwise"), nullptr);
+  EXPECT_EQ(read_cached(folder.path(), key), "fresh");
 }
 
 TEST(DiskCache, FolderThatCannotBeWrittenIsNoError) {

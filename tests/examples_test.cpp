@@ -147,6 +147,10 @@ TEST_F(Examples, ResNetExplainsBadFiles) {
   EXPECT_THAT(run("resnet", "weights weights"), exits(1, "JPEG or PNG"));
   write("labels", R"({"id2label": {"first": "cat"}})");
   EXPECT_THAT(run("resnet", "weights photo.ppm --labels=labels"), exits(1, "labels: label 'first' must map"));
+  write("labels", R"({"id2label": {"0": "cat", "1)");
+  EXPECT_THAT(run("resnet", "weights photo.ppm --labels=labels"), exits(1, "labels starts like JSON, but is damaged"));
+  write("labels", R"(["cat", "cat", "cat", "cat", "cat", "cat", "cat", "cat"])");
+  EXPECT_THAT(run("resnet", "weights photo.ppm --labels=labels"), exits(0, " cat\n"));
   EXPECT_THAT(run("resnet", "weights photo.ppm --mb=0"), exits(2, "--mb is '0'"));
 }
 

@@ -1,7 +1,7 @@
 // Prints a batch file of seeded random problems: shapes, layouts, types, post-op chains and pointer offsets.
 // usage: random_problems SEED COUNT [KIND]
 // Without a kind the problems are forward passes. See kKinds and kMixtures for the others.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -20,6 +20,11 @@ void anydnn::primitive::execute(const stream& queue, const std::unordered_map<in
   reinterpret_cast<Execute>(dlsym(RTLD_NEXT, self.dli_sname))(this, queue, args);
 
   static float calls = 0;
+  if (kind == "scale") {
+    if (args.contains(ANYDNN_ARG_DIFF_WEIGHTS))
+      *static_cast<float*>(args.at(ANYDNN_ARG_DIFF_WEIGHTS).get_data_handle()) *= 1.01F;
+    return;
+  }
   const memory& dst = args.at(ANYDNN_ARG_DST);
   auto* values = static_cast<float*>(dst.get_data_handle());
   const size_t count = dst.get_desc().get_size() / sizeof(float);

@@ -55,7 +55,10 @@ class FakeDevice final : public impl::Device {
     return host().allocate(bytes);
   }
   void read(impl::Buffer from, void* to, int64_t bytes) override { host().read(from, to, bytes); }
-  void write(impl::Buffer to, const void* from, int64_t bytes) override { host().write(to, from, bytes); }
+  void write(impl::Buffer to, const void* from, const impl::Footprint& footprint) override {
+    footprint.copy(to.as(), from);
+  }
+  void zero(impl::Buffer to, int64_t bytes) override { std::memset(to.as(), 0, bytes); }
   std::unique_ptr<impl::Queue> make_queue() override { return std::make_unique<Immediate>(*this); }
 
   int allocations = 0;

@@ -1,4 +1,5 @@
 // Choosing by the clock, and the file that keeps the winners.
+#include <regex>
 #include <thread>
 
 #include "common/tuning_file.hpp"
@@ -54,6 +55,29 @@ TEST_F(Tuning, TimesOnceAndKeepsTheWinner) {
                           HasSubstr(std::string("\t") + kProblem + "\t" + first.impl_info_str() + "\t")));
   EXPECT_STREQ(describe().impl_info_str(), first.impl_info_str());
   EXPECT_EQ(read("tuning.txt"), text);
+}
+
+TEST_F(Tuning, KnowsEveryPrimitiveInAFileOfTheFirstRelease) {
+  const std::string line = file_for_the_reference().substr(std::string_view("anydnn tuning 1\n").size());
+  const std::string released =
+      (std::ostringstream() << std::ifstream(SOURCE_DIR "/tests/data/tuning_1.txt").rdbuf()).str();
+  const std::string file = std::regex_replace(released, std::regex("DEVICE"), line.substr(0, line.find('\t')));
+  write("tuning.txt", file);
+  const ScopedVariable isa("ANYDNN_MAX_CPU_ISA", "scalar");  // Every processor has the same candidates then.
+  const ScopedVariable verbose("ANYDNN_VERBOSE", "dispatch");
+  const Result result = run("benchdnn", "--mode=I --batch=" SOURCE_DIR "/tests/data/tuned_problems");
+  EXPECT_EQ(result.code, 0);
+  std::istringstream lines(file);
+  int winners = 0;
+  for (std::string entry; std::getline(lines, entry);) {
+    std::smatch fields;
+    if (entry.starts_with('#') || !std::regex_match(entry, fields, std::regex(".*\t(.*)\t(.*)\t.*"))) continue;
+    EXPECT_NE(result.output.find("tune,known," + fields.str(2) + "," + fields.str(1) + "\n"), std::string::npos)
+        << entry;
+    ++winners;
+  }
+  EXPECT_GT(winners, 50);
+  EXPECT_EQ(read("tuning.txt"), file);
 }
 
 TEST_F(Tuning, ReadsVersionOneAsWrittenOrAsAnEditorSavesIt) {

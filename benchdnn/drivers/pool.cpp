@@ -15,7 +15,8 @@ using Axis = Geometry::Axis;
 algorithm parse_alg(const std::string& text) {
   const size_t index = parse_choice(
       text, {"max", "avg_p", "avg_np", "pooling_max", "pooling_avg_include_padding", "pooling_avg_exclude_padding"});
-  return static_cast<algorithm>(static_cast<size_t>(algorithm::pooling_max) + index % 3);
+  using enum algorithm;
+  return std::array{pooling_max, pooling_avg_include_padding, pooling_avg_exclude_padding}[index % 3];
 }
 
 double lowest(DataType type) {
@@ -101,13 +102,12 @@ class Pool final : public Workload {
       if (g_.input_pixel(i / taps, i % taps) < 0) --divisors[i / taps];
     }
     const HostTensor workspace = reads_workspace() ? tensors.at(ANYDNN_ARG_WORKSPACE) : HostTensor();
-    return [=, this, readers = g_.transposed(), diff_dst = tensors.at(ANYDNN_ARG_SRC)](int64_t i) {
+    return [=, this, diff_dst = tensors.at(ANYDNN_ARG_SRC)](int64_t i) {
       const int64_t pixels = g_.volume(&Axis::in);
       Window w;
-      for (int64_t tap = 0; tap < taps; ++tap) {
-        const int64_t output = readers.input_pixel(i % pixels, tap);
+      for (const auto& [output, tap] : g_.readers_of(i % pixels)) {
         const int64_t at = i / pixels * std::ssize(divisors) + output;
-        if (output < 0 || (reads_workspace() && workspace[at] != static_cast<float>(tap))) continue;
+        if (reads_workspace() && workspace[at] != static_cast<float>(tap)) continue;
         w.add(reads_workspace() ? diff_dst[at] : diff_dst[at] / divisors[output]);
       }
       return Interval(w.sum).widened(

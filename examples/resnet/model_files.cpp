@@ -76,6 +76,17 @@ std::map<size_t, std::string> read_labels(const std::string& path) {
   const std::string text = read_file(path);
   std::map<size_t, std::string> labels;
   const json config = json::parse(text, nullptr, false);
+  if (config.is_array()) {
+    for (const json& name : config) {
+      if (!name.is_string())
+        throw std::runtime_error(path + ": entry " + std::to_string(labels.size()) + " of the array must be a string");
+      labels.emplace(labels.size(), name);
+    }
+    return labels;
+  }
+  const size_t first = text.find_first_not_of(" \t\r\n\xef\xbb\xbf");
+  if (config.is_discarded() && first != std::string::npos && (text[first] == '{' || text[first] == '['))
+    throw std::runtime_error(path + " starts like JSON, but is damaged or cut short");
   if (config.is_object()) {
     const auto names = config.find("id2label");
     if (names == config.end() || !names->is_object()) throw std::runtime_error(path + " has no object \"id2label\"");

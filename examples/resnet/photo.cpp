@@ -2,6 +2,7 @@
 
 #include <stb/stb_image.h>
 
+#include <libexif/exif-data.h>
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -15,6 +16,29 @@ double bicubic(double x) {
   x = std::fabs(x);
   if (x < 1) return (1.5 * x - 2.5) * x * x + 1;
   return x < 2 ? ((2.5 - 0.5 * x) * x - 4) * x + 2 : 0;
+}
+
+// A camera stores the pixels as its sensor saw them, and notes in the EXIF orientation, from 1 to 8, how to turn them.
+int read_orientation(const std::string& path) {
+  const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(exif_data_new_from_file(path.c_str()), exif_data_unref);
+  const ExifEntry* entry = exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
+  return entry != nullptr && entry->size >= 2 ? exif_get_short(entry->data, exif_data_get_byte_order(exif.get())) : 1;
+}
+
+// Turns and mirrors the pixels until they are upright. It may exchange the width and the height.
+std::vector<stbi_uc> upright(const stbi_uc* pixels, int& width, int& height, int orientation) {
+  const bool transposes = orientation >= 5 && orientation <= 8;
+  const bool mirrors_x = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
+  const bool mirrors_y = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  std::vector<stbi_uc> result(int64_t{width} * height * 3);
+  for (int64_t y = 0; y < height; ++y) {
+    for (int64_t x = 0; x < width; ++x) {
+      const stbi_uc* from = pixels + ((mirrors_y ? height - 1 - y : y) * width + (mirrors_x ? width - 1 - x : x)) * 3;
+      std::copy_n(from, 3, &result[(transposes ? x * height + y : y * width + x) * 3]);
+    }
+  }
+  if (transposes) std::swap(width, height);
+  return result;
 }
 
 // Resizes each row from `width` to `resized` pixels, keeps the middle kSide of them, and transposes. It filters and
@@ -51,9 +75,10 @@ std::vector<float> load_photo(const std::string& path) {
     throw std::runtime_error("cannot read " + path +
                              " as a JPEG or PNG: " + (pixels ? "it is empty" : stbi_failure_reason()));
   }
+  const std::vector<stbi_uc> photo = upright(pixels.get(), width, height, read_orientation(path));
   constexpr double kShorterSide = 235;  // kSide / 0.95
   const auto resized = [&](int size) { return std::floor(size * kShorterSide / std::min(width, height)); };
-  const std::vector<stbi_uc> columns = resize_rows(pixels.get(), width, height, resized(width));
+  const std::vector<stbi_uc> columns = resize_rows(photo.data(), width, height, resized(width));
   const std::vector<stbi_uc> crop = resize_rows(columns.data(), height, kSide, resized(height));
 
   constexpr std::array kMean{0.485F, 0.456F, 0.406F};

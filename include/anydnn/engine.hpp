@@ -16,9 +16,10 @@ class Stream;
 /// One device, or with kind::any the best device of each backend. The ANYDNN_* variables are read when it is made.
 struct ANYDNN_API engine : handle<impl::Engine> {
   enum class kind {
-    any,  ///< Spans all backends. Memory lives on the best device present; the library moves it as needed.
-    cpu,
-    gpu,  ///< CUDA devices first, then OpenCL GPUs.
+    any = anydnn_any_engine,  ///< Spans all backends. Memory lives on the best device present; the library moves it as
+                              ///< needed.
+    cpu = anydnn_cpu,
+    gpu = anydnn_gpu,  ///< CUDA devices first, then OpenCL GPUs.
   };
 
   using handle::handle;
@@ -38,7 +39,11 @@ struct ANYDNN_API engine : handle<impl::Engine> {
 /// Runs primitives in the order in which they were given. On a GPU, execution returns before the work is done.
 struct ANYDNN_API stream : handle<impl::Stream> {
   /// `out_of_order` permits and never requires: every stream keeps the order.
-  enum class flags : unsigned { in_order = 1, out_of_order = 2, default_flags = in_order };
+  enum class flags : unsigned {
+    in_order = anydnn_stream_in_order,
+    out_of_order = anydnn_stream_out_of_order,
+    default_flags = anydnn_stream_default_flags
+  };
 
   using handle::handle;
   stream() = default;
@@ -50,7 +55,7 @@ struct ANYDNN_API stream : handle<impl::Stream> {
   stream& wait();
 };
 
-/// What one backend finds on this machine.
+/// What one backend finds on this machine. The layout of this struct is frozen.
 struct backend_report {
   std::string backend;
   std::vector<std::string> devices;

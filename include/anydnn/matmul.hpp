@@ -23,6 +23,8 @@ struct ANYDNN_API matmul : primitive {
   matmul(const primitive_desc& descriptor) : primitive(descriptor) {}
 };
 
+// The layouts of the structs in this file are frozen: programs that are already built pass them to the library.
+
 /// An algorithm of eltwise_forward with its parameters. `undef` leaves values as they are.
 struct activation {
   algorithm alg = algorithm::undef;
@@ -58,7 +60,12 @@ struct ANYDNN_API dual_matmul : primitive {
 };
 
 /// What is done to a factor before the product.
-enum class complex_op { none, transpose, conjugate, conjugate_transpose };
+enum class complex_op {
+  none = anydnn_complex_op_none,
+  transpose = anydnn_complex_op_transpose,
+  conjugate = anydnn_complex_op_conjugate,
+  conjugate_transpose = anydnn_complex_op_conjugate_transpose
+};
 
 /// alpha or beta of a complex_matmul.
 struct complex_scalar {

@@ -28,14 +28,32 @@ struct ANYDNN_API memory : handle<impl::Memory> {
   using dims = std::vector<dim>;
 
   /// Only the CPU references compute on f64.
-  enum class data_type { undef, f16, bf16, f32, f64, s32, s8, u8 };
+  enum class data_type {
+    undef = anydnn_data_type_undef,
+    f16 = anydnn_f16,
+    bf16 = anydnn_bf16,
+    f32 = anydnn_f32,
+    f64 = anydnn_f64,
+    s32 = anydnn_s32,
+    s8 = anydnn_s8,
+    u8 = anydnn_u8
+  };
 
   /// An `opaque` layout is one that a primitive descriptor chose for its weights. Only a reorder fills or reads it.
-  enum class format_kind { undef, any, blocked, opaque };
+  enum class format_kind {
+    undef = anydnn_format_kind_undef,
+    any = anydnn_format_kind_any,
+    blocked = anydnn_blocked,
+    opaque = anydnn_format_kind_opaque
+  };
 
 #define ANYDNN_ALIAS(name, meaning) name = meaning,
   /// `any` leaves the layout to the primitive descriptor; format_tags.hpp lists the others.
-  enum class format_tag { undef, any, ANYDNN_FORMAT_TAGS(ANYDNN_ENUMERATOR) ANYDNN_FORMAT_TAG_ALIASES(ANYDNN_ALIAS) };
+  enum class format_tag {
+    undef = anydnn_format_tag_undef,
+    any = anydnn_format_tag_any,
+    ANYDNN_FORMAT_TAGS(ANYDNN_NUMBERED) ANYDNN_FORMAT_TAG_ALIASES(ANYDNN_ALIAS)
+  };
 #undef ANYDNN_ALIAS
 
   /// A tensor's sizes, type and layout. Sizes are always in logical order, such as N, C, H, W.
@@ -78,8 +96,9 @@ struct ANYDNN_API memory : handle<impl::Memory> {
     explicit operator bool() const { return !is_zero(); }
     /// Compares what the descriptors mean, so a tag equals the strides that it stands for.
     bool operator==(const desc& other) const;
+    bool operator!=(const desc& other) const { return !(*this == other); }
 
-    /// For the library's own use.
+    /// These two are for the library's own use, and may change in any release.
     explicit desc(const impl::Tensor& layout);
     const impl::Tensor& tensor() const;
 
@@ -94,7 +113,8 @@ struct ANYDNN_API memory : handle<impl::Memory> {
   /// Borrows `pointer`: a device pointer on a CUDA engine, a cl_mem on OpenCL, a host pointer on `cpu` and `any`.
   memory(const desc& descriptor, const engine& owner, void* pointer);
 
-  /// Another tensor inside this memory's storage, which it keeps alive, starting `offset` bytes in.
+  /// Another tensor inside this memory's storage, which it keeps alive, starting `offset` bytes in. Its elements must
+  /// fit; the gap after its last row need not.
   memory view(const desc& descriptor, size_t offset = 0) const;
 
   desc get_desc() const;
@@ -109,7 +129,8 @@ struct ANYDNN_API memory : handle<impl::Memory> {
   T* map_data(int index = 0) const {
     return static_cast<T*>(map_bytes(index));
   }
-  /// Ends a mapping, and hands what was written to the device.
+  /// Ends a mapping, and hands what was written to the device. The gaps of a strided tensor are left alone, unless the
+  /// caller wrote to them.
   void unmap_data(void* mapped, int index = 0) const;
 
   /// In bytes.

@@ -11,13 +11,15 @@ namespace anydnn {
 
 /// They combine with |.
 enum class normalization_flags : unsigned {
-  none = 0,
-  use_global_stats = 1,
-  use_scale = 2,
-  use_shift = 4,
-  fuse_norm_relu = 8,       ///< Batch only. In training, WORKSPACE records where the ReLU passed its input.
-  fuse_norm_add_relu = 16,  ///< The same, with SRC_1 added first. Backward, its gradient is DIFF_SRC_1.
-  rms_norm = 32,            ///< Layer only. The mean counts as 0 and is no argument.
+  none = anydnn_normalization_flags_none,
+  use_global_stats = anydnn_use_global_stats,
+  use_scale = anydnn_use_scale,
+  use_shift = anydnn_use_shift,
+  fuse_norm_relu =
+      anydnn_fuse_norm_relu,  ///< Batch only. In training, WORKSPACE records where the ReLU passed its input.
+  fuse_norm_add_relu =
+      anydnn_fuse_norm_add_relu,  ///< The same, with SRC_1 added first. Backward, its gradient is DIFF_SRC_1.
+  rms_norm = anydnn_rms_norm,     ///< Layer only. The mean counts as 0 and is no argument.
 };
 
 constexpr normalization_flags operator|(normalization_flags a, normalization_flags b) {
@@ -31,7 +33,8 @@ constexpr normalization_flags& operator|=(normalization_flags& a, normalization_
 /// What the descriptors below share.
 struct normalization_desc : primitive_desc {
   using primitive_desc::primitive_desc;
-  memory::desc mean_desc() const { return arg_desc(ANYDNN_ARG_MEAN); }
+  /// The two statistics have one layout. As in oneDNN, it is also the mean's under rms_norm, which takes no mean.
+  memory::desc mean_desc() const { return variance_desc(); }
   memory::desc variance_desc() const { return arg_desc(ANYDNN_ARG_VARIANCE); }
 };
 

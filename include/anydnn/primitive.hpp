@@ -17,9 +17,10 @@ struct Choice;
 }  // namespace impl
 
 // clang-format off
-#define ANYDNN_PRIMITIVE_KINDS(X) \
-  X(undef) X(reorder) X(sum) X(convolution) X(eltwise) X(pooling) X(inner_product) X(binary) X(softmax) X(prelu) \
+#define ANYDNN_DEFINED_PRIMITIVE_KINDS(X) \
+  X(reorder) X(sum) X(convolution) X(eltwise) X(pooling) X(inner_product) X(binary) X(softmax) X(prelu) \
   X(deconvolution) X(matmul) X(dual_matmul) X(complex_matmul) X(batch_normalization) X(layer_normalization)
+#define ANYDNN_PRIMITIVE_KINDS(X) X(undef) ANYDNN_DEFINED_PRIMITIVE_KINDS(X)
 // clang-format on
 
 struct primitive_attr;
@@ -27,7 +28,7 @@ struct primitive_desc;
 
 /// A compiled operation. It has no state: any number of threads and streams may execute it at once.
 struct ANYDNN_API primitive : handle<impl::Primitive> {
-  enum class kind { ANYDNN_PRIMITIVE_KINDS(ANYDNN_ENUMERATOR) };
+  enum class kind { undef = anydnn_undefined_primitive, ANYDNN_DEFINED_PRIMITIVE_KINDS(ANYDNN_NUMBERED) };
 
   primitive() = default;
   /// Compiles the descriptor's current implementation, or takes it from the cache.
@@ -40,18 +41,18 @@ struct ANYDNN_API primitive : handle<impl::Primitive> {
 
 /// What primitive_desc::query_md gives.
 enum class query {
-  src_md,
-  diff_src_md,
-  weights_md,
-  diff_weights_md,
-  dst_md,
-  diff_dst_md,
-  workspace_md,
-  scratchpad_md,
-  exec_arg_md
+  src_md = anydnn_query_src_md,
+  diff_src_md = anydnn_query_diff_src_md,
+  weights_md = anydnn_query_weights_md,
+  diff_weights_md = anydnn_query_diff_weights_md,
+  dst_md = anydnn_query_dst_md,
+  diff_dst_md = anydnn_query_diff_dst_md,
+  workspace_md = anydnn_query_workspace_md,
+  scratchpad_md = anydnn_query_scratchpad_md,
+  exec_arg_md = anydnn_query_exec_arg_md
 };
 
-/// One implementation's answer to a problem.
+/// One implementation's answer to a problem. The layout of this struct is frozen.
 struct candidate {
   std::string name;
   double score_us = 0;  ///< The estimated time.
@@ -84,16 +85,16 @@ struct ANYDNN_API primitive_desc : handle<impl::Choice> {
 
   /// The descriptor that an argument must have, with `any` resolved. Empty if the primitive has no such argument.
   memory::desc arg_desc(int arg) const;
-  memory::desc src_desc(int index = 0) const { return arg_desc(ANYDNN_ARG_SRC_0 + index); }
-  memory::desc dst_desc(int index = 0) const { return arg_desc(ANYDNN_ARG_DST + index); }
-  memory::desc weights_desc(int index = 0) const { return arg_desc(index == 1 ? ANYDNN_ARG_BIAS : ANYDNN_ARG_WEIGHTS); }
+  /// The same by oneDNN's indices. Weights 1 are the bias. A normalization's weights describe its scale and shift, and
+  /// its mean and variance are src 1 and 2 where it reads them, and dst 1 and 2 where it writes them.
+  memory::desc src_desc(int index = 0) const;
+  memory::desc dst_desc(int index = 0) const;
+  memory::desc weights_desc(int index = 0) const;
+  memory::desc diff_src_desc(int index = 0) const;
+  memory::desc diff_weights_desc(int index = 0) const;
+  memory::desc diff_dst_desc(int index = 0) const;
   memory::desc bias_desc() const { return arg_desc(ANYDNN_ARG_BIAS); }
-  memory::desc diff_src_desc(int index = 0) const { return arg_desc(ANYDNN_ARG_DIFF_SRC + index); }
-  memory::desc diff_weights_desc(int index = 0) const {
-    return arg_desc(index == 1 ? ANYDNN_ARG_DIFF_BIAS : ANYDNN_ARG_DIFF_WEIGHTS);
-  }
   memory::desc diff_bias_desc() const { return arg_desc(ANYDNN_ARG_DIFF_BIAS); }
-  memory::desc diff_dst_desc(int index = 0) const { return arg_desc(ANYDNN_ARG_DIFF_DST + index); }
   memory::desc workspace_desc() const { return arg_desc(ANYDNN_ARG_WORKSPACE); }
   /// Empty unless the scratchpad mode is `user`.
   memory::desc scratchpad_desc() const { return arg_desc(ANYDNN_ARG_SCRATCHPAD); }

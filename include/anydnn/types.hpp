@@ -7,68 +7,14 @@
 #include <string>
 #include <utility>
 
-#define ANYDNN_API __attribute__((visibility("default")))
+#include "anydnn/anydnn_config.h"
+#include "anydnn/anydnn_types.h"
 
-// Keys of the map that primitive::execute takes.
-#define ANYDNN_ARG_SRC_0 1
-#define ANYDNN_ARG_SRC ANYDNN_ARG_SRC_0
-#define ANYDNN_ARG_FROM ANYDNN_ARG_SRC_0
-#define ANYDNN_ARG_SRC_1 2
-#define ANYDNN_ARG_SRC_2 3
-#define ANYDNN_ARG_DST_0 17
-#define ANYDNN_ARG_DST ANYDNN_ARG_DST_0
-#define ANYDNN_ARG_TO ANYDNN_ARG_DST
-#define ANYDNN_ARG_BRANCH_0 18
-#define ANYDNN_ARG_BRANCH_1 19
-#define ANYDNN_ARG_WEIGHTS_0 33
-#define ANYDNN_ARG_WEIGHTS ANYDNN_ARG_WEIGHTS_0
-#define ANYDNN_ARG_WEIGHTS_1 34
-#define ANYDNN_ARG_BIAS_0 41
-#define ANYDNN_ARG_BIAS ANYDNN_ARG_BIAS_0
-#define ANYDNN_ARG_BIAS_1 42
-#define ANYDNN_ARG_MEAN 49
-#define ANYDNN_ARG_VARIANCE 50
-#define ANYDNN_ARG_SCALE 51
-#define ANYDNN_ARG_SHIFT 52
-#define ANYDNN_ARG_ALPHA 53
-#define ANYDNN_ARG_BETA 54
-#define ANYDNN_ARG_WORKSPACE 64
-#define ANYDNN_ARG_SCRATCHPAD 80
-#define ANYDNN_ARG_DIFF_SRC_0 129
-#define ANYDNN_ARG_DIFF_SRC ANYDNN_ARG_DIFF_SRC_0
-#define ANYDNN_ARG_DIFF_SRC_1 130
-#define ANYDNN_ARG_DIFF_DST_0 145
-#define ANYDNN_ARG_DIFF_DST ANYDNN_ARG_DIFF_DST_0
-#define ANYDNN_ARG_DIFF_WEIGHTS_0 161
-#define ANYDNN_ARG_DIFF_WEIGHTS ANYDNN_ARG_DIFF_WEIGHTS_0
-#define ANYDNN_ARG_DIFF_BIAS 169
-#define ANYDNN_ARG_DIFF_SCALE 255
-#define ANYDNN_ARG_DIFF_SHIFT 256
-// These are combined with one of the above: ANYDNN_ARG_ATTR_SCALES | ANYDNN_ARG_WEIGHTS.
-#define ANYDNN_ARG_IMAGINARY 512
-#define ANYDNN_ARG_ATTR_SCALES 4096
-#define ANYDNN_ARG_ATTR_ZERO_POINTS 8192
-#define ANYDNN_ARG_ATTR_MULTIPLE_POST_OP_BASE 32768
-/// `index` is the position in the whole post-op chain.
-#define ANYDNN_ARG_ATTR_MULTIPLE_POST_OP(index) (ANYDNN_ARG_ATTR_MULTIPLE_POST_OP_BASE * ((index) + 1))
+// Strings cross the library's boundary, so a program with libstdc++'s other ABI would link and then crash.
+#if defined(_GLIBCXX_USE_CXX11_ABI) && _GLIBCXX_USE_CXX11_ABI != ANYDNN_BUILT_WITH_CXX11_ABI
+#error "anyDNN was built with another value of _GLIBCXX_USE_CXX11_ABI. Build the library and the program with the same."
+#endif
 
-/// The most dimensions that a tensor may have.
-#define ANYDNN_MAX_NDIMS 12
-/// As a size or a stride of a matmul's or a reorder's tensor: it is known only at execution.
-#define ANYDNN_RUNTIME_DIM_VAL INT64_MIN
-/// What get_size gives for such a tensor.
-#define ANYDNN_RUNTIME_SIZE_VAL (static_cast<size_t>(ANYDNN_RUNTIME_DIM_VAL))
-
-using anydnn_dim_t = int64_t;
-
-/// Why a call failed.
-enum anydnn_status_t {
-  anydnn_success,
-  anydnn_out_of_memory,      ///< On the host or on the device.
-  anydnn_invalid_arguments,  ///< The request contradicts itself or passes a limit.
-  anydnn_unimplemented,      ///< The request is valid, but no implementation takes it.
-  anydnn_runtime_error,      ///< A driver or a compiler failed.
-};
 /// Such as "unimplemented".
 ANYDNN_API const char* anydnn_status2str(anydnn_status_t status);
 
@@ -97,8 +43,9 @@ class handle {
   handle() = default;
   explicit handle(std::shared_ptr<T> object) : object_(std::move(object)) {}
   explicit operator bool() const { return object_ != nullptr; }
-  bool operator==(const handle&) const = default;
-  /// For the library's own use.
+  bool operator==(const handle& other) const { return object_ == other.object_; }
+  bool operator!=(const handle& other) const { return object_ != other.object_; }
+  /// This is for the library's own use, and may change in any release.
   const std::shared_ptr<T>& object() const { return object_; }
 
  private:
@@ -107,13 +54,13 @@ class handle {
 
 /// Which pass a descriptor is for. Training may give more results than inference: statistics, or a workspace.
 enum class prop_kind {
-  undef,
-  forward_training,
-  forward_inference,
-  backward,
-  backward_data,
-  backward_weights,
-  forward = forward_training,
+  undef = anydnn_prop_kind_undef,
+  forward_training = anydnn_forward_training,
+  forward_inference = anydnn_forward_inference,
+  backward = anydnn_backward,
+  backward_data = anydnn_backward_data,
+  backward_weights = anydnn_backward_weights,
+  forward = anydnn_forward,
 };
 
 // clang-format off
@@ -129,32 +76,53 @@ enum class prop_kind {
 #define ANYDNN_BINARY_ALGORITHMS(X) \
   X(binary_add) X(binary_sub) X(binary_mul) X(binary_div) X(binary_min) X(binary_max) X(binary_ge) X(binary_gt) \
   X(binary_le) X(binary_lt) X(binary_eq) X(binary_ne)
-#define ANYDNN_ALGORITHMS(X) \
-  X(undef) X(convolution_auto) X(convolution_direct) X(convolution_winograd) \
-  X(deconvolution_direct) X(deconvolution_winograd) \
-  ANYDNN_ELTWISE_ALGORITHMS(X) ANYDNN_USE_DST_ALGORITHMS(X) \
-  ANYDNN_BINARY_ALGORITHMS(X) X(binary_select) \
-  X(pooling_max) X(pooling_avg_include_padding) X(pooling_avg_exclude_padding) X(softmax_accurate) X(softmax_log)
+#define ANYDNN_CONVOLUTION_ALGORITHMS(X) X(convolution_auto) X(convolution_direct) X(convolution_winograd)
+#define ANYDNN_DECONVOLUTION_ALGORITHMS(X) X(deconvolution_direct) X(deconvolution_winograd)
+#define ANYDNN_POOLING_ALGORITHMS(X) X(pooling_max) X(pooling_avg_include_padding) X(pooling_avg_exclude_padding)
+#define ANYDNN_SOFTMAX_ALGORITHMS(X) X(softmax_accurate) X(softmax_log)
+#define ANYDNN_DEFINED_ALGORITHMS(X) \
+  ANYDNN_CONVOLUTION_ALGORITHMS(X) ANYDNN_DECONVOLUTION_ALGORITHMS(X) \
+  ANYDNN_ELTWISE_ALGORITHMS(X) ANYDNN_USE_DST_ALGORITHMS(X) ANYDNN_BINARY_ALGORITHMS(X) X(binary_select) \
+  ANYDNN_POOLING_ALGORITHMS(X) ANYDNN_SOFTMAX_ALGORITHMS(X)
+#define ANYDNN_ALGORITHMS(X) X(undef) ANYDNN_DEFINED_ALGORITHMS(X)
 // clang-format on
 
 #define ANYDNN_ENUMERATOR(name) name,
-/// docs/api.md gives the formulas of the eltwise algorithms.
-enum class algorithm { ANYDNN_ALGORITHMS(ANYDNN_ENUMERATOR) };
+/// A member of a C++ enumeration that has the number of its namesake in anydnn_types.h.
+#define ANYDNN_NUMBERED(name) name = anydnn_##name,
+
+/// docs/primitives.md gives the formulas of the eltwise algorithms.
+enum class algorithm { undef = anydnn_alg_kind_undef, ANYDNN_DEFINED_ALGORITHMS(ANYDNN_NUMBERED) };
 
 /// Who owns a primitive's temporary memory. In `user` mode the caller passes ANYDNN_ARG_SCRATCHPAD.
-enum class scratchpad_mode { library, user };
+enum class scratchpad_mode { library = anydnn_scratchpad_mode_library, user = anydnn_scratchpad_mode_user };
 
 /// The narrowest type in which an f32 product may be computed. It permits and never requires.
-enum class fpmath_mode { strict, bf16, f16, tf32, any };
+enum class fpmath_mode {
+  strict = anydnn_fpmath_mode_strict,
+  bf16 = anydnn_fpmath_mode_bf16,
+  f16 = anydnn_fpmath_mode_f16,
+  tf32 = anydnn_fpmath_mode_tf32,
+  any = anydnn_fpmath_mode_any
+};
 
 /// Sums are kept in f32 (s32 for integers) in every mode: the others only permit less.
-enum class accumulation_mode { strict, relaxed, any, s32, f32, f16 };
+enum class accumulation_mode {
+  strict = anydnn_accumulation_mode_strict,
+  relaxed = anydnn_accumulation_mode_relaxed,
+  any = anydnn_accumulation_mode_any,
+  s32 = anydnn_accumulation_mode_s32,
+  f32 = anydnn_accumulation_mode_f32,
+  f16 = anydnn_accumulation_mode_f16
+};
 
 /// How the slices of a long sum are joined. Either way the order of the additions is fixed.
 enum class split_k_kind {
-  any,
-  serial,    ///< Each slice adds to the sum of those before it. It needs one f32 copy of the result.
-  parallel,  ///< The slices are kept apart, in a cluster's shared memory or in the scratchpad, and then added.
+  any = anydnn_split_k_any,
+  serial =
+      anydnn_split_k_serial,  ///< Each slice adds to the sum of those before it. It needs one f32 copy of the result.
+  parallel = anydnn_split_k_parallel,  ///< The slices are kept apart, in a cluster's shared memory or in the
+                                       ///< scratchpad, and then added.
 };
 
 /// The name of an enumerator, or "unknown".

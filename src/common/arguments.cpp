@@ -16,10 +16,10 @@ std::string argument_name(int id) {
   }
   if ((id & ANYDNN_ARG_ATTR_SCALES) != 0) name += "ANYDNN_ARG_ATTR_SCALES|";
   if ((id & ANYDNN_ARG_ATTR_ZERO_POINTS) != 0) name += "ANYDNN_ARG_ATTR_ZERO_POINTS|";
-  const char* plane = (id & ANYDNN_ARG_IMAGINARY) != 0 ? "|ANYDNN_ARG_IMAGINARY" : "";
+  const char* plane = plane_of(id) != 0 ? "|ANYDNN_ARG_IMAGINARY" : "";
 #define ANYDNN_CASE(arg) \
   case ANYDNN_ARG_##arg: return name + "ANYDNN_ARG_" #arg + plane;
-  switch (const int plain = id % ANYDNN_ARG_ATTR_SCALES & ~ANYDNN_ARG_IMAGINARY) {
+  switch (const int plain = id % ANYDNN_ARG_ATTR_SCALES & ~plane_of(id)) {
     ANYDNN_PLAIN_ARGS(ANYDNN_CASE)
     default: return name + fmt::format("argument {}", plain);
   }

@@ -16,8 +16,15 @@ namespace anydnn::impl {
 // Vector loads and tensor maps need this much.
 constexpr int64_t kVectorBytes = 16;
 
-// In a backward pass: the tensor of the forward pass that it reads, which the user passes as SRC or DST.
-constexpr int kArgSaved = 200;
+// The ids that implementations use among themselves. No public key may take a number from 200 to 254.
+enum InternalArg : int {
+  kArgSaved = 200,   // A backward pass reads this tensor of the forward pass, which the user passes as SRC or DST.
+  kArgOldDst = 201,  // A sum post-op reads the user's dst here, while the kernel writes to the scratchpad.
+};
+
+// ANYDNN_ARG_IMAGINARY if the key names an imaginary plane, and otherwise 0. The keys from 1024 to 4095 count through
+// lists of tensors, so in them that bit means nothing.
+constexpr int plane_of(int key) { return key % ANYDNN_ARG_ATTR_SCALES < 1024 ? key & ANYDNN_ARG_IMAGINARY : 0; }
 
 struct Argument {
   int id = 0;   // in Args

@@ -10,6 +10,11 @@ namespace anydnn::impl {
 constexpr int64_t kMaxSize = int64_t{1} << 48;
 constexpr int64_t kMaxInt32 = 0x7fffffff;
 
+// An f32 sum of up to kLongestChain terms of one sign stays within 0.01%, however its roundings fall. Longer sums go in
+// blocks of kSumBlock terms. The GPUs have the same two numbers in long_sums.h.
+constexpr int64_t kLongestChain = 4096;
+constexpr int64_t kSumBlock = 1024;
+
 constexpr int64_t div_up(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
 constexpr int64_t round_up(int64_t value, int64_t multiple) { return div_up(value, multiple) * multiple; }
 

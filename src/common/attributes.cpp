@@ -7,8 +7,7 @@ namespace impl {
 
 algorithm forward_eltwise(algorithm alg, float alpha, float beta) {
   using enum algorithm;
-  require(alg >= eltwise_relu && alg <= eltwise_clip_v2_use_dst_for_bwd, "alg is {}; it must be an eltwise algorithm",
-          alg);
+  require(family_of(alg) == AlgorithmFamily::eltwise, "alg is {}; it must be an eltwise algorithm", alg);
   require(!std::isnan(alpha) && !std::isnan(beta), "{} has alpha {} and beta {}; neither may be NaN", alg, alpha, beta);
   if (alg == eltwise_clip || alg == eltwise_clip_v2 || alg == eltwise_clip_v2_use_dst_for_bwd) {
     require(alpha <= beta, "{} has the lower bound alpha = {} above the upper bound beta = {}", alg, alpha, beta);
@@ -28,8 +27,6 @@ algorithm forward_eltwise(algorithm alg, float alpha, float beta) {
     default: return alg;
   }
 }
-
-bool is_binary(algorithm alg) { return alg >= algorithm::binary_add && alg <= algorithm::binary_select; }
 
 }  // namespace impl
 
@@ -81,7 +78,8 @@ void post_ops::append_sum(float scale, int32_t zero_point, memory::data_type typ
 void post_ops::append_binary(algorithm alg, const memory::desc& src1) { append_binary(alg, src1, {}); }
 
 void post_ops::append_binary(algorithm alg, const memory::desc& src1, const memory::desc& src2) {
-  require(impl::is_binary(alg), "alg of a binary post-op is {}; it must be a binary algorithm", alg);
+  require(impl::family_of(alg) == impl::AlgorithmFamily::binary,
+          "alg of a binary post-op is {}; it must be a binary algorithm", alg);
   require(!src1.is_zero(), "src1 of a binary post-op is empty");
   require(src2.is_zero() != (alg == algorithm::binary_select), "binary_select, and only it, needs src2; alg is {}",
           alg);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "anydnn/attributes.hpp"
+#include "common/algorithms.hpp"
 #include "common/tensor.hpp"
 
 namespace anydnn::impl {
@@ -69,6 +70,5 @@ struct Attributes {
 
 // Validates an eltwise algorithm with its parameters, and gives the one that computes its forward pass.
 algorithm forward_eltwise(algorithm alg, float alpha, float beta);
-bool is_binary(algorithm alg);
 
 }  // namespace anydnn::impl

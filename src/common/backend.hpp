@@ -10,11 +10,14 @@
 
 namespace anydnn::impl {
 
+// A context takes time and memory, so an engine opens only its first device at once.
+enum class Opening { now, at_first_use };
+
 struct Backend {
   const char* name;
   // The names of its devices. Where there are none, it throws an error that says why.
   std::vector<std::string> (*list)(const Settings&);
-  std::shared_ptr<Device> (*open)(size_t index, const Settings&);
+  std::shared_ptr<Device> (*open)(size_t index, Opening, const Settings&);
   const std::vector<Implementation>& (*implementations)();
 };
 

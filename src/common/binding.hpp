@@ -25,6 +25,7 @@ class Binding {
 
  private:
   void check_overlaps() const;
+  void check_scratchpad_is_apart(int64_t bytes) const;
 
   std::array<Bound, Args::kCapacity> bound_;  // without those that have no elements
   size_t count_ = 0;

@@ -23,6 +23,7 @@ class Once {
     }
     return value_;
   }
+  bool is_made() const { return ready_.load(std::memory_order_acquire); }
 
  private:
   mutable std::mutex mutex_;
@@ -54,6 +55,13 @@ class LruCache {
       }
     }
     return value->get(make);
+  }
+
+  void clear() {
+    Entries evicted;
+    const std::lock_guard lock(mutex_);
+    index_.clear();
+    evicted.swap(entries_);
   }
 
   size_t size() const {

@@ -13,10 +13,8 @@ struct Geometry {
 };
 
 Layer windowed(Layer layer, const Geometry& g) {
-  using enum algorithm;
   const bool transposed = layer.is_transposed();
-  require(transposed ? layer.alg == deconvolution_direct || layer.alg == deconvolution_winograd
-                     : layer.alg >= convolution_auto && layer.alg <= convolution_winograd,
+  require(family_of(layer.alg) == (transposed ? AlgorithmFamily::deconvolution : AlgorithmFamily::convolution),
           "alg is {}; it must be {}", layer.alg,
           transposed ? "deconvolution_direct or deconvolution_winograd"
                      : "convolution_direct, convolution_winograd or convolution_auto");

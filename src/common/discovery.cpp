@@ -30,8 +30,9 @@ backend_report survey(const Backend& backend, const Settings& settings) {
 }
 
 struct Census {
-  std::vector<Found> all;    // of the backends that may be used
-  std::vector<Found> homes;  // what the engine's index counts
+  std::vector<Found> all;        // of the backends that may be used
+  std::vector<Found> homes;      // what the engine's index counts
+  std::vector<Found> fallbacks;  // The first `any` engine takes the best of these that opens.
   std::string absences;
 };
 
@@ -62,6 +63,8 @@ Census take_census(engine::kind kind, const Settings& settings) {
           settings.device, valid);
   if (kind == engine::kind::any) {
     const Backend* best = census.homes.front().backend;
+    census.fallbacks = census.homes;
+    if (settings.device.empty() && census.all.back().is_cpu()) census.fallbacks.push_back(census.all.back());
     std::erase_if(census.homes, [&](const Found& found) { return found.backend != best; });
   }
   return census;
@@ -77,17 +80,41 @@ const Found* companion(const Census& census, const Backend& backend, const Found
   return best;
 }
 
+// A device that fails to open is passed over, unless the user asked for it or nothing else is left.
+std::shared_ptr<Device> try_to_open(const Found& found, Opening opening, bool is_needed, const Settings& settings) {
+  try {
+    return found.backend->open(found.index, opening, settings);
+  } catch (const error& failure) {
+    if (is_needed) throw;
+    if (settings.is_verbose())
+      log_line("warning",
+               fmt::format("{} device '{}' is left out: {}", found.backend->name, found.name, failure.what()));
+    return nullptr;
+  }
+}
+
 std::shared_ptr<Engine> make_engine(engine::kind kind, size_t index) {
   require(kind >= engine::kind::any && kind <= engine::kind::gpu, "the engine's kind is not one of engine::kind");
   Settings settings = Settings::from_environment();
   const Census census = take_census(kind, settings);
   require(index < census.homes.size(), "the engine's index is {}, but there are {} devices of its kind{}", index,
           census.homes.size(), census.absences);
-  const Found& home = census.homes[index];
-  std::vector devices{home.backend->open(home.index, settings)};
+  const std::vector<Found> choices =
+      index == 0 && !census.fallbacks.empty() ? census.fallbacks : std::vector{census.homes[index]};
+  std::vector<std::shared_ptr<Device>> devices;
+  auto home = choices.begin();
+  for (;; ++home) {
+    const bool is_last = home + 1 == choices.end();
+    const bool is_needed = is_last || (settings.names_backend(home->backend->name) && home[1].backend != home->backend);
+    devices = {try_to_open(*home, Opening::now, is_needed, settings)};
+    if (devices[0]) break;
+  }
   for (const Backend& backend : backends()) {
-    if (kind != engine::kind::any || &backend == home.backend) continue;
-    if (const Found* other = companion(census, backend, home)) devices.push_back(backend.open(other->index, settings));
+    const bool has_failed = std::any_of(choices.begin(), home, [&](const Found& f) { return f.backend == &backend; });
+    if (kind != engine::kind::any || &backend == home->backend || has_failed) continue;
+    const Found* other = companion(census, backend, *home);
+    if (auto device = other != nullptr ? try_to_open(*other, Opening::at_first_use, false, settings) : nullptr)
+      devices.push_back(device);
   }
   return std::make_shared<Engine>(kind, std::move(devices), std::move(settings));
 }

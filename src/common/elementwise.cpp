@@ -14,8 +14,9 @@ constexpr int kZeroPoints = ANYDNN_ARG_ATTR_ZERO_POINTS;
 ElementwiseProblem start(primitive::kind kind, const memory::desc& src, const memory::desc& dst,
                          const primitive_attr& attr) {
   auto p = start_problem<ElementwiseProblem>(kind, prop_kind::undef, algorithm::undef, attr);
-  p.src = given_tensor(src, "src", false);
-  p.dst = given_tensor(dst, "dst", kind != primitive::kind::reorder);
+  const bool is_reorder = kind == primitive::kind::reorder;
+  p.src = given_tensor(src, "src", false, is_reorder);
+  p.dst = given_tensor(dst, "dst", !is_reorder, is_reorder);
   require(kind == primitive::kind::binary || p.src.sizes() == p.dst.sizes(), "dst {} must have the sizes of src {}",
           p.dst.sizes(), p.src.sizes());
   return p;
@@ -30,7 +31,7 @@ ElementwiseProblem make_binary(algorithm alg, const memory::desc& src0, const me
                                const memory::desc& src2, const memory::desc& dst, const primitive_attr& attr) {
   ElementwiseProblem p = start(primitive::kind::binary, src0, dst, attr);
   p.alg = alg;
-  require(is_binary(alg), "alg is {}; it must be a binary algorithm", alg);
+  require(family_of(alg) == AlgorithmFamily::binary, "alg is {}; it must be a binary algorithm", alg);
   broadcast_operand(ANYDNN_ARG_SRC_0, p.src, p.dst, "src0");
   Step step{.kind = Step::Kind::binary, .alg = alg};
   step.operand = broadcast_operand(ANYDNN_ARG_SRC_1, given_tensor(src1, "src1", true), p.dst, "src1");
@@ -74,6 +75,26 @@ ElementwiseProblem ElementwiseProblem::copy(const Tensor& from, const Tensor& to
   p.dst = to;
   p.aligned = aligned;
   return p;
+}
+
+bool ElementwiseProblem::needs_exact_integers() const {
+  const auto keeps_integers = [](const Step& step) {
+    switch (step.kind) {
+      case Step::Kind::eltwise: return step.is_plain_relu() || step.alg == algorithm::eltwise_abs;
+      case Step::Kind::binary: return step.alg != algorithm::binary_div;
+      case Step::Kind::select: return true;
+      case Step::Kind::sum: return step.alpha == 1 && step.beta == 0;
+      default: return false;
+    }
+  };
+  // A zero point is s32 too, but does not by itself make the data wide.
+  bool has_s32 = src.type == DataType::s32 || dst.type == DataType::s32;
+  for (const Operand* operand : operands()) {
+    if (!is_integer(operand->tensor.type)) return false;
+    has_s32 = has_s32 || (operand->tensor.type == DataType::s32 && !operand->flat);
+  }
+  return has_s32 && is_integer(src.type) && is_integer(dst.type) && !epilogue.steps.empty() &&
+         std::ranges::all_of(epilogue.steps, keeps_integers);
 }
 
 std::vector<Argument> ElementwiseProblem::main_arguments() const {

@@ -12,6 +12,9 @@ struct ElementwiseProblem : ProblemOf<ElementwiseProblem> {
 
   // Whether the bits are only moved: s32 then keeps the digits that f32 would drop.
   bool is_copy() const { return src.type == dst.type && epilogue.steps.empty(); }
+  // Whether it has an s32 tensor, and only integers and steps that keep them whole. It is then computed exactly, in 64
+  // bits and with saturation, because f32 would drop digits.
+  bool needs_exact_integers() const;
   bool operator==(const ElementwiseProblem&) const = default;
 
  protected:

@@ -1,6 +1,7 @@
 #include "common/engine.hpp"
 
 #include <atomic>
+#include <bit>
 
 #include "common/backend.hpp"
 #include "common/decision.hpp"
@@ -31,6 +32,7 @@ void check_preference(const std::string& preferred) {
 
 Engine::Engine(engine::kind kind, std::vector<std::shared_ptr<Device>> devices, Settings settings)
     : kind_(kind), devices_(std::move(devices)), settings_(std::move(settings)) {
+  stay_loaded();
   check_preference(settings_.implementation);
 }
 
@@ -40,6 +42,10 @@ size_t Engine::KeyHash::operator()(const Key& key) const {
   for (const Tensor* tensor : {&p.src, &p.dst}) {
     hash = hash * 31 + static_cast<size_t>(tensor->type);
     for (const Axis& axis : tensor->axes) hash = (hash * 1000003 + axis.size) * 1000003 + axis.stride;
+  }
+  // A program may describe the same shapes with a new scalar at each step. Adding 0 makes -0 hash like 0, its equal.
+  for (const Step& step : p.epilogue.steps) {
+    for (const float scalar : {step.alpha, step.beta}) hash = hash * 1000003 + std::bit_cast<uint32_t>(scalar + 0.F);
   }
   return hash;
 }
@@ -53,15 +59,17 @@ std::string to_string(const Engine& engine) {
   return fmt::format("{} device '{}'", engine.home().info().backend, engine.home().info().name);
 }
 
-Stream::Stream(std::shared_ptr<Engine> engine, std::unique_ptr<Queue> home) : engine_(std::move(engine)) {
-  if (home) queues_.push_back(std::move(home));
-  while (queues_.size() < engine_->devices().size())
-    queues_.push_back(engine_->devices()[queues_.size()]->make_queue());
-}
+Stream::Stream(std::shared_ptr<Engine> engine, std::unique_ptr<Queue> home)
+    : engine_(std::move(engine)),
+      home_(home ? std::move(home) : engine_->home().make_queue()),
+      others_(engine_->devices().size()) {}
 
 Queue* Stream::queue_for(const Device& device) const {
-  for (const std::unique_ptr<Queue>& queue : queues_) {
-    if (queue->device().address_space() == device.address_space()) return queue.get();
+  if (home_->device().address_space() == device.address_space()) return home_.get();
+  for (size_t i = 1; i < others_.size(); ++i) {
+    Device& other = *engine_->devices()[i];
+    if (other.address_space() == device.address_space())
+      return others_[i].get([&] { return other.make_queue(); }).get();
   }
   return nullptr;
 }

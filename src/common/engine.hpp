@@ -55,13 +55,15 @@ class Stream {
   explicit Stream(std::shared_ptr<Engine> engine, std::unique_ptr<Queue> home = nullptr);
 
   const std::shared_ptr<Engine>& engine() const { return engine_; }
-  Queue& home() const { return *queues_.front(); }
-  // The queue that can use a device's buffers, or null.
+  Queue& home() const { return *home_; }
+  // The queue that can use a device's buffers, or null. Those of the engine's other devices are made at their first
+  // use.
   Queue* queue_for(const Device& device) const;
 
  private:
   std::shared_ptr<Engine> engine_;
-  std::vector<std::unique_ptr<Queue>> queues_;
+  std::unique_ptr<Queue> home_;
+  std::vector<Once<std::unique_ptr<Queue>>> others_;  // by the device's index in the engine
 };
 
 struct Memory {
@@ -71,8 +73,14 @@ struct Memory {
   Buffer buffer{};
   Storage storage;  // null if borrowed
 
+  int64_t bytes = 0;  // It is desc.get_size(), less whatever the storage lacks of the gap after the last element.
+
+  // A host copy that map_data gave out. For a tensor with gaps, `original` tells whether the caller wrote to them.
+  struct Mapping {
+    std::vector<std::byte> copy, original;
+  };
   std::mutex mutex;
-  std::vector<std::vector<std::byte>> mappings;  // host copies that map_data gave out
+  std::vector<Mapping> mappings;
 
   bool on_host() const { return device == nullptr || device->address_space() == nullptr; }
   bool is_on(const Device& other) const {

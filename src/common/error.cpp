@@ -3,11 +3,16 @@
 namespace anydnn::impl {
 namespace {
 
-// Made ahead, because there may be no room for it when it is needed.
-const error kHostIsFull(anydnn_out_of_memory, "the host is out of memory");
+const error& host_is_full() {
+  static Immortal<error> message(anydnn_out_of_memory, "the host is out of memory");
+  return *message;
+}
+
+// The error is made when the library loads, because there may be no room for it when it is needed.
+[[maybe_unused]] const error& kMadeAhead = host_is_full();
 
 }  // namespace
 
-void fail_out_of_memory() { throw error(kHostIsFull); }
+void fail_out_of_memory() { throw error(host_is_full()); }
 
 }  // namespace anydnn::impl

@@ -1,7 +1,7 @@
 // Throwing anydnn::error, and printing the library's types in messages.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <new>
@@ -10,6 +10,8 @@
 
 #include "anydnn/memory.hpp"
 #include "anydnn/types.hpp"
+#include "common/float_mode.hpp"
+#include "common/lifetime.hpp"
 
 namespace anydnn::impl {
 
@@ -26,9 +28,10 @@ void require(bool condition, fmt::format_string<Args...> text, Args&&... args) {
 
 [[noreturn]] void fail_out_of_memory();
 
-// Runs the body of a public function, which throws only anydnn::error.
+// Runs the body of a public function, which throws only anydnn::error and ignores the caller's floating-point mode.
 template <class Body>
 auto guarded(Body body) {
+  const DefaultFloatMode mode;
   try {
     return body();
   } catch (const std::bad_alloc&) {

@@ -47,10 +47,11 @@ void require_plain(const Tensor& result, const char* name, const Problem& p) {
 MatmulProblem start(primitive::kind kind, const memory::desc& src, const memory::desc& weights, const memory::desc& dst,
                     const primitive_attr& attr) {
   auto p = start_problem<MatmulProblem>(kind, prop_kind::undef, algorithm::undef, attr);
-  p.src = given_tensor(src, "src", true);
-  p.weights = given_tensor(weights, "weights", true);
-  p.dst = given_tensor(dst, "dst", true);
-  if (kind == primitive::kind::matmul) return p;
+  const bool is_plain_product = kind == primitive::kind::matmul;
+  p.src = given_tensor(src, "src", true, is_plain_product);
+  p.weights = given_tensor(weights, "weights", true, is_plain_product);
+  p.dst = given_tensor(dst, "dst", true, is_plain_product);
+  if (is_plain_product) return p;
   require_real_factors("src", p.src.type, "weights", p.weights.type);
   require_plain(p.dst, "dst", p);
   return p;

@@ -17,10 +17,9 @@ std::shared_ptr<Memory> make_unbound(const memory::desc& descriptor, const engin
   auto result = impl::guarded([] { return std::make_shared<Memory>(); });
   result->desc = descriptor;
   result->engine = owner.object();
+  result->bytes = static_cast<int64_t>(descriptor.get_size());
   return result;
 }
-
-int64_t size_of(const Memory& m) { return static_cast<int64_t>(m.desc.get_size()); }
 
 std::vector<std::byte> host_bytes(int64_t count) {
   try {
@@ -32,10 +31,19 @@ std::vector<std::byte> host_bytes(int64_t count) {
 
 void allocate(Memory& m) {
   m.device = &m.engine->home();
-  const int64_t bytes = size_of(m);
-  m.storage = bytes == 0 ? nullptr : impl::guarded([&] { return m.device->allocate(bytes); });
+  m.storage = m.bytes == 0 ? nullptr : impl::guarded([&] { return m.device->allocate(m.bytes); });
   m.buffer = {m.storage.get(), 0};
-  if (m.desc.tensor().is_padded()) m.device->write(m.buffer, host_bytes(bytes).data(), bytes);
+  if (m.desc.tensor().is_padded() && m.bytes > 0) m.device->zero(m.buffer, m.bytes);
+}
+
+// Hands a mapping back. Another memory may have its elements in the gaps, and may have changed them in the meantime.
+void write_back(const Memory& m, Memory::Mapping& mapping) {
+  const impl::Tensor& tensor = m.desc.tensor();
+  const int64_t first = tensor.offset * impl::size_of(tensor.type);
+  const impl::Footprint elements(tensor);
+  if (!mapping.original.empty()) elements.copy(&mapping.original[first], &mapping.copy[first]);
+  if (mapping.original == mapping.copy) return m.device->write(m.buffer + first, &mapping.copy[first], elements);
+  m.device->write(m.buffer, mapping.copy.data(), impl::Footprint(m.bytes));
 }
 
 // The storage stays, in case the pointer is the memory's own.
@@ -66,10 +74,12 @@ memory::memory(const desc& descriptor, const engine& owner, void* pointer) : han
 
 memory memory::view(const desc& descriptor, size_t offset) const {
   const Memory& whole = unwrap(*this, "memory");
-  const size_t room = whole.desc.get_size();
-  require(offset <= room && descriptor.get_size() <= room - offset,
-          "a view of {} bytes at offset {} does not fit a memory of {} bytes", descriptor.get_size(), offset, room);
   std::shared_ptr<Memory> part = make_unbound(descriptor, get_engine());
+  const auto room = static_cast<size_t>(whole.bytes);
+  const auto needed = static_cast<size_t>(descriptor.tensor().end_bytes());
+  require(offset <= room && needed <= room - offset,
+          "a view of {} bytes at offset {} does not fit a memory of {} bytes", needed, offset, room);
+  part->bytes = std::min(part->bytes, static_cast<int64_t>(room - offset));
   part->device = whole.device;
   part->buffer = whole.buffer + static_cast<int64_t>(offset);
   part->storage = whole.storage;
@@ -92,12 +102,16 @@ void memory::set_data_handle(void* pointer, int index) const { borrow(buffer_of(
 
 void* memory::map_bytes(int index) const {
   Memory& m = buffer_of(*this, index);
-  if (m.buffer.handle == nullptr || size_of(m) == 0) return nullptr;
+  if (m.buffer.handle == nullptr || m.bytes == 0) return nullptr;
   if (m.on_host()) return m.buffer.as();
-  std::vector<std::byte> copy = host_bytes(size_of(m));
-  m.device->read(m.buffer, copy.data(), size_of(m));
-  const std::lock_guard lock(m.mutex);
-  return impl::guarded([&] { return m.mappings.emplace_back(std::move(copy)).data(); });
+  Memory::Mapping mapping{host_bytes(static_cast<int64_t>(m.desc.get_size())), {}};
+  m.device->read(m.buffer, mapping.copy.data(), m.bytes);
+  const impl::Tensor& tensor = m.desc.tensor();
+  return impl::guarded([&] {
+    if (!impl::Footprint(tensor).is_contiguous() || m.bytes > tensor.span_bytes()) mapping.original = mapping.copy;
+    const std::lock_guard lock(m.mutex);
+    return m.mappings.emplace_back(std::move(mapping)).copy.data();
+  });
 }
 
 void memory::unmap_data(void* mapped, int index) const {
@@ -105,9 +119,9 @@ void memory::unmap_data(void* mapped, int index) const {
   if (mapped == nullptr || m.on_host()) return;
   const std::lock_guard lock(m.mutex);
   const auto found =
-      std::find_if(m.mappings.begin(), m.mappings.end(), [&](auto& copy) { return copy.data() == mapped; });
+      std::find_if(m.mappings.begin(), m.mappings.end(), [&](auto& each) { return each.copy.data() == mapped; });
   require(found != m.mappings.end(), "unmap_data was given a pointer that map_data of this memory did not return");
-  m.device->write(m.buffer, mapped, size_of(m));
+  impl::guarded([&] { write_back(m, *found); });
   m.mappings.erase(found);
 }
 

@@ -49,8 +49,8 @@ memory::desc memory::desc::from_tag(const dims& sizes, data_type type, std::stri
 }
 
 const Tensor& memory::desc::tensor() const {
-  static const Tensor empty;
-  return tensor_ ? *tensor_ : empty;
+  static impl::Immortal<Tensor> empty;
+  return tensor_ ? *tensor_ : *empty;
 }
 
 memory::desc memory::desc::submemory_desc(const dims& sizes, const dims& offsets, bool allow_empty) const {

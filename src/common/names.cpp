@@ -2,6 +2,7 @@
 #include <array>
 
 #include "anydnn/primitive.hpp"
+#include "common/algorithms.hpp"
 
 namespace {
 
@@ -17,8 +18,6 @@ const char* anydnn_status2str(anydnn_status_t status) {
   return pick(status, std::array{"success", "out_of_memory", "invalid_arguments", "unimplemented", "runtime_error"});
 }
 
-#define ANYDNN_NAME(name) #name,
-
 namespace anydnn {
 
 const char* to_string(split_k_kind value) { return pick(value, std::array{"any", "serial", "parallel"}); }
@@ -28,18 +27,17 @@ const char* to_string(prop_kind value) {
                                 "backward_weights"});
 }
 
-const char* to_string(algorithm value) {
-  static constexpr std::array kNames{ANYDNN_ALGORITHMS(ANYDNN_NAME)};
-  return pick(value, kNames);
-}
+const char* to_string(algorithm value) { return impl::info_of(value).name; }
 
 const char* to_string(memory::data_type value) {
   return pick(value, std::array{"undef", "f16", "bf16", "f32", "f64", "s32", "s8", "u8"});
 }
 
 const char* to_string(primitive::kind value) {
-  static constexpr std::array kNames{ANYDNN_PRIMITIVE_KINDS(ANYDNN_NAME)};
-  return pick(value, kNames);
+#define ANYDNN_CASE(name) \
+  case primitive::kind::name: return #name;
+  switch (value) { ANYDNN_PRIMITIVE_KINDS(ANYDNN_CASE) }
+  return "unknown";
 }
 
 }  // namespace anydnn

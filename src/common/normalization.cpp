@@ -60,6 +60,7 @@ Tensor layer_statistics(const Tensor& data, const memory::desc& given) {
   const int last = data.rank() - 1;
   Dims sizes = data.sizes();
   sizes.pop_back();
+  refuse_runtime_dims(given.tensor(), "statistics");
   Tensor result = given ? given.tensor() : Tensor::undecided(sizes, DataType::f32);
   require(result.sizes() == sizes && result.type == DataType::f32,
           "statistics is {}; for src {} it must be {} f32 values", result, data.sizes(), sizes);
@@ -122,6 +123,16 @@ NormalizationProblem make_backward(const Request& r, const memory::desc& diff_sr
 std::string NormalizationProblem::details() const {
   return fmt::format("eps {}{}{}{}", epsilon, is_rms ? " rms" : "", has_global_stats ? " global" : "",
                      has_relu ? " relu" : "");
+}
+
+int NormalizationProblem::key_for(query what, int index) const {
+  if (what == query::weights_md && index == 0) return scale ? ANYDNN_ARG_SCALE : ANYDNN_ARG_SHIFT;
+  if (what == query::diff_weights_md && index == 0) return diff_scale ? ANYDNN_ARG_DIFF_SCALE : ANYDNN_ARG_DIFF_SHIFT;
+  // oneDNN has the addend at 3. It is also at 1, where released programs look for it.
+  if (what == query::src_md && addend && !is_backward() && (index == 1 || index == 3)) return ANYDNN_ARG_SRC_1;
+  const query with_statistics = is_backward() || has_global_stats ? query::src_md : query::dst_md;
+  if (what == with_statistics && (index == 1 || index == 2)) return ANYDNN_ARG_VARIANCE;  // The mean has its layout.
+  return Problem::key_for(what, index);
 }
 
 std::vector<Argument> NormalizationProblem::main_arguments() const {

@@ -28,6 +28,7 @@ struct NormalizationProblem : ProblemOf<NormalizationProblem> {
   int channel_axis() const { return is_batch() ? 1 : dst.rank() - 1; }
 
   std::string details() const override;
+  int key_for(query what, int index) const override;
   bool operator==(const NormalizationProblem&) const = default;
 
  protected:

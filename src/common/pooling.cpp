@@ -13,12 +13,12 @@ struct Geometry {
 
 Window checked_window(const Problem& p, const Window::Side& in, const Window::Side& out, const Geometry& g) {
   p.require_quantization_among({});
-  require(p.alg >= algorithm::pooling_max && p.alg <= algorithm::pooling_avg_exclude_padding,
-          "alg is {}; it must be a pooling algorithm", p.alg);
+  require(family_of(p.alg) == AlgorithmFamily::pooling, "alg is {}; it must be a pooling algorithm", p.alg);
   const Window window = Window::make(in, out, g.kernel, g.strides, g.dilation, g.padding_l, g.padding_r);
   require(out.sizes[1] == in.sizes[1], "{} {} must have the channels of {} {}", out.name, out.sizes, in.name, in.sizes);
   for (size_t i = 0; i < g.kernel.size() && p.alg == algorithm::pooling_avg_exclude_padding; ++i) {
     const WindowAxis& axis = window.axes[3 - g.kernel.size() + i];
+    if (axis.out == 0) continue;
     require(axis.pad < axis.extent() && g.padding_r[i] < axis.extent() && axis.step <= axis.in,
             "{} needs an input in every window: on spatial axis {} the padding must be below the window's {}, "
             "and the dilation below the input's {}",

@@ -17,7 +17,7 @@ class Primitive {
 
   void execute(const Stream& stream, const std::unordered_map<int, memory>& given) const {
     if (compiled_ == nullptr) return Primitive(with_sizes_of(choice_, given)).execute(stream, given);
-    Queue* queue = stream.engine()->is_compatible(*choice_.engine) ? stream.queue_for(compiled_->device) : nullptr;
+    Queue* queue = stream.engine()->is_compatible(*choice_.engine) ? stream.queue_for(*compiled_->device) : nullptr;
     if (queue == nullptr) {
       fail(anydnn_invalid_arguments, "the stream is of another engine ({}) than the primitive ({})",
            to_string(*stream.engine()), to_string(*choice_.engine));

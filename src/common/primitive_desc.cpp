@@ -42,19 +42,16 @@ primitive_attr primitive_desc::get_primitive_attr() const {
 }
 
 memory::desc primitive_desc::query_md(query what, int index) const {
-  switch (what) {
-    case query::src_md: return src_desc(index);
-    case query::diff_src_md: return diff_src_desc(index);
-    case query::weights_md: return weights_desc(index);
-    case query::diff_weights_md: return diff_weights_desc(index);
-    case query::dst_md: return dst_desc(index);
-    case query::diff_dst_md: return diff_dst_desc(index);
-    case query::workspace_md: return workspace_desc();
-    case query::scratchpad_md: return scratchpad_desc();
-    case query::exec_arg_md: return arg_desc(index);
-    default: impl::fail(anydnn_invalid_arguments, "what query_md is asked for is not one of query");
-  }
+  impl::require(what >= query::src_md && what <= query::exec_arg_md, "what query_md is asked for is not one of query");
+  return arg_desc(problem_of(*this).key_for(what, index));
 }
+
+memory::desc primitive_desc::src_desc(int index) const { return query_md(query::src_md, index); }
+memory::desc primitive_desc::dst_desc(int index) const { return query_md(query::dst_md, index); }
+memory::desc primitive_desc::weights_desc(int index) const { return query_md(query::weights_md, index); }
+memory::desc primitive_desc::diff_src_desc(int index) const { return query_md(query::diff_src_md, index); }
+memory::desc primitive_desc::diff_weights_desc(int index) const { return query_md(query::diff_weights_md, index); }
+memory::desc primitive_desc::diff_dst_desc(int index) const { return query_md(query::diff_dst_md, index); }
 
 memory::desc primitive_desc::arg_desc(int arg) const {
   const impl::Candidate& current = choice_of(*this).current();

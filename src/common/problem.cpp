@@ -13,6 +13,22 @@ void Problem::settle_layouts() {
   }
 }
 
+int Problem::key_for(query what, int index) const {
+  const auto offset = static_cast<unsigned>(index);  // Any index is safe, and one that names nothing finds nothing.
+  switch (what) {
+    case query::src_md: return static_cast<int>(ANYDNN_ARG_SRC_0 + offset);
+    case query::diff_src_md: return static_cast<int>(ANYDNN_ARG_DIFF_SRC_0 + offset);
+    case query::weights_md: return index == 1 ? ANYDNN_ARG_BIAS : ANYDNN_ARG_WEIGHTS;
+    case query::diff_weights_md: return index == 1 ? ANYDNN_ARG_DIFF_BIAS : ANYDNN_ARG_DIFF_WEIGHTS;
+    case query::dst_md: return static_cast<int>(ANYDNN_ARG_DST_0 + offset);
+    case query::diff_dst_md: return static_cast<int>(ANYDNN_ARG_DIFF_DST_0 + offset);
+    case query::workspace_md: return ANYDNN_ARG_WORKSPACE;
+    case query::scratchpad_md: return ANYDNN_ARG_SCRATCHPAD;
+    case query::exec_arg_md: break;
+  }
+  return index;
+}
+
 std::vector<Argument> Problem::arguments() const {
   std::vector<Argument> result = main_arguments();
   const auto find = [&](int id) {
@@ -96,7 +112,14 @@ void Problem::require_quantization_among(std::initializer_list<int> accepted) co
   }
 }
 
-const Tensor& given_tensor(const memory::desc& descriptor, const char* name, bool may_be_any) {
+void refuse_runtime_dims(const Tensor& tensor, const std::string& name) {
+  if (!tensor.is_open()) return;
+  fail(anydnn_unimplemented, "{} is {}, but only matmul and reorder take run-time dimensions", name, tensor);
+}
+
+const Tensor& given_tensor(const memory::desc& descriptor, const char* name, bool may_be_any,
+                           bool may_have_runtime_dims) {
+  if (!may_have_runtime_dims) refuse_runtime_dims(descriptor.tensor(), name);
   require(!descriptor.is_zero(), "{} is the empty descriptor", name);
   require(may_be_any || !descriptor.tensor().any, "{} has format_tag::any, but needs a layout here", name);
   return descriptor.tensor();

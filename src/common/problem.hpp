@@ -59,6 +59,8 @@ struct Problem {
   virtual bool equals(const Problem& other) const = 0;
   // What the tensors do not tell, for messages.
   virtual std::string details() const { return {}; }
+  // The key of the argument that primitive_desc::query_md describes.
+  virtual int key_for(query what, int index) const;
   // Decides every layout that is still `any`. An implementation that wants others sets them first.
   virtual void settle_layouts();
   // Takes on the algorithm of an implementation, or says why the user's choice rules it out.
@@ -108,7 +110,10 @@ Concrete start_problem(primitive::kind kind, prop_kind prop, algorithm alg, cons
 }
 
 // Requires that a tensor is not empty, and unless `may_be_any` that it has a layout.
-const Tensor& given_tensor(const memory::desc& descriptor, const char* name, bool may_be_any);
+const Tensor& given_tensor(const memory::desc& descriptor, const char* name, bool may_be_any,
+                           bool may_have_runtime_dims = false);
+// Fails as unimplemented if the tensor has sizes or strides that are known only at execution.
+void refuse_runtime_dims(const Tensor& tensor, const std::string& name);
 // The tensor `name` of a backward pass, which has the sizes of `like`, and its layout if it is `any`.
 Tensor given_like(const memory::desc& descriptor, const char* name, const Tensor& like, const char* like_name);
 

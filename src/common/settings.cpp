@@ -101,11 +101,6 @@ Settings Settings::from_environment() {
 
 bool Settings::names_backend(std::string_view name) const { return contains(backends, name); }
 
-std::string lower_case(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
-}
-
 void log_line(std::string_view topic, std::string_view text) {
   // One call, so that the lines of several threads do not mix. A closed output is no reason to fail.
   std::fputs(fmt::format("anydnn_verbose,{},{}\n", topic, text).c_str(), stdout);

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "common/text.hpp"
+
 namespace anydnn::impl {
 
 struct Settings {
@@ -24,11 +26,10 @@ struct Settings {
   // Fails on an unknown value, with a list of the valid ones.
   static Settings from_environment();
 
+  bool is_verbose() const { return log_dispatch || log_profile || log_jit; }
   bool names_backend(std::string_view name) const;
   bool allows_backend(std::string_view name) const { return backends.empty() || names_backend(name); }
 };
-
-std::string lower_case(std::string text);
 
 // Prints "anydnn_verbose,TOPIC,TEXT" to standard output.
 void log_line(std::string_view topic, std::string_view text);

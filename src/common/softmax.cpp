@@ -9,8 +9,7 @@ namespace impl {
 namespace {
 
 int checked_axis(const Problem& p, int axis, const char* name) {
-  require(p.alg == algorithm::softmax_accurate || p.alg == algorithm::softmax_log,
-          "alg is {}; it must be softmax_accurate or softmax_log", p.alg);
+  require(family_of(p.alg) == AlgorithmFamily::softmax, "alg is {}; it must be softmax_accurate or softmax_log", p.alg);
   require(axis >= 0 && axis < p.src.rank(), "axis is {}; it must be from 0 to {} for {} {}", axis, p.src.rank() - 1,
           name, p.src.sizes());
   return axis;

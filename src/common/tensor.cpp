@@ -92,6 +92,7 @@ Tensor Tensor::laid_out(const Order& order, const std::vector<Block>& inner) con
   Tensor result = *this;
   result.any = false;
   result.offset = 0;
+  result.is_part = false;
   result.opaque = {};
   result.blocks = inner;
   int64_t stride = 1;

@@ -55,6 +55,7 @@ struct Tensor {
   std::vector<Block> blocks;  // dense and innermost, listed from the outside in
   int64_t offset = 0;         // elements before the first; execution adds it to the pointer, so kernels never see it
   Opaque opaque;              // if set, the strides mean nothing
+  bool is_part = false;       // It comes from submemory_desc, so the memory of the whole tensor may stand for it.
 
   static Tensor undecided(const Dims& sizes, DataType type);
   static Tensor strided(const Dims& sizes, DataType type, const Dims& strides);
@@ -82,6 +83,8 @@ struct Tensor {
   int64_t padded_elements() const;
   int64_t span() const;  // elements from the first to the last, gaps included
   int64_t span_bytes() const { return span() * size_of(type); }
+  // The bytes from a memory's pointer to the end of the last element.
+  int64_t end_bytes() const { return span() == 0 ? 0 : offset * size_of(type) + span_bytes(); }
   // An element's offset is the sum of this over the axes.
   int64_t offset_along(int axis, int64_t index) const;
 
@@ -99,6 +102,8 @@ bool same_layout(const Tensor& a, const Tensor& b);
 // Whether a memory with descriptor `a` can be used as `b`.
 bool same_meaning(const Tensor& a, const Tensor& b);
 
+// Whether `part` is what submemory_desc gives for some region of `whole`.
+bool is_part_of(const Tensor& part, const Tensor& whole);
 // The stride of several axes (outermost first) taken as one, if they have a common one. 0 if they have one element.
 std::optional<int64_t> joint_stride(const Tensor& tensor, const Order& axes);
 

@@ -9,11 +9,14 @@
 namespace anydnn::impl {
 
 std::string_view spelling_of(memory::format_tag tag) {
-#define ANYDNN_SPELLING(name) #name,
-  static constexpr std::array kSpellings{"undef", "any", ANYDNN_FORMAT_TAGS(ANYDNN_SPELLING)};
-  const auto index = static_cast<size_t>(tag);
-  require(index > 0 && index < kSpellings.size(), "the format tag is undef or not a member of format_tag");
-  return kSpellings[index];
+#define ANYDNN_CASE(name) \
+  case memory::format_tag::name: return #name;
+  switch (tag) {
+    ANYDNN_CASE(any)
+    ANYDNN_FORMAT_TAGS(ANYDNN_CASE)
+    case memory::format_tag::undef: break;
+  }
+  fail(anydnn_invalid_arguments, "the format tag is undef or not a member of format_tag");
 }
 
 std::string spelling_of(std::string_view name) {

@@ -11,6 +11,7 @@ Tensor slice(const Tensor& whole, const Dims& sizes, const Dims& offsets) {
   require(sizes.size() == whole.axes.size() && offsets.size() == sizes.size(),
           "submemory dims {} and offsets {} must have the rank of {}", sizes, offsets, whole);
   Tensor part = whole;
+  part.is_part = true;
   for (int d = 0; d < whole.rank(); ++d) {
     require(sizes[d] >= 0 && offsets[d] >= 0 && sizes[d] <= whole.size(d) - offsets[d],
             "submemory dims {} at offsets {} do not lie inside {}", sizes, offsets, whole);
@@ -23,6 +24,17 @@ Tensor slice(const Tensor& whole, const Dims& sizes, const Dims& offsets) {
     part.offset += whole.offset_along(d, offsets[d]);
   }
   return part;
+}
+
+bool is_part_of(const Tensor& part, const Tensor& whole) {
+  if (!part.is_part || part.type != whole.type || part.rank() != whole.rank() || part.blocks != whole.blocks ||
+      whole.opaque)
+    return false;
+  for (int d = 0; d < part.rank(); ++d) {
+    if (part.size(d) > whole.size(d) || (part.size(d) > part.block_size(d) && part.stride(d) != whole.stride(d)))
+      return false;
+  }
+  return part.offset >= whole.offset && part.end_bytes() <= whole.end_bytes();
 }
 
 Tensor reshape(const Tensor& tensor, const Dims& sizes) {

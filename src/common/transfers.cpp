@@ -12,16 +12,13 @@ struct Place {
   bool on_host() const { return device == nullptr || device->address_space() == nullptr; }
 };
 
-void copy(const Place& from, const Place& to, int64_t bytes) {
-  if (from.on_host()) return to.device->write(to.buffer, from.buffer.as(), bytes);
-  if (to.on_host()) return from.device->read(from.buffer, to.buffer.as(), bytes);
-  constexpr int64_t kPiece = 16 << 20;
-  thread_local std::vector<std::byte> piece(kPiece);
-  for (int64_t done = 0; done < bytes; done += kPiece) {
-    const int64_t count = std::min(kPiece, bytes - done);
-    from.device->read(from.buffer + done, piece.data(), count);
-    to.device->write(to.buffer + done, piece.data(), count);
-  }
+// Copies a tensor of `bytes` from its first element to its last, and writes only its footprint.
+void copy(const Place& from, const Place& to, int64_t bytes, const Footprint& footprint) {
+  if (from.on_host()) return to.device->write(to.buffer, from.buffer.as(), footprint);
+  if (to.on_host() && footprint.is_contiguous()) return from.device->read(from.buffer, to.buffer.as(), bytes);
+  const auto staged = std::make_unique_for_overwrite<std::byte[]>(bytes);
+  from.device->read(from.buffer, staged.get(), bytes);
+  to.on_host() ? footprint.copy(to.buffer.as(), staged.get()) : to.device->write(to.buffer, staged.get(), footprint);
 }
 
 }  // namespace
@@ -39,10 +36,8 @@ Transfers::Transfers(const Binding& binding, Queue& queue, Args& args)
   for (const auto& [bound, slot] : moves_) {
     const Argument& argument = *bound->argument;
     const Place there{&queue.device(), lease_.buffer() + slot.offset};
-    // A result with gaps travels both ways, so that the gaps come back as they were.
-    if (argument.read || !argument.tensor.is_dense()) {
-      copy({bound->memory->device, bound->buffer}, there, argument.tensor.span_bytes());
-    }
+    const int64_t bytes = argument.tensor.span_bytes();
+    if (argument.read) copy({bound->memory->device, bound->buffer}, there, bytes, Footprint(bytes));
     args.set(argument.id, there.buffer);
   }
 }
@@ -52,7 +47,7 @@ void Transfers::bring_back() const {
   for (const auto& [bound, slot] : moves_) {
     if (!bound->argument->written) continue;
     copy({&queue_.device(), lease_.buffer() + slot.offset}, {bound->memory->device, bound->buffer},
-         bound->argument->tensor.span_bytes());
+         bound->argument->tensor.span_bytes(), Footprint(bound->argument->tensor));
   }
 }
 

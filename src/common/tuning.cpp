@@ -35,7 +35,7 @@ void fill(Device& device, Buffer buffer, int64_t bytes, const Argument& argument
     std::memcpy(&piece[at], &bits, size);
   }
   for (int64_t done = 0; done < bytes; done += std::ssize(piece))
-    device.write(buffer + done, piece.data(), std::min(std::ssize(piece), bytes - done));
+    device.write(buffer + done, piece.data(), Footprint(std::min(std::ssize(piece), bytes - done)));
 }
 
 // One device's queue, with buffers that all the finalists there share.
@@ -70,21 +70,29 @@ class Track {
   std::unique_ptr<Queue> queue_;
 };
 
-// The index of the fastest candidate, and its time.
-std::pair<size_t, double> race(const std::vector<Candidate>& all, const std::vector<std::shared_ptr<Device>>& devices) {
+// The index of the fastest candidate and its time, or nothing if none builds.
+std::optional<std::pair<size_t, double>> race(const std::vector<Candidate>& all,
+                                              const std::vector<std::shared_ptr<Device>>& devices) {
   std::deque<Compiled> finalists;
-  for (const Candidate& c : all) {
-    const bool is_close = c.us <= kWorstScore * all[0].us && c.is_reference() == all[0].is_reference();
-    if (!is_close || finalists.size() == kMostFinalists) break;
-    finalists.emplace_back(c, *devices[c.target]);
+  std::vector<size_t> indices;  // in `all`
+  for (size_t i = 0; i < all.size() && finalists.size() < kMostFinalists; ++i) {
+    const Candidate& c = all[i];
+    if (c.us > kWorstScore * all[0].us || c.is_reference() != all[0].is_reference()) break;
+    try {
+      finalists.emplace_back(c, devices[c.target]);
+      indices.push_back(i);
+    } catch (const error& failure) {  // A candidate that does not build is out of the race.
+      if (failure.status != anydnn_runtime_error) throw;
+    }
   }
+  if (finalists.empty()) return std::nullopt;
 
   static std::mutex one_at_a_time;
   const std::lock_guard lock(one_at_a_time);
   std::map<size_t, Track> tracks;
   std::vector<int> counts;
   for (const Compiled& finalist : finalists) {
-    Track& track = tracks.try_emplace(finalist.candidate.target, finalist.device).first->second;
+    Track& track = tracks.try_emplace(finalist.candidate.target, *finalist.device).first->second;
     const double first = track.lap_us(finalist, 1);
     const double warm = first > 10 * kLapUs ? first : track.lap_us(finalist, 1);
     counts.push_back(static_cast<int>(std::clamp(kLapUs / warm, 1., 200.)));
@@ -92,12 +100,14 @@ std::pair<size_t, double> race(const std::vector<Candidate>& all, const std::vec
   std::vector<double> times(finalists.size(), HUGE_VAL);
   const double deadline = now_ms() + kBudgetMs;
   for (int round = 0; round < kRounds && (round == 0 || now_ms() < deadline); ++round) {
-    for (size_t i = 0; i < finalists.size(); ++i)
-      times[i] = std::min(times[i], tracks.at(all[i].target).lap_us(finalists[i], counts[i]) + all[i].transfer_us);
+    for (size_t i = 0; i < finalists.size(); ++i) {
+      const Candidate& c = finalists[i].candidate;
+      times[i] = std::min(times[i], tracks.at(c.target).lap_us(finalists[i], counts[i]) + c.transfer_us);
+    }
   }
   const size_t fastest = std::min_element(times.begin(), times.end()) - times.begin();
   const size_t winner = times[fastest] < kMargin * times[0] ? fastest : 0;
-  return {winner, times[winner]};
+  return std::pair(indices[winner], times[winner]);
 }
 
 std::string describe_device(const std::shared_ptr<Device>& device) {
@@ -117,8 +127,9 @@ void tune(Ranking& ranking, const Problem& problem, const std::vector<std::share
   const bool was_known = winner.has_value();
   try {
     if (!was_known) {
-      const auto [fastest, us] = race(all, devices);
-      winner = record_winner(question, fastest, us);
+      const auto fastest = race(all, devices);
+      if (!fastest) return;
+      winner = record_winner(question, fastest->first, fastest->second);
     }
   } catch (const error& failure) {
     if (failure.status != anydnn_out_of_memory) throw;

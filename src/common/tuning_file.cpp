@@ -26,9 +26,9 @@ constexpr int64_t kMaxBytes = 64 << 20;
 
 void report(const std::string& path, const std::string& fault) {
   static std::mutex mutex;
-  static std::set<std::string> reported;
+  static Immortal<std::set<std::string>> reported;
   const std::lock_guard lock(mutex);
-  if (!reported.insert(path).second) return;
+  if (!reported->insert(path).second) return;
   std::fputs(
       fmt::format("anydnn: the tuning file '{}' {}. It is left as it is, and new results are not kept\n", path, fault)
           .c_str(),

@@ -33,13 +33,15 @@ Window Window::make(const Side& in, const Side& out, const Dims& kernel, const D
     require(pad_right[i] >= -axis.stride,
             "padding_r is {} on spatial axis {}; it must not be below minus the stride, {}", pad_right[i], i,
             axis.stride);
-    require(padded >= axis.extent(), "on spatial axis {} the window spans {}, but the padded input only {}", i,
-            axis.extent(), padded);
+    const bool is_empty = axis.in == 0 && axis.out == 0;  // As in oneDNN, an empty image gives an empty result.
+    require(is_empty || padded >= axis.extent(), "on spatial axis {} the window spans {}, but the padded input only {}",
+            i, axis.extent(), padded);
     require(axis.in + axis.pad + std::max<int64_t>(pad_right[i], 0) <= kMaxInt32,
             "on spatial axis {} the padded input spans {}; the limit is 2^31 - 1", i, padded);
     const int64_t expected = (padded - axis.extent()) / axis.stride + 1;
-    require(axis.out == expected, "{} {} has {} on spatial axis {}, but {} {}, the window and the padding give {}",
-            out.name, out.sizes, axis.out, i, in.name, in.sizes, expected);
+    require(is_empty || axis.out == expected,
+            "{} {} has {} on spatial axis {}, but {} {}, the window and the padding give {}", out.name, out.sizes,
+            axis.out, i, in.name, in.sizes, expected);
     taps *= axis.taps;
     require(taps <= kMaxInt32, "the kernel {} has more than 2^31 - 1 taps", kernel);
     window.axes[3 - spatial + i] = axis;

@@ -205,7 +205,8 @@ class BatchNorm {
     }
     for (int64_t i = 0; i < p_.dst.size(1); ++i) {
       const double variance =
-          p_.has_global_stats ? read(args, ANYDNN_ARG_VARIANCE, p_.variance, i) : totals.products[i] / count;
+          p_.has_global_stats ? read(args, ANYDNN_ARG_VARIANCE, p_.variance, i)
+                              : corrected_variance(c.centers[i], totals.sums[i] / count, totals.products[i] / count);
       c.gains[i] = static_cast<float>(read(args, ANYDNN_ARG_SCALE, p_.scale, i, 1) / std::sqrt(variance + p_.epsilon));
       c.offsets[i] = static_cast<float>(read(args, ANYDNN_ARG_SHIFT, p_.shift, i));
       c.weights[i] = 1;

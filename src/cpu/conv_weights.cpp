@@ -4,6 +4,7 @@
 // factors for some pixels at a time. Depthwise, a task is the Slider's, and has a channel in each lane.
 #include "common/conv_backward.hpp"
 #include "cpu/cost.hpp"
+#include "cpu/long_sum.hpp"
 #include "cpu/patches.hpp"
 #include "cpu/slider.hpp"
 
@@ -45,7 +46,11 @@ struct Slices {
       const auto part = [&](int64_t slice) {
         return Floats{row(args, slice, first), pitch, std::min(task_rows, rows - first), columns};
       };
-      for (int64_t slice = 1; slice < count; ++slice) kernels.combine(algorithm::binary_add, part(0), part(slice));
+      // The slices are added in pairs, then in pairs of pairs, and so on, which keeps every chain of additions short.
+      for (int64_t step = 1; step < count; step *= 2) {
+        for (int64_t slice = 0; slice + step < count; slice += 2 * step)
+          kernels.combine(algorithm::binary_add, part(slice), part(slice + step));
+      }
       finisher.finish(args, part(0), first, 0);
     });
   }
@@ -73,7 +78,7 @@ class ConvWeights {
   struct Plan {
     Blocking blocking;
     Patches::Plan patches;
-    Workers::Share gradients, sums;
+    Workers::Share gradients, sums, totals;
     Slices slices = {};  // NOLINT(*-redundant-member-init)
   };
 
@@ -86,7 +91,8 @@ class ConvWeights {
     ScratchLedger ledger;
     Plan plan{b, Patches::Plan(forward, b.depth, b.pixels, true, b.workers, ledger),
               b.workers.book(ledger, b.rows * spread(b.pixels)),
-              b.workers.book(ledger, b.rows * spread(b.depth.chunk_words()))};
+              b.workers.book(ledger, b.rows * spread(b.depth.chunk_words())),
+              b.workers.book(ledger, LongSums::room(p.pixels() / b.slices, b.rows * spread(b.depth.chunk_words())))};
     if (b.slices > 1) plan.slices = Slices(b.slices, p.groups() * p.group_oc(), b.depth.words(), device, ledger);
     return Offer<Plan>{plan, b.us, ledger, name_of(isa_of(device))};
   }
@@ -151,6 +157,7 @@ class ConvWeights {
     const int64_t vectors = div_up(sums.columns, lanes);
     const int64_t width = div_up(vectors, div_up(vectors, tile_vectors_of(isa_)));
     const int64_t first = slice * b.pixel_blocks / b.slices;
+    LongSums long_sums(kernels_, sums, plan_.totals.if_booked(args, worker));
     for (int64_t block = first; block < (slice + 1) * b.pixel_blocks / b.slices; ++block) {
       const int64_t pixel = block * b.pixels;
       gradients.columns = std::min(b.pixels, forward_.pixels() - pixel);
@@ -168,7 +175,9 @@ class ConvWeights {
                                   .to = sums.data + v * lanes,
                                   .to_stride = sums.stride});
       }
+      long_sums.count(gradients.columns);
     }
+    long_sums.finish();
     if (b.slices == 1) return finisher_.finish(args, sums, channel, chunk.start);
     kernels_.store(sums, {DataType::f32, plan_.slices.row(args, slice, channel) + chunk.start, plan_.slices.pitch, 1});
   }
@@ -198,6 +207,13 @@ class DepthwiseWeights {
     Answer<Slider::Plan> answer = Slider::plan(forward_pass(p), p.window, false, device);
     if (answer.offers.empty()) return Decline{answer.reason};
     Offer<Slider::Plan>& offer = answer.offers[0];
+    // Each line adds one term to the sums of its band, so a band must not have too many.
+    Slider::Plan& plan = offer.plan;
+    if (plan.band > kLongestChain / 2) {
+      plan.band = kLongestChain / 2;
+      plan.bands = div_up(p.pixels() / p.window[2].out, plan.band);
+      plan.workers = plan.workers.with_tasks(plan.bands * plan.spans * plan.channel_blocks);
+    }
     const Slices slices(offer.plan.bands * offer.plan.spans, p.window.taps(), p.groups(), device, offer.scratch);
     return Offer<Plan>{{offer.plan, slices}, offer.us, offer.scratch, offer.variant};
   }

@@ -15,15 +15,15 @@ namespace anydnn::impl::cpu {
 namespace {
 
 const std::string& processor_name() {
-  static const std::string name = []() -> std::string {
+  static Immortal<std::string> name([]() -> std::string {
     std::ifstream file("/proc/cpuinfo");
     for (std::string line; std::getline(file, line);) {
       const size_t colon = line.find(": ");
       if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
     }
     return "CPU";
-  }();
-  return name;
+  }());
+  return *name;
 }
 
 DeviceInfo describe_host(Isa isa) {
@@ -58,7 +58,8 @@ class Host final : public Device {
     return {pointer, std::free};
   }
   void read(Buffer from, void* to, int64_t bytes) override { std::memcpy(to, from.as(), bytes); }
-  void write(Buffer to, const void* from, int64_t bytes) override { std::memcpy(to.as(), from, bytes); }
+  void write(Buffer to, const void* from, const Footprint& footprint) override { footprint.copy(to.as(), from); }
+  void zero(Buffer to, int64_t bytes) override { std::memset(to.as(), 0, bytes); }
   std::unique_ptr<Queue> make_queue() override { return std::make_unique<HostQueue>(*this); }
 };
 
@@ -66,7 +67,7 @@ class Host final : public Device {
 
 Backend backend() {
   return {"cpu", [](const Settings&) { return std::vector{processor_name()}; },
-          [](size_t, const Settings& settings) -> std::shared_ptr<Device> {
+          [](size_t, Opening, const Settings& settings) -> std::shared_ptr<Device> {
             return std::make_shared<Host>(best_isa(settings.max_cpu_isa));
           },
           implementations};

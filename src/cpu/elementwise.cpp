@@ -2,9 +2,11 @@
 #include "common/elementwise.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "cpu/cost.hpp"
 #include "cpu/finisher.hpp"
+#include "cpu/integers.hpp"
 
 namespace anydnn::impl::cpu {
 namespace {
@@ -73,6 +75,7 @@ class Elementwise {
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
     if (auto declined = decline_f64(p)) return *declined;
+    if (p.needs_exact_integers()) return decline("it computes in f32, which has fewer digits than s32");
     p.settle_layouts();
     Problem simple = flattened(p);
     if (p.is_copy() && p.src.type == DataType::s32) simple.src.type = simple.dst.type = DataType::f32;
@@ -129,8 +132,90 @@ class Elementwise {
   const Padding padding_;
 };
 
+// The same walk for arithmetic on s32. A task is a piece of one row, which it holds as 64-bit integers.
+class ElementwiseS32 {
+  static constexpr int64_t kPiece = 512;
+  static constexpr int64_t kPiecesPerTask = 16;
+
+ public:
+  using Problem = ElementwiseProblem;
+  struct Plan {
+    Problem problem;
+    Split split;
+    Workers workers;
+  };
+
+  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
+    if (!p.needs_exact_integers()) return decline("it takes only arithmetic on s32");
+    p.settle_layouts();
+    const Problem simple = flattened(p);
+    const Split split = choose_split(simple);
+    const Workers workers(device, div_up(pieces_of(View(simple.dst, split)), kPiecesPerTask));
+    const double cycles = 2. * kPiece * kPiecesPerTask * static_cast<double>(p.epilogue.steps.size() + 1);
+    return Offer<Plan>{.plan = {simple, split, workers},
+                       .us = roofline_us(device, estimate_us(device, workers, cycles), p.argument_bytes())};
+  }
+
+  ElementwiseS32(const Problem& p, Plan plan, Device& /*device*/)
+      : plan_(std::move(plan)), src_(view_of(plan_.problem.src)), dst_(view_of(plan_.problem.dst)), padding_(p.dst) {
+    for (const Step& step : plan_.problem.epilogue.steps)
+      operands_.push_back({view_of(step.operand.tensor), view_of(step.second.tensor)});
+  }
+
+  void run(const Args& args, Queue& /*queue*/) const {
+    plan_.workers.run([&](int64_t task, int /*worker*/) {
+      const int64_t end = std::min((task + 1) * kPiecesPerTask, pieces_of(dst_));
+      for (int64_t piece = task * kPiecesPerTask; piece < end; ++piece) run_piece(args, piece);
+    });
+    padding_.clear(args[ANYDNN_ARG_DST]);
+  }
+
+ private:
+  static int64_t pieces_of(const View& dst) { return dst.rows.length() * div_up(dst.columns.length(), kPiece); }
+  View view_of(const Tensor& tensor) const { return {tensor, plan_.problem.dst.sizes(), plan_.split}; }
+
+  void run_piece(const Args& args, int64_t piece) const {
+    const int64_t across = div_up(dst_.columns.length(), kPiece);
+    const int64_t row = piece / across;
+    const int64_t column = piece % across * kPiece;
+    const int64_t count = std::min(kPiece, dst_.columns.length() - column);
+    // Calls visit(i, element) for each element of the piece, in the tensor's own type.
+    const auto for_each = [&](const View& view, int arg, auto visit) {
+      const auto walk = [&](auto* first) {
+        first += view.rows.offset(row);
+        for (int64_t i = 0; i < count; ++i) visit(i, first[view.columns.offset(column + i)]);
+      };
+      view.type == DataType::s32  ? walk(args[arg].as<int32_t>())
+      : view.type == DataType::s8 ? walk(args[arg].as<int8_t>())
+                                  : walk(args[arg].as<uint8_t>());
+    };
+    int64_t values[3][kPiece];
+    const auto load = [&](const View& view, int arg, int64_t* to) {
+      view ? for_each(view, arg, [&](int64_t i, auto element) { to[i] = int64_t{element}; })
+           : static_cast<void>(std::fill_n(to, count, 0));
+    };
+    load(src_, ANYDNN_ARG_SRC, values[0]);
+    for (size_t n = 0; n < operands_.size(); ++n) {
+      const Step& step = plan_.problem.epilogue.steps[n];
+      load(operands_[n][0], step.operand.arg, values[1]);
+      load(operands_[n][1], step.second.arg, values[2]);
+      apply_exactly(step, values[0], values[1], values[2], count);
+    }
+    for_each(dst_, ANYDNN_ARG_DST, [&]<class T>(int64_t i, T& element) {
+      element = static_cast<T>(
+          std::clamp<int64_t>(values[0][i], std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
+    });
+  }
+
+  const Plan plan_;
+  const View src_, dst_;
+  std::vector<std::array<View, 2>> operands_;
+  const Padding padding_;
+};
+
 }  // namespace
 
 Implementation elementwise() { return describe<Elementwise>("elementwise"); }
+Implementation elementwise_s32() { return describe<ElementwiseS32>("elementwise_s32"); }
 
 }  // namespace anydnn::impl::cpu

@@ -1,6 +1,7 @@
 #include "cpu/gemm.hpp"
 
 #include "cpu/cost.hpp"
+#include "cpu/long_sum.hpp"
 
 namespace anydnn::impl::cpu {
 namespace {
@@ -70,6 +71,7 @@ Gemm::Plan::Plan(const ConvProblem& p, const Repeats& repeats, const DeviceInfo&
   const bool sums_wait = depth.chunks() > 1 || repeats.kept_sums > 0;
   pitch = spread(sums_wait ? blocking.columns : std::min(blocking.columns, finished_together(width)));
   panels = blocking.workers.book(ledger, Panels::room(p, isa, depth, blocking.columns));
+  totals = blocking.workers.book(ledger, p.is_integer() ? 0 : LongSums::room(depth.words(), blocking.rows * pitch));
   if (shared != nullptr) return;
   sums = blocking.workers.book(ledger, std::max<int64_t>(repeats.kept_sums, 1) * blocking.rows * pitch);
 }
@@ -109,16 +111,18 @@ Gemm::Task Gemm::task_at(int64_t index, int worker) const {
 
 // Calls multiply(product, column of the task, is_first, is_last) with the operands of each chunk of each panel.
 template <class Multiply>
-void Gemm::walk(const Args& args, const Task& task, const Multiply& multiply) const {
+void Gemm::walk(const Args& args, const Task& task, float* sums, const Multiply& multiply) const {
   const Depth& depth = plan_.depth;
   const int64_t width = panels_.width();
   const int64_t chunks = depth.chunks();
   Patches::Block patches(patches_, args, task.worker, task.group, task.row, task.rows);
   Panels::Block panels(panels_, args, task.group, task.column, task.columns, plan_.panels.of(args, task.worker));
   Prefetch successor = task.column + task.columns == p_.group_oc() ? patches.successor() : Prefetch();
+  LongSums long_sums(kernels_, {sums, plan_.pitch, task.rows, task.columns}, plan_.totals.if_booked(args, task.worker));
   for (int64_t i = 0; i < chunks; ++i) {
     const Depth::Chunk chunk = depth.chunk(i);
     const bool is_last = i + 1 == chunks;
+    if (is_last) long_sums.finish();  // The last chunk's kernel also applies the epilogue.
     Product product{.later = &successor};
     patches.point(chunk, i > 0 && !is_last, product);
     for (int64_t column = 0; column < task.columns && product.rows > 0; column += width) {
@@ -129,6 +133,7 @@ void Gemm::walk(const Args& args, const Task& task, const Multiply& multiply) co
                                                    : panels.source(depth.chunk(i + 1), 0);
       multiply(product, column, i == 0, is_last);
     }
+    if (!is_last) long_sums.count(chunk.strips * chunk.words);
   }
 }
 
@@ -139,7 +144,7 @@ void Gemm::finish(const Args& args, const Task& task, const Finisher& finisher) 
   float* const sums = plan_.sums.of(args, task.worker);
   float* const dst = args[ANYDNN_ARG_DST].as<float>();
   int64_t finished = 0;
-  walk(args, task, [&](Product& product, int64_t column, bool is_first, bool is_last) {
+  walk(args, task, sums, [&](Product& product, int64_t column, bool is_first, bool is_last) {
     product.to = sums + (is_first && is_last ? column - finished : column);
     product.from = is_first ? nullptr : product.to;
     product.from_stride = product.to_stride = plan_.pitch;
@@ -168,7 +173,7 @@ Floats Gemm::kept(const Args& args, const Task& task, int64_t index) const {
 }
 
 void Gemm::sum(const Args& args, const Task& task, const Floats& block, bool adds) const {
-  walk(args, task, [&](Product& product, int64_t column, bool is_first, bool /*is_last*/) {
+  walk(args, task, block.data, [&](Product& product, int64_t column, bool is_first, bool /*is_last*/) {
     product.to = block.data + column;
     product.from = is_first && !adds ? nullptr : product.to;
     product.from_stride = product.to_stride = block.stride;

@@ -37,7 +37,7 @@ class Gemm {
     Blocking blocking;
     Patches::Plan patches;
     int64_t pitch;  // of the sums
-    Workers::Share panels, sums;
+    Workers::Share panels, sums, totals;
   };
   struct Task {
     int worker;
@@ -65,7 +65,7 @@ class Gemm {
  private:
   Task task_at(int64_t index, int worker) const;
   template <class Multiply>
-  void walk(const Args& args, const Task& task, const Multiply& multiply) const;
+  void walk(const Args& args, const Task& task, float* sums, const Multiply& multiply) const;
 
   const ConvProblem& p_;
   const Plan plan_;

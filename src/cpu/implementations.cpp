@@ -11,6 +11,7 @@
   ANYDNN_IMPL(depthwise_weights)      \
   ANYDNN_IMPL(matmul)                 \
   ANYDNN_IMPL(elementwise)            \
+  ANYDNN_IMPL(elementwise_s32)        \
   ANYDNN_IMPL(pooling)                \
   ANYDNN_IMPL(softmax)                \
   ANYDNN_IMPL(pooling_backward)       \
@@ -35,9 +36,10 @@ namespace anydnn::impl::cpu {
 ANYDNN_CPU_IMPLS(ANYDNN_DECLARE_IMPL)
 
 const std::vector<Implementation>& implementations() {
-  static const std::vector<Implementation> list = {ANYDNN_CPU_IMPLS(ANYDNN_ENROL_IMPL) by_phases(conv_gemm()),
-                                                   by_phases(conv_depthwise()), by_phases(conv_winograd())};
-  return list;
+  static Immortal<std::vector<Implementation>> list(
+      std::vector<Implementation>{ANYDNN_CPU_IMPLS(ANYDNN_ENROL_IMPL) by_phases(conv_gemm()),
+                                  by_phases(conv_depthwise()), by_phases(conv_winograd())});
+  return *list;
 }
 
 }  // namespace anydnn::impl::cpu

@@ -142,6 +142,14 @@ struct Sums {
   double* products = nullptr;      // of y * (x - center)
 };
 
+// Takes the means of the distances from `mean` and of their squares, and gives the variance. It also corrects the
+// mean's rounding error, which nearly equal values would otherwise magnify.
+inline double corrected_variance(float& mean, double distance, double square) {
+  if (!std::isfinite(square)) return square;
+  mean = static_cast<float>(mean + distance);
+  return std::max(square - distance * distance, 0.);
+}
+
 // x = (x - center) * gain + offset + y * weight, with coefficients that are laid out likewise. Null ones do nothing.
 struct Affine {
   bool by_row = false;
@@ -185,6 +193,8 @@ struct Kernels {
   // In these two, the data of `y` may be null.
   void (*add_moments)(const Floats& x, const Floats& y, const Sums&);
   void (*rescale)(const Floats& x, const Floats& y, const Affine&);
+  // Adds the sums to the totals, and leaves in them the digits that the totals had no room for.
+  void (*carry)(const Floats& sums, const Floats& totals);
   // Adds the values whose key is `key`.
   void (*add_where)(const Floats& sums, const Floats& values, const Floats& keys, float key);
 

@@ -121,7 +121,8 @@ class LayerNorm {
       }
       const RowSums centered(kernels_, x, {}, means);
       for (int64_t r = 0; r < x.rows; ++r) {
-        gains[r] = static_cast<float>(centered.products[r] / count);
+        const double excess = p_.is_rms ? 0 : centered.sums[r] / count;
+        gains[r] = static_cast<float>(corrected_variance(means[r], excess, centered.products[r] / count));
         if (p_.mean) statistic(args, ANYDNN_ARG_MEAN, row + r) = means[r];
         if (p_.variance) statistic(args, ANYDNN_ARG_VARIANCE, row + r) = gains[r];
       }

@@ -1,4 +1,5 @@
 #include "cpu/parallel.hpp"
+#include "common/float_mode.hpp"
 
 #include <oneapi/tbb/blocked_range.h>
 #include <oneapi/tbb/parallel_for.h>
@@ -11,8 +12,10 @@ namespace anydnn::impl::cpu {
 void parallel_for(int64_t count, int64_t grain, const std::function<void(int64_t, int64_t)>& body) {
   using Range = tbb::blocked_range<int64_t>;
   tbb::this_task_arena::isolate([&] {
-    tbb::parallel_for(Range(0, count, std::max<int64_t>(grain, 1)),
-                      [&](const Range& piece) { body(piece.begin(), piece.end()); });
+    tbb::parallel_for(Range(0, count, std::max<int64_t>(grain, 1)), [&](const Range& piece) {
+      const DefaultFloatMode mode;
+      body(piece.begin(), piece.end());
+    });
   });
 }
 

@@ -8,7 +8,7 @@ namespace anydnn::impl::cpu {
 namespace {
 
 std::optional<Decline> decline_pooling(const Problem& p, const Window& window) {
-  constexpr int64_t kMostTaps = 1 << 16;  // the error of a sum in f32 grows with its length
+  constexpr int64_t kMostTaps = 1 << 24;  // The number of a winning tap is held in a float.
   if (p.src.type == DataType::s32) return decline("src is s32, which has more digits than f32");
   if (window.taps() > kMostTaps) return decline("the window has {} taps; the limit is {}", window.taps(), kMostTaps);
   return decline_f64(p);
@@ -67,6 +67,10 @@ class PoolingBackward {
     if (auto declined = decline_pooling(p, p.window)) return *declined;
     p.settle_layouts();
     const auto& [d, h, w] = p.window.axes;
+    int64_t terms = 1;
+    for (const WindowAxis& a : p.window.axes) terms *= std::min({a.out, a.taps, div_up(a.extent(), a.stride)});
+    if (terms > kLongestChain)
+      return decline("{} windows cover one pixel; its sums are accurate for {}", terms, kLongestChain);
     const int64_t span = div_up(w.in, div_up(w.in, kMostPixels));
     const int64_t channels = round_up(std::min(p.dst.size(1), div_up(4096, span)), kMostLanes);
     const int64_t readers = std::min(w.out, (span + w.extent()) / w.stride + 1);

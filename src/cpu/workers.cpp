@@ -24,6 +24,7 @@ void Workers::run(const void* body, void (*call)(const void*, int64_t, int)) con
   Backlog backlogs[kMostWorkers];
   for (int i = 0; i < count; ++i) backlogs[i] = {tasks_ * i / count, tasks_ * (i + 1) / count};
   const auto work = [&](int worker) {
+    const DefaultFloatMode mode;
     for (int i = 0; i < count; ++i) {
       Backlog& backlog = backlogs[(worker + i) % count];
       const std::atomic_ref next(backlog.next);

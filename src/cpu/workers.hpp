@@ -26,6 +26,7 @@ class Workers {
     T* of(const Args& args, int worker) const {
       return (args[slot] + worker * bytes).template as<T>();
     }
+    float* if_booked(const Args& args, int worker) const { return bytes > 0 ? of(args, worker) : nullptr; }
   };
   template <class T = float>
   Share book(ScratchLedger& ledger, int64_t count) const {
@@ -34,6 +35,12 @@ class Workers {
   }
 
   int count() const { return count_; }
+  // The same threads, and so the same shares, for another number of tasks.
+  Workers with_tasks(int64_t tasks) const {
+    Workers same = *this;
+    same.tasks_ = tasks;
+    return same;
+  }
   // The time of all tasks, given that of one on one core.
   double us(double task_us) const { return static_cast<double>(div_up(tasks_, count_)) * task_us; }
 

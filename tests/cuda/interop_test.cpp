@@ -3,8 +3,11 @@
 
 #include <anydnn/cuda_interop.hpp>
 #include <bit>
+#include <future>
 #include <thread>
 
+#include "common/engine.hpp"
+#include "gpu/common/device.hpp"
 #include "gpu/cuda/driver.hpp"
 #include "gpu/cuda/shared_library.hpp"
 #include "support.hpp"
@@ -29,8 +32,138 @@ class CudaInterop : public testing::Test {
     if (cuda.devices.empty()) GTEST_SKIP() << cuda.absence;
     eng = cuda_interop::make_engine(0);
   }
+  void TearDown() override {
+    if (eng) CALL(cuCtxSetCurrent, nullptr);
+  }
   engine eng;
 };
+
+TEST_F(CudaInterop, ThreadsOnThePerThreadStreamDoNotShareAScratchpad) {
+  primitive_attr attr;
+  attr.set_split_k(split_k_kind::parallel, 16);
+  const memory::desc a({256, 4096}, dt::f32, tag::ab), b({4096, 256}, dt::f32, tag::ab),
+      c({256, 256}, dt::f32, tag::ab);
+  const matmul::primitive_desc descriptor(eng, a, b, c, attr);
+  ASSERT_GT(descriptor.candidates()[0].scratchpad_bytes, 0U);
+  const matmul product(descriptor);
+  const stream shared = cuda_interop::make_stream(eng, CU_STREAM_PER_THREAD);
+  const auto work = [&](float value) {
+    const memory src = make_memory(a, eng, std::vector<float>(256 * 4096, value));
+    const memory weights = make_memory(b, eng, std::vector<float>(256 * 4096, 1));
+    std::vector<memory> results;
+    for (int i = 0; i < 200; ++i) results.emplace_back(c, eng);
+    for (const memory& dst : results)
+      product.execute(shared, {{ANYDNN_ARG_SRC, src}, {ANYDNN_ARG_WEIGHTS, weights}, {ANYDNN_ARG_DST, dst}});
+    stream(shared).wait();
+    return std::ranges::count_if(
+        results, [&](const memory& dst) { return values_of(dst) != std::vector<float>(256 * 256, 4096 * value); });
+  };
+  auto other = std::async(std::launch::async, work, 2.F);
+  EXPECT_EQ(work(1), 0);
+  EXPECT_EQ(other.get(), 0);
+}
+
+TEST_F(CudaInterop, MappingAndPaddingLeaveAnotherThreadsCaptureAlone) {
+  const memory::desc row({4}, dt::f32, tag::a);
+  const memory values = make_memory(row, eng, {1, 2, 3, 4});
+  for (const unsigned flags : {CU_STREAM_DEFAULT, CU_STREAM_NON_BLOCKING}) {
+    CUstream native = nullptr;
+    CALL(cuCtxSetCurrent, cuda_interop::get_context(eng));
+    CALL(cuStreamCreate, &native, flags);
+    CALL(cuStreamBeginCapture, native, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    std::async(std::launch::async, [&] {
+      auto* mapped = values.map_data<float>();
+      EXPECT_EQ(mapped[3], 4);
+      values.unmap_data(mapped);
+      const memory padded({{1, 3, 1, 1}, dt::f32, tag::nChw8c}, eng);
+      mapped = padded.map_data<float>();
+      EXPECT_THAT(std::vector<float>(mapped + 3, mapped + 8), testing::Each(0));
+      padded.unmap_data(mapped);
+      stream(eng).wait();
+    }).get();
+    CUgraph graph = nullptr;
+    CALL(cuStreamEndCapture, native, &graph);
+    CALL(cuGraphDestroy, graph);
+    CALL(cuStreamDestroy, native);
+  }
+}
+
+TEST_F(CudaInterop, MappingWaitsForStreamsThatTheLibraryDoesNotKnow) {
+  const memory values = make_memory({{1}, dt::f32, tag::a}, eng, {0});
+  CUstream native = nullptr;
+  CALL(cuCtxSetCurrent, cuda_interop::get_context(eng));
+  CALL(cuStreamCreate, &native, CU_STREAM_NON_BLOCKING);
+  CALL(
+      cuLaunchHostFunc, native, [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(200)); }, nullptr);
+  CALL(cuMemsetD32Async, std::bit_cast<CUdeviceptr>(values.get_data_handle()), std::bit_cast<unsigned>(5.F), 1, native);
+  auto* mapped = values.map_data<float>();
+  EXPECT_EQ(*mapped, 5);
+  values.unmap_data(mapped);
+  CALL(cuStreamDestroy, native);
+}
+
+TEST_F(CudaInterop, AGraphKeepsTheKernelsOfRunTimeDimensions) {
+  const auto matrix = [](memory::dim rows, memory::dim columns) {
+    return memory::desc({rows, columns}, dt::f32, tag::ab);
+  };
+  const memory src = make_memory(matrix(1, 3), eng, {1, 2, 3});
+  const memory weights = make_memory(matrix(3, 1), eng, {4, 5, 6});
+  const memory dst = make_memory(matrix(1, 1), eng, {0});
+  const matmul product(
+      matmul::primitive_desc(eng, matrix(1, ANYDNN_RUNTIME_DIM_VAL), matrix(ANYDNN_RUNTIME_DIM_VAL, 1), matrix(1, 1)));
+  const int capacity = get_primitive_cache_capacity();
+  set_primitive_cache_capacity(0);
+  stream queue(eng);
+  CUstream native = cuda_interop::get_stream(queue);
+  CUgraph graph = nullptr;
+  CUgraphExec instance = nullptr;
+  CALL(cuCtxSetCurrent, cuda_interop::get_context(eng));
+  CALL(cuStreamBeginCapture, native, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  product.execute(queue, {{ANYDNN_ARG_SRC, src}, {ANYDNN_ARG_WEIGHTS, weights}, {ANYDNN_ARG_DST, dst}});
+  CALL(cuStreamEndCapture, native, &graph);
+  CALL(cuGraphInstantiate, &instance, graph, 0);
+  CALL(cuGraphDestroy, graph);
+  static_cast<impl::gpu::Device&>(eng.object()->home()).forget_programs();
+  set_primitive_cache_capacity(capacity);
+  CALL(cuGraphLaunch, instance, native);
+  queue.wait();
+  EXPECT_THAT(values_of(dst), testing::ElementsAre(32));
+  CALL(cuGraphExecDestroy, instance);
+}
+
+TEST_F(CudaInterop, RunsInAGreenContext) {
+  CUdevResource all{};
+  CUdevResource part{};
+  unsigned parts = 1;
+  CALL(cuDeviceGetDevResource, 0, &all, CU_DEV_RESOURCE_TYPE_SM);
+  CALL(cuDevSmResourceSplitByCount, &part, &parts, &all, nullptr, 0, all.sm.smCount / 4);
+  CUdevResourceDesc description = nullptr;
+  CUgreenCtx green = nullptr;
+  CUcontext context = nullptr;
+  CUstream native = nullptr;
+  CALL(cuDevResourceGenerateDesc, &description, &part, 1);
+  CALL(cuGreenCtxCreate, &green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM);
+  CALL(cuCtxFromGreenCtx, &context, green);
+  CALL(cuCtxPushCurrent, context);
+  CALL(cuStreamCreate, &native, CU_STREAM_NON_BLOCKING);
+  CALL(cuCtxPopCurrent, &context);
+  {
+    const engine own = cuda_interop::make_engine(0, context);
+    EXPECT_EQ(own.object()->home().info().units, static_cast<int>(part.sm.smCount));
+    for (const engine& owner : {eng, own}) {
+      for (const ConvShape& shape : {kStaged, kSplit}) {
+        stream queue = cuda_interop::make_stream(owner, native);
+        const auto descriptor = describe_conv(owner, shape);
+        const auto args = conv_arguments(descriptor);
+        primitive(descriptor).execute(queue, args);
+        queue.wait();
+        EXPECT_EQ(values_of(args.at(ANYDNN_ARG_DST)), expected_conv(shape));
+      }
+    }
+  }
+  CALL(cuStreamDestroy, native);
+  CALL(cuGreenCtxDestroy, green);
+}
 
 TEST_F(CudaInterop, RunsOnTheCallersContextStreamAndPointers) {
   CUcontext context = nullptr;

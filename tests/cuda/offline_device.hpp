@@ -17,9 +17,14 @@ class OfflineCard final : public DescribedDevice {
  private:
   std::string toolchain() const override { return impl::cuda::Compiler(info().arch).identity(); }
   std::string compile(const std::string& text) const override {
-    impl::cuda::Compiler::Output output = impl::cuda::Compiler(info().arch).compile(text);
-    warnings_ += output.log;
-    return std::move(output.binary);
+    try {
+      impl::cuda::Compiler::Output output = impl::cuda::Compiler(info().arch).compile(text);
+      warnings_ += output.log;
+      return std::move(output.binary);
+    } catch (const error& failure) {  // The library would hide it by building another candidate.
+      warnings_ += failure.what();
+      throw;
+    }
   }
 
   mutable std::string warnings_;

@@ -11,7 +11,7 @@ function(add_fuzzer name)
   target_link_libraries(fuzz_${name} PRIVATE anydnn_objects)
 endfunction()
 
-add_fuzzer(batch_file "$<FILTER:$<TARGET_OBJECTS:benchdnn>,EXCLUDE,main.cpp>")
+add_fuzzer(batch_file "$<FILTER:$<TARGET_OBJECTS:benchdnn_objects>,EXCLUDE,main.cpp>" $<TARGET_OBJECTS:benchdnn>)
 add_dependencies(fuzz_batch_file benchdnn)
 add_fuzzer(descriptors)
 add_fuzzer(stored_files)

@@ -1,5 +1,5 @@
 // Oclgrind simulates a device, and reports races, bad accesses, divergent barriers and misuse of the API.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "program.hpp"
 

@@ -7,7 +7,8 @@
 #include "cpu/elements.hpp"
 #include "cpu/simd/vector.hpp"
 
-ANYDNN_SIMD_BEGIN
+HWY_BEFORE_NAMESPACE();
+namespace anydnn::impl::cpu::ANYDNN_ISA {
 
 template <class D, class T>
 HWY_INLINE hn::Vec<D> load_as_floats(D floats, const T* from) {
@@ -250,4 +251,5 @@ inline void widen(const Strided& from, const int16_t* zeros, int64_t zero_stride
   (from.type == DataType::s8 ? widen_matrix_of<int8_t> : widen_matrix_of<uint8_t>)(from, zeros, zero_stride, to);
 }
 
-ANYDNN_SIMD_END
+}  // namespace anydnn::impl::cpu::ANYDNN_ISA
+HWY_AFTER_NAMESPACE();

@@ -6,7 +6,8 @@
 
 #include "cpu/simd/tile.hpp"
 
-ANYDNN_SIMD_BEGIN
+HWY_BEFORE_NAMESPACE();
+namespace anydnn::impl::cpu::ANYDNN_ISA {
 
 // An arithmetic adds the products of two vectors of words to a vector of sums. All three travel as floats.
 struct FloatArithmetic {
@@ -182,4 +183,5 @@ void multiply(const Product& p) {
   }
 }
 
-ANYDNN_SIMD_END
+}  // namespace anydnn::impl::cpu::ANYDNN_ISA
+HWY_AFTER_NAMESPACE();

@@ -6,7 +6,8 @@
 
 #include "cpu/simd/vector.hpp"
 
-ANYDNN_SIMD_BEGIN
+HWY_BEFORE_NAMESPACE();
+namespace anydnn::impl::cpu::ANYDNN_ISA {
 
 // The coefficients run from the highest power down.
 template <size_t kCount>
@@ -83,4 +84,5 @@ HWY_INLINE Vector normal_integral(Vector x) {
   return hn::IfThenElse(x < zeros(), tail, splat(1) - tail);
 }
 
-ANYDNN_SIMD_END
+}  // namespace anydnn::impl::cpu::ANYDNN_ISA
+HWY_AFTER_NAMESPACE();

@@ -5,7 +5,8 @@
 
 #include "cpu/simd/math.hpp"
 
-ANYDNN_SIMD_BEGIN
+HWY_BEFORE_NAMESPACE();
+namespace anydnn::impl::cpu::ANYDNN_ISA {
 
 // Along `count` vectors that lie `stride` apart: each lane for itself, or all together.
 template <bool kAcrossLanes>
@@ -48,4 +49,5 @@ inline void softmax_of_columns(const Floats& x, bool logarithm) {
   for (int64_t c = 0; c < x.columns; c += kLanes) softmax<false>(x.data + c, x.rows, x.stride, logarithm);
 }
 
-ANYDNN_SIMD_END
+}  // namespace anydnn::impl::cpu::ANYDNN_ISA
+HWY_AFTER_NAMESPACE();

@@ -5,7 +5,8 @@
 
 #include "cpu/simd/vector.hpp"
 
-ANYDNN_SIMD_BEGIN
+HWY_BEFORE_NAMESPACE();
+namespace anydnn::impl::cpu::ANYDNN_ISA {
 
 // Sums are floats only for this many terms, and then go on as doubles.
 constexpr int64_t kShortSum = 32;
@@ -92,6 +93,16 @@ inline void rescale(const Floats& x, const Floats& y, const Affine& a) {
   (a.by_row ? rescale_by<true, false> : rescale_by<false, false>)(x, x, a);
 }
 
+inline void carry_matrix(const Floats& sums, const Floats& totals) {
+  for (int64_t r = 0; r < sums.rows; ++r) {
+    for (int64_t c = 0; c < sums.columns; c += kLanes) {
+      Vector total = load(totals.row(r) + c);
+      store(carry(total, load(sums.row(r) + c)), sums.row(r) + c);
+      store(total, totals.row(r) + c);
+    }
+  }
+}
+
 inline void add_where(const Floats& sums, const Floats& values, const Floats& keys, float key) {
   const int64_t columns = sums.columns;
   for (int64_t r = 0; r < sums.rows; ++r) {
@@ -104,4 +115,5 @@ inline void add_where(const Floats& sums, const Floats& values, const Floats& ke
   }
 }
 
-ANYDNN_SIMD_END
+}  // namespace anydnn::impl::cpu::ANYDNN_ISA
+HWY_AFTER_NAMESPACE();

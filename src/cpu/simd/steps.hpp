@@ -7,7 +7,8 @@
 #define ANYDNN_FORMULA(expression) \
   [=]([[maybe_unused]] Vector x, [[maybe_unused]] Vector y) HWY_ATTR { return expression; }
 
-ANYDNN_SIMD_BEGIN
+HWY_BEFORE_NAMESPACE();
+namespace anydnn::impl::cpu::ANYDNN_ISA {
 
 HWY_INLINE Vector gated(Vector x, Vector gate) { return hn::IfThenZeroElse(gate == zeros(), x * gate); }
 HWY_INLINE Vector leaky(Vector x, Vector slope) { return hn::IfThenElse(x < zeros(), gated(x, slope), x); }
@@ -185,4 +186,5 @@ inline void apply(const Step& step, const Floats& values, const Floats& others, 
   }
 }
 
-ANYDNN_SIMD_END
+}  // namespace anydnn::impl::cpu::ANYDNN_ISA
+HWY_AFTER_NAMESPACE();

@@ -30,6 +30,7 @@ const Kernels& kernels() {  // NOLINT(misc-definitions-in-headers): each include
       .correlate = correlate,
       .add_moments = add_moments,
       .rescale = rescale,
+      .carry = carry_matrix,
       .add_where = add_where,
       .softmax_of_rows = softmax_of_rows,
       .softmax_of_columns = softmax_of_columns,

@@ -3,7 +3,8 @@
 
 #include "cpu/simd/vector.hpp"
 
-ANYDNN_SIMD_BEGIN
+HWY_BEFORE_NAMESPACE();
+namespace anydnn::impl::cpu::ANYDNN_ISA {
 
 template <int kRows, int kVectors>
 struct Tile {
@@ -33,4 +34,5 @@ HWY_INLINE void end_tile(Tile<kRows, kVectors>& tile, const Ending& e, int64_t o
   if (e.high != HUGE_VALF) ANYDNN_EACH_SUM(sum = at_most(sum, splat(e.high)));
 }
 
-ANYDNN_SIMD_END
+}  // namespace anydnn::impl::cpu::ANYDNN_ISA
+HWY_AFTER_NAMESPACE();

@@ -1,7 +1,9 @@
 // The vector type of the instruction set ANYDNN_ISA.
 //
-// The compiler's own target stays the baseline: only what lies between ANYDNN_SIMD_BEGIN and ANYDNN_SIMD_END gets the
-// wider instructions, in a namespace of its own. So the linker cannot pick a wide copy of a shared inline function.
+// The compiler's own target stays the baseline: only what lies between HWY_BEFORE_NAMESPACE and HWY_AFTER_NAMESPACE
+// gets the wider instructions, in a namespace of its own. So the linker cannot pick a wide copy of a shared inline
+// function. Each of the two needs a line of its own: inside another macro, g++ 14 and later drop the text that follows
+// them.
 #pragma once
 
 #ifndef HWY_COMPILE_ONLY_SCALAR
@@ -16,17 +18,11 @@
 
 #include "cpu/kernels.hpp"
 
-#define ANYDNN_SIMD_BEGIN \
-  HWY_BEFORE_NAMESPACE(); \
-  namespace anydnn::impl::cpu::ANYDNN_ISA {
-#define ANYDNN_SIMD_END \
-  }                     \
-  HWY_AFTER_NAMESPACE();
-
 // Arrays of vectors stay in registers only if the loops over them are gone.
 #define UNROLL _Pragma("GCC unroll 16")
 
-ANYDNN_SIMD_BEGIN
+HWY_BEFORE_NAMESPACE();
+namespace anydnn::impl::cpu::ANYDNN_ISA {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -53,6 +49,15 @@ HWY_INLINE auto is_number(AnyVector x) {
   return hn::Eq(x, x);
 }
 
+// Adds `sum` to `total`, and gives the digits that the total had no room for. The next block of a sum starts from
+// those.
+HWY_INLINE Vector carry(Vector& total, Vector sum) {
+  const Vector before = total;
+  total = before + sum;
+  const Vector rest = (before - total) + sum;
+  return hn::IfThenElseZero(hn::Abs(rest) < splat(HUGE_VALF), rest);
+}
+
 // These keep a NaN in x. On x86 that is what the instructions do with their second operand.
 HWY_INLINE Vector at_least(Vector x, Vector low) {
   return HWY_TARGET <= HWY_AVX2 ? hn::Max(low, x) : hn::IfThenElse(x < low, low, x);
@@ -69,4 +74,5 @@ HWY_INLINE Vector end(Vector x, const Ending& ending, int64_t offset, int64_t co
   return clamp(x, ending.low, ending.high);
 }
 
-ANYDNN_SIMD_END
+}  // namespace anydnn::impl::cpu::ANYDNN_ISA
+HWY_AFTER_NAMESPACE();

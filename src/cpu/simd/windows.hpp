@@ -3,9 +3,11 @@
 
 #include <algorithm>
 
+#include "common/arithmetic.hpp"
 #include "cpu/simd/tile.hpp"
 
-ANYDNN_SIMD_BEGIN
+HWY_BEFORE_NAMESPACE();
+namespace anydnn::impl::cpu::ANYDNN_ISA {
 
 using Reduction = Windows::Reduction;
 
@@ -132,7 +134,29 @@ inline int64_t sum_in_fours(const Windows& w) {
   }
 }
 
+// A sum or a mean over windows of more than kLongestChain taps, in blocks.
+HWY_NOINLINE inline void sum_long_windows(const Windows& w, bool is_mean) {
+  for (int64_t window = 0; window < w.to.rows; ++window) {
+    for (int64_t column = 0; column < w.to.columns; column += kLanes) {
+      Vector total = zeros();
+      Vector sum = zeros();
+      int64_t terms = 0;
+      for (const Windows::Line* line = w.lines; line != w.lines + w.line_count; ++line) {
+        const float* pixel = line->pixels + w.offset + window * w.window_stride + column;
+        for (int64_t tap = line->tap + w.first_tap, left = w.taps; left > 0; --left, ++tap, pixel += w.tap_stride) {
+          sum = is_mean ? sum + load(pixel) : fma(load(pixel), load(w.weights + tap * w.weights_stride + column), sum);
+          if (++terms % kSumBlock == 0) sum = carry(total, sum);
+        }
+      }
+      const Vector result = is_mean ? (total + sum) / splat(w.divisor) : total + sum;
+      store(end(result, w.ending, window * w.to.stride + column, column), w.to.row(window) + column);
+    }
+  }
+}
+
 inline void reduce(Reduction reduction, const Windows& w) {
+  const bool is_sum = reduction == Reduction::weighted_sum || reduction == Reduction::mean;
+  if (is_sum && w.line_count * w.taps > kLongestChain) return sum_long_windows(w, reduction == Reduction::mean);
   switch (reduction) {
     case Reduction::weighted_sum: reduce_windows<Reduction::weighted_sum, 1, 4>(w, sum_in_fours(w)); break;
     case Reduction::mean: reduce_windows<Reduction::mean, 1, 4>(w, 0); break;
@@ -181,4 +205,5 @@ inline void correlate(const Correlation& c) {
   }
 }
 
-ANYDNN_SIMD_END
+}  // namespace anydnn::impl::cpu::ANYDNN_ISA
+HWY_AFTER_NAMESPACE();

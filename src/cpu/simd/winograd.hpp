@@ -8,7 +8,8 @@
 
 #include "cpu/simd/vector.hpp"
 
-ANYDNN_SIMD_BEGIN
+HWY_BEFORE_NAMESPACE();
+namespace anydnn::impl::cpu::ANYDNN_ISA {
 
 template <size_t kCount>
 using Line = std::array<Vector, kCount>;
@@ -145,4 +146,5 @@ struct Transforms {
   static constexpr WinogradKernels kKernels{input, filter, output};
 };
 
-ANYDNN_SIMD_END
+}  // namespace anydnn::impl::cpu::ANYDNN_ISA
+HWY_AFTER_NAMESPACE();

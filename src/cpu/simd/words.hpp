@@ -3,7 +3,8 @@
 
 #include "cpu/simd/vector.hpp"
 
-ANYDNN_SIMD_BEGIN
+HWY_BEFORE_NAMESPACE();
+namespace anydnn::impl::cpu::ANYDNN_ISA {
 
 inline void interleave(const Floats& from, int per_word, const Floats& to) {
   const int bits = 32 / per_word;
@@ -56,4 +57,5 @@ inline int64_t split_quads(const void* from, const Floats& to, int32_t* repeated
 constexpr decltype(Kernels::split_quads) split_quads = nullptr;
 #endif
 
-ANYDNN_SIMD_END
+}  // namespace anydnn::impl::cpu::ANYDNN_ISA
+HWY_AFTER_NAMESPACE();

@@ -189,6 +189,10 @@ ChannelSums::Plan::Plan(const NormalizationProblem& p, const DeviceInfo& device,
 ChannelSums::ChannelSums(const NormalizationProblem& p, const Plan& plan, impl::Device& device)
     : p_(p), plan_(plan), join_(p, plan.pass.map.height, plan.sums, device) {
   Source source = plan.pass.source("gpu/common/kernels/channel_sums.cl", p);
+  const ChannelPass& pass = plan.pass;
+  const int64_t terms =
+      length_of(pass.walk) * (pass.axis == 1 ? 1 : pass.run) / (int64_t{pass.map.height} * pass.map.places);
+  source.define("LONG_SUMS", terms > kLongestChain ? 1 : 0);
   kernel_ = build(device, source.define("CENTRED", is_centred(p) ? 1 : 0), "channel_sums");
 }
 

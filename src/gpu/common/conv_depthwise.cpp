@@ -95,9 +95,7 @@ class DepthwiseWeights {
   }
 
   DepthwiseWeights(const Problem& p, const Plan& plan, impl::Device& device)
-      : tiling_(plan.tiling),
-        kernel_(p, plan.split, {}, depthwise_source("gpu/common/kernels/depthwise_weights.cl", p, pass_of(p), tiling_),
-                "depthwise_weights", device) {}
+      : tiling_(plan.tiling), kernel_(p, plan.split, {}, source(p, plan), "depthwise_weights", device) {}
 
   void run(const Args& args, Queue& queue) const {
     KernelArgs values(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DIFF_DST], tiling_.patches, tiling_.bands, tiling_.turns);
@@ -105,6 +103,13 @@ class DepthwiseWeights {
   }
 
  private:
+  static Source source(const Problem& p, const Plan& plan) {
+    const DepthwiseTiling& t = plan.tiling;
+    const int64_t terms = div_up(t.tiles(), plan.split.split.count) * t.turns * t.strip;
+    Source source = depthwise_source("gpu/common/kernels/depthwise_weights.cl", p, pass_of(p), t);
+    return source.define("LONG_SUMS", terms > kLongestChain ? 1 : 0);
+  }
+
   DepthwiseTiling tiling_;
   SummingKernel kernel_;
 };

@@ -92,6 +92,7 @@ class ConvTiled {
         grid_{t.tiles(shape_), t.threads()} {
     GemmAccess access{p.src.type, p.weights.type};
     access.dst_run = quad_run(p.dst, {1, Direction::channels(p)}, p.aligned);
+    access.longest_k = p.weights.elements() / p.dst.size(1);
     access.dst_by_row = innermost_axis(p.dst) != 1;
     Source source = Direction::source(p, t, access);
     define_gemm(source, shape_, t, access);

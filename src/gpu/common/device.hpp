@@ -83,8 +83,12 @@ class Device : public impl::Device {
 
   // From this device's programs, the process's binaries, the disk or else the compiler.
   KernelPtr build(const Source& source, const char* entry);
+  // Empties the cache of programs, as compiling many others would. Those that a kernel or a graph uses stay loaded.
+  void forget_programs() { programs_.clear(); }
 
  protected:
+  const Settings& settings() const { return settings_; }
+
   // All that decides the binary besides the text: compiler, version, target and options.
   virtual std::string toolchain() const = 0;
   // Fails with the compiler's log.
@@ -92,9 +96,11 @@ class Device : public impl::Device {
   virtual std::shared_ptr<const Program> load(const std::string& binary) = 0;
 
  private:
-  // It sets `loaded` if it compiles.
-  std::string read_or_compile(const std::string& key, const std::string& text, const std::string& file,
-                              std::shared_ptr<const Program>& loaded);
+  struct Loaded {
+    std::shared_ptr<const std::string> binary;
+    std::shared_ptr<const Program> program;
+  };
+  Loaded read_or_compile(const std::string& key, const std::string& text, const std::string& file);
 
   Settings settings_;
   LruCache<std::string, std::shared_ptr<const Program>> programs_;

@@ -1,7 +1,8 @@
 #include "gpu/common/disk_cache.hpp"
+#include "common/lifetime.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -64,9 +65,9 @@ int64_t trim(const std::string& directory, int64_t capacity) {
 // there was that much room when it last looked.
 void account_for(int64_t bytes, const std::string& directory, int64_t capacity) {
   static std::mutex mutex;
-  static std::map<std::pair<std::string, int64_t>, int64_t> allowances;
+  static Immortal<std::map<std::pair<std::string, int64_t>, int64_t>> allowances;
   const std::scoped_lock lock(mutex);
-  int64_t& allowance = allowances[{directory, capacity}];
+  int64_t& allowance = (*allowances)[{directory, capacity}];
   allowance -= bytes;
   if (allowance < 0) allowance = std::min(trim(directory, capacity), capacity / 64);
 }

@@ -86,6 +86,7 @@ struct Elementwise : ElementwiseKernel {
   using ElementwiseKernel::ElementwiseKernel;
 
   static Answer<Plan> plan(Problem& given, const DeviceInfo& device) {
+    if (given.needs_exact_integers()) return decline("it computes in f32, which has fewer digits than s32");
     given.settle_layouts();
     const Problem p = simplified(given);
     const int axis = innermost_axis(p.dst);
@@ -110,6 +111,7 @@ struct Transpose : ElementwiseKernel {
   using ElementwiseKernel::ElementwiseKernel;
 
   static Answer<Plan> plan(Problem& given, const DeviceInfo& device) {
+    if (given.needs_exact_integers()) return decline("it computes in f32, which has fewer digits than s32");
     given.settle_layouts();
     const Problem p = simplified(given);
     const int src_axis = innermost_axis(p.src);
@@ -168,6 +170,7 @@ struct TransposeFours : ElementwiseKernel {
   using ElementwiseKernel::ElementwiseKernel;
 
   static Answer<Plan> plan(Problem& given, const DeviceInfo& device) {
+    if (given.needs_exact_integers()) return decline("it computes in f32, which has fewer digits than s32");
     given.settle_layouts();
     const Problem p = simplified(given);
     const bool src_has_fours = p.dst.is_plain();

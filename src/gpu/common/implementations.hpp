@@ -18,6 +18,7 @@
   ANYDNN_IMPL(matmul_stream)                 \
   ANYDNN_IMPL(matmul_direct)                 \
   ANYDNN_IMPL(elementwise)                   \
+  ANYDNN_IMPL(elementwise_s32)               \
   ANYDNN_IMPL(transpose)                     \
   ANYDNN_IMPL(transpose_fours)               \
   ANYDNN_IMPL(pooling)                       \

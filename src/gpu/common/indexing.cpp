@@ -1,4 +1,5 @@
 #include "gpu/common/indexing.hpp"
+#include "common/text.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -81,9 +82,7 @@ void define_index_type(Source& source, const Problem& problem) {
 }
 
 void define_tensor(Source& source, const std::string& name, const Tensor& tensor, const Tensor& whole) {
-  std::string macro = name + "_T";
-  for (char& c : macro) c = static_cast<char>(std::toupper(c));
-  source.define(macro, tensor.type);
+  source.define(upper_case(name) + "_T", tensor.type);
   source.generate(
       fmt::format("FUNC index_t {}_offset(Position at) {{ return {}; }}\n", name, offset_expression(tensor, whole)));
 }
@@ -111,8 +110,9 @@ void define_window(Source& source, const Window& window) {
     const auto define = [&](const char* name, int64_t value) {
       source.define(fmt::format("{}_{}", name, "DHW"[i]), value);
     };
-    define("IN", window[i].in);
-    define("OUT", window[i].out);
+    // Kernels divide by these sizes. Those of an empty image are never used, because a launch then has no pixels.
+    define("IN", window[i].in + (window[i].out == 0 ? 1 : 0));
+    define("OUT", std::max<int64_t>(window[i].out, 1));
     define("TAPS", window[i].taps);
     define("STRIDE", window[i].stride);
     define("STEP", window[i].step);

@@ -111,8 +111,10 @@ class LayerNormalization {
     if (256 <= std::min<int64_t>(device.max_group_size, in_shared)) t.threads = std::max(t.threads, 256);
     Plan plan{t, t.grid()};
     const int64_t each = t.in_registers ? 1 : t.threads / t.lanes;
-    const int64_t wanted =
-        std::min(device.units * int64_t{kResidentThreads / t.threads}, ChannelJoin::most_parts(p) / each);
+    // Sums that are too long for registers cannot go in blocks, so there are enough groups to keep each of them short.
+    const int64_t fewest = t.in_registers ? 1 : div_up(plan.grid.groups, kLongestChain);
+    const int64_t wanted = std::min(std::max(fewest, device.units * int64_t{kResidentThreads / t.threads}),
+                                    ChannelJoin::most_parts(p) / each);
     plan.grid.groups = std::clamp<int64_t>(wanted, 1, plan.grid.groups);
     plan.parts = plan.grid.groups * each;
     ScratchLedger ledger;
@@ -125,6 +127,8 @@ class LayerNormalization {
     const int channel_run = channels ? vector_length({&channels}, p.channel_axis(), p.aligned) : 1;
     Source source = plan.tiling.source("gpu/common/kernels/layer_normalization.cl", p);
     source.define("CHANNEL_RUN", std::min(channel_run, plan.tiling.run)).define("CHANNEL_SUMS", plan.parts > 0 ? 1 : 0);
+    const int64_t rows_per_thread = div_up(plan.tiling.grid().groups, plan.grid.groups);
+    source.define("LONG_SUMS", rows_per_thread > kLongestChain ? 1 : 0);
     define_normalization(source, p);
     kernel_ = build(device, source, "layer_normalization");
     if (plan.parts > 0) join_.emplace(p, plan.parts, plan.sums, device);

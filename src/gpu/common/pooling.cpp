@@ -12,6 +12,11 @@ namespace {
 Tensor workspace_of(const PoolingProblem& p) { return p.workspace(); }
 Tensor workspace_of(const PoolingBackwardProblem& p) { return p.workspace; }
 
+bool is_exact_s32(const Problem& p) {
+  return p.alg == algorithm::pooling_max && p.src.type == DataType::s32 && p.dst.type == DataType::s32 &&
+         p.epilogue.steps.empty();
+}
+
 template <class Pass>
 class Pooling {
  public:
@@ -24,7 +29,8 @@ class Pooling {
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
     p.settle_layouts();
     const Tensor workspace = workspace_of(p);
-    const int run = vector_length({&p.src, &p.dst, workspace ? &workspace : &p.dst}, 1, p.aligned);
+    const int run =
+        is_exact_s32(p) ? 1 : vector_length({&p.src, &p.dst, workspace ? &workspace : &p.dst}, 1, p.aligned);
     const double operations =
         8. * static_cast<double>((kIsBackward ? p.src : p.dst).elements()) * static_cast<double>(p.window.taps());
     return Offer<Plan>{{run}, roofline_us(device, operations / device.f32_rate, p.argument_bytes()), {}, {}, p.aligned};
@@ -44,6 +50,7 @@ class Pooling {
     Source source(kIsBackward ? "gpu/common/kernels/pooling_backward.cl" : "gpu/common/kernels/pooling.cl");
     source.define("THREADS", threads).define("RUN", plan.run);
     if (kIsBackward) source.define("CELL_H", cell(3)).define("CELL_W", cell(4));
+    source.define("EXACT_S32", is_exact_s32(p) ? 1 : 0);
     source.define("MAXIMUM", p.alg == algorithm::pooling_max ? 1 : 0);
     source.define("COUNT_PADDING", p.alg == algorithm::pooling_avg_include_padding ? 1 : 0);
     source.define("LOWEST_BITS", std::bit_cast<uint32_t>(static_cast<float>(lowest_value(p.dst.type))));

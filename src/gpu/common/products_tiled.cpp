@@ -62,8 +62,8 @@ class MatmulTiled {
   MatmulTiled(const Problem& given, const Plan& plan, impl::Device& device)
       : p_(given.folded()),
         grid_(plan.grid(shape(p_))),
-        kernel_(p_, plan.split, {p_.column_axis(), dst_run(p_), p_.aligned}, source(p_, plan.tiling), "matmul_tiled",
-                device) {}
+        kernel_(p_, plan.split, {p_.column_axis(), dst_run(p_), p_.aligned}, source(p_, plan), "matmul_tiled", device) {
+  }
 
   void run(const Args& args, Queue& queue) const {
     const Factors factors(p_, args);
@@ -80,7 +80,8 @@ class MatmulTiled {
   }
   static int dst_run(const Problem& p) { return std::gcd(std::gcd(4, p.columns()), shape(p).columns); }
 
-  static Source source(const Problem& p, const GemmTiling& t) {
+  static Source source(const Problem& p, const Plan& plan) {
+    const GemmTiling& t = plan.tiling;
     const int row = p.row_axis();
     const int column = p.column_axis();
     GemmAccess access{p.src.type, p.weights.type};
@@ -89,6 +90,7 @@ class MatmulTiled {
       const Tensor& weights = s == 1 && p.dual ? p.dual->weights : p.weights;
       access.panels.push_back(PanelAccess::to(weights, {column, p.columns()}, {row, p.depth()}, p.aligned));
     }
+    access.longest_k = shape(p).depth / plan.split.split.count;
     access.dst_run = dst_run(p);
     access.dst_by_row = innermost_axis(p.dst) == row;
     access.whole_rounds = p.depth() % t.round() == 0;
@@ -116,7 +118,7 @@ class ConvWeightsTiled {
   ConvWeightsTiled(const Problem& p, const Plan& plan, impl::Device& device)
       : p_(p),
         grid_(plan.grid(shape(p))),
-        kernel_(p, plan.split, {2, dst_run(p), p.aligned}, source(p, plan.tiling), "conv_weights_tiled", device) {}
+        kernel_(p, plan.split, {2, dst_run(p), p.aligned}, source(p, plan), "conv_weights_tiled", device) {}
 
   void run(const Args& args, Queue& queue) const {
     KernelArgs values(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DIFF_DST], p_.pixels());
@@ -129,10 +131,12 @@ class ConvWeightsTiled {
   }
   static int dst_run(const Problem& p) { return std::gcd(std::gcd(4, p.group_ic()), p.dst.axes[2].padded); }
 
-  static Source source(const Problem& p, const GemmTiling& t) {
+  static Source source(const Problem& p, const Plan& plan) {
+    const GemmTiling& t = plan.tiling;
     GemmAccess access{p.src.type, p.src.type};
     access.panels = {PanelAccess::to(p.diff_dst, {1, p.group_oc()}, {4, p.window[2].out}, p.aligned),
                      PanelAccess::to(p.src, {1, dst_run(p)}, {4, 1}, p.aligned)};
+    access.longest_k = shape(p).depth / plan.split.split.count;
     access.dst_run = dst_run(p);
     access.dst_by_row = innermost_axis(p.dst) == 1;
     Source source = weights_gradient_source("gpu/common/kernels/conv_weights_tiled.cl", p);

@@ -52,6 +52,7 @@ int quad_run(const Tensor& tensor, PanelAccess::Span span, bool aligned);
 struct GemmAccess {
   DataType a_type, b_type;
   std::vector<PanelAccess> panels = {};  // NOLINT(*-redundant-member-init)
+  int64_t longest_k = 0;                 // The most that one tile sums, after any split.
   int dst_run = 1;
   bool dst_by_row = false;    // neighbours in dst's memory are in a column
   bool whole_rounds = false;  // every tile's depth is a multiple of the round

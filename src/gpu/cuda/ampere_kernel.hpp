@@ -24,6 +24,7 @@ class AmpereKernel {
     std::shared_ptr<const Gemm> gemm;
     Factors factors;
     Tiling tiling;
+    int stages;
     TileWalk walk;
     gpu::SplitPlan slices = {};  // NOLINT(*-redundant-member-init)
   };

@@ -1,46 +1,26 @@
 #include "gpu/cuda/compiler.hpp"
 
-#include <nvrtc.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <map>
+#include <mutex>
 
-#include "gpu/cuda/driver.hpp"
-#include "gpu/cuda/shared_library.hpp"
+#include "common/error.hpp"
 
 namespace anydnn::impl::cuda {
 namespace {
 
-// clang-format off
-#define ANYDNN_NVRTC_FUNCTIONS(X) \
-  X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs) \
-  X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) \
-  X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)
-// clang-format on
-
-struct Nvrtc {
-  ANYDNN_NVRTC_FUNCTIONS(ANYDNN_FUNCTION_POINTER)
-};
-
-const Nvrtc& nvrtc() {
-  static const Nvrtc loaded = [] {
-    const char* home = std::getenv("CUDA_HOME");
-    const std::string toolkit = std::string(home != nullptr ? home : "/usr/local/cuda") + "/lib64/";
-    const std::string name = fmt::format("libnvrtc.so.{}", CUDA_VERSION / 1000);
-    const SharedLibrary library("NVRTC",
-                                {name, toolkit + name, "libnvrtc.so.12", "libnvrtc.so", toolkit + "libnvrtc.so"});
-    Nvrtc api;
-    ANYDNN_NVRTC_FUNCTIONS(ANYDNN_FIND_FUNCTION)
-    return api;
-  }();
-  return loaded;
+const Nvrtc& nvrtc_for(int driver_version) {
+  static std::mutex mutex;
+  static Immortal<std::map<int, Nvrtc>> opened;
+  const std::lock_guard lock(mutex);
+  if (!opened->contains(driver_version)) opened->emplace(driver_version, open_nvrtc(driver_version));
+  return opened->at(driver_version);
 }
 
-void check(nvrtcResult result, const std::string& log = {}) {
-  if (result != NVRTC_SUCCESS)
-    fail(anydnn_runtime_error, "NVRTC failed with {}\n{}", nvrtc().nvrtcGetErrorString(result), log);
-}
+// From this version on, NVRTC keeps a cache of its own.
+constexpr int kFirstVersionWithCache = 12090;
 
 // Suppressed: unused functions and variables, and comparisons and code that constants make pointless.
 constexpr std::array kOptions{"-std=c++20", "-default-device", "-Xptxas=-warn-spills",
@@ -48,25 +28,29 @@ constexpr std::array kOptions{"-std=c++20", "-default-device", "-Xptxas=-warn-sp
 
 }  // namespace
 
-Compiler::Compiler(int arch) {
-  int major = 0;
-  int minor = 0;
+void Compiler::check(nvrtcResult result, const std::string& log) const {
+  if (result != NVRTC_SUCCESS)
+    fail(anydnn_runtime_error, "NVRTC failed with {}\n{}", api_.nvrtcGetErrorString(result), log);
+}
+
+Compiler::Compiler(int arch, int driver_version) : api_(nvrtc_for(driver_version)) {
+  const int major = api_.version / 1000;
+  const int minor = api_.version % 1000 / 10;
   int count = 0;
-  check(nvrtc().nvrtcVersion(&major, &minor));
-  check(nvrtc().nvrtcGetNumSupportedArchs(&count));
+  check(api_.nvrtcGetNumSupportedArchs(&count));
   std::vector<int> known(count);
-  check(nvrtc().nvrtcGetSupportedArchs(known.data()));
+  check(api_.nvrtcGetSupportedArchs(known.data()));
   std::erase_if(known, [&](int each) { return each > arch; });
   if (known.empty()) fail(anydnn_runtime_error, "NVRTC {}.{} no longer compiles for sm_{}", major, minor, arch);
   const int nearest = *std::max_element(known.begin(), known.end());
   target_ = nearest != arch ? fmt::format("-arch=compute_{}", nearest)
                             : fmt::format("-arch=sm_{}{}", arch, arch == 90 ? "a" : "");
-  has_own_cache_ = major * 100 + minor >= 1209;
+
   identity_ = fmt::format("nvrtc {}.{} {} {}", major, minor, target_, join(kOptions, " "));
 }
 
 Compiler::Output Compiler::compile(const std::string& text) const {
-  const Nvrtc& api = nvrtc();
+  const Nvrtc& api = api_;
   nvrtcProgram program = nullptr;
   check(api.nvrtcCreateProgram(&program, text.c_str(), "kernel.cu", 0, nullptr, nullptr));
   const std::unique_ptr<nvrtcProgram, decltype(api.nvrtcDestroyProgram)> owner(&program, api.nvrtcDestroyProgram);
@@ -80,7 +64,8 @@ Compiler::Output Compiler::compile(const std::string& text) const {
 
   std::vector<const char*> options(kOptions.begin(), kOptions.end());
   options.push_back(target_.c_str());
-  if (has_own_cache_) options.push_back("--no-cache");  // ANYDNN_CACHE_DIR alone decides what is stored
+  if (api.version >= kFirstVersionWithCache)
+    options.push_back("--no-cache");  // ANYDNN_CACHE_DIR alone decides what is stored
   const nvrtcResult result = api.nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
   std::string log = fetch(api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog);
   log.erase(log.find_last_not_of(std::string_view("\n\0", 2)) + 1);

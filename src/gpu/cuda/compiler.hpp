@@ -3,12 +3,14 @@
 
 #include <string>
 
+#include "gpu/cuda/nvrtc.hpp"
+
 namespace anydnn::impl::cuda {
 
 class Compiler {
  public:
   // `arch` is a compute capability such as 90. Fails, saying why, if NVRTC is absent or cannot target it.
-  explicit Compiler(int arch);
+  explicit Compiler(int arch, int driver_version = CUDA_VERSION);
 
   // The version and the options.
   const std::string& identity() const { return identity_; }
@@ -21,8 +23,11 @@ class Compiler {
   Output compile(const std::string& text) const;
 
  private:
+  void check(nvrtcResult result, const std::string& log = {}) const;
+
+  const Nvrtc& api_;
   std::string target_;
-  bool has_own_cache_;
+
   std::string identity_;
 };
 

@@ -85,6 +85,8 @@ class ConvDp4a {
     if (const auto refusal = check_for_plain_sums(given)) return *refusal;
     if (given.groups() > 1) return decline("there are {} groups; it takes one", given.groups());
     if (given.window[0] != WindowAxis()) return decline("the window {} has depth", to_string(given.window));
+    if (const int64_t terms = given.group_ic() * given.window.taps(); terms > most_terms_in_s32(given.src.type))
+      return decline("a sum has {} terms; it is exact for up to {}", terms, most_terms_in_s32(given.src.type));
     if (given.src.any) given.src = chwn4(given.src, 0);
     if (given.weights.any) given.weights = chwn4(given.weights, 1);
     if (given.dst.any) given.dst = chwn4(given.dst, 0);

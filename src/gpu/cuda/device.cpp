@@ -26,6 +26,29 @@ Card read_card(CUdevice device) {
           attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)};
 }
 
+// A green context has only some of the card's SMs.
+Card read_card(const Context& context) {
+  Card card = read_card(context.device());
+  CUdevResource share{};
+  const auto get_resource = driver().cuCtxGetDevResource;
+  if (get_resource != nullptr && get_resource(context.get(), &share, CU_DEV_RESOURCE_TYPE_SM) == CUDA_SUCCESS)
+    card.multiprocessors = static_cast<int>(share.sm.smCount);
+  return card;
+}
+
+// A green context shares the memory and the modules of its device's primary context.
+bool is_green_stream_of(CUstream stream, CUcontext owner, const Context& context) {
+  CUgreenCtx green = nullptr;
+  if (driver().cuStreamGetGreenCtx == nullptr || driver().cuStreamGetGreenCtx(stream, &green) != CUDA_SUCCESS ||
+      green == nullptr)
+    return false;
+  const Context borrowed(context.device(), owner);
+  const Current scope(borrowed);
+  CUdevice device = 0;
+  ANYDNN_CUDA(cuCtxGetDevice, &device);
+  return device == context.device() && context.get() == Context(device, nullptr).get();
+}
+
 int device_count() {
   int count = 0;
   ANYDNN_CUDA(cuDeviceGetCount, &count);
@@ -41,15 +64,13 @@ std::vector<std::string> list_devices(const Settings& /*settings*/) {
     newest = std::max(newest, card.arch);
   }
   if (names.empty()) fail(anydnn_runtime_error, "the NVIDIA driver finds no device");
-  const Compiler needed(newest);
+  const Compiler needed(newest, driver().version);
   return names;
 }
 
-std::shared_ptr<impl::Device> open_device(size_t index, const Settings& settings) {
+std::shared_ptr<impl::Device> open_device(size_t index, Opening /*opening*/, const Settings& settings) {
   return std::make_shared<Device>(std::make_shared<Context>(device_at(static_cast<int>(index)), nullptr), settings);
 }
-
-CUdeviceptr address(Buffer buffer) { return reinterpret_cast<CUdeviceptr>(buffer.as()); }
 
 }  // namespace
 
@@ -63,31 +84,22 @@ CUdevice device_at(int ordinal) {
 Backend backend() { return {"cuda", list_devices, open_device, implementations}; }
 
 Device::Device(ContextPtr context, const Settings& settings)
-    : gpu::Device(describe_card(read_card(context->device())), settings),
+    : gpu::Device(describe_card(read_card(*context)), settings),
       context_(std::move(context)),
-      compiler_(info().arch) {}
+      compiler_(info().arch, driver().version),
+      copier_(context_) {}
 
-void Device::read(Buffer from, void* to, int64_t bytes) {
-  const Current scope(*context_);
-  check(driver().cuCtxSynchronize(), "cuCtxSynchronize");
-  ANYDNN_CUDA(cuMemcpyDtoH, to, address(from), bytes);
+std::unique_ptr<impl::Queue> Device::make_queue() {
+  return std::make_unique<Queue>(*this, context_, graphs_, std::nullopt);
 }
-
-void Device::write(Buffer to, const void* from, int64_t bytes) {
-  const Current scope(*context_);
-  check(driver().cuCtxSynchronize(), "cuCtxSynchronize");
-  ANYDNN_CUDA(cuMemcpyHtoD, address(to), from, bytes);
-  ANYDNN_CUDA(cuStreamSynchronize, nullptr);  // a copy from pageable memory returns before its last piece lands
-}
-
-std::unique_ptr<impl::Queue> Device::make_queue() { return std::make_unique<Queue>(*this, context_, graph_scratch_); }
 
 std::unique_ptr<impl::Queue> Device::borrow_queue(CUstream stream) {
   const Current scope(*context_);
   CUcontext owner = nullptr;
   ANYDNN_CUDA(cuStreamGetCtx, stream, &owner);
-  require(owner == context_->get(), "the CUDA stream belongs to another context than the engine");
-  return std::make_unique<Queue>(*this, context_, graph_scratch_, stream);
+  require(owner == context_->get() || is_green_stream_of(stream, owner, *context_),
+          "the CUDA stream belongs to another context than the engine");
+  return std::make_unique<Queue>(*this, context_, graphs_, stream);
 }
 
 std::shared_ptr<const gpu::Program> Device::load(const std::string& binary) {

@@ -20,8 +20,9 @@ class Device final : public gpu::Device {
   const std::vector<Implementation>& implementations() const override { return cuda::implementations(); }
   const void* address_space() const override { return context_->get(); }
   Storage allocate(int64_t bytes) override { return cuda::allocate(context_, bytes); }
-  void read(Buffer from, void* to, int64_t bytes) override;
-  void write(Buffer to, const void* from, int64_t bytes) override;
+  void read(Buffer from, void* to, int64_t bytes) override { copier_.read(from, to, bytes); }
+  void write(Buffer to, const void* from, const Footprint& footprint) override { copier_.write(to, from, footprint); }
+  void zero(Buffer to, int64_t bytes) override { copier_.zero(to, bytes); }
   std::unique_ptr<impl::Queue> make_queue() override;
 
  private:
@@ -31,7 +32,8 @@ class Device final : public gpu::Device {
 
   ContextPtr context_;
   Compiler compiler_;
-  GraphScratch graph_scratch_;
+  HostCopier copier_;
+  GraphResources graphs_;
 };
 
 // Fails, saying why, unless the ordinal names a device.

@@ -19,9 +19,10 @@ void check_with(const Driver& api, CUresult result, const char* call) {
 
 const Driver& driver() {
   static const Driver loaded = [] {
-    const SharedLibrary library("the NVIDIA driver", {"libcuda.so.1"});
+    const SharedLibrary library("the NVIDIA driver", "libcuda.so.1");
     Driver api;
     ANYDNN_DRIVER_FUNCTIONS(ANYDNN_FIND_FUNCTION)
+    ANYDNN_GREEN_CONTEXT_FUNCTIONS(ANYDNN_FIND_OPTIONAL_FUNCTION)
     check_with(api, api.cuInit(0), "cuInit");
     check_with(api, api.cuDriverGetVersion(&api.version), "cuDriverGetVersion");
     return api;

@@ -13,12 +13,15 @@ namespace anydnn::impl::cuda {
   X(cuDeviceGet) X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetAttribute) \
   X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) \
   X(cuCtxGetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxGetDevice) X(cuCtxSynchronize) \
-  X(cuMemAlloc) X(cuMemFree) X(cuMemcpyHtoD) X(cuMemcpyDtoH) \
+  X(cuMemAlloc) X(cuMemFree) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpy2DAsync) X(cuMemsetD8Async) \
+  X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) \
   X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamGetCtx) \
   X(cuStreamIsCapturing) X(cuStreamGetCaptureInfo) X(cuThreadExchangeStreamCaptureMode) \
   X(cuUserObjectCreate) X(cuGraphRetainUserObject) \
   X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute) \
   X(cuLaunchKernelEx) X(cuTensorMapEncodeTiled) X(cuTensorMapEncodeIm2col)
+// Drivers before CUDA 12.4 have no green contexts, and these are null there.
+#define ANYDNN_GREEN_CONTEXT_FUNCTIONS(X) X(cuStreamGetGreenCtx) X(cuCtxGetDevResource)
 // clang-format on
 
 // cuda.h renames some functions to their current versions. The members and the symbols follow it.
@@ -26,6 +29,7 @@ namespace anydnn::impl::cuda {
 
 struct Driver {
   ANYDNN_DRIVER_FUNCTIONS(ANYDNN_FUNCTION_POINTER)
+  ANYDNN_GREEN_CONTEXT_FUNCTIONS(ANYDNN_FUNCTION_POINTER)
   int version = 0;  // 13000 for CUDA 13.0
 };
 

@@ -15,7 +15,18 @@ Gemm::Gemm(const Problem& problem)
   if (has_raw_sums) results->dst.type = DataType::f32;
 }
 
-void Gemm::define_sums(gpu::Source& source) const {
+int64_t most_terms_in_s32(DataType src) { return kMaxInt32 / (255 * (src == DataType::u8 ? 255 : 128)); }
+
+bool Gemm::has_long_sums(int slices) const {
+  // The tensor cores add several products at once, so they lose less for each term than a chain of additions does.
+  constexpr double kLongestRealSum = 4 * kLongestChain;
+  const double k =
+      shape.taps * shape.shifts * static_cast<double>(shape.channels * (shape.has_phases ? shape.layers : 1));
+  return is_integer(shape.type) ? k > static_cast<double>(most_terms_in_s32(shape.type)) : k / slices > kLongestRealSum;
+}
+
+void Gemm::define_sums(gpu::Source& source, bool are_long) const {
+  source.define("LONG_SUMS", are_long ? 1 : 0);
   source.define("INTEGER_SUMS", is_integer(results->src.type) ? 1 : 0).define("RAW_SUMS", has_raw_sums ? 1 : 0);
 }
 
@@ -84,9 +95,9 @@ TileWalk::TileWalk(const GemmShape& s, int m, int n, int64_t at_once, const Devi
   }
 }
 
-void define_gemm(gpu::Source& source, const Gemm& gemm, int m, int n, const TileWalk& walk) {
+void define_gemm(gpu::Source& source, const Gemm& gemm, int m, int n, int slices, const TileWalk& walk) {
   const GemmShape& s = gemm.shape;
-  gemm.define_sums(source);
+  gemm.define_sums(source, gemm.has_long_sums(slices));
   source.define("TILE_M", m).define("TILE_N", n).define("BAND", walk.band).define("STRIPE", walk.stripe);
   source.define("LAYERED", s.is_layered ? 1 : 0).define("A_PLANES", s.a_planes).define("A_ACROSS", s.a_across ? 1 : 0);
   source.define("B0_ACROSS", s.b_across[0] ? 1 : 0).define("B1_ACROSS", s.b_across[s.sums - 1] ? 1 : 0);

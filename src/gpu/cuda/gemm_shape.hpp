@@ -60,7 +60,9 @@ struct Gemm {
   Staging staging;
   std::string suffix;  // for the names of variants
 
-  void define_sums(gpu::Source& source) const;
+  // Whether an accumulator needs the Totals of kernels/ptx/sum.cuh, if K is cut into so many slices.
+  bool has_long_sums(int slices) const;
+  void define_sums(gpu::Source& source, bool are_long = false) const;
   double written_bytes() const;
   double operand_bytes() const;
   // The operands that are the same for all rows. A kernel keeps a few of them in registers.
@@ -88,16 +90,19 @@ struct Extent {
 };
 
 // The constants that the scheduler and both main loops read.
-void define_gemm(gpu::Source& source, const Gemm& gemm, int m, int n, const TileWalk& walk);
+void define_gemm(gpu::Source& source, const Gemm& gemm, int m, int n, int slices, const TileWalk& walk);
 
 // Declines zero points, with which integer sums would no longer be plain products.
 std::optional<Decline> check_for_plain_sums(const Problem& problem);
 std::optional<Decline> check_for_tensor_cores(const Problem& problem, const DeviceInfo& device, bool needs_hopper);
+// The most products of bytes that an s32 can always hold, for a source of this type and weights of either.
+int64_t most_terms_in_s32(DataType src);
 // The kernels count rows, depth and tiles in 32 bits.
 std::optional<Decline> check_counts(const Gemm& gemm);
 
 // Operations per microsecond.
 inline double tensor_rate(const DeviceInfo& device, DataType type) {
+  if (is_integer(type)) return device.int8_tensor_rate;
   return device.tensor_rate * 2 / static_cast<double>(size_of(type));
 }
 

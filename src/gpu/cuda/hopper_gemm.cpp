@@ -171,6 +171,7 @@ std::vector<HopperGemm> plan_hopper_gemms(const std::shared_ptr<const Gemm>& gem
   tilings.insert(tilings.end(), more.begin(), more.end());
   for (const HopperTiling& t : tilings) {
     if (!is_possible(t, s) || !is_sensible(t, s, device)) continue;
+    if (t.split > 1 && is_integer(s.type) && gemm->has_long_sums(1)) continue;  // A cluster adds its slices in s32.
     const int64_t places = device.units * t.blocks_per_unit;
     const HopperGemm whole{
         gemm, t, k_bytes, gemm->staging.ledger, {}, {s, t.m * t.pair, t.n / s.sums, places / t.pair, device}};

@@ -9,7 +9,7 @@ namespace {
 
 void define_constants(gpu::Source& source, const HopperGemm& plan) {
   const HopperTiling& t = plan.tiling;
-  define_gemm(source, *plan.gemm, t.m, plan.columns(), plan.walk);
+  define_gemm(source, *plan.gemm, t.m, plan.columns(), plan.depth_slices(), plan.walk);
   source.define("TEAMS", t.teams).define("TEAM_SIZE", t.team_size).define("SPLIT_K", t.split).define("PAIR", t.pair);
   source.define("PERSISTENT", t.is_persistent() ? 1 : 0).define("BLOCKS_PER_UNIT", t.blocks_per_unit);
   source.define("K_BYTES", plan.k_bytes)

@@ -36,7 +36,7 @@ CUcontext get_context(const engine& owner) { return device_of(owner).context().g
 
 CUstream get_stream(const stream& queue) {
   device_of(queue.get_engine());
-  return static_cast<cuda::Queue&>(queue.object()->home()).native();
+  return static_cast<cuda::Queue&>(queue.object()->home()).hand_out();
 }
 
 }  // namespace anydnn::cuda_interop

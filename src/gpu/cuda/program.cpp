@@ -67,6 +67,7 @@ class Kernel final : public gpu::Kernel {
                                 attributes.data(),
                                 count};
     const Current scope(program_->context());
+    static_cast<Queue&>(queue).keep_for_graph(program_);  // The caches may drop it, as they do for run-time dimensions.
     ANYDNN_CUDA(cuLaunchKernelEx, &config, function_, pointers.data(), nullptr);
   }
 

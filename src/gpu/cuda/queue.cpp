@@ -1,65 +1,53 @@
 #include "gpu/cuda/queue.hpp"
 
-#include <bit>
+#include <atomic>
 
 #include "common/error.hpp"
 
 namespace anydnn::impl::cuda {
+namespace {
 
-Storage allocate(const ContextPtr& context, int64_t bytes) {
-  const Housekeeping scope(*context);
-  CUdeviceptr address = 0;
-  const CUresult result = driver().cuMemAlloc(&address, bytes);
-  if (result == CUDA_ERROR_OUT_OF_MEMORY)
-    fail(anydnn_out_of_memory, "cannot allocate {} bytes on the CUDA device", bytes);
-  check(result, "cuMemAlloc");
-  return {std::bit_cast<void*>(address), [context, address](void*) {
-            const Housekeeping freeing(*context);
-            driver().cuMemFree(address);  // waits for the work that is queued
-          }};
+// Unlike a std::thread::id, it is not given to another thread when this one ends with work still queued.
+uint64_t thread_number() {
+  static std::atomic<uint64_t> count = 0;
+  thread_local const uint64_t number = ++count;
+  return number;
 }
 
-Storage GraphScratch::get(const ContextPtr& context, CUstream stream, CUgraph graph, cuuint64_t capture,
-                          int64_t bytes) {
-  const std::lock_guard lock(mutex_);
-  for (const Entry& entry : entries_) {
-    if (entry.capture == capture && entry.stream == stream && entry.bytes >= bytes) return entry.storage;
+// cudaStreamPerThread is another stream in each thread, so the order of a stream does not protect its scratch memory.
+// Another thread may take a block only after the event that follows its last use.
+struct LastUse {
+  explicit LastUse(ContextPtr owner) : context(std::move(owner)) {
+    ANYDNN_CUDA(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING);
   }
-  // The driver's callback must not call CUDA, so it only drops the token, and the memory is freed here.
-  entries_.remove_if([](const Entry& entry) { return entry.token.use_count() == 1; });
-  const Entry& entry =
-      entries_.emplace_back(Entry{capture, stream, bytes, allocate(context, bytes), std::make_shared<char>()});
-  using Token = std::shared_ptr<char>;
-  auto copy = std::make_unique<Token>(entry.token);
-  CUuserObject object = nullptr;
-  const CUhostFn drop = [](void* token) { delete static_cast<Token*>(token); };
-  ANYDNN_CUDA(cuUserObjectCreate, &object, copy.get(), drop, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
-  std::ignore = copy.release();
-  ANYDNN_CUDA(cuGraphRetainUserObject, graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
-  return entry.storage;
-}
+  LastUse(const LastUse&) = delete;
+  LastUse& operator=(const LastUse&) = delete;
+  ~LastUse() {
+    const Housekeeping scope(*context);
+    driver().cuEventDestroy(event);
+  }
 
-Queue::Queue(impl::Device& device, ContextPtr context, GraphScratch& graph_scratch, CUstream borrowed)
-    : impl::Queue(device), context_(std::move(context)), graph_scratch_(graph_scratch), stream_(borrowed) {}
+  ContextPtr context;
+  CUevent event = nullptr;
+  uint64_t thread = 0;
+};
 
-Queue::Queue(impl::Device& device, ContextPtr context, GraphScratch& graph_scratch)
-    : Queue(device, std::move(context), graph_scratch, nullptr) {
-  const Housekeeping scope(*context_);
-  ANYDNN_CUDA(cuStreamCreate, &stream_, CU_STREAM_NON_BLOCKING);
-  is_owned_ = true;
-}
+}  // namespace
 
-Queue::~Queue() {
-  const Housekeeping scope(*context_);
-  if (!is_owned_) return;
-  // Once the stream is destroyed, not even cuCtxSynchronize waits for its work.
-  driver().cuStreamSynchronize(stream_);
-  driver().cuStreamDestroy(stream_);
+Queue::Queue(impl::Device& device, ContextPtr context, GraphResources& graphs, std::optional<CUstream> borrowed)
+    : impl::Queue(device),
+      context_(std::move(context)),
+      graphs_(graphs),
+      stream_(borrowed ? *borrowed : own_.emplace(context_).get()) {}
+
+CUstream Queue::hand_out() const {
+  if (own_) own_->hand_out();
+  return stream_;
 }
 
 void Queue::wait() {
   require(!is_capturing(), "the stream is being captured in a CUDA graph, so it cannot be waited for");
-  const Current scope(*context_);
+  const Housekeeping scope(*context_);
   ANYDNN_CUDA(cuStreamSynchronize, stream_);
 }
 
@@ -71,18 +59,31 @@ bool Queue::is_capturing() const {
 }
 
 Queue::Lease Queue::lease(int64_t bytes) {
-  if (bytes == 0) return {nullptr, nullptr, 0};
+  if (bytes == 0) return {nullptr, {}};
   const Current scope(*context_);
-  CUstreamCaptureStatus status{};
-  cuuint64_t capture = 0;
-  CUgraph graph = nullptr;
-#if CUDA_VERSION >= 13000
-  ANYDNN_CUDA(cuStreamGetCaptureInfo, stream_, &status, &capture, &graph, nullptr, nullptr, nullptr);
-#else
-  ANYDNN_CUDA(cuStreamGetCaptureInfo, stream_, &status, &capture, &graph, nullptr, nullptr);
-#endif
-  if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return impl::Queue::lease(bytes);
-  return {nullptr, graph_scratch_.get(context_, stream_, graph, capture, bytes), bytes};
+  const std::optional<Capture> capture = capture_of(stream_);
+  if (!capture) return impl::Queue::lease(bytes);
+  return {nullptr, {graphs_.scratch(context_, *capture, stream_, bytes), bytes}};
+}
+
+bool Queue::may_reuse(const Scratch& scratch) const {
+  const auto* use = static_cast<const LastUse*>(scratch.last_use.get());
+  if (use == nullptr || use->thread == thread_number()) return true;
+  const Housekeeping scope(*context_);
+  return driver().cuEventQuery(use->event) == CUDA_SUCCESS;
+}
+
+void Queue::mark_use(Scratch& scratch) noexcept {
+  if (stream_ != CU_STREAM_PER_THREAD) return;
+  const Housekeeping scope(*context_);
+  try {
+    if (!scratch.last_use) scratch.last_use = std::make_shared<LastUse>(context_);
+    auto& use = *static_cast<LastUse*>(scratch.last_use.get());
+    use.thread = thread_number();
+    ANYDNN_CUDA(cuEventRecord, use.event, stream_);
+  } catch (const std::exception&) {  // Without an event, the block is free only when the work is done.
+    driver().cuStreamSynchronize(stream_);
+  }
 }
 
 }  // namespace anydnn::impl::cuda

@@ -9,28 +9,27 @@
 
 namespace anydnn::impl::cuda {
 
-// The first of several files that loads. It stays loaded until the process ends.
+// A library that was opened at run time. It stays loaded until the process ends.
 class SharedLibrary {
  public:
-  SharedLibrary(const char* title, const std::vector<std::string>& files) : title_(title) {
-    std::string first_failure;
-    for (const std::string& file : files) {
-      handle_ = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-      if (handle_ != nullptr) return;
-      if (first_failure.empty()) first_failure = dlerror();
-    }
-    fail(anydnn_runtime_error, "{} cannot be loaded ({})", title, first_failure);
+  SharedLibrary(const char* title, const std::string& file)
+      : title_(title), handle_(dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+    if (handle_ == nullptr) fail(anydnn_runtime_error, "{} cannot be loaded ({})", title, dlerror());
   }
 
   template <class Function>
-  void find(Function& function, const char* symbol) const {
+  void find_if_present(Function& function, const char* symbol) const {
     function = reinterpret_cast<Function>(dlsym(handle_, symbol));
-    if (function == nullptr) fail(anydnn_runtime_error, "{} lacks {}: CUDA 12.3 or later is needed", title_, symbol);
+  }
+  template <class Function>
+  void find(Function& function, const char* symbol) const {
+    find_if_present(function, symbol);
+    if (function == nullptr) fail(anydnn_runtime_error, "{} lacks {}: CUDA 12.4 or later is needed", title_, symbol);
   }
 
  private:
   const char* title_;
-  void* handle_ = nullptr;
+  void* handle_;
 };
 
 }  // namespace anydnn::impl::cuda
@@ -38,3 +37,4 @@ class SharedLibrary {
 // Fills api.name from `library`, under the name that the vendor's header gives it.
 #define ANYDNN_QUOTED(name) #name
 #define ANYDNN_FIND_FUNCTION(name) library.find(api.name, ANYDNN_QUOTED(name));
+#define ANYDNN_FIND_OPTIONAL_FUNCTION(name) library.find_if_present(api.name, ANYDNN_QUOTED(name));

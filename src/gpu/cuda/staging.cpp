@@ -5,11 +5,6 @@
 #include "gpu/common/implementations.hpp"
 
 namespace anydnn::impl::cuda {
-namespace {
-
-constexpr int kArgOldDst = 201;
-
-}  // namespace
 
 bool has_inside(const Tensor& tensor, int axis) {
   return tensor.is_plain() && (tensor.size(axis) == 1 || tensor.stride(axis) == 1);
@@ -44,7 +39,7 @@ void Staging::prepare(Build build, std::vector<Replacement> replacements, double
 
 Staging::Step Staging::plan_copy(int id, const Tensor& from, const Tensor& to, bool inward, bool aligned,
                                  const DeviceInfo& device) {
-  static const std::vector<Implementation> reorders{gpu::elementwise(), gpu::transpose(), gpu::transpose_fours()};
+  const std::vector<Implementation> reorders{gpu::elementwise(), gpu::transpose(), gpu::transpose_fours()};
   const Target target{&device, &reorders};
   const Candidate best = rank(ElementwiseProblem::copy(from, to, aligned), {&target, 1}).candidates.at(0);
   us += best.us;

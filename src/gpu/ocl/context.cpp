@@ -6,40 +6,38 @@
 #include "common/error.hpp"
 
 namespace anydnn::impl::ocl {
-namespace {
-
-cl_context retain_or_create(cl_device_id device, cl_context callers) {
-  if (callers != nullptr) {
-    ANYDNN_OCL(clRetainContext, callers);
-    return callers;
-  }
-  const std::array<cl_context_properties, 3> properties{
-      CL_CONTEXT_PLATFORM, device_value<cl_context_properties>(device, CL_DEVICE_PLATFORM), 0};
-  return ANYDNN_OCL_CREATE(clCreateContext, properties.data(), 1, &device, nullptr, nullptr);
-}
-
-}  // namespace
 
 ContextPtr Context::get(cl_device_id device, cl_context callers) {
   static std::mutex mutex;
-  static std::vector<std::weak_ptr<Context>> known;
+  static Immortal<std::vector<std::weak_ptr<Context>>> all;
+  std::vector<std::weak_ptr<Context>>& known = *all;
   const std::lock_guard lock(mutex);
   std::erase_if(known, [](const std::weak_ptr<Context>& entry) { return entry.expired(); });
   for (const std::weak_ptr<Context>& entry : known) {
     ContextPtr context = entry.lock();
     if (!context || context->device() != device) continue;
-    if (callers == nullptr ? !context->is_callers_ : context->native() == callers) return context;
+    if (callers == nullptr ? !context->is_callers_ : context->context_.is_made() && context->native() == callers)
+      return context;
   }
   auto context = std::make_shared<Context>(device, callers);
   known.push_back(context);
   return context;
 }
 
-Context::Context(cl_device_id device, cl_context callers)
-    : device_(device),
-      is_callers_(callers != nullptr),
-      context_(retain_or_create(device, callers)),
-      copier_(make_queue()) {}
+Context::Context(cl_device_id device, cl_context callers) : device_(device), is_callers_(callers != nullptr) {
+  if (!is_callers_) return;
+  ANYDNN_OCL(clRetainContext, callers);
+  context_.get([&] { return OwnedContext(callers); });
+}
+
+cl_context Context::native() const {
+  const auto create_own = [&] {
+    const std::array<cl_context_properties, 3> properties{
+        CL_CONTEXT_PLATFORM, device_value<cl_context_properties>(device_, CL_DEVICE_PLATFORM), 0};
+    return OwnedContext(ANYDNN_OCL_CREATE(clCreateContext, properties.data(), 1, &device_, nullptr, nullptr));
+  };
+  return context_.get(create_own).get();
+}
 
 OwnedQueue Context::make_queue() const {
   return OwnedQueue(ANYDNN_OCL_CREATE(clCreateCommandQueue, native(), device_, 0));
@@ -56,15 +54,37 @@ Storage Context::allocate(int64_t bytes) const {
 
 void Context::read(Buffer from, void* to, int64_t bytes) {
   finish_queues();
-  ANYDNN_OCL(clEnqueueReadBuffer, copier_.get(), static_cast<cl_mem>(from.handle), CL_TRUE, from.offset, bytes, to, 0,
+  ANYDNN_OCL(clEnqueueReadBuffer, copier(), static_cast<cl_mem>(from.handle), CL_TRUE, from.offset, bytes, to, 0,
              nullptr, nullptr);
 }
 
-void Context::write(Buffer to, const void* from, int64_t bytes) {
+void Context::write(Buffer to, const void* from, const Footprint& footprint) {
   finish_queues();
-  ANYDNN_OCL(clEnqueueWriteBuffer, copier_.get(), static_cast<cl_mem>(to.handle), CL_TRUE, to.offset, bytes, from, 0,
-             nullptr, nullptr);
-  ANYDNN_OCL(clFinish, copier_.get());  // a blocking write promises only that `from` has been read
+  auto* const buffer = static_cast<cl_mem>(to.handle);
+  footprint.for_each_rectangle([&](const Footprint::Rectangle& r) {
+    const std::byte* first = static_cast<const std::byte*>(from) + r.offset;
+    const auto start = static_cast<size_t>(to.offset + r.offset);
+    const auto pitch = static_cast<size_t>(r.pitch);
+    // Some drivers check a rectangle's bounds as if its last row had a gap too, so that row goes by itself.
+    const auto last = static_cast<size_t>(r.rows - 1);
+    const std::array<size_t, 3> origin{start % pitch, start / pitch, 0};
+    const std::array<size_t, 3> host_origin{};
+    const std::array<size_t, 3> region{static_cast<size_t>(r.row_bytes), last, 1};
+    if (last > 0) {
+      ANYDNN_OCL(clEnqueueWriteBufferRect, copier(), buffer, CL_TRUE, origin.data(), host_origin.data(), region.data(),
+                 pitch, 0, pitch, 0, first, 0, nullptr, nullptr);
+    }
+    ANYDNN_OCL(clEnqueueWriteBuffer, copier(), buffer, CL_TRUE, start + last * pitch, r.row_bytes, first + last * pitch,
+               0, nullptr, nullptr);
+  });
+  ANYDNN_OCL(clFinish, copier());  // A blocking write promises only that `from` has been read.
+}
+
+void Context::zero(Buffer to, int64_t bytes) {
+  const cl_uchar pattern = 0;
+  ANYDNN_OCL(clEnqueueFillBuffer, copier(), static_cast<cl_mem>(to.handle), &pattern, 1, to.offset, bytes, 0, nullptr,
+             nullptr);
+  ANYDNN_OCL(clFinish, copier());
 }
 
 void Context::finish_queues() {

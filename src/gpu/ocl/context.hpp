@@ -3,6 +3,7 @@
 
 #include <mutex>
 
+#include "common/cache.hpp"
 #include "common/device.hpp"
 #include "gpu/ocl/api.hpp"
 
@@ -18,23 +19,29 @@ class Context {
   static ContextPtr get(cl_device_id device, cl_context callers = nullptr);
   Context(cl_device_id device, cl_context callers);
 
-  cl_context native() const { return context_.get(); }
+  // The library's own context is created at the first call.
+  cl_context native() const;
   cl_device_id device() const { return device_; }
 
   OwnedQueue make_queue() const;
   Storage allocate(int64_t bytes) const;
   // These wait for every stream first.
   void read(Buffer from, void* to, int64_t bytes);
-  void write(Buffer to, const void* from, int64_t bytes);
+  void write(Buffer to, const void* from, const Footprint& footprint);
+
+  void zero(Buffer to, int64_t bytes);
 
  private:
   friend class Queue;
   void finish_queues();
+  cl_command_queue copier() const {
+    return copier_.get([&] { return make_queue(); }).get();
+  }
 
   cl_device_id device_;
   bool is_callers_;
-  OwnedContext context_;
-  OwnedQueue copier_;
+  Once<OwnedContext> context_;
+  Once<OwnedQueue> copier_;
   std::mutex mutex_;
   std::vector<cl_command_queue> queues_;
 };

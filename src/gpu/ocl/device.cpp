@@ -1,5 +1,7 @@
 #include "gpu/ocl/device.hpp"
 
+#include <bit>
+
 #include "gpu/ocl/platforms.hpp"
 
 namespace anydnn::impl::ocl {
@@ -11,18 +13,30 @@ std::vector<std::string> list_devices(const Settings& settings) {
   return names;
 }
 
-std::shared_ptr<impl::Device> open_device(size_t index, const Settings& settings) {
-  return std::make_shared<Device>(Context::get(usable_devices(settings).at(index)), settings);
+std::shared_ptr<impl::Device> open_device(size_t index, Opening opening, const Settings& settings) {
+  const ContextPtr context = Context::get(usable_devices(settings).at(index));
+  if (opening == Opening::now) context->native();
+  return std::make_shared<Device>(context, settings);
 }
 
 }  // namespace
 
 Backend backend() { return {"ocl", list_devices, open_device, implementations}; }
 
-Device::Device(ContextPtr context, const Settings& settings)
-    : gpu::Device(describe_card(read_card(context->device())), settings),
+Device::Device(const ContextPtr& context, const Settings& settings)
+    : Device(context, describe_card(read_card(context->device())), settings) {}
+
+Device::Device(ContextPtr context, DeviceInfo info, const Settings& settings)
+    : gpu::Device(std::move(info), settings),
       context_(std::move(context)),
       toolchain_(toolchain_of(context_->device())) {}
+
+std::shared_ptr<impl::Device> Device::with_group_limit(int threads) const {
+  if (threads < 1 || threads >= info().max_group_size) return nullptr;
+  DeviceInfo limited = info();
+  limited.max_group_size = static_cast<int>(std::bit_floor<unsigned>(threads));
+  return std::make_shared<Device>(context_, limited, settings());
+}
 
 std::unique_ptr<impl::Queue> Device::make_queue() {
   return std::make_unique<Queue>(*this, context_, context_->make_queue());

@@ -10,7 +10,8 @@ const std::vector<Implementation>& implementations();
 
 class Device final : public gpu::Device {
  public:
-  Device(ContextPtr context, const Settings& settings);
+  Device(const ContextPtr& context, const Settings& settings);
+  Device(ContextPtr context, DeviceInfo info, const Settings& settings);
 
   const Context& context() const { return *context_; }
   std::unique_ptr<impl::Queue> borrow_queue(cl_command_queue queue);
@@ -20,7 +21,9 @@ class Device final : public gpu::Device {
   bool has_addresses() const override { return false; }
   Storage allocate(int64_t bytes) override { return context_->allocate(bytes); }
   void read(Buffer from, void* to, int64_t bytes) override { context_->read(from, to, bytes); }
-  void write(Buffer to, const void* from, int64_t bytes) override { context_->write(to, from, bytes); }
+  void write(Buffer to, const void* from, const Footprint& footprint) override { context_->write(to, from, footprint); }
+  void zero(Buffer to, int64_t bytes) override { context_->zero(to, bytes); }
+  std::shared_ptr<impl::Device> with_group_limit(int threads) const override;
   std::unique_ptr<impl::Queue> make_queue() override;
 
  private:

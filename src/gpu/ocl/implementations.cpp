@@ -19,9 +19,9 @@ ANYDNN_OCL_IMPLS(ANYDNN_DECLARE_IMPL)
 
 const std::vector<Implementation>& implementations() {
   using namespace gpu;
-  static const std::vector<Implementation> list =
-      with_backward_data({ANYDNN_OCL_IMPLS(ANYDNN_ENROL_IMPL) ANYDNN_SHARED_GPU_IMPLS(ANYDNN_ENROL_IMPL)}, build_flip);
-  return list;
+  static Immortal<std::vector<Implementation>> list(
+      with_backward_data({ANYDNN_OCL_IMPLS(ANYDNN_ENROL_IMPL) ANYDNN_SHARED_GPU_IMPLS(ANYDNN_ENROL_IMPL)}, build_flip));
+  return *list;
 }
 
 }  // namespace anydnn::impl::ocl

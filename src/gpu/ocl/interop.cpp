@@ -47,12 +47,14 @@ void set_mem_object(const memory& tensor, cl_mem buffer) {
           "the OpenCL buffer belongs to another context than the engine");
   const auto bytes = ANYDNN_OCL_VALUE(size_t, clGetMemObjectInfo, buffer, CL_MEM_SIZE);
   impl::Memory& held = *tensor.object();
-  require(bytes >= held.desc.get_size(), "the OpenCL buffer has {} bytes, but {} needs {}", bytes, held.desc.tensor(),
-          held.desc.get_size());
+  const int64_t needed = held.desc.tensor().end_bytes();
+  require(std::cmp_greater_equal(bytes, needed), "the OpenCL buffer has {} bytes, but {} needs {}", bytes,
+          held.desc.tensor(), needed);
   ANYDNN_OCL(clRetainMemObject, buffer);
   held.storage = ocl::own(buffer);
   held.device = &device;
   held.buffer = {buffer, 0};
+  held.bytes = static_cast<int64_t>(std::min(bytes, held.desc.get_size()));
 }
 
 cl_device_id get_device(const engine& owner) { return device_of(owner).context().device(); }

@@ -43,13 +43,11 @@ std::string obstacle(cl_device_id device, const Settings& settings) {
   return {};
 }
 
-Maker maker_of(cl_device_id device) {
-  if (is_on_cpu(device)) return Maker::cpu;
-  switch (device_value<cl_uint>(device, CL_DEVICE_VENDOR_ID)) {
-    case 0x10de: return Maker::nvidia;
-    case 0x1002: return Maker::amd;
-    default: return Maker::other;
-  }
+// Devices of a lower tier come first. An integrated GPU is one that shares the host's memory.
+int tier_of(cl_device_id device) {
+  if (is_on_cpu(device)) return 3;
+  if ((device_value<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) == 0) return 2;
+  return device_value<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) == CL_FALSE ? 0 : 1;
 }
 
 int nvidia_arch(cl_device_id device) {
@@ -64,21 +62,34 @@ bool is_on_cpu(cl_device_id device) {
   return (device_value<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
 }
 
+Maker maker_of(cl_device_id device) {
+  if (is_on_cpu(device)) return Maker::cpu;
+  switch (device_value<cl_uint>(device, CL_DEVICE_VENDOR_ID)) {
+    case 0x10de: return Maker::nvidia;
+    case 0x1002: return Maker::amd;
+    default: return Maker::other;
+  }
+}
+
 std::vector<cl_device_id> usable_devices(const Settings& settings) {
   std::vector<cl_device_id> usable;
   std::vector<std::string> reasons;
   for (cl_device_id device : all_devices()) {
-    const std::string reason = obstacle(device, settings);
-    if (reason.empty()) {
-      usable.push_back(device);
-    } else {
-      reasons.push_back(fmt::format("'{}' {}", device_text(device, CL_DEVICE_NAME), reason));
+    try {
+      const std::string reason = obstacle(device, settings);
+      if (reason.empty()) {
+        usable.push_back(device);
+      } else {
+        reasons.push_back(fmt::format("'{}' {}", device_text(device, CL_DEVICE_NAME), reason));
+      }
+    } catch (const error& broken) {  // One faulty driver must not hide the devices of the others.
+      reasons.emplace_back(broken.what());
     }
   }
   if (usable.empty()) {
     fail(anydnn_runtime_error, "{}", reasons.empty() ? "no OpenCL platform has a device" : join(reasons, "; "));
   }
-  std::stable_partition(usable.begin(), usable.end(), [](cl_device_id device) { return !is_on_cpu(device); });
+  std::ranges::stable_sort(usable, {}, tier_of);
   return usable;
 }
 

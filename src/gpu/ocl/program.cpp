@@ -50,6 +50,7 @@ class Kernel final : public gpu::Kernel {
     if (used > limit) {
       fail(anydnn_runtime_error, "the kernel {} needs {} bytes of local memory; the limit is {}", entry, used, limit);
     }
+    check_group_size(entry);
   }
 
   void launch(impl::Queue& queue, const gpu::Grid& grid, const gpu::KernelArgs& args) const override {
@@ -71,6 +72,20 @@ class Kernel final : public gpu::Kernel {
   }
 
  private:
+  // A kernel that needs many registers may have a lower limit than its device. NVIDIA's driver says 256 for every
+  // kernel, although it fits the registers to the group that the kernel requires.
+  void check_group_size(const char* entry) const {
+    cl_device_id device = context_->device();
+    if (maker_of(device) == Maker::nvidia) return;
+    const auto threads =
+        ANYDNN_OCL_VALUE(size_t, clGetKernelWorkGroupInfo, kernel_.get(), device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
+    const auto limit =
+        ANYDNN_OCL_VALUE(size_t, clGetKernelWorkGroupInfo, kernel_.get(), device, CL_KERNEL_WORK_GROUP_SIZE);
+    if (threads <= limit) return;
+    throw GroupTooLarge(fmt::format("the kernel {} has work-groups of {}; its limit is {}", entry, threads, limit),
+                        static_cast<int>(limit));
+  }
+
   ContextPtr context_;
   OwnedKernel kernel_;        // holds its program
   mutable std::mutex mutex_;  // arguments are state of the kernel until it is enqueued

@@ -38,6 +38,8 @@ KERNEL(THREADS) channel_sums(NORMALIZATION_PARAMETERS, u32 height) {
     pivot[i] = CENTRED ? pivot_of(samples[i]) : BACKWARD && end > 0 ? GIVEN_MEAN(channel_at(channel + i)) : 0;
 
   float sum[2 * OWN] = {0};
+  DECLARE_TOTALS(totals, LONG_SUMS * 2 * OWN);
+  u32 steps = 0;
   NO_UNROLL
   for (uindex_t n = first_patch(map, group_id(), local_id()); n < end;) {
     Fetched fetched[AT_ONCE];
@@ -62,7 +64,9 @@ KERNEL(THREADS) channel_sums(NORMALIZATION_PARAMETERS, u32 height) {
         sum[OWN + i % OWN] += centred * (BACKWARD ? x[i] : centred);
       }
     }
+    carry_if_due(totals, sum, LONG_SUMS * 2 * OWN, steps++, AT_ONCE * RUN / OWN);
   }
+  add_totals(totals, sum, LONG_SUMS * 2 * OWN);
 
   UNROLL
   for (int i = 0; i < 2 * OWN; ++i) mail[i][local_id()] = sum[i];

@@ -5,6 +5,7 @@
 
 #define SRC_CHANNELS (BACKWARD ? OC : IC)
 #define DST_CHANNELS (BACKWARD ? IC : OC)
+#define TOTALS IF_LONG(!INTEGER * (s64)TAPS * SRC_CHANNELS, 1)
 
 // Turns an input's index into that of the output which read it through this tap, if there is one.
 FUNC bool find_reader(index_t* x, s32 tap, const s32 pad, const s32 step, const s32 stride, const s32 outputs) {
@@ -39,6 +40,8 @@ conv_direct(BUFFER(src), BUFFER(weights), BUFFER(dst), BUFFER(src_zero), BUFFER(
   const index_t group = (uindex_t)at.d[1] / DST_CHANNELS;
   const index_t own = at.d[1] - group * DST_CHANNELS;
   Sum sum = 0;
+  DECLARE_TOTALS(total, TOTALS);
+  uindex_t terms = 0;
   for (u32 tap = 0; tap < TAPS; ++tap) {
     Position from = at;
     if (!find_source(&from, tap)) continue;
@@ -46,11 +49,13 @@ conv_direct(BUFFER(src), BUFFER(weights), BUFFER(dst), BUFFER(src_zero), BUFFER(
       from.d[1] = group * SRC_CHANNELS + c;
       const Position weight = weight_at(group, BACKWARD ? c : own, BACKWARD ? own : c, tap);
       sum += SRC_VALUE(src, from) * WEIGHTS_VALUE(weights, weight);
+      CARRY_IF_DUE(total, &sum, TOTALS, terms++);
     }
   }
+  ADD_TOTALS(total, &sum, TOTALS);
 
 #if STORE_SUM
-  *result = sum;
+  *result = saturate_s32(sum);
 #else
   const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
   float x = (float)sum;

@@ -101,6 +101,8 @@ FUNC void convolve(const Epilogue* epilogue, const float* held, GLOBAL const SRC
   for (; END_TURN_IN_IMAGE < TURNS && turn < patch.end_turn; ++turn) end_turn(epilogue, held, dst, patch, turn, sum);
 }
 #else
+#define TOTALS IF_LONG((BACKWARD ? OC : 1) * (s64)TAPS, SUM_ROW)
+
 // Turns an output's index into that of the input under this tap, if there is one.
 #define FIND_INPUT(x, tap, axis) \
   find_input(&(x), (s32)(tap)*STEP_##axis - PAD_##axis, STRIDE_##axis, UP_##axis, IN_##axis)
@@ -115,7 +117,9 @@ FUNC void convolve(const Epilogue* epilogue, const float* held, GLOBAL const SRC
   const index_t end = min(patch.end_turn * UP_H + OUT_ROW_0, (index_t)OUT_H);
   for (index_t y = max(patch.first_turn * UP_H + OUT_ROW_0, (index_t)0); y < end; ++y) {
     const Position at = moved(patch.at, 3, y);
+    u32 rows_added = 0;
     float sum[SUM_ROW] = {0};
+    DECLARE_TOTALS(totals, TOTALS);
     NO_UNROLL
     for (u32 part = 0; part < (BACKWARD ? OC : 1) * TAPS_D * TAPS_H && !is_padding(at); ++part) {
       const u32 row = part % (TAPS_D * TAPS_H);
@@ -130,7 +134,9 @@ FUNC void convolve(const Epilogue* epilogue, const float* held, GLOBAL const SRC
       fetch_filter_row(filter_row, w, filter, row);
       widen_pixels(x, span, SPAN);
       multiply_row(sum, x, filter_row);
+      carry_if_due(totals, sum, TOTALS, rows_added++, TAPS_W);
     }
+    add_totals(totals, sum, TOTALS);
     finish_row(epilogue, held, dst, at, sum);
   }
 }

@@ -7,6 +7,7 @@
 #define FILTER_ROW (TAPS_W * RUN)
 #define GRADIENT_ROW (STRIP * RUN)
 #define FETCHED (STRIDE_H * SPAN + STRIP)
+#define TOTALS (LONG_SUMS * HELD_H * FILTER_ROW)
 #define PARTS (ROLLING ? 1 : TAPS_D * TAPS_H)
 #define AT_ONCE 8  // sums of each thread in shared memory
 
@@ -80,6 +81,8 @@ depthwise_weights(BUFFER(src), BUFFER(diff_dst), s64 patches, u32 bands, u32 tur
   await_previous_kernel();
 
   float sum[HELD_H * FILTER_ROW] = {0};
+  DECLARE_TOTALS(totals, TOTALS);
+  u32 visits = 0;
   NO_UNROLL
   for (uindex_t n = first_patch(map, group, local_id()); n < (uindex_t)patches && channel < GROUPS * OC;
        n = next_patch(map, n)) {
@@ -89,7 +92,9 @@ depthwise_weights(BUFFER(src), BUFFER(diff_dst), s64 patches, u32 bands, u32 tur
     s.in_src.d[2] = s.in_src.d[2] * STRIDE_D - PAD_D + (s32)(part / TAPS_H) * STEP_D;
     s.rows = rows_under(s.patch, s.in_src.d[3]);
     if ((uindex_t)s.in_src.d[2] < IN_D) add_patch(sum, &s);
+    carry_if_due(totals, sum, TOTALS, visits++, 16 * STRIP);  // A patch has about 16 rows.
   }
+  add_totals(totals, sum, TOTALS);
 
   UNROLL
   for (int first = 0; first < HELD_H * FILTER_ROW; first += AT_ONCE) {

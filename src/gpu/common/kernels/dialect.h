@@ -49,6 +49,8 @@ typedef u32 uindex_t;
 
 FUNC uindex_t global_id() { return (uindex_t)group_id() * group_size() + local_id(); }
 
+#include "gpu/common/kernels/long_sums.h"
+
 // A logical index in a tensor. A short one compiles faster.
 #ifndef POSITION_RANK
 #define POSITION_RANK 12
@@ -72,6 +74,9 @@ FUNC float widen_u8(u8 x) { return (float)x; }
 FUNC f32 narrow_f32(float x) { return x; }
 FUNC s8 narrow_s8(float x) { return (s8)max(-128, min(narrow_s32(x), 127)); }
 FUNC u8 narrow_u8(float x) { return (u8)max(0, min(narrow_s32(x), 255)); }
+FUNC s32 saturate_s32(s64 x) { return (s32)max((s64)-2147483648, min(x, (s64)2147483647)); }
+FUNC s8 saturate_s8(s64 x) { return (s8)max((s64)-128, min(x, (s64)127)); }
+FUNC u8 saturate_u8(s64 x) { return (u8)max((s64)0, min(x, (s64)255)); }
 
 // Up to 16 bytes that move in one access. A thread does not wait for a load until it unpacks them.
 typedef union {

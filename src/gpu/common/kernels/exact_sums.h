@@ -1,12 +1,17 @@
 // The factors of the kernels that take every type: INTEGER ones, less their zero points, are summed exactly.
 // STORE_SUM: dst is s32 and has no epilogue, so a sum keeps the digits that a float would drop.
 
+// Integers are summed in 64 bits, because a long K or a large zero point can overflow 32.
 #if INTEGER
-typedef s32 Sum;
-#define VALUE(T, x) ((s32)(x))
+typedef s64 Sum;
+#define VALUE(T, x) ((s64)(x))
+#define CARRY_IF_DUE(totals, sums, count, step)
+#define ADD_TOTALS(totals, sums, count)
 #else
 typedef float Sum;
 #define VALUE(T, x) WIDEN(T, x)
+#define CARRY_IF_DUE(totals, sums, count, step) carry_if_due(totals, sums, count, step, 1)
+#define ADD_TOTALS add_totals
 #endif
 
 // These need the parameters src_zero and weights_zero.

@@ -33,19 +33,35 @@ KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS EPILOGUE_PARAMETERS
   if (row.is_real) mean = GIVEN_MEAN(row.first), variance = VALUE_AT(f32, variance, row.first);
 #else
   if (!IS_RMS) {
+    BEGIN_ROW_SUMS(plain, 1);
     EACH_CHUNK(c) {
       READ_CHUNK(SRC_T, x, src, row, c);
       UNROLL
-      for (int i = 0; i < RUN; ++i) mean += x[i];
+      for (int i = 0; i < RUN; ++i) plain[0] += x[i];
+      CARRY_ROW_SUMS(plain, 1, c);
     }
-    mean = combine_lanes(mail[0], mean, LANES, false) / LENGTH;
+    END_ROW_SUMS(plain, 1);
+    mean = combine_lanes(mail[0], plain[0], LANES, false) / LENGTH;
   }
+  // The second pass sums the squares of the distances from that mean, and also the distances. Those correct its
+  // rounding error, which a row of nearly equal values would otherwise magnify.
+  BEGIN_ROW_SUMS(centred, 2);
   EACH_CHUNK(c) {
     READ_CHUNK(SRC_T, x, src, row, c);
     UNROLL
-    for (int i = 0; i < RUN; ++i) variance += is_below(row, c, LENGTH) ? (x[i] - mean) * (x[i] - mean) : 0;
+    for (int i = 0; i < RUN; ++i) {
+      const float distance = is_below(row, c, LENGTH) ? x[i] - mean : 0;
+      centred[0] += distance * distance;
+      centred[1] += distance;
+    }
+    CARRY_ROW_SUMS(centred, 2, c);
   }
-  variance = combine_lanes(mail[1], variance, LANES, false) / LENGTH;
+  END_ROW_SUMS(centred, 2);
+  variance = combine_lanes(mail[1], centred[0], LANES, false) / LENGTH;
+  if (!IS_RMS) {
+    const float excess = combine_lanes(mail[0], centred[1], LANES, false) / LENGTH;
+    if (variance < INFINITY) mean += excess, variance = rectify(variance - excess * excess);
+  }
   if (row.is_real && local_id() % LANES == 0) {
 #ifdef MEAN_T
     ADDRESS(f32, mean)[mean_offset(row.first)] = mean;
@@ -76,6 +92,7 @@ KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS EPILOGUE_PARAMETERS
 // With CHANNEL_SUMS, a thread also sums the gradients of shift and scale over all the rows that it takes. They become a
 // part {2, LENGTH} of `sums` for each group, or if the row is too long for registers, for each row of a group.
 #define ROWS (THREADS / LANES)
+#define OWN_TOTALS (LONG_SUMS * IN_REGISTERS * 2 * KEPT * RUN)
 
 FUNC void store_own_sums(GLOBAL float* part, IN_SHARED float* mail, Row row, index_t c, const float* x) {
   if (ROWS > 1) {
@@ -115,6 +132,8 @@ KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS, u32 groups EPILOGU
   GLOBAL float* part =
       ADDRESS(float, sums) + (IN_REGISTERS ? group_id() : group_id() * ROWS + local_id() / LANES) * (2 * (s64)LENGTH);
   float own_sums[2][KEPT][RUN] = {{{0}}};
+  DECLARE_TOTALS(own_totals, OWN_TOTALS);
+  u32 sets_done = 0;
   await_previous_kernel();
 
   Coming coming;
@@ -133,8 +152,7 @@ KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS, u32 groups EPILOGU
     float scales[RUN];
 
     // What flows back through the mean and through the variance.
-    float level = 0;
-    float tilt = 0;
+    BEGIN_ROW_SUMS(flows, 2);
     EACH_CHUNK(c) {
       READ_CHUNK(SRC_T, gradient, src, row, c);
       READ_CHUNK(INPUT_T, x, input, row, c);
@@ -142,8 +160,8 @@ KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS, u32 groups EPILOGU
       UNROLL
       for (int i = 0; i < RUN; ++i) {
         const float weighted = is_below(row, c, LENGTH) ? gradient[i] * ((x[i] - mean) * norm) : 0;
-        level += gradient[i] * scales[i];
-        tilt += weighted * scales[i];
+        flows[0] += gradient[i] * scales[i];
+        flows[1] += weighted * scales[i];
         if (IN_REGISTERS) {
           own_sums[0][c % KEPT][i] += gradient[i];
           own_sums[1][c % KEPT][i] += weighted;
@@ -153,11 +171,12 @@ KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS, u32 groups EPILOGU
           sum[LENGTH] = (set == group_id() ? 0 : sum[LENGTH]) + weighted;
         }
       }
+      CARRY_ROW_SUMS(flows, 2, c);
     }
-    if (!GLOBAL_STATS) {
-      level = combine_lanes(mail[0], level, LANES, false) * (1.0f / LENGTH);
-      tilt = combine_lanes(mail[1], tilt, LANES, false) * (1.0f / LENGTH);
-    }
+    END_ROW_SUMS(flows, 2);
+    carry_if_due(own_totals, &own_sums[0][0][0], OWN_TOTALS, sets_done++, 1);
+    const float level = GLOBAL_STATS ? 0 : combine_lanes(mail[0], flows[0], LANES, false) * (1.0f / LENGTH);
+    const float tilt = GLOBAL_STATS ? 0 : combine_lanes(mail[1], flows[1], LANES, false) * (1.0f / LENGTH);
 
     EACH_CHUNK(c) {
       READ_CHUNK(SRC_T, gradient, src, row, c);
@@ -173,6 +192,7 @@ KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS, u32 groups EPILOGU
   }
 
 #if CHANNEL_SUMS && IN_REGISTERS
+  add_totals(own_totals, &own_sums[0][0][0], OWN_TOTALS);
   UNROLL
   for (int n = 0; n < 2 * CHUNKS; ++n) {
     store_own_sums(part + n / CHUNKS * LENGTH, sums_mail, row_at(0, count), n % CHUNKS,

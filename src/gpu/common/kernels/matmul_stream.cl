@@ -12,6 +12,7 @@
 #define WIDTH (SUMS * 4)  // of a thread's sums in one row
 #define STAGE (ROWS * ROUND)
 #define SRC_FETCHES ((STAGE / SRC_RUN + THREADS - 1) / THREADS)
+#define TOTALS IF_LONG(DEPTH / THREADS_K, ROWS * WIDTH)
 #define ROWS_AT_ONCE (ROWS < 4 / SUMS ? ROWS : 4 / SUMS)
 #define MAIL (ROWS_AT_ONCE * WIDTH * THREADS)
 
@@ -96,6 +97,7 @@ KERNEL(THREADS) matmul_stream(BUFFER(src), BUFFER(weights), BUFFER(weights1), s6
   await_previous_kernel();
 
   float sum[ROWS * WIDTH] = {0};
+  DECLARE_TOTALS(totals, TOTALS);
   Pack next[SUMS][BLOCK];
   Pack next_src[SRC_FETCHES];
   const Position left = moved(matrix, ROW_AXIS, first_row);
@@ -117,7 +119,9 @@ KERNEL(THREADS) matmul_stream(BUFFER(src), BUFFER(weights), BUFFER(weights1), s6
     group_barrier();
     UNROLL
     for (int m = 0; m < ROWS; ++m) multiply_row(sum + m * WIDTH, stage + m * ROUND + own_k * STEP, w);
+    carry_if_due(totals, sum, TOTALS, (uindex_t)k / ROUND, STEP);
   }
+  add_totals(totals, sum, TOTALS);
 
   // The partners' sums meet in shared memory, and a thread finishes one result at a time.
   UNROLL

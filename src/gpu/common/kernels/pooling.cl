@@ -1,6 +1,8 @@
 // Pooling in any layout. A thread takes RUN neighbouring channels of one output.
 #include "gpu/common/kernels/window.h"
 
+#define TOTALS IF_LONG(!MAXIMUM * TAPS, RUN)
+
 KERNEL(THREADS) pooling(BUFFER(src), BUFFER(dst), BUFFER(workspace), s64 count EPILOGUE_PARAMETERS) {
   await_previous_kernel();
   if (global_id() >= count) return;
@@ -12,6 +14,7 @@ KERNEL(THREADS) pooling(BUFFER(src), BUFFER(dst), BUFFER(workspace), s64 count E
     const Position corner = window_corner(at);
     s32 seen = 0;
     s32 first_seen = 0;
+    DECLARE_TOTALS(totals, TOTALS);
     UNROLL
     for (int i = 0; i < RUN; ++i) x[i] = MAXIMUM ? -INFINITY : 0;
 #pragma unroll(TAPS <= 16 ? TAPS : 8)
@@ -29,7 +32,9 @@ KERNEL(THREADS) pooling(BUFFER(src), BUFFER(dst), BUFFER(workspace), s64 count E
       }
       first_seen = inside && seen == 0 ? tap : first_seen;
       seen += inside;
+      carry_if_due(totals, x, TOTALS, tap, 1);
     }
+    add_totals(totals, x, TOTALS);
     UNROLL
     for (int i = 0; i < RUN; ++i) {
       if (x[i] == -INFINITY) winner[i] = first_seen;
@@ -39,8 +44,20 @@ KERNEL(THREADS) pooling(BUFFER(src), BUFFER(dst), BUFFER(workspace), s64 count E
     const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
     apply_epilogue(&epilogue, x, at, 0);
   }
-
+#if EXACT_S32
+  // A float has too few digits for s32, so the maximum is found among the integers themselves. RUN is 1.
+  s32 best = is_padding(at) ? 0 : -2147483647 - 1;
+  bool has_best = false;
+  for (u32 tap = 0; tap < TAPS && !is_padding(at); ++tap) {
+    const Position from = under_tap(window_corner(at), tap);
+    if (!is_in_image(from)) continue;
+    const s32 value = ADDRESS(s32, src)[src_offset(from)];
+    if (!has_best || value > best) best = value, winner[0] = tap, has_best = true;
+  }
+  ADDRESS(s32, dst)[dst_offset(at)] = best;
+#else
   STORE(DST_T, ADDRESS(DST_T, dst) + dst_offset(at), x, RUN);
+#endif
 #ifdef WORKSPACE_T
   Pack taps = {{0}};
   UNROLL

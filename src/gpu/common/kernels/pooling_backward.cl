@@ -7,6 +7,7 @@
 
 #define CELL_D 1
 #define PIXELS (CELL_H * CELL_W)
+#define TOTALS IF_LONG(TAPS, PIXELS* RUN)
 
 // A cell along one axis.
 typedef struct {
@@ -74,6 +75,8 @@ KERNEL(THREADS) pooling_backward(BUFFER(src), BUFFER(dst), BUFFER(workspace), s6
   const Axis h = AXIS_OF(cell.d[3], H);
   const Axis w = AXIS_OF(cell.d[4], W);
   float x[PIXELS][RUN] = {{0}};
+  DECLARE_TOTALS(totals, TOTALS);
+  u32 windows = 0;
 
   EACH_WINDOW(back_d, d) EACH_WINDOW(back_h, h) EACH_WINDOW(back_w, w) {
     const Position window = {
@@ -101,7 +104,9 @@ KERNEL(THREADS) pooling_backward(BUFFER(src), BUFFER(dst), BUFFER(workspace), s6
       for (int i = 0; i < RUN; ++i) x[p][i] += gradient[i] * share;
 #endif
     }
+    carry_if_due(totals, &x[0][0], TOTALS, windows++, 1);
   }
+  add_totals(totals, &x[0][0], TOTALS);
 
   const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
   UNROLL

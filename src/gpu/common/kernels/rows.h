@@ -14,6 +14,14 @@
 #define EACH_CHUNK(c) _Pragma("unroll 4") for (index_t c = 0; c < CHUNKS; ++c)
 #endif
 
+// A thread's sums along its row go in blocks if it has many chunks. These wrap long_sums.h for `count` such sums.
+#define ROW_TOTALS(count) IF_LONG((s64)CHUNKS* RUN, count)
+#define BEGIN_ROW_SUMS(sums, count) \
+  float sums[count] = {0};          \
+  DECLARE_TOTALS(sums##_totals, ROW_TOTALS(count))
+#define CARRY_ROW_SUMS(sums, count, c) carry_if_due(sums##_totals, sums, ROW_TOTALS(count), c, RUN)
+#define END_ROW_SUMS(sums, count) add_totals(sums##_totals, sums, ROW_TOTALS(count))
+
 typedef struct {
   Position first;  // of this thread's chunks
   bool exists;     // it is not past the last row

@@ -22,14 +22,16 @@ KERNEL(THREADS) softmax(BUFFER(src), BUFFER(dst), s64 rows EPILOGUE_PARAMETERS) 
   }
   peak = combine_lanes(mail[0], peak, LANES, true);
 
-  float sum = 0;
+  BEGIN_ROW_SUMS(own, 1);
   float powers[KEPT][RUN];
   EACH_CHUNK(c) {
     READ_LOGITS(x, row, c);
     UNROLL
-    for (int i = 0; i < RUN; ++i) sum += powers[c % KEPT][i] = exp(x[i] - peak);
+    for (int i = 0; i < RUN; ++i) own[0] += powers[c % KEPT][i] = exp(x[i] - peak);
+    CARRY_ROW_SUMS(own, 1, c);
   }
-  sum = combine_lanes(mail[1], sum, LANES, false);
+  END_ROW_SUMS(own, 1);
+  const float sum = combine_lanes(mail[1], own[0], LANES, false);
 
   const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
   const float norm = LOGARITHM ? log(sum) : 1 / sum;

@@ -10,14 +10,16 @@ KERNEL(THREADS) softmax_backward(BUFFER(src), BUFFER(dst), s64 rows, BUFFER(resu
   float x[RUN];
   float y[RUN];
 
-  float sum = 0;
+  BEGIN_ROW_SUMS(own, 1);
   EACH_CHUNK(c) {
     READ_CHUNK(SRC_T, x, src, row, c);
     READ_CHUNK(RESULT_T, y, result, row, c);
     UNROLL
-    for (int i = 0; i < RUN; ++i) sum += LOGARITHM ? x[i] : x[i] * y[i];
+    for (int i = 0; i < RUN; ++i) own[0] += LOGARITHM ? x[i] : x[i] * y[i];
+    CARRY_ROW_SUMS(own, 1, c);
   }
-  sum = combine_lanes(mail, sum, LANES, false);
+  END_ROW_SUMS(own, 1);
+  const float sum = combine_lanes(mail, own[0], LANES, false);
 
   const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
   EACH_CHUNK(c) {

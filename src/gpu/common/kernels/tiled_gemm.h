@@ -182,6 +182,7 @@ FUNC void compute_tile(const Product* product, Tile tile, IN_SHARED float* stage
   await_previous_kernel();
 
   float sum[OWN_M * OWN_N] = {0};
+  DECLARE_TOTALS(totals, LONG_SUMS * OWN_M * OWN_N);
   Pack next[PANELS][4 * MOST_FETCHES];
   u32 filling = 0;
   // Each round fetches the slices at k and multiplies those before them.
@@ -195,7 +196,9 @@ FUNC void compute_tile(const Product* product, Tile tile, IN_SHARED float* stage
     UNROLL
     for (int p = 0; p < PANELS; ++p) publish_panel(stages + filling * STAGE, next[p], p);
     group_barrier();
+    carry_if_due(totals, sum, LONG_SUMS * OWN_M * OWN_N, k / ROUND, SLICE);
   }
+  add_totals(totals, sum, LONG_SUMS * OWN_M * OWN_N);
 #if TEAMS > 1
   gather_sums(sum, stages + member());
 #endif

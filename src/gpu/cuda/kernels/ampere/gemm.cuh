@@ -105,6 +105,7 @@ FUNC void gemm(const Tensors& tensors, Extent extent, const Results& results) {
 
   // Each round copies one slice and multiplies the one that is STAGES - 1 behind it.
   Sums sums = {};
+  Totals<sizeof(Sums) / sizeof(Sum)> totals;
   NO_UNROLL
   for (u32 step = 0; step < steps + STAGES - 1; ++step) {
     copy_async_wait<STAGES - 2>();
@@ -112,7 +113,9 @@ FUNC void gemm(const Tensors& tensors, Extent extent, const Results& results) {
     if (step < steps) copy_slice(loader, extent, stage(step), first + step);
     copy_async_commit();
     if (step >= STAGES - 1) multiply_slice(sums, stage(step + 1), warp_row, warp_column);
+    if (LONG_SUMS && (step + 1) % (TENSOR_CORE_BLOCK / SLICE) == 0) totals.carry_all(&sums[0][0][0][0]);
   }
+  totals.finish(&sums[0][0][0][0]);
   store_sums<DEALT>(sums, results, tile.slice, [&](u32 row, u32 column, int run, Position& at) {
     return locate_in(tile, extent.rows, warp_row + row, warp_column + column, run, at);
   });

@@ -111,6 +111,7 @@ FUNC void multiply(SharedMemory shared, Seat seat, u32 round, RingPosition ring,
   if (TEAMS > 1) shared.turn(seat.team()).wait((round / TEAMS % 2) ^ (seat.team() == 0));
 
   u32 previous = 0;
+  Totals<sizeof(Sums) / sizeof(Sum)> totals;
   NO_UNROLL
   for (u32 k = span.first; k < span.end; ++k, ring.advance()) {
     shared.full(ring.stage).wait(ring.parity);
@@ -127,9 +128,16 @@ FUNC void multiply(SharedMemory shared, Seat seat, u32 round, RingPosition ring,
     }
     if (LEADING_SHIFTS < SHIFTS) wgmma_commit();
     previous = ring.stage;
+    if (LONG_SUMS && (k - span.first + 1) % (TENSOR_CORE_BLOCK / (SHIFTS * BLOCK_DEPTH)) == 0) {
+      wgmma_wait<0>();
+      for_each_sum([](Sum& sum) { pin(sum); });
+      totals.carry_all(&sums[0][0]);
+      for_each_sum([](Sum& sum) { pin(sum); });
+    }
   }
   if (TEAMS > 1 && lane_id() == 0) shared.turn((seat.team() + 1) % TEAMS).arrive();
   wgmma_wait<0>();
   if (!MAY_LACK_DEPTH || span.end > span.first) release(previous);
   for_each_sum([](Sum& sum) { pin(sum); });
+  totals.finish(&sums[0][0]);
 }

@@ -1,0 +1,3 @@
+#include "work.hpp"
+
+extern "C" void work() { round_and_print(); }
