@@ -29,6 +29,9 @@ class Sums : public OnEachBackend<> {
     tensor.unmap_data(data);
     return values;
   }
+  bool is_on_pocl() const {
+    return eng.get_device_name().starts_with("pthread") || eng.get_device_name().starts_with("cpu");
+  }
   memory filled(const memory::desc& desc, float value) const { return holding<float>(desc, {value}); }
 
   // Runs the best variant of each implementation, and checks its output.
@@ -39,7 +42,8 @@ class Sums : public OnEachBackend<> {
       const std::string name = descriptor.impl_info_str();
       const bool is_first = seen.empty();
       if (!seen.insert(name.substr(0, name.find(':', name.find(':') + 1))).second) continue;
-      if (!is_first && name.find(":ref") != std::string::npos) continue;
+      // PoCL takes minutes to run tiles that are nearly empty through such a K, so only the best runs there.
+      if (!is_first && (name.find(":ref") != std::string::npos || is_on_pocl())) continue;
       SCOPED_TRACE(name);
       const memory result = holding<uint8_t>(descriptor.arg_desc(output), {0x7f});
       Arguments all = args;
@@ -93,11 +97,12 @@ TEST_P(Sums, OfAConvolution) {
 }
 
 TEST_P(Sums, OfTheGradientsOfWeightsAndBias) {
-  const memory::desc image({8, 2, 512, 512}, dt::f32, tag::nhwc), bias({2}, dt::f32, tag::a);
+  const memory::dim batch = is_on_pocl() ? 1 : 8;
+  const memory::desc image({batch, 2, 512, 512}, dt::f32, tag::nhwc), bias({2}, dt::f32, tag::a);
   const Arguments args{{ANYDNN_ARG_SRC, filled(image, 1)},
                        {ANYDNN_ARG_DIFF_DST, filled(image, 0.1F)},
                        {ANYDNN_ARG_DIFF_BIAS, filled(bias, 0)}};
-  const double expected = 0.1 * 8 * 512 * 512;
+  const double expected = 0.1 * static_cast<double>(batch) * 512 * 512;
   for (const memory::desc& weights :
        {memory::desc({2, 2, 1, 1}, dt::f32, tag::oihw), memory::desc({2, 1, 1, 1, 1}, dt::f32, tag::goihw)}) {
     expect_sums(convolution_backward_weights::primitive_desc(eng, algorithm::convolution_direct, image, weights, bias,

@@ -123,7 +123,7 @@ TEST_F(Matmul, RunTimeDimensionsComeWithEachExecution) {
   EXPECT_TRUE(fails([&] { memory(rows, eng); }, kInvalid, {"known sizes"}));
   EXPECT_TRUE(
       fails([&] { eltwise_forward::primitive_desc(eng, prop_kind::forward, algorithm::eltwise_abs, rows, rows); },
-            kInvalid, {"only matmul and reorder"}));
+            anydnn_unimplemented, {"only matmul and reorder"}));
 
   const reorder transposing({eng, rows, eng, {{kOpen, 2}, dt::f32, tag::ba}});
   const memory columns({{3, 2}, dt::f32, tag::ba}, eng);

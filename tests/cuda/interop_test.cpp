@@ -33,7 +33,8 @@ class CudaInterop : public testing::Test {
     eng = cuda_interop::make_engine(0);
   }
   void TearDown() override {
-    if (eng) CALL(cuCtxSetCurrent, nullptr);
+    if (!eng) return;
+    CALL(cuCtxSetCurrent, nullptr);
   }
   engine eng;
 };

@@ -20,6 +20,7 @@ class OfflineCard final : public DescribedDevice {
     try {
       impl::cuda::Compiler::Output output = impl::cuda::Compiler(info().arch).compile(text);
       warnings_ += output.log;
+      std::fputs(output.log.c_str(), stderr);
       return std::move(output.binary);
     } catch (const error& failure) {  // The library would hide it by building another candidate.
       warnings_ += failure.what();

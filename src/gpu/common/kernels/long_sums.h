@@ -17,7 +17,7 @@
   for (int total_index = 0; total_index < (count); ++total_index) name[total_index] = 0
 
 // Adds `sum` to the total, and gives the digits that the total had no room for. The next block starts from those.
-FUNC float carry(volatile float* total, float sum) {
+FUNC float carry(float* total, float sum) {
   const float before = *total;
   const float after = before + sum;
   *total = after;
@@ -27,8 +27,18 @@ FUNC float carry(volatile float* total, float sum) {
 
 FUNC void carry_if_due(volatile float* totals, float* sums, const int count, uindex_t step, const int terms_per_step) {
   if (count == 0 || (step + 1) % ((SUM_BLOCK + terms_per_step - 1) / terms_per_step) != 0) return;
+  // Volatile loads stay in order, so eight are issued together to hide their latency.
   UNROLL
-  for (int i = 0; i < count; ++i) sums[i] = carry(totals + i, sums[i]);
+  for (int first = 0; first < count; first += 8) {
+    float batch[8];
+    UNROLL
+    for (int i = 0; i < min(8, count - first); ++i) batch[i] = totals[first + i];
+    UNROLL
+    for (int i = 0; i < min(8, count - first); ++i) {
+      sums[first + i] = carry(batch + i, sums[first + i]);
+      totals[first + i] = batch[i];
+    }
+  }
 }
 
 FUNC void add_totals(volatile float* totals, float* sums, const int count) {

@@ -112,29 +112,37 @@ FUNC void multiply(SharedMemory shared, Seat seat, u32 round, RingPosition ring,
 
   u32 previous = 0;
   Totals<sizeof(Sums) / sizeof(Sum)> totals;
+  // ptxas overlaps wgmma only in a loop that does not otherwise touch the accumulators, so long sums have an outer
+  // loop.
+  constexpr u32 BLOCK_STEPS = TENSOR_CORE_BLOCK / (SHIFTS * BLOCK_DEPTH);
+  u32 k = span.first;
   NO_UNROLL
-  for (u32 k = span.first; k < span.end; ++k, ring.advance()) {
-    shared.full(ring.stage).wait(ring.parity);
-    wgmma_begin();
-    UNROLL
-    for (int shift = 0; shift < SHIFTS; ++shift) {
-      multiply_block(shared.a(ring.stage) + (seat.warpgroup_row() + shift * SHIFT_ROWS) * K_BYTES,
-                     shared.b(ring.stage, k) + shift * B_LINES * K_BYTES, k > span.first || shift > 0, sums);
-      if (shift != LEADING_SHIFTS - 1) continue;
-      // Some products stay in flight, so the stage that is released is the one before.
-      wgmma_commit();
-      wgmma_wait<1>();
-      if (k > span.first) release(previous);
+  do {
+    const u32 end = LONG_SUMS ? min(k + BLOCK_STEPS, span.end) : span.end;
+    NO_UNROLL
+    for (; k < end; ++k, ring.advance()) {
+      shared.full(ring.stage).wait(ring.parity);
+      wgmma_begin();
+      UNROLL
+      for (int shift = 0; shift < SHIFTS; ++shift) {
+        multiply_block(shared.a(ring.stage) + (seat.warpgroup_row() + shift * SHIFT_ROWS) * K_BYTES,
+                       shared.b(ring.stage, k) + shift * B_LINES * K_BYTES, k > span.first || shift > 0, sums);
+        if (shift != LEADING_SHIFTS - 1) continue;
+        // Some products stay in flight, so the stage that is released is the one before.
+        wgmma_commit();
+        wgmma_wait<1>();
+        if (k > span.first) release(previous);
+      }
+      if (LEADING_SHIFTS < SHIFTS) wgmma_commit();
+      previous = ring.stage;
     }
-    if (LEADING_SHIFTS < SHIFTS) wgmma_commit();
-    previous = ring.stage;
-    if (LONG_SUMS && (k - span.first + 1) % (TENSOR_CORE_BLOCK / (SHIFTS * BLOCK_DEPTH)) == 0) {
+    if (LONG_SUMS && k < span.end) {
       wgmma_wait<0>();
       for_each_sum([](Sum& sum) { pin(sum); });
       totals.carry_all(&sums[0][0]);
       for_each_sum([](Sum& sum) { pin(sum); });
     }
-  }
+  } while (LONG_SUMS && k < span.end);
   if (TEAMS > 1 && lane_id() == 0) shared.turn((seat.team() + 1) % TEAMS).arrive();
   wgmma_wait<0>();
   if (!MAY_LACK_DEPTH || span.end > span.first) release(previous);

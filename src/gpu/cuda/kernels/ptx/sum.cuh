@@ -20,34 +20,43 @@ FUNC void add_bits(float& sum, float bits) { sum += bits; }
 
 // With LONG_SUMS, K is too long for one accumulator: f32 would lose digits, because the tensor cores truncate, and s32
 // could overflow. The accumulators are then carried into totals in local memory after every TENSOR_CORE_BLOCK terms.
-constexpr u32 TENSOR_CORE_BLOCK = 4096;
+constexpr u32 TENSOR_CORE_BLOCK = 16384;
 
 template <int COUNT>
 struct Totals {
 #if INTEGER_SUMS
-  volatile s64 values[LONG_SUMS ? COUNT : 1];
-  FUNC void carry_from(Sum& sum, int i) { values[i] = values[i] + sum, sum = 0; }
+  using Total = s64;
+  FUNC static void carry_into(Total& total, Sum& sum) { total += sum, sum = 0; }
   // An s32 has no room for the total, so it holds the result's bits: saturated if RAW_SUMS, and otherwise a float.
-  FUNC void add_to(Sum& sum, int i) {
-    const s64 total = values[i] + sum;
-    sum = RAW_SUMS ? saturate_s32(total) : __float_as_int(float(total));
-  }
+  FUNC static Sum result_of(Total total) { return RAW_SUMS ? saturate_s32(total) : __float_as_int(float(total)); }
 #else
-  volatile float values[LONG_SUMS ? COUNT : 1];
-  FUNC void carry_from(Sum& sum, int i) { sum = carry(values + i, sum); }
-  FUNC void add_to(Sum& sum, int i) { sum += values[i]; }
+  using Total = float;
+  FUNC static void carry_into(Total& total, Sum& sum) { sum = carry(&total, sum); }
+  FUNC static Sum result_of(Total total) { return total; }
 #endif
+  // Volatile loads stay in order, so this many are issued together to hide their latency.
+  static constexpr int BATCH = 32 / sizeof(Total);
 
-  FUNC Totals() {
-    for (int i = 0; i < LONG_SUMS * COUNT; ++i) values[i] = 0;
+  volatile Total values[LONG_SUMS ? COUNT : 1];
+  bool is_empty = true;
+
+  template <class Visit>
+  FUNC void for_each_total(Visit visit) {
+    UNROLL
+    for (int first = 0; first < LONG_SUMS * COUNT; first += BATCH) {
+      Total batch[BATCH];
+      UNROLL
+      for (int i = 0; i < BATCH; ++i) batch[i] = is_empty ? 0 : values[first + i];
+      UNROLL
+      for (int i = 0; i < BATCH; ++i) visit(first + i, batch[i]);
+    }
   }
   FUNC void carry_all(Sum* sums) {
-    UNROLL
-    for (int i = 0; i < LONG_SUMS * COUNT; ++i) carry_from(sums[i], i);
+    for_each_total([&](int i, Total total) { carry_into(total, sums[i]), values[i] = total; });
+    is_empty = false;
   }
   FUNC void finish(Sum* sums) {
-    UNROLL
-    for (int i = 0; i < LONG_SUMS * COUNT; ++i) add_to(sums[i], i);
+    for_each_total([&](int i, Total total) { sums[i] = result_of(total + sums[i]); });
   }
 };
 
