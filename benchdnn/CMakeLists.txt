@@ -1,43 +1,29 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp drivers/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/engine.cpp$")
+file(GLOB sources CONFIGURE_DEPENDS *.cpp cli/*.cpp check/*.cpp run/*.cpp drivers/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/(engine|graph_stopwatch).cpp$")
 # The tests link these objects with an engine of their own.
 add_library(benchdnn_objects OBJECT ${sources})
 target_include_directories(benchdnn_objects PUBLIC . $<TARGET_PROPERTY:anydnn,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(benchdnn_objects PUBLIC fmt::fmt TBB::tbb ${CMAKE_DL_LIBS})
-add_executable(benchdnn engine.cpp)
+add_executable(benchdnn cli/engine.cpp)
 target_link_libraries(benchdnn PRIVATE benchdnn_objects anydnn)
-target_precompile_headers(benchdnn_objects PRIVATE workload.hpp <algorithm> <cmath>)
+target_precompile_headers(benchdnn_objects PRIVATE run/workload.hpp <algorithm> <cmath>)
 # The reference's inner loop is written for the vectoriser, which a sanitizer would hinder.
-set_source_files_properties(reference_conv.cpp reference_product.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+set_source_files_properties(check/reference_conv.cpp check/reference_product.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fopenmp-simd;-fno-sanitize=all")
 
 # Headers only: the driver and the peers are opened at run time.
 if(ANYDNN_CUDA AND CUDAToolkit_FOUND)
-  target_sources(benchdnn_objects PRIVATE cuda/graph_stopwatch.cpp)
+  target_sources(benchdnn_objects PRIVATE run/graph_stopwatch.cpp)
   target_include_directories(benchdnn_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   target_compile_definitions(benchdnn_objects PRIVATE BENCHDNN_WITH_CUDA)
   foreach(tool host_overhead dp4a_peak)
-    add_executable(${tool} cuda/${tool}.cpp)
+    add_executable(${tool} tools/${tool}.cpp)
     target_include_directories(${tool} SYSTEM PRIVATE . ${CUDAToolkit_INCLUDE_DIRS})
     target_link_libraries(${tool} PRIVATE anydnn fmt::fmt ${CMAKE_DL_LIBS})
   endforeach()
 
-  find_path(CUBLASLT_INCLUDE_DIR cublasLt.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
-  if(CUBLASLT_INCLUDE_DIR)
-    target_sources(benchdnn_objects PRIVATE cuda/cublaslt.cpp)
-    target_include_directories(benchdnn_objects SYSTEM PRIVATE ${CUBLASLT_INCLUDE_DIR})
-    target_compile_definitions(benchdnn_objects PRIVATE BENCHDNN_WITH_CUBLASLT)
   endif()
-
-  find_path(CUDNN_INCLUDE_DIR cudnn_graph.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
-  if(CUDNN_INCLUDE_DIR)
-    target_sources(benchdnn_objects PRIVATE cuda/cudnn.cpp cuda/cudnn_conv.cpp)
-    target_include_directories(benchdnn_objects SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
-    target_compile_definitions(benchdnn_objects PRIVATE BENCHDNN_WITH_CUDNN)
-  endif()
-endif()
-add_subdirectory(cpu)
-add_subdirectory(ocl)
+add_subdirectory(peers)
 install(TARGETS benchdnn)
 
 # --batch finds the suites by their bare names, in the build folder and once installed.

@@ -1,8 +1,8 @@
 // benchdnn checks and times anyDNN's primitives. docs/benchdnn.md is its manual.
 #include <algorithm>
 
-#include "interpreter.hpp"
-#include "runner.hpp"
+#include "cli/interpreter.hpp"
+#include "run/runner.hpp"
 
 namespace {
 

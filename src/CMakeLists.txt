@@ -1,22 +1,27 @@
 # The tests link these objects directly, to reach what the shared library hides.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp common/*.cpp gpu/common/*.cpp)
-file(GLOB kernels CONFIGURE_DEPENDS common/*.h gpu/common/kernels/*)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(anydnn_objects OBJECT ${sources})
+
+# A folder's .cpp files are compiled. Its device code, known by its extension, is embedded as text.
+macro(add_folder folder)
+  file(GLOB_RECURSE host_code CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB_RECURSE device_code CONFIGURE_DEPENDS ${folder}/*.h ${folder}/*.cl ${folder}/*.cu ${folder}/*.cuh)
+  target_sources(anydnn_objects PRIVATE ${host_code})
+  list(APPEND kernels ${device_code})
+endmacro()
+add_folder(common)
+add_folder(gpu/common)
 set_target_properties(anydnn_objects PROPERTIES
                       POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(anydnn_objects PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include .)
 set(gpu_runtime NONE)
 set(dependencies fmt::fmt TBB::tbb ${CMAKE_DL_LIBS})
-target_precompile_headers(anydnn_objects PRIVATE common/implementation.hpp <cmath> <optional>)
+target_precompile_headers(anydnn_objects PRIVATE common/core/implementation.hpp <cmath> <optional>)
 add_subdirectory(cpu)
 
-# A GPU backend is the sources in its folder and the device code in that folder's kernels/.
 macro(add_backend folder definition)
-  file(GLOB backend_sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  file(GLOB_RECURSE backend_kernels CONFIGURE_DEPENDS ${folder}/kernels/*)
-  target_sources(anydnn_objects PRIVATE ${backend_sources})
+  add_folder(${folder})
   target_compile_definitions(anydnn_objects PUBLIC ${definition})
-  list(APPEND kernels ${backend_kernels})
 endmacro()
 
 if(ANYDNN_CUDA AND CUDAToolkit_FOUND)

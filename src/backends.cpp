@@ -1,14 +1,14 @@
 // The backends of this build.
 #include "anydnn/cuda_interop.hpp"
 #include "anydnn/ocl_interop.hpp"
-#include "common/backend.hpp"
-#include "common/implementation.hpp"
-#include "cpu/device.hpp"
+#include "common/core/backend.hpp"
+#include "common/core/implementation.hpp"
+#include "cpu/runtime/device.hpp"
 #ifdef ANYDNN_WITH_CUDA
-#include "gpu/cuda/device.hpp"
+#include "gpu/cuda/runtime/device.hpp"
 #endif
 #ifdef ANYDNN_WITH_OCL
-#include "gpu/ocl/device.hpp"
+#include "gpu/ocl/runtime/device.hpp"
 #endif
 
 namespace anydnn::impl {

@@ -1,5 +1,5 @@
 // NVTX is headers alone, which come with the CUDA Toolkit. Without a profiler, its calls return at once.
-#include "common/profiler.hpp"
+#include "common/util/profiler.hpp"
 
 #if defined(ANYDNN_WITH_CUDA) && __has_include(<nvtx3/nvToolsExt.h>)
 #include <nvtx3/nvToolsExt.h>

@@ -4,8 +4,8 @@ include(GoogleTest)
 set(test_environment "ANYDNN_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache" "POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl"
                      POCL_WORK_GROUP_SPECIALIZATION=0)
 
-# Every *_test.cpp here is built, and those in a backend's folder if that backend is.
-file(GLOB sources CONFIGURE_DEPENDS *_test.cpp cpu/*_test.cpp)
+# Every *_test.cpp is built, but those in a GPU backend's folder only if that backend is.
+file(GLOB sources CONFIGURE_DEPENDS api/*_test.cpp core/*_test.cpp primitives/*_test.cpp tools/*_test.cpp cpu/*_test.cpp)
 get_target_property(definitions anydnn_objects COMPILE_DEFINITIONS)
 foreach(backend cuda ocl)
   string(TOUPPER ANYDNN_WITH_${backend} definition)
@@ -14,9 +14,9 @@ foreach(backend cuda ocl)
     list(APPEND sources ${more})
   endif()
 endforeach()
-add_executable(anydnn_tests ${sources} support.cpp)
+add_executable(anydnn_tests ${sources} support/support.cpp)
 target_compile_options(anydnn_tests PRIVATE -O0)
-target_precompile_headers(anydnn_tests PRIVATE program.hpp)
+target_precompile_headers(anydnn_tests PRIVATE support/program.hpp)
 target_include_directories(anydnn_tests PRIVATE .)
 target_compile_definitions(anydnn_tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(anydnn_tests PRIVATE anydnn_objects GTest::gmock GTest::gtest)
@@ -30,7 +30,7 @@ if(ANYDNN_SANITIZE MATCHES thread)
 endif()
 gtest_discover_tests(anydnn_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
 
-add_executable(random_problems random_problems.cpp)
+add_executable(random_problems tools/random_problems.cpp)
 target_link_libraries(random_problems PRIVATE fmt::fmt)
 
 # Each file in inputs/BACKEND/ is a batch file, which runs on that backend.
@@ -59,11 +59,11 @@ add_test(NAME headers/c++17 COMMAND ${compile} -std=c++17 -include anydnn/cuda_i
 add_test(NAME headers/old_abi COMMAND ${compile} -D_GLIBCXX_USE_CXX11_ABI=0 ${CMAKE_CURRENT_SOURCE_DIR}/hosts/late_user.cpp)
 set_tests_properties(headers/old_abi PROPERTIES PASS_REGULAR_EXPRESSION "another value of _GLIBCXX_USE_CXX11_ABI")
 
-add_library(sabotage MODULE sabotage.cpp)
+add_library(sabotage MODULE tools/sabotage.cpp)
 target_link_libraries(sabotage PRIVATE anydnn ${CMAKE_DL_LIBS})
 
 if(ANYDNN_WITH_CUDA IN_LIST definitions)
-  add_executable(benchdnn_described cuda/described_engine.cpp)
+  add_executable(benchdnn_described tools/described_engine.cpp)
   target_include_directories(benchdnn_described PRIVATE .)
   target_link_libraries(benchdnn_described PRIVATE benchdnn_objects anydnn_objects GTest::gmock)
   add_library(nvtx_recorder MODULE cuda/nvtx_recorder.cpp)
@@ -71,7 +71,7 @@ if(ANYDNN_WITH_CUDA IN_LIST definitions)
 endif()
 
 foreach(route installed tarball deb fetched manual)
-  add_test(NAME package/${route} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package ${route} ${PROJECT_BINARY_DIR})
+  add_test(NAME package/${route} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools/package ${route} ${PROJECT_BINARY_DIR})
   set_tests_properties(package/${route} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${test_environment}")
 endforeach()
 # cmake --install and cpack write their lists into the build folder.
@@ -79,7 +79,7 @@ set_tests_properties(package/installed package/tarball package/deb PROPERTIES RE
 
 find_program(ANYDNN_PYTHON python3 HINTS ${PROJECT_SOURCE_DIR}/build/venv/bin NO_CACHE)
 if(ANYDNN_PYTHON)
-  add_test(NAME benchmark_script COMMAND ${ANYDNN_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/benchmark_test.py $<TARGET_FILE:benchdnn>)
+  add_test(NAME benchmark_script COMMAND ${ANYDNN_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/tools/benchmark_test.py $<TARGET_FILE:benchdnn>)
   set_tests_properties(benchmark_script PROPERTIES SKIP_RETURN_CODE 77)
 endif()
 

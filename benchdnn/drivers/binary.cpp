@@ -1,5 +1,5 @@
 // --binary
-#include "workload.hpp"
+#include "run/workload.hpp"
 
 namespace bench {
 namespace {

@@ -1,8 +1,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "cuda/cublaslt.hpp"
 #include "drivers/products.hpp"
+#include "peers/cublaslt.hpp"
 
 namespace bench {
 namespace {

@@ -2,13 +2,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cpu/onednn.hpp"
-#include "cuda/cublaslt.hpp"
-#include "cuda/cudnn_conv.hpp"
-#include "ocl/conv_peer.hpp"
-#include "reference_conv.hpp"
-#include "reference_product.hpp"
-#include "workload.hpp"
+#include "check/reference_conv.hpp"
+#include "check/reference_product.hpp"
+#include "peers/cublaslt.hpp"
+#include "peers/cudnn_conv.hpp"
+#include "peers/ocl_conv_peer.hpp"
+#include "peers/onednn.hpp"
+#include "run/workload.hpp"
 
 namespace bench {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cuda/cublaslt.hpp"
 #include "drivers/products.hpp"
+#include "peers/cublaslt.hpp"
 
 namespace bench {
 namespace {

@@ -4,8 +4,8 @@
 #include <numbers>
 #include <optional>
 
-#include "parallel.hpp"
-#include "workload.hpp"
+#include "check/parallel.hpp"
+#include "run/workload.hpp"
 
 namespace bench {
 namespace {

@@ -1,8 +1,8 @@
-#include "cpu/onednn.hpp"
-#include "cuda/cublaslt.hpp"
+#include "check/parallel.hpp"
 #include "drivers/products.hpp"
-#include "ocl/matmul_peer.hpp"
-#include "parallel.hpp"
+#include "peers/cublaslt.hpp"
+#include "peers/ocl_matmul_peer.hpp"
+#include "peers/onednn.hpp"
 
 namespace bench {
 

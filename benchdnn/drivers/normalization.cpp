@@ -1,9 +1,9 @@
 // --bnorm and --lnorm
 #include <cmath>
 
-#include "geometry.hpp"
-#include "parallel.hpp"
-#include "workload.hpp"
+#include "check/parallel.hpp"
+#include "drivers/geometry.hpp"
+#include "run/workload.hpp"
 
 namespace bench {
 namespace {

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "geometry.hpp"
-#include "parallel.hpp"
-#include "workload.hpp"
+#include "check/parallel.hpp"
+#include "drivers/geometry.hpp"
+#include "run/workload.hpp"
 
 namespace bench {
 namespace {

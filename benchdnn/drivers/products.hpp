@@ -1,8 +1,8 @@
 // What the drivers of the matrix products share.
 #pragma once
 
-#include "reference_product.hpp"
-#include "workload.hpp"
+#include "check/reference_product.hpp"
+#include "run/workload.hpp"
 
 namespace bench {
 

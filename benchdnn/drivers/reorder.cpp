@@ -1,5 +1,5 @@
 // --reorder
-#include "workload.hpp"
+#include "run/workload.hpp"
 
 namespace bench {
 namespace {

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "parallel.hpp"
-#include "workload.hpp"
+#include "check/parallel.hpp"
+#include "run/workload.hpp"
 
 namespace bench {
 namespace {

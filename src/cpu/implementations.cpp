@@ -1,7 +1,7 @@
 // Every implementation of the CPU backend. The order breaks ties.
-#include "common/implementation.hpp"
-#include "cpu/conv_phases.hpp"
-#include "cpu/device.hpp"
+#include "common/core/implementation.hpp"
+#include "cpu/conv/conv_phases.hpp"
+#include "cpu/runtime/device.hpp"
 
 #define ANYDNN_CPU_IMPLS(ANYDNN_IMPL) \
   ANYDNN_IMPL(conv_gemm)              \

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <random>
 
-#include "support.hpp"
+#include "support/support.hpp"
 
 namespace anydnn::test {
 namespace {

@@ -1,6 +1,6 @@
-#include "cpu/view.hpp"
+#include "cpu/tile/view.hpp"
 
-#include "support.hpp"
+#include "support/support.hpp"
 
 namespace anydnn::impl::cpu {
 namespace {

@@ -1,8 +1,8 @@
 // What the library chooses on cards that are only described, and how it finds a compiler for them.
 #include <regex>
 
-#include "cuda/offline_device.hpp"
-#include "program.hpp"
+#include "support/offline_device.hpp"
+#include "support/program.hpp"
 
 namespace anydnn::test {
 namespace {

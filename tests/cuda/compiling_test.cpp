@@ -2,7 +2,7 @@
 // No GPU is needed.
 #include <filesystem>
 
-#include "cuda/offline_device.hpp"
+#include "support/offline_device.hpp"
 
 namespace anydnn::test {
 namespace {

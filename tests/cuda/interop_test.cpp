@@ -6,11 +6,11 @@
 #include <future>
 #include <thread>
 
-#include "common/engine.hpp"
-#include "gpu/common/device.hpp"
-#include "gpu/cuda/driver.hpp"
-#include "gpu/cuda/shared_library.hpp"
-#include "support.hpp"
+#include "common/runtime/engine.hpp"
+#include "gpu/common/jit/device.hpp"
+#include "gpu/cuda/runtime/driver.hpp"
+#include "gpu/cuda/runtime/shared_library.hpp"
+#include "support/support.hpp"
 
 // Any function of the driver, as a user would call it.
 #define CALL(function, ...)                                                                                          \

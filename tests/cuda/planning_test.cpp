@@ -1,5 +1,5 @@
 // What would be chosen on cards that need not be present.
-#include "cuda/offline_device.hpp"
+#include "support/offline_device.hpp"
 
 namespace anydnn::test {
 namespace {

@@ -1,6 +1,6 @@
 // The kernels that CUDA shares with OpenCL are chosen where they should be, and compile without a warning or a spilled
 // register for a card with the newer conversions and for one without. No GPU is needed.
-#include "cuda/offline_device.hpp"
+#include "support/offline_device.hpp"
 
 namespace anydnn::test {
 namespace {

@@ -9,7 +9,7 @@ namespace {
 
 using u32 = uint32_t;
 #define FUNC inline
-#include "gpu/cuda/kernels/tile_order.h"
+#include "gpu/cuda/gemm/tile_order.h"
 
 // How often each tile is taken, where workers stop at their first number past the end.
 std::vector<int> visits(const TileOrder& order, u32 workers) {

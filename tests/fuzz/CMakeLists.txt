@@ -7,7 +7,7 @@ function(add_fuzzer name)
     add_library(fuzz_${name} OBJECT ${name}.cpp)
     target_compile_options(fuzz_${name} PRIVATE -O0)
   endif()
-  target_include_directories(fuzz_${name} PRIVATE .. ${PROJECT_SOURCE_DIR})
+  target_include_directories(fuzz_${name} PRIVATE .. ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/benchdnn)
   target_link_libraries(fuzz_${name} PRIVATE anydnn_objects)
 endfunction()
 

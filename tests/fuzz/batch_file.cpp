@@ -1,6 +1,6 @@
 // benchdnn's grammar, from the text of a batch file to the workloads and attributes of its first cases.
-#include "benchdnn/interpreter.hpp"
-#include "benchdnn/workload.hpp"
+#include "benchdnn/cli/interpreter.hpp"
+#include "benchdnn/run/workload.hpp"
 
 namespace {
 

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <span>
 
-#include "common/choice.hpp"
-#include "described_devices.hpp"
+#include "common/runtime/primitive_desc.hpp"
+#include "support/described_devices.hpp"
 
 namespace {
 

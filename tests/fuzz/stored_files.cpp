@@ -1,9 +1,9 @@
 // The readers of the kernel cache's entries and of the tuning file.
 #include <sstream>
 
-#include "common/tuning_file.hpp"
+#include "common/dispatch/tuning_file.hpp"
 #include "fuzz/scratch_folder.hpp"
-#include "gpu/common/disk_cache.hpp"
+#include "gpu/common/jit/disk_cache.hpp"
 
 namespace {
 

@@ -1,8 +1,8 @@
 // The real OpenCL device.
 #pragma once
 
-#include "described_devices.hpp"
-#include "support.hpp"
+#include "support/described_devices.hpp"
+#include "support/support.hpp"
 
 namespace anydnn::test {
 

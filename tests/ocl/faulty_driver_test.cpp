@@ -3,8 +3,8 @@
 
 #include <filesystem>
 
-#include "gpu/ocl/api.hpp"
-#include "support.hpp"
+#include "gpu/ocl/runtime/api.hpp"
+#include "support/support.hpp"
 
 namespace {
 

@@ -1,7 +1,7 @@
 // Oclgrind simulates a device, and reports races, bad accesses, divergent barriers and misuse of the API.
 #include <fmt/format.h>
 
-#include "program.hpp"
+#include "support/program.hpp"
 
 namespace anydnn::test {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <stb/stb_image_write.h>
 
-#include "program.hpp"
+#include "support/program.hpp"
 
 namespace anydnn::test {
 namespace {

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <type_traits>
 
-#include "cpu/elements.hpp"
 #include "cpu/simd/vector.hpp"
+#include "cpu/tile/elements.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace anydnn::impl::cpu::ANYDNN_ISA {

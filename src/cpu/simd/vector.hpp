@@ -16,7 +16,7 @@
 #endif
 #include <hwy/highway.h>
 
-#include "cpu/kernels.hpp"
+#include "cpu/simd/kernels.hpp"
 
 // Arrays of vectors stay in registers only if the loops over them are gone.
 #define UNROLL _Pragma("GCC unroll 16")

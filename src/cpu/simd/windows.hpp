@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "common/arithmetic.hpp"
+#include "common/util/arithmetic.hpp"
 #include "cpu/simd/tile.hpp"
 
 HWY_BEFORE_NAMESPACE();

@@ -1,8 +1,8 @@
 // The implementations that every GPU backend enrols: their kernels are written once, in the dialect.
 #pragma once
 
-#include "common/conv_backward.hpp"
-#include "common/implementation.hpp"
+#include "common/core/implementation.hpp"
+#include "common/problems/conv_backward.hpp"
 
 #define ANYDNN_SHARED_GPU_IMPLS(ANYDNN_IMPL) \
   ANYDNN_IMPL(conv_tiled)                    \

@@ -1,7 +1,7 @@
 // Every implementation of the CUDA backend. The order breaks ties.
 #include "gpu/common/implementations.hpp"
 
-#include "gpu/cuda/device.hpp"
+#include "gpu/cuda/runtime/device.hpp"
 
 #define ANYDNN_CUDA_IMPLS(ANYDNN_IMPL) \
   ANYDNN_IMPL(conv_wgmma)              \

@@ -1,7 +1,7 @@
 // Every implementation of the OpenCL backend. The order breaks ties.
 #include "gpu/common/implementations.hpp"
 
-#include "gpu/ocl/device.hpp"
+#include "gpu/ocl/runtime/device.hpp"
 
 #define ANYDNN_OCL_IMPLS(ANYDNN_IMPL) \
   ANYDNN_IMPL(winograd_fused_m2)      \

@@ -1,0 +1,159 @@
+#include "check/guarded_memory.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <span>
+
+#include "check/parallel.hpp"
+
+namespace bench {
+namespace {
+
+using anydnn::memory;
+
+constexpr size_t kGuardBytes = 4096;
+
+class Mapping {
+ public:
+  explicit Mapping(const memory& target)
+      : memory_(target), bytes_(target.map_data<std::byte>(), target.get_desc().get_size()) {}
+  // Not in a destructor, because it can fail.
+  void close() const { memory_.unmap_data(bytes_.data()); }
+  std::span<std::byte> bytes() const { return bytes_; }
+
+ private:
+  memory memory_;
+  std::span<std::byte> bytes_;
+};
+
+// Calls visit(element's index in a HostTensor or -1 for padding, its offset in elements), from public queries alone.
+template <class Visit>
+void for_each_place(const memory::desc& desc, Visit visit) {
+  const Dims dims = desc.get_dims();
+  const Dims padded = desc.get_padded_dims();
+  const Dims strides = desc.get_strides();
+  const Dims blocks = desc.get_inner_blks();
+  const Dims block_axes = desc.get_inner_idxs();
+  if (product(padded) == 0) return;
+  std::vector<Dims> offsets(dims.size());
+  for (size_t d = 0; d < dims.size(); ++d) {
+    for (int64_t i = 0; i < padded[d]; ++i) {
+      int64_t rest = i;
+      int64_t offset = 0;
+      int64_t inner = 1;
+      for (size_t b = blocks.size(); b-- > 0; inner *= blocks[b]) {
+        if (block_axes[b] != static_cast<int64_t>(d)) continue;
+        offset += rest % blocks[b] * inner;
+        rest /= blocks[b];
+      }
+      offsets[d].push_back(offset + rest * strides[d]);
+    }
+  }
+
+  // Pieces are long, so that threads seldom share a cache line when the channels are innermost.
+  const size_t last = dims.size() - 1;
+  parallel_for(product(padded) / padded[last], (1 << 18) / padded[last], [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      int64_t offset = 0;
+      int64_t index = 0;
+      int64_t stride = dims[last];
+      bool inside = true;
+      int64_t rest = row;
+      for (size_t d = last; d-- > 0; stride *= dims[d], rest /= padded[d]) {
+        const int64_t i = rest % padded[d];
+        offset += offsets[d][i];
+        index += i * stride;
+        inside = inside && i < dims[d];
+      }
+      for (int64_t i = 0; i < padded[last]; ++i)
+        visit(inside && i < dims[last] ? index + i : -1, offset + offsets[last][i]);
+    }
+  });
+}
+
+memory::desc byte_desc(size_t count) { return {{static_cast<int64_t>(count)}, DataType::u8, memory::format_tag::a}; }
+
+}  // namespace
+
+GuardedMemory::GuardedMemory(const anydnn::engine& engine, const memory::desc& desc, int64_t offset)
+    : desc_(desc),
+      start_(kGuardBytes + offset * memory::data_type_size(desc.get_data_type())),
+      whole_(byte_desc(start_ + desc.get_size() + kGuardBytes), engine),
+      view_(whole_.view(desc, start_)) {
+  const bool is_strided = desc.get_format_kind() == memory::format_kind::blocked;
+  if (is_strided && desc.get_size() < product(desc.get_dims()) * memory::data_type_size(desc.get_data_type())) {
+    raise<Unsupported>("{} cannot be filled: its strides put two elements in one place", to_string(desc));
+  }
+}
+
+std::byte GuardedMemory::poison() const {
+  return is_integer(desc_.get_data_type()) ? std::byte{0x5b} : std::byte{0xff};
+}
+
+void GuardedMemory::reset(const HostTensor* values) const {
+  if (values != nullptr && desc_.get_format_kind() == memory::format_kind::opaque) {
+    const anydnn::engine engine = view_.get_engine();
+    const GuardedMemory plain(engine, {desc_.get_dims(), desc_.get_data_type(), Dims()}, 0);
+    plain.reset(values);
+    reset();
+    anydnn::stream stream(engine);
+    anydnn::reorder(plain.view_, view_).execute(stream, plain.view_, view_);
+    stream.wait();
+    return;
+  }
+  const Mapping mapping(whole_);
+  std::memset(mapping.bytes().data(), static_cast<int>(poison()), mapping.bytes().size());
+  const DataType type = desc_.get_data_type();
+  const size_t element = memory::data_type_size(type);
+  if (values != nullptr) {
+    for_each_place(desc_, [&](int64_t index, int64_t offset) {
+      encode(type, index < 0 ? 0 : (*values)[index], &mapping.bytes()[start_ + offset * element]);
+    });
+  }
+  mapping.close();
+}
+
+std::vector<std::byte> GuardedMemory::bytes() const {
+  const Mapping mapping(whole_);
+  std::vector<std::byte> copy(mapping.bytes().begin(), mapping.bytes().end());
+  mapping.close();
+  return copy;
+}
+
+GuardedMemory::Contents GuardedMemory::read() const {
+  std::vector<std::byte> copy = bytes();
+  const DataType type = desc_.get_data_type();
+  const size_t element = memory::data_type_size(type);
+  const std::byte mark = poison();
+  Contents contents{HostTensor(desc_.get_dims()), {}};
+  std::atomic<bool> dirty_padding = false;
+  // Each place is poisoned again once read; whatever is then not poison was written astray.
+  for_each_place(desc_, [&](int64_t index, int64_t offset) {
+    std::byte* place = &copy[start_ + offset * element];
+    const double value = decode(type, place);
+    if (index >= 0) contents.values[index] = static_cast<float>(value);
+    if (index < 0 && value != 0) dirty_padding = true;
+    std::fill_n(place, element, mark);
+  });
+  const auto stray = std::find_if(copy.begin(), copy.end(), [&](std::byte b) { return b != mark; });
+  if (dirty_padding) contents.damage = "the padding is not zero";
+  if (stray != copy.end()) {
+    contents.damage = fmt::format("byte {} was written, which is in a guard zone or a gap",
+                                  stray - copy.begin() - static_cast<int64_t>(start_));
+  }
+  return contents;
+}
+
+bool GuardedMemory::has_intact_guards() const {
+  const auto is_intact = [&](size_t offset) {
+    const Mapping guard(whole_.view(byte_desc(kGuardBytes), offset));
+    const bool intact =
+        std::all_of(guard.bytes().begin(), guard.bytes().end(), [&](std::byte b) { return b == poison(); });
+    guard.close();
+    return intact;
+  };
+  return is_intact(start_ - kGuardBytes) && is_intact(start_ + desc_.get_size());
+}
+
+}  // namespace bench

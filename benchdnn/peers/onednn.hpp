@@ -1,0 +1,21 @@
+// oneDNN as a peer, in the layouts that it prefers and on as many threads as anyDNN has.
+#pragma once
+
+#include "drivers/geometry.hpp"
+#include "run/workload.hpp"
+
+namespace bench {
+
+#ifdef BENCHDNN_WITH_ONEDNN
+// Any pass, with convolution_auto.
+Peer make_onednn_conv(const Geometry& geometry, anydnn::prop_kind prop, const PeerRequest& request);
+// Unless it `packs` the weights, it takes them with our strides.
+Peer make_onednn_matmul(bool packs, const PeerRequest& request);
+#else
+Peer make_onednn_conv(const auto&... /*request*/) {
+  raise<Unsupported>("benchdnn was built without the headers of oneDNN 3");
+}
+Peer make_onednn_matmul(const auto&... request) { return make_onednn_conv(request...); }
+#endif
+
+}  // namespace bench

@@ -1,0 +1,202 @@
+#include "common/problems/normalization.hpp"
+
+#include "anydnn/normalization.hpp"
+#include "common/problems/product.hpp"
+#include "common/runtime/primitive_desc.hpp"
+#include "common/tensor/window.hpp"
+
+namespace anydnn {
+namespace impl {
+namespace {
+
+using Flags = normalization_flags;
+
+struct Request {
+  primitive::kind kind;
+  prop_kind prop;
+  float epsilon;
+  Flags flags;
+  memory::desc statistics = {};  // NOLINT(*-redundant-member-init)
+  DataType scale_type = DataType::f32;
+  DataType diff_scale_type = DataType::f32;
+
+  bool has(Flags flag) const { return (flags & flag) != Flags::none; }
+};
+
+// `data` is the forward pass's src.
+NormalizationProblem start(const Request& r, const Tensor& data, const primitive_attr& attr) {
+  auto p = start_problem<NormalizationProblem>(r.kind, r.prop, algorithm::undef, attr);
+  const Flags own = p.is_batch() ? Flags::fuse_norm_relu | Flags::fuse_norm_add_relu : Flags::rms_norm;
+  const Flags valid = Flags::use_global_stats | Flags::use_scale | Flags::use_shift | own;
+  require((r.flags & valid) == r.flags, "flags is {}, but {} takes only the bits of {}", static_cast<unsigned>(r.flags),
+          to_string(r.kind), static_cast<unsigned>(valid));
+  require(r.epsilon >= 0, "epsilon is {}; it must be 0 or more", r.epsilon);
+  const int most = p.is_batch() ? 5 : ANYDNN_MAX_NDIMS;
+  require(data.rank() >= 2 && data.rank() <= most, "src {} has {} dimensions; it must have 2 to {}", data.sizes(),
+          data.rank(), most);
+  for (const DataType type : {r.scale_type, r.diff_scale_type}) {
+    require(size_of(type) > 0 && !is_integer(type),
+            "the type of scale and shift is {}; it must be a floating-point one", type);
+  }
+  p.epsilon = r.epsilon;
+  p.is_rms = r.has(Flags::rms_norm);
+  p.has_global_stats = r.has(Flags::use_global_stats);
+  p.has_relu = r.has(Flags::fuse_norm_relu | Flags::fuse_norm_add_relu);
+  return p;
+}
+
+Tensor full_rank(const NormalizationProblem& p, const Tensor& tensor) {
+  return p.is_batch() ? as_ncdhw(tensor) : tensor;
+}
+
+Tensor channel_values(const NormalizationProblem& p, DataType type) {
+  const int axis = p.channel_axis();
+  return Tensor::row_major({p.dst.size(axis)}, type)
+      .with_implied_axes(0, axis)
+      .with_implied_axes(axis + 1, p.dst.rank() - axis - 1);
+}
+
+Tensor layer_statistics(const Tensor& data, const memory::desc& given) {
+  const int last = data.rank() - 1;
+  Dims sizes = data.sizes();
+  sizes.pop_back();
+  refuse_runtime_dims(given.tensor(), "statistics");
+  Tensor result = given ? given.tensor() : Tensor::undecided(sizes, DataType::f32);
+  require(result.sizes() == sizes && result.type == DataType::f32,
+          "statistics is {}; for src {} it must be {} f32 values", result, data.sizes(), sizes);
+  if (!result.is_plain()) fail(anydnn_unimplemented, "statistics is {}; it must not be blocked", result);
+  Order order = data.order();
+  std::erase(order, last);
+  return (result.any ? result.laid_out(order) : result).with_implied_axes(last, 1);
+}
+
+// The arguments that both directions have, once dst is set.
+void add_shared_tensors(NormalizationProblem& p, const Request& r, const Tensor& data) {
+  const Tensor statistics = p.is_batch() ? channel_values(p, DataType::f32) : layer_statistics(data, r.statistics);
+  const bool is_training = r.prop != prop_kind::forward_inference;
+  if (is_training || p.has_global_stats) p.variance = statistics;
+  if (!p.is_rms) p.mean = p.variance;
+  if (r.has(Flags::use_scale)) p.scale = channel_values(p, r.scale_type);
+  if (r.has(Flags::fuse_norm_add_relu)) p.addend = p.dst.laid_out_like(p.dst);
+  if (p.has_relu && is_training) p.workspace = full_rank(p, data.retyped(DataType::u8).laid_out_like(data));
+}
+
+NormalizationProblem make_forward(const Request& r, const memory::desc& src, const memory::desc& dst,
+                                  const primitive_attr& attr) {
+  const Tensor& data = given_tensor(src, "src", false);
+  NormalizationProblem p = start(r, data, attr);
+  p.require_forward();
+  p.require_quantization_among({kSrcScales, kDstScales});
+  p.src = full_rank(p, data);
+  p.dst = full_rank(p, given_like(dst, "dst", data, "src"));
+  add_shared_tensors(p, r, data);
+  if (r.has(Flags::use_shift)) p.shift = channel_values(p, r.scale_type);
+  // As in oneDNN, the scale of src multiplies the result.
+  p.epilogue.combine(algorithm::binary_mul, quantization_operand(p.attr, kSrcScales, p.src));
+  p.epilogue.append_post_ops(p.attr.post_ops, p.dst);
+  p.epilogue.append_dst_quantization(p.attr, p.dst);
+  return p;
+}
+
+NormalizationProblem make_backward(const Request& r, const memory::desc& diff_src, const memory::desc& diff_dst,
+                                   const memory::desc& src, const primitive_attr& attr) {
+  const Tensor& data = given_tensor(src, "src", false);
+  NormalizationProblem p = start(r, data, attr);
+  require(r.prop == prop_kind::backward || r.prop == prop_kind::backward_data,
+          "prop_kind is {}; it must be backward or backward_data", r.prop);
+  p.require_quantization_among({});
+  p.flow_backward();
+  p.aliases[kArgSaved].key = ANYDNN_ARG_SRC;
+  const Tensor gradient = given_like(diff_dst, "diff_dst", data, "src");
+  p.input = full_rank(p, data);
+  p.src = full_rank(p, gradient);
+  p.dst = full_rank(p, given_like(diff_src, "diff_src", gradient, "diff_dst"));
+  add_shared_tensors(p, r, data);
+  if (r.prop == prop_kind::backward && r.has(Flags::use_scale)) p.diff_scale = channel_values(p, r.diff_scale_type);
+  if (r.prop == prop_kind::backward && r.has(Flags::use_shift)) p.diff_shift = channel_values(p, r.diff_scale_type);
+  p.epilogue.append_post_ops(p.attr.post_ops, p.dst);
+  return p;
+}
+
+}  // namespace
+
+std::string NormalizationProblem::details() const {
+  return fmt::format("eps {}{}{}{}", epsilon, is_rms ? " rms" : "", has_global_stats ? " global" : "",
+                     has_relu ? " relu" : "");
+}
+
+int NormalizationProblem::key_for(query what, int index) const {
+  if (what == query::weights_md && index == 0) return scale ? ANYDNN_ARG_SCALE : ANYDNN_ARG_SHIFT;
+  if (what == query::diff_weights_md && index == 0) return diff_scale ? ANYDNN_ARG_DIFF_SCALE : ANYDNN_ARG_DIFF_SHIFT;
+  // oneDNN has the addend at 3. It is also at 1, where released programs look for it.
+  if (what == query::src_md && addend && !is_backward() && (index == 1 || index == 3)) return ANYDNN_ARG_SRC_1;
+  const query with_statistics = is_backward() || has_global_stats ? query::src_md : query::dst_md;
+  if (what == with_statistics && (index == 1 || index == 2)) return ANYDNN_ARG_VARIANCE;  // The mean has its layout.
+  return Problem::key_for(what, index);
+}
+
+std::vector<Argument> NormalizationProblem::main_arguments() const {
+  std::vector<Argument> result{{.id = ANYDNN_ARG_SRC, .tensor = src, .may_be_dst = true}, output(ANYDNN_ARG_DST, dst)};
+  const auto add = [&](int id, const Tensor& tensor, bool written, bool streamed) {
+    if (!tensor) return;
+    result.push_back({.id = id,
+                      .tensor = tensor,
+                      .written = written,
+                      .read = !written,
+                      .may_be_dst = id == ANYDNN_ARG_SRC_1,
+                      .streamed = streamed});
+  };
+  const bool computes_statistics = !is_backward() && !has_global_stats;
+  add(kArgSaved, input, false, true);
+  add(ANYDNN_ARG_MEAN, mean, computes_statistics, false);
+  add(ANYDNN_ARG_VARIANCE, variance, computes_statistics, false);
+  add(ANYDNN_ARG_SCALE, scale, false, !is_batch());
+  add(ANYDNN_ARG_SHIFT, shift, false, !is_batch());
+  add(ANYDNN_ARG_DIFF_SCALE, diff_scale, true, false);
+  add(ANYDNN_ARG_DIFF_SHIFT, diff_shift, true, false);
+  add(is_backward() ? ANYDNN_ARG_DIFF_SRC_1 : ANYDNN_ARG_SRC_1, addend, is_backward(), true);
+  add(ANYDNN_ARG_WORKSPACE, workspace, !is_backward(), true);
+  return result;
+}
+
+}  // namespace impl
+
+batch_normalization_forward::primitive_desc::primitive_desc(const engine& owner, prop_kind prop,
+                                                            const memory::desc& src, const memory::desc& dst,
+                                                            float epsilon, normalization_flags flags,
+                                                            const primitive_attr& attr, bool allow_empty)
+    : normalization_desc(impl::choose(owner, allow_empty, [&] {
+        return impl::make_forward({kind::batch_normalization, prop, epsilon, flags}, src, dst, attr);
+      })) {}
+
+batch_normalization_backward::primitive_desc::primitive_desc(
+    const engine& owner, prop_kind prop, const memory::desc& diff_src, const memory::desc& diff_dst,
+    const memory::desc& src, float epsilon, normalization_flags flags,
+    const batch_normalization_forward::primitive_desc& /*hint*/, const primitive_attr& attr, bool allow_empty)
+    : normalization_desc(impl::choose(owner, allow_empty, [&] {
+        return impl::make_backward({kind::batch_normalization, prop, epsilon, flags}, diff_src, diff_dst, src, attr);
+      })) {}
+
+layer_normalization_forward::primitive_desc::primitive_desc(const engine& owner, prop_kind prop,
+                                                            const memory::desc& src, const memory::desc& dst,
+                                                            const memory::desc& statistics,
+                                                            memory::data_type scale_shift_type, float epsilon,
+                                                            normalization_flags flags, const primitive_attr& attr,
+                                                            bool allow_empty)
+    : normalization_desc(impl::choose(owner, allow_empty, [&] {
+        return impl::make_forward({kind::layer_normalization, prop, epsilon, flags, statistics, scale_shift_type}, src,
+                                  dst, attr);
+      })) {}
+
+layer_normalization_backward::primitive_desc::primitive_desc(
+    const engine& owner, prop_kind prop, const memory::desc& diff_src, const memory::desc& diff_dst,
+    const memory::desc& src, const memory::desc& statistics, memory::data_type diff_scale_shift_type,
+    memory::data_type scale_shift_type, float epsilon, normalization_flags flags,
+    const layer_normalization_forward::primitive_desc& /*hint*/, const primitive_attr& attr, bool allow_empty)
+    : normalization_desc(impl::choose(owner, allow_empty, [&] {
+        return impl::make_backward(
+            {kind::layer_normalization, prop, epsilon, flags, statistics, scale_shift_type, diff_scale_shift_type},
+            diff_src, diff_dst, src, attr);
+      })) {}
+
+}  // namespace anydnn

@@ -1,0 +1,42 @@
+#include "common/core/arguments.hpp"
+
+// clang-format off
+#define ANYDNN_PLAIN_ARGS(X) \
+  X(SRC) X(SRC_1) X(SRC_2) X(DST) X(BRANCH_0) X(BRANCH_1) X(WEIGHTS) X(WEIGHTS_1) X(BIAS) X(BIAS_1) X(MEAN) \
+  X(VARIANCE) X(SCALE) X(SHIFT) X(ALPHA) X(BETA) X(WORKSPACE) X(SCRATCHPAD) X(DIFF_SRC) X(DIFF_SRC_1) X(DIFF_DST) \
+  X(DIFF_WEIGHTS) X(DIFF_BIAS) X(DIFF_SCALE) X(DIFF_SHIFT)
+// clang-format on
+
+namespace anydnn::impl {
+
+std::string argument_name(int id) {
+  std::string name;
+  if (id >= ANYDNN_ARG_ATTR_MULTIPLE_POST_OP_BASE) {
+    name = fmt::format("ANYDNN_ARG_ATTR_MULTIPLE_POST_OP({})|", id / ANYDNN_ARG_ATTR_MULTIPLE_POST_OP_BASE - 1);
+  }
+  if ((id & ANYDNN_ARG_ATTR_SCALES) != 0) name += "ANYDNN_ARG_ATTR_SCALES|";
+  if ((id & ANYDNN_ARG_ATTR_ZERO_POINTS) != 0) name += "ANYDNN_ARG_ATTR_ZERO_POINTS|";
+  const char* plane = plane_of(id) != 0 ? "|ANYDNN_ARG_IMAGINARY" : "";
+#define ANYDNN_CASE(arg) \
+  case ANYDNN_ARG_##arg: return name + "ANYDNN_ARG_" #arg + plane;
+  switch (const int plain = id % ANYDNN_ARG_ATTR_SCALES & ~plane_of(id)) {
+    ANYDNN_PLAIN_ARGS(ANYDNN_CASE)
+    default: return name + fmt::format("argument {}", plain);
+  }
+}
+
+Buffer Args::operator[](int id) const {
+  for (size_t i = 0; i < count_; ++i) {
+    if (entries_[i].id == id) return entries_[i].buffer;
+  }
+  fail(anydnn_runtime_error, "an implementation asked for {}, which its problem does not have", argument_name(id));
+}
+
+void Args::set(int id, Buffer buffer) {
+  size_t i = 0;
+  while (i < count_ && entries_[i].id != id) ++i;
+  entries_.at(i) = {id, buffer};
+  if (i == count_) ++count_;
+}
+
+}  // namespace anydnn::impl

@@ -1,0 +1,72 @@
+// The arguments that a problem expects, and the buffers that one execution brings.
+#pragma once
+
+#include <array>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "common/core/attributes.hpp"
+#include "common/core/device.hpp"
+#include "common/core/scratchpad.hpp"
+#include "common/tensor/tensor.hpp"
+
+namespace anydnn::impl {
+
+// Vector loads and tensor maps need this much.
+constexpr int64_t kVectorBytes = 16;
+
+// The ids that implementations use among themselves. No public key may take a number from 200 to 254.
+enum InternalArg : int {
+  kArgSaved = 200,   // A backward pass reads this tensor of the forward pass, which the user passes as SRC or DST.
+  kArgOldDst = 201,  // A sum post-op reads the user's dst here, while the kernel writes to the scratchpad.
+};
+
+// ANYDNN_ARG_IMAGINARY if the key names an imaginary plane, and otherwise 0. The keys from 1024 to 4095 count through
+// lists of tensors, so in them that bit means nothing.
+constexpr int plane_of(int key) { return key % ANYDNN_ARG_ATTR_SCALES < 1024 ? key & ANYDNN_ARG_IMAGINARY : 0; }
+
+struct Argument {
+  int id = 0;   // in Args
+  int key = 0;  // in the user's map; Problem::arguments fills it in
+  Tensor tensor = {};
+  bool written = false;
+  bool read = true;
+  bool may_be_dst = false;  // in place: the same buffer as dst, if it also has the same layout
+  bool flat = false;        // any dense memory of this type and as many elements will do
+  bool streamed = true;     // large enough that kernels may read it in vectors
+};
+
+inline Argument output(int id, const Tensor& tensor) {
+  return {.id = id, .tensor = tensor, .written = true, .read = false};
+}
+
+// "ANYDNN_ARG_ATTR_SCALES|ANYDNN_ARG_SRC"
+std::string argument_name(int id);
+
+// The buffers of one execution, by argument and by scratchpad slot.
+class Args {
+ public:
+  static constexpr size_t kCapacity = 2 * kMaxPostOps + 24;
+
+  // The buffer points at the tensor's first element.
+  Buffer operator[](int id) const;
+  Buffer operator[](Slot slot) const { return scratch_ + slot.offset; }
+
+  void set(int id, Buffer buffer);
+  // The slots start at its first aligned byte.
+  void set_scratch(const Device& device, Buffer buffer) {
+    scratch_ = buffer + static_cast<int64_t>(-device.position(buffer) % ScratchLedger::kAlignment);
+  }
+
+ private:
+  struct Entry {
+    int id;
+    Buffer buffer;
+  };
+  std::array<Entry, kCapacity> entries_;  // not initialised: execution is timed in nanoseconds
+  size_t count_ = 0;
+  Buffer scratch_{};
+};
+
+}  // namespace anydnn::impl

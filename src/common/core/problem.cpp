@@ -1,0 +1,151 @@
+#include "common/core/problem.hpp"
+
+#include <algorithm>
+
+namespace anydnn::impl {
+
+void Problem::settle_layouts() {
+  if (dst.any) dst = dst.laid_out_like(src);
+  for (Operand* operand : operands()) {
+    Tensor& tensor = operand->tensor;
+    if (!tensor.any) continue;
+    tensor = tensor.sizes() == dst.sizes() ? tensor.laid_out_like(dst) : tensor.laid_out(dst.order());
+  }
+}
+
+int Problem::key_for(query what, int index) const {
+  const auto offset = static_cast<unsigned>(index);  // Any index is safe, and one that names nothing finds nothing.
+  switch (what) {
+    case query::src_md: return static_cast<int>(ANYDNN_ARG_SRC_0 + offset);
+    case query::diff_src_md: return static_cast<int>(ANYDNN_ARG_DIFF_SRC_0 + offset);
+    case query::weights_md: return index == 1 ? ANYDNN_ARG_BIAS : ANYDNN_ARG_WEIGHTS;
+    case query::diff_weights_md: return index == 1 ? ANYDNN_ARG_DIFF_BIAS : ANYDNN_ARG_DIFF_WEIGHTS;
+    case query::dst_md: return static_cast<int>(ANYDNN_ARG_DST_0 + offset);
+    case query::diff_dst_md: return static_cast<int>(ANYDNN_ARG_DIFF_DST_0 + offset);
+    case query::workspace_md: return ANYDNN_ARG_WORKSPACE;
+    case query::scratchpad_md: return ANYDNN_ARG_SCRATCHPAD;
+    case query::exec_arg_md: break;
+  }
+  return index;
+}
+
+std::vector<Argument> Problem::arguments() const {
+  std::vector<Argument> result = main_arguments();
+  const auto find = [&](int id) {
+    return std::find_if(result.begin(), result.end(), [&](const Argument& a) { return a.id == id; });
+  };
+  const auto add = [&](const Operand& operand, const Tensor& beside) {
+    if (const auto known = find(operand.arg); known != result.end()) {
+      known->read = true;
+      return;
+    }
+    result.push_back({.id = operand.arg,
+                      .tensor = operand.tensor,
+                      .may_be_dst = true,
+                      .flat = operand.flat,
+                      .streamed = operand.is_streamed(beside)});
+  };
+  for (const Operand* operand : operands()) add(*operand, dst);
+  for (const Prelude& prelude : preludes) {
+    Argument& converted = *find(prelude.id);
+    converted.tensor = prelude.from;
+    converted.streamed = !converted.flat;
+    for (const Operand* operand : prelude.epilogue.operands()) add(*operand, prelude.to);
+  }
+  if (diff_bias) {
+    result.push_back(output(ANYDNN_ARG_DIFF_BIAS, diff_bias));
+    result.back().streamed = false;
+  }
+  for (Argument& argument : result) {
+    const auto found = aliases.find(argument.id);
+    const Alias& alias = found == aliases.end() ? Alias{argument.id} : found->second;
+    argument.key = alias.key;
+    argument.tensor = alias.whole ? alias.whole : argument.tensor.without_implied_axes();
+    if (alias.swapped >= 0) argument.tensor = swap_axes(argument.tensor, alias.swapped);
+  }
+  return result;
+}
+
+std::vector<const Operand*> Problem::operands() const {
+  const std::vector<Operand*> all = const_cast<Problem*>(this)->operands();
+  return {all.begin(), all.end()};
+}
+
+bool Problem::is_open() const {
+  const std::vector<Argument> all = arguments();
+  return std::any_of(all.begin(), all.end(), [](const Argument& a) { return a.tensor.is_open(); });
+}
+
+double Problem::argument_bytes() const {
+  int64_t bytes = 0;
+  for (const Argument& a : arguments()) {
+    bytes += a.tensor.padded_elements() * size_of(a.tensor.type) * (a.read && a.written ? 2 : 1);
+  }
+  return static_cast<double>(bytes);
+}
+
+void Problem::require_forward() const {
+  require(prop == prop_kind::forward_training || prop == prop_kind::forward_inference,
+          "prop_kind is {}; it must be forward_training or forward_inference", prop);
+}
+
+void Problem::require_only_eltwise_and_sum() const {
+  for (const PostOp& op : attr.post_ops.entries) {
+    if (op.kind == primitive::kind::eltwise || op.kind == primitive::kind::sum) continue;
+    fail(anydnn_unimplemented, "the attributes have a {} post-op, but {} {} takes only eltwise and sum",
+         to_string(op.kind), to_string(kind), prop);
+  }
+}
+
+void Problem::flow_backward() {
+  aliases[ANYDNN_ARG_SRC].key = ANYDNN_ARG_DIFF_DST;
+  aliases[ANYDNN_ARG_DST].key = ANYDNN_ARG_DIFF_SRC;
+}
+
+void Problem::require_quantization_among(std::initializer_list<int> accepted) const {
+  for (const auto& [arg, values] : attr.quantization) {
+    if (values.has_groups() && kind != primitive::kind::matmul && kind != primitive::kind::reorder)
+      fail(anydnn_unimplemented, "{} has groups, which only matmul and reorder take", argument_name(arg));
+    if (std::find(accepted.begin(), accepted.end(), arg) != accepted.end()) continue;
+    fail(anydnn_unimplemented, "the attributes set {}, but {} takes {}", argument_name(arg), to_string(kind),
+         accepted.size() == 0 ? "no scales or zero points" : "only " + join(accepted, ", ", argument_name));
+  }
+}
+
+void refuse_runtime_dims(const Tensor& tensor, const std::string& name) {
+  if (!tensor.is_open()) return;
+  fail(anydnn_unimplemented, "{} is {}, but only matmul and reorder take run-time dimensions", name, tensor);
+}
+
+const Tensor& given_tensor(const memory::desc& descriptor, const char* name, bool may_be_any,
+                           bool may_have_runtime_dims) {
+  if (!may_have_runtime_dims) refuse_runtime_dims(descriptor.tensor(), name);
+  require(!descriptor.is_zero(), "{} is the empty descriptor", name);
+  require(may_be_any || !descriptor.tensor().any, "{} has format_tag::any, but needs a layout here", name);
+  return descriptor.tensor();
+}
+
+Tensor given_like(const memory::desc& descriptor, const char* name, const Tensor& like, const char* like_name) {
+  const Tensor& given = given_tensor(descriptor, name, true);
+  require(given.sizes() == like.sizes(), "{} {} must have the sizes of {} {}", name, given.sizes(), like_name,
+          like.sizes());
+  return given.any ? given.laid_out_like(like) : given;
+}
+
+std::string to_string(const Problem& problem) {
+  std::string text = to_string(problem.kind);
+  if (problem.prop >= prop_kind::backward) text += fmt::format(" {}", problem.prop);
+  if (problem.alg != algorithm::undef) text += fmt::format(" {}", problem.alg);
+  for (const Argument& argument : problem.arguments()) text += fmt::format(" {}", argument.tensor);
+  for (const std::string& part : {problem.details(), to_string(problem.epilogue)}) {
+    if (!part.empty()) text += " " + part;
+  }
+  const Attributes& attr = problem.attr;
+  if (attr.permits_tf32()) text += " tf32";
+  if (attr.split != Attributes().split)
+    text += fmt::format(" split:{}:{}", to_string(attr.split.kind), attr.split.count);
+  if (attr.scratchpad_limit != SIZE_MAX) text += fmt::format(" scratchpad:{}", attr.scratchpad_limit);
+  return text;
+}
+
+}  // namespace anydnn::impl

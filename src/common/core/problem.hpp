@@ -1,0 +1,123 @@
+// A validated request, as implementations see it. Each kind of primitive derives its own.
+#pragma once
+
+#include <initializer_list>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "anydnn/primitive.hpp"
+#include "common/core/arguments.hpp"
+#include "common/core/attributes.hpp"
+#include "common/core/epilogue.hpp"
+#include "common/tensor/tensor.hpp"
+
+namespace anydnn::impl {
+
+// How the user knows an argument, where implementations know it otherwise.
+struct Alias {
+  int key = 0;
+  int swapped = -1;   // the user's tensor has this axis and the next exchanged
+  Tensor whole = {};  // if set: the user's tensor, of which the problem has a flatter view
+  bool operator==(const Alias&) const = default;
+};
+
+// Implementations get argument `id` as `to` = epilogue(from), which the scratchpad holds. The user brings `from`.
+struct Prelude {
+  int id = 0;
+  Tensor from, to;
+  Epilogue epilogue;
+  bool operator==(const Prelude&) const = default;
+};
+
+struct Problem {
+  primitive::kind kind = primitive::kind::undef;
+  prop_kind prop = prop_kind::undef;
+  algorithm alg = algorithm::undef;
+  Attributes attr;
+  Tensor src;
+  Tensor dst;
+  Epilogue epilogue;
+  // By id in Args. Implementations always know src and dst as ANYDNN_ARG_SRC and ANYDNN_ARG_DST.
+  std::map<int, Alias> aliases;
+  // Implementations ignore this: the ranking has a ChannelSumProblem follow each of them.
+  Tensor diff_bias;
+  // Implementations never see these. They run before each of them, from the last to the first.
+  std::vector<Prelude> preludes;
+  // Whether streamed arguments start at multiples of kVectorBytes. An execution that brings others has the problem
+  // planned again without this promise.
+  bool aligned = true;
+
+  Problem() = default;
+  Problem(const Problem&) = default;
+  Problem& operator=(const Problem&) = default;
+  virtual ~Problem() = default;
+  bool operator==(const Problem&) const = default;
+
+  virtual std::shared_ptr<Problem> clone() const = 0;
+  virtual bool equals(const Problem& other) const = 0;
+  // What the tensors do not tell, for messages.
+  virtual std::string details() const { return {}; }
+  // The key of the argument that primitive_desc::query_md describes.
+  virtual int key_for(query what, int index) const;
+  // Decides every layout that is still `any`. An implementation that wants others sets them first.
+  virtual void settle_layouts();
+  // Takes on the algorithm of an implementation, or says why the user's choice rules it out.
+  virtual std::string adopt_algorithm(algorithm /*offered*/) { return {}; }
+  // Those of every epilogue that the problem has.
+  virtual std::vector<Operand*> operands() { return epilogue.operands(); }
+  std::vector<const Operand*> operands() const;
+
+  // All but the scratchpad, as the user knows them.
+  std::vector<Argument> arguments() const;
+  bool is_open() const;
+  // The bytes that an execution moves if it touches each argument once.
+  double argument_bytes() const;
+
+  // Helpers for validation.
+  void require_forward() const;
+  // For results that the user knows in another shape: no post-op may have an operand of its own.
+  void require_only_eltwise_and_sum() const;
+  // Makes src the user's diff_dst, and dst the user's diff_src.
+  void flow_backward();
+  void require_quantization_among(std::initializer_list<int> accepted) const;
+
+ protected:
+  // The arguments that are not operands of the epilogue.
+  virtual std::vector<Argument> main_arguments() const = 0;
+};
+
+// Derive from this, and default operator==: then no field can be missing from the primitive cache's key.
+template <class Self>
+struct ProblemOf : Problem {
+  std::shared_ptr<Problem> clone() const final { return std::make_shared<Self>(static_cast<const Self&>(*this)); }
+  bool equals(const Problem& other) const final {
+    const auto* same_kind = dynamic_cast<const Self*>(&other);
+    return same_kind != nullptr && static_cast<const Self&>(*this) == *same_kind;
+  }
+  bool operator==(const ProblemOf&) const = default;
+};
+
+template <class Concrete>
+Concrete start_problem(primitive::kind kind, prop_kind prop, algorithm alg, const primitive_attr& attr) {
+  Concrete p;
+  p.kind = kind;
+  p.prop = prop;
+  p.alg = alg;
+  p.attr = unwrap(attr, "primitive_attr");
+  return p;
+}
+
+// Requires that a tensor is not empty, and unless `may_be_any` that it has a layout.
+const Tensor& given_tensor(const memory::desc& descriptor, const char* name, bool may_be_any,
+                           bool may_have_runtime_dims = false);
+// Fails as unimplemented if the tensor has sizes or strides that are known only at execution.
+void refuse_runtime_dims(const Tensor& tensor, const std::string& name);
+// The tensor `name` of a backward pass, which has the sizes of `like`, and its layout if it is `any`.
+Tensor given_like(const memory::desc& descriptor, const char* name, const Tensor& like, const char* like_name);
+
+// Tuning files know a problem by this text, so a change to it needs a migration there.
+std::string to_string(const Problem& problem);
+
+}  // namespace anydnn::impl

@@ -1,0 +1,41 @@
+// Temporary memory is booked while planning, and granted at execution through Args.
+#pragma once
+
+#include <cstdint>
+
+#include "common/tensor/tensor.hpp"
+#include "common/util/arithmetic.hpp"
+
+namespace anydnn::impl {
+
+// A booking, which the plan keeps. Its contents never survive an execution.
+struct Slot {
+  int64_t offset = 0;
+};
+
+class ScratchLedger {
+ public:
+  static constexpr int64_t kAlignment = 256;
+
+  Slot book(int64_t count, int64_t element_bytes) {
+    const Slot slot{round_up(end_, kAlignment)};
+    end_ = checked_size(count, element_bytes, slot.offset, "the scratchpad");
+    return slot;
+  }
+  Slot book(const Tensor& tensor) { return book(tensor.span(), size_of(tensor.type)); }
+  template <class T>
+  Slot book(int64_t count) {
+    return book(count, sizeof(T));
+  }
+
+  // Makes bytes() at least that of another ledger, whose bookings are used at another time.
+  void reserve(int64_t bytes) { end_ = std::max(end_, bytes - kAlignment); }
+
+  // With room to align any pointer that the user brings.
+  int64_t bytes() const { return end_ == 0 ? 0 : end_ + kAlignment; }
+
+ private:
+  int64_t end_ = 0;
+};
+
+}  // namespace anydnn::impl

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "common/core/implementation.hpp"
+#include "common/problems/conv.hpp"
+
+namespace anydnn::impl {
+
+// The gradient of a convolution's source, and forward deconvolution. src has the forward pass's OC channels and its
+// outputs' sizes, and dst is the gradient, so the epilogue works as it does everywhere.
+struct ConvBackwardDataProblem : FilteringOf<ConvBackwardDataProblem> {
+  // The weights of the forward convolution that does the same at unit stride: {G, IC/G, OC/G, taps reversed}.
+  Tensor flipped_weights() const;
+  bool operator==(const ConvBackwardDataProblem&) const = default;
+};
+
+// The gradient of a convolution's weights, which is dst: {G, OC/G, IC/G, KD, KH, KW}. src is that of the forward pass.
+// The epilogue has only eltwise and sum steps. With an empty batch the sums are 0.
+struct ConvBackwardWeightsProblem : ProblemOf<ConvBackwardWeightsProblem> {
+  Tensor diff_dst;  // at ANYDNN_ARG_DIFF_DST; it has src's type
+  Window window;
+
+  int64_t groups() const { return dst.size(0); }
+  int64_t group_oc() const { return dst.size(1); }
+  int64_t group_ic() const { return dst.size(2); }
+  int64_t pixels() const { return src.size(0) * window.out_pixels(); }  // the length of each sum
+
+  void settle_layouts() override;
+  std::string adopt_algorithm(algorithm offered) override { return adopt_convolution_algorithm(alg, offered); }
+  std::string details() const override { return to_string(window); }
+  bool operator==(const ConvBackwardWeightsProblem&) const = default;
+
+ protected:
+  std::vector<Argument> main_arguments() const override;
+};
+
+// Builds what turns ANYDNN_ARG_WEIGHTS into flipped_weights(), at ANYDNN_ARG_DST.
+using BuildFlip = std::unique_ptr<Executable> (*)(const ConvBackwardDataProblem&, Device&);
+
+// A backend's list, in which every forward convolution that is no reference also does backward data at unit stride.
+std::vector<Implementation> with_backward_data(std::vector<Implementation> list, BuildFlip build_flip);
+
+}  // namespace anydnn::impl

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "common/core/problem.hpp"
+
+namespace anydnn::impl {
+
+// Eltwise in both directions, binary and reorder: dst = epilogue(src), where axes of src that have size 1 broadcast.
+// The operation itself is the first step of the epilogue.
+struct ElementwiseProblem : ProblemOf<ElementwiseProblem> {
+  // A copy into another layout, for implementations that stage a tensor.
+  static ElementwiseProblem copy(const Tensor& from, const Tensor& to, bool aligned);
+
+  // Whether the bits are only moved: s32 then keeps the digits that f32 would drop.
+  bool is_copy() const { return src.type == dst.type && epilogue.steps.empty(); }
+  // Whether it has an s32 tensor, and only integers and steps that keep them whole. It is then computed exactly, in 64
+  // bits and with saturation, because f32 would drop digits.
+  bool needs_exact_integers() const;
+  bool operator==(const ElementwiseProblem&) const = default;
+
+ protected:
+  std::vector<Argument> main_arguments() const override;
+};
+
+}  // namespace anydnn::impl

@@ -1,0 +1,87 @@
+#include "common/problems/matmul.hpp"
+
+namespace anydnn::impl {
+namespace {
+
+// Counts the batch among the rows of a tensor that has those of `whole`, or that broadcasts over them all.
+bool fold(Tensor& tensor, const Dims& whole) {
+  if (!tensor) return true;
+  const int row_axis = tensor.rank() - 2;
+  int64_t rows = 1;
+  bool is_whole = true;
+  for (int d = 0; d <= row_axis; ++d) {
+    rows *= tensor.size(d);
+    is_whole = is_whole && tensor.size(d) == whole[d];
+  }
+  const std::optional<int64_t> stride = joint_stride(tensor, row_major_order(row_axis + 1));
+  if (!tensor.is_plain() || !stride || (rows > 1 && !is_whole)) return false;
+  std::fill_n(tensor.axes.begin(), row_axis, Axis{1, 1, 0, true});
+  if (rows > 1) tensor.axes[row_axis] = {rows, rows, *stride};
+  return true;
+}
+
+}  // namespace
+
+MatmulProblem MatmulProblem::folded() const {
+  const auto is_shared = [&](const Tensor& t) {
+    return std::all_of(t.axes.begin(), t.axes.end() - 2, [](const Axis& axis) { return axis.size == 1; });
+  };
+  if (batches() == 1 || !is_shared(weights) || (dual && !is_shared(dual->weights))) return *this;
+  MatmulProblem p = *this;
+  std::vector<Tensor*> tensors{&p.src, &p.dst, &p.src_zero_point.tensor};
+  for (Operand* operand : p.operands()) tensors.push_back(&operand->tensor);
+  if (p.dual) tensors.insert(tensors.end(), {&p.dual->branches[0].dst, &p.dual->branches[1].dst});
+  p.aliases.clear();
+  return std::all_of(tensors.begin(), tensors.end(), [&](Tensor* t) { return fold(*t, dst.sizes()); }) ? p : *this;
+}
+
+void MatmulProblem::settle_layouts() {
+  std::vector<Tensor*> tensors{&src, &weights, &dst};
+  if (dual) tensors.insert(tensors.end(), {&dual->weights, &dual->branches[0].dst, &dual->branches[1].dst});
+  for (Tensor* tensor : tensors) {
+    if (tensor->any) *tensor = tensor->laid_out(row_major_order(dst.rank()));
+  }
+  Problem::settle_layouts();
+}
+
+std::vector<Operand*> MatmulProblem::operands() {
+  std::vector<Operand*> result = epilogue.operands();
+  if (complex && complex->addend) result.push_back(&complex->addend);
+  for (int b = 0; b < 2 && dual; ++b) {
+    for (Operand* operand : dual->branches[b].epilogue.operands()) result.push_back(operand);
+  }
+  return result;
+}
+
+std::string MatmulProblem::details() const {
+  if (dual)
+    return fmt::format("({}|{})*({})", to_string(dual->branches[0].epilogue), to_string(dual->gate),
+                       to_string(dual->branches[1].epilogue));
+  if (!complex) return {};
+  return fmt::format("{}*{}", complex->conjugates_src ? "conj(src)" : "src",
+                     complex->conjugates_weights ? "conj(weights)" : "weights");
+}
+
+std::vector<Argument> MatmulProblem::main_arguments() const {
+  std::vector<Argument> result = ProductOf::main_arguments();
+  if (dual) {
+    result.push_back({.id = ANYDNN_ARG_WEIGHTS_1, .tensor = dual->weights});
+    for (int b = 0; b < 2; ++b) {
+      if (dual->branches[b].dst) result.push_back(output(ANYDNN_ARG_BRANCH_0 + b, dual->branches[b].dst));
+    }
+  }
+  if (!complex) return result;
+  if (const Operand& c = complex->addend)
+    result.push_back({.id = c.arg, .tensor = c.tensor, .may_be_dst = true, .streamed = c.is_streamed(dst)});
+  for (Argument plane : std::vector(result)) {
+    plane.id |= ANYDNN_ARG_IMAGINARY;
+    result.push_back(plane);
+  }
+  for (const int arg : {complex->alpha.arg, complex->beta.arg}) {
+    if (arg != 0)
+      result.push_back({.id = arg, .tensor = Tensor::row_major({2}, DataType::f32), .flat = true, .streamed = false});
+  }
+  return result;
+}
+
+}  // namespace anydnn::impl

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "anydnn/matmul.hpp"
+#include "common/problems/product.hpp"
+
+namespace anydnn::impl {
+
+// A dual product has two sums for each result. Each passes its branch's epilogue, and may then be stored. The first
+// passes the gate and is multiplied by the second, and that passes the problem's epilogue.
+struct Dual {
+  struct Branch {
+    Epilogue epilogue;
+    Tensor dst;  // at ANYDNN_ARG_BRANCH_0 or _1; empty unless it is stored
+    bool operator==(const Branch&) const = default;
+  };
+  Tensor weights;  // at ANYDNN_ARG_WEIGHTS_1. A single column broadcasts
+  std::array<Branch, 2> branches;
+  Epilogue gate;
+  bool operator==(const Dual&) const = default;
+};
+
+// In a complex product every tensor stands for two planes, the second at its id | ANYDNN_ARG_IMAGINARY. Transposition
+// is already in the strides, and the problem's epilogue is empty.
+struct Complex {
+  struct Scalar {
+    float real = 0;
+    float imaginary = 0;
+    int arg = 0;  // if not 0, it comes from there instead: two f32 values
+    bool operator==(const Scalar&) const = default;
+  };
+  bool conjugates_src = false;
+  bool conjugates_weights = false;
+  Scalar alpha, beta;
+  Operand addend;  // absent if beta is the constant 0. It must not be read while beta is 0
+  bool rounds_toward_zero = false;
+  bool operator==(const Complex&) const = default;
+};
+
+// src {batch..., M, K} times weights {batch..., K, N}, where batch axes of size 1 broadcast. All have dst's rank, as do
+// the zero points, which broadcast to their tensors. The bias is a step of the epilogue. K may be 0.
+// The results of dual and complex products are never blocked.
+struct MatmulProblem : ProductOf<MatmulProblem> {
+  std::optional<Dual> dual;
+  std::optional<Complex> complex;
+
+  int row_axis() const { return dst.rank() - 2; }
+  int column_axis() const { return dst.rank() - 1; }
+  int64_t rows() const { return dst.size(row_axis()); }
+  int64_t columns() const { return dst.size(column_axis()); }
+  int64_t depth() const { return src.size(column_axis()); }
+  int64_t batches() const { return dst.elements() / (rows() * columns()); }
+  int sums() const { return dual || complex ? 2 : 1; }  // for each result
+  int products() const { return complex ? 4 : sums(); }
+
+  // The same work with the batch counted among the rows, where one matrix of weights serves it all and the strides
+  // allow. Only its tensors' pointers agree with the user's arguments.
+  MatmulProblem folded() const;
+
+  // `any` becomes row-major.
+  void settle_layouts() override;
+  using Problem::operands;
+  std::vector<Operand*> operands() override;
+  std::string details() const override;
+  bool operator==(const MatmulProblem&) const = default;
+
+ protected:
+  std::vector<Argument> main_arguments() const override;
+};
+
+}  // namespace anydnn::impl

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "common/core/problem.hpp"
+
+namespace anydnn::impl {
+
+// Batch and layer normalization in both directions. Every tensor has dst's rank and broadcasts to it, and is empty
+// unless it is an argument. Batch normalization is {N, C, D, H, W}.
+//
+// Forward, dst = epilogue(relu(scale * (src - mean) / sqrt(variance + epsilon) + shift + addend)).
+// Backward, src is the user's diff_dst and dst the user's diff_src. The workspace masks src first.
+struct NormalizationProblem : ProblemOf<NormalizationProblem> {
+  float epsilon = 0;
+  bool is_rms = false;            // the mean is 0
+  bool has_global_stats = false;  // the statistics are inputs, and backward they are constants
+  bool has_relu = false;
+
+  Tensor input;           // backward: the forward pass's src, at kArgSaved
+  Tensor mean, variance;  // of one layout. Inputs with global statistics and backward, or else outputs
+  Tensor scale, shift;    // dense; backward there is no shift
+  Tensor diff_scale, diff_shift;
+  Tensor addend;     // laid out like dst: SRC_1, or backward the output DIFF_SRC_1, which is the masked src
+  Tensor workspace;  // u8: 1 where the ReLU's input was above 0, and 0 elsewhere, the padding included
+
+  bool is_backward() const { return prop >= prop_kind::backward; }
+  bool is_batch() const { return kind == primitive::kind::batch_normalization; }
+  // The axis that scale and shift follow. Batch statistics follow it too, and a layer's are taken along it.
+  int channel_axis() const { return is_batch() ? 1 : dst.rank() - 1; }
+
+  std::string details() const override;
+  int key_for(query what, int index) const override;
+  bool operator==(const NormalizationProblem&) const = default;
+
+ protected:
+  std::vector<Argument> main_arguments() const override;
+};
+
+}  // namespace anydnn::impl

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "common/core/problem.hpp"
+#include "common/tensor/window.hpp"
+
+namespace anydnn::impl {
+
+// Forward pooling. src and dst are {N, C, D, H, W}.
+struct PoolingProblem : ProblemOf<PoolingProblem> {
+  Window window;
+
+  // For a maximum in training: the winning tap of each window, counted row-major, in dst's order. Otherwise empty.
+  Tensor workspace() const;
+  std::string details() const override { return to_string(window); }
+  bool operator==(const PoolingProblem&) const = default;
+
+ protected:
+  std::vector<Argument> main_arguments() const override;
+};
+
+// Its src is the user's diff_dst, and its dst the user's diff_src. The window is that of the forward pass.
+struct PoolingBackwardProblem : ProblemOf<PoolingBackwardProblem> {
+  Window window;
+  Tensor workspace;  // for a maximum: that of the forward pass, whose layout need not be src's
+
+  std::string details() const override { return to_string(window); }
+  bool operator==(const PoolingBackwardProblem&) const = default;
+
+ protected:
+  std::vector<Argument> main_arguments() const override;
+};
+
+}  // namespace anydnn::impl

@@ -1,0 +1,35 @@
+// Checks the memories of one execution against what the primitive expects, before anything is written.
+#pragma once
+
+#include <array>
+#include <unordered_map>
+
+#include "common/runtime/primitive_desc.hpp"
+
+namespace anydnn::impl {
+
+class Binding {
+ public:
+  Binding(const Choice& choice, const Compiled& compiled, const std::unordered_map<int, memory>& given);
+
+  struct Bound {
+    const Argument* argument;
+    const Memory* memory;
+    Buffer buffer;  // at the first element
+  };
+  const Bound* begin() const { return bound_.data(); }
+  const Bound* end() const { return bound_.data() + count_; }
+
+  // Null unless the user owns the scratchpad and the primitive needs one.
+  const Memory* scratchpad() const { return scratchpad_; }
+
+ private:
+  void check_overlaps() const;
+  void check_scratchpad_is_apart(int64_t bytes) const;
+
+  std::array<Bound, Args::kCapacity> bound_;  // without those that have no elements
+  size_t count_ = 0;
+  const Memory* scratchpad_ = nullptr;
+};
+
+}  // namespace anydnn::impl

@@ -1,0 +1,129 @@
+// The sizes, type and layout of a tensor: what a memory::desc refers to.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "anydnn/memory.hpp"
+#include "common/util/error.hpp"
+
+namespace anydnn::impl {
+
+using DataType = memory::data_type;
+using Dims = memory::dims;
+using Order = std::vector<int>;  // axes from outermost to innermost
+
+int64_t size_of(DataType type);
+bool is_integer(DataType type);
+// The most negative finite value.
+double lowest_value(DataType type);
+
+struct Axis {
+  int64_t size = 1;
+  int64_t padded = 1;    // the size rounded up to whole blocks
+  int64_t stride = 1;    // in elements; from block to block if the axis has any
+  bool implied = false;  // added by the library to bring problems to one rank; the user's descriptor lacks it
+  // Known only at execution. The numbers above are then stand-ins, on which implementations can be scored.
+  bool open_size = false;
+  bool open_stride = false;
+  bool operator==(const Axis&) const = default;
+};
+
+struct Block {
+  int axis;
+  int64_t size;
+  bool operator==(const Block&) const = default;
+};
+
+// A layout that only some implementations understand, such as that of weights after a transform.
+struct Opaque {
+  std::string owner;  // what the names of those implementations start with
+  int variant = 0;
+  int64_t bytes = 0;
+
+  explicit operator bool() const { return !owner.empty(); }
+  bool operator==(const Opaque&) const = default;
+};
+
+struct Tensor {
+  DataType type = DataType::undef;
+  bool any = false;  // the layout is still to be chosen
+  std::vector<Axis> axes;
+  std::vector<Block> blocks;  // dense and innermost, listed from the outside in
+  int64_t offset = 0;         // elements before the first; execution adds it to the pointer, so kernels never see it
+  Opaque opaque;              // if set, the strides mean nothing
+  bool is_part = false;       // It comes from submemory_desc, so the memory of the whole tensor may stand for it.
+
+  static Tensor undecided(const Dims& sizes, DataType type);
+  static Tensor strided(const Dims& sizes, DataType type, const Dims& strides);
+  static Tensor row_major(const Dims& sizes, DataType type);
+  static Tensor tagged(const Dims& sizes, DataType type, std::string_view tag);
+
+  // The same sizes, stored without gaps in this order.
+  Tensor laid_out(const Order& order, const std::vector<Block>& inner = {}) const;
+  Tensor laid_out_like(const Tensor& other) const { return laid_out(other.order(), other.blocks); }
+  Tensor made_opaque(Opaque layout) const;
+  Tensor retyped(DataType other) const;
+  // Inserts `count` implied axes of size 1 before axis `position`.
+  Tensor with_implied_axes(int position, int count) const;
+  Tensor without_implied_axes() const;
+
+  explicit operator bool() const { return !axes.empty(); }
+  int rank() const { return static_cast<int>(axes.size()); }
+  int64_t size(int axis) const { return axes[axis].size; }
+  int64_t stride(int axis) const { return axes[axis].stride; }
+  Dims sizes() const;
+  Order order() const;
+  int64_t block_size(int axis) const;
+
+  int64_t elements() const;
+  int64_t padded_elements() const;
+  int64_t span() const;  // elements from the first to the last, gaps included
+  int64_t span_bytes() const { return span() * size_of(type); }
+  // The bytes from a memory's pointer to the end of the last element.
+  int64_t end_bytes() const { return span() == 0 ? 0 : offset * size_of(type) + span_bytes(); }
+  // An element's offset is the sum of this over the axes.
+  int64_t offset_along(int axis, int64_t index) const;
+
+  bool is_open() const;
+  bool is_plain() const { return blocks.empty(); }
+  bool is_dense() const { return opaque || span() == padded_elements(); }
+  bool is_padded() const { return elements() != padded_elements(); }
+  bool overlaps_itself() const;
+
+  bool operator==(const Tensor&) const = default;
+};
+
+// Whether the sizes are equal and every element has the same offset in both.
+bool same_layout(const Tensor& a, const Tensor& b);
+// Whether a memory with descriptor `a` can be used as `b`.
+bool same_meaning(const Tensor& a, const Tensor& b);
+
+// Whether `part` is what submemory_desc gives for some region of `whole`.
+bool is_part_of(const Tensor& part, const Tensor& whole);
+// The stride of several axes (outermost first) taken as one, if they have a common one. 0 if they have one element.
+std::optional<int64_t> joint_stride(const Tensor& tensor, const Order& axes);
+
+Order row_major_order(int rank);
+Order channels_last_order(int rank);
+
+std::string to_string(const Tensor& tensor);
+
+// The spelling of a tag: "acdb" for format_tag::nhwc, and for the name "nhwc".
+std::string_view spelling_of(memory::format_tag tag);
+std::string spelling_of(std::string_view name);
+
+// The views of memory::desc.
+Tensor slice(const Tensor& whole, const Dims& sizes, const Dims& offsets);
+Tensor reshape(const Tensor& tensor, const Dims& sizes);
+Tensor permute(const Tensor& tensor, const std::vector<int>& permutation);
+// With this axis and the next exchanged.
+Tensor swap_axes(const Tensor& tensor, int first);
+
+}  // namespace anydnn::impl
+
+template <>
+struct fmt::formatter<anydnn::impl::Tensor> : anydnn::impl::FormatAsString {};

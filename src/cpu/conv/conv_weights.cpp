@@ -1,0 +1,247 @@
+// The gradient of a convolution's weights, as the product of diff_dst transposed and the patches.
+//
+// A task is a block of output channels by a chunk of the patches' columns, over a slice of the pixels. It stages both
+// factors for some pixels at a time. Depthwise, a task is the Slider's, and has a channel in each lane.
+#include "common/problems/conv_backward.hpp"
+#include "cpu/gemm/patches.hpp"
+#include "cpu/runtime/cost.hpp"
+#include "cpu/tile/long_sums.hpp"
+#include "cpu/tile/sliding_window.hpp"
+
+namespace anydnn::impl::cpu {
+namespace {
+
+ConvProblem forward_pass(const ConvBackwardWeightsProblem& p) {
+  ConvProblem forward;
+  forward.src = p.src;
+  forward.weights = p.dst;
+  forward.dst = p.diff_dst;
+  forward.window = p.window;
+  return forward;
+}
+
+std::optional<Decline> decline_gradient(const ConvBackwardWeightsProblem& p) {
+  if (p.pixels() == 0) return decline("the batch is empty");
+  return decline_f64(p);
+}
+
+// The sums of each slice of the pixels, as matrices in the scratchpad. They are joined in order.
+struct Slices {
+  Slices() = default;
+  Slices(int64_t slices, int64_t height, int64_t width, const DeviceInfo& device, ScratchLedger& ledger)
+      : count(slices),
+        rows(height),
+        columns(width),
+        pitch(round_up(width, kMostLanes)),
+        slot(ledger.book<float>(checked_size(count, rows * pitch, 0, "the scratchpad"))),
+        task_rows(div_up(16 << 10, count * pitch)),
+        workers(device, div_up(rows, task_rows)) {}
+
+  float* row(const Args& args, int64_t slice, int64_t index) const {
+    return args[slot].as<float>() + (slice * rows + index) * pitch;
+  }
+  void join(const Args& args, const Kernels& kernels, const Finisher& finisher) const {
+    workers.run([&](int64_t task, int /*worker*/) {
+      const int64_t first = task * task_rows;
+      const auto part = [&](int64_t slice) {
+        return Floats{row(args, slice, first), pitch, std::min(task_rows, rows - first), columns};
+      };
+      // The slices are added in pairs, then in pairs of pairs, and so on, which keeps every chain of additions short.
+      for (int64_t step = 1; step < count; step *= 2) {
+        for (int64_t slice = 0; slice + step < count; slice += 2 * step)
+          kernels.combine(algorithm::binary_add, part(slice), part(slice + step));
+      }
+      finisher.finish(args, part(0), first, 0);
+    });
+  }
+
+  int64_t count = 1, rows = 0, columns = 0, pitch = 0;
+  Slot slot;
+  int64_t task_rows = 1;
+  Workers workers;
+};
+
+class ConvWeights {
+  static constexpr int64_t kMostPixels = 128;
+  static constexpr int64_t kMostRows = 192;
+  struct Blocking {
+    Depth depth;
+    int64_t rows, row_blocks;
+    int64_t pixels, pixel_blocks;
+    int64_t slices;
+    Workers workers;
+    double us;
+  };
+
+ public:
+  using Problem = ConvBackwardWeightsProblem;
+  struct Plan {
+    Blocking blocking;
+    Patches::Plan patches;
+    Workers::Share gradients, sums, totals;
+    Slices slices = {};  // NOLINT(*-redundant-member-init)
+  };
+
+  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
+    if (auto declined = decline_gradient(p)) return *declined;
+    if (auto declined = decline_pixel_blocks(p.src)) return *declined;
+    p.settle_layouts();
+    const ConvProblem forward = forward_pass(p);
+    const Blocking b = choose_blocking(forward, device);
+    ScratchLedger ledger;
+    Plan plan{b, Patches::Plan(forward, b.depth, b.pixels, true, b.workers, ledger),
+              b.workers.book(ledger, b.rows * spread(b.pixels)),
+              b.workers.book(ledger, b.rows * spread(b.depth.chunk_words())),
+              b.workers.book(ledger, LongSums::room(p.pixels() / b.slices, b.rows * spread(b.depth.chunk_words())))};
+    if (b.slices > 1) plan.slices = Slices(b.slices, p.groups() * p.group_oc(), b.depth.words(), device, ledger);
+    return Offer<Plan>{plan, b.us, ledger, name_of(isa_of(device))};
+  }
+
+  ConvWeights(const Problem& p, const Plan& plan, Device& device)
+      : forward_(forward_pass(p)),
+        plan_(plan),
+        isa_(isa_of(device.info())),
+        kernels_(kernels_for(device)),
+        patches_(forward_, plan.blocking.depth, plan.patches, kernels_),
+        gradients_(p.diff_dst, {{1}, pixels_by_channels().rows}),
+        finisher_(p, {{0, 1}, {3, 4, 5, 2}}, kernels_) {}
+
+  void run(const Args& args, Queue& /*queue*/) const {
+    plan_.blocking.workers.run([&](int64_t task, int worker) { run_task(args, task, worker); });
+    if (plan_.slices.count > 1) plan_.slices.join(args, kernels_, finisher_);
+    finisher_.clear_padding(args);
+  }
+
+ private:
+  // Large blocks stage less, so where there are few the pixels are shared out too.
+  static Blocking choose_blocking(const ConvProblem& p, const DeviceInfo& device) {
+    const Isa isa = isa_of(device);
+    const double lanes = lanes_of(isa);
+    const int64_t pixel_blocks = div_up(p.pixels(), kMostPixels);
+    const int64_t pixels = div_up(p.pixels(), pixel_blocks);
+    Blocking best{Depth(p, isa, 1), 0, 0, 0, 0, 0, {}, HUGE_VAL};
+    for (const int64_t most_columns : {256, 128, 64}) {
+      const Depth depth(p, isa, most_columns);
+      const int64_t columns = round_up(depth.chunk_words(), lanes_of(isa));
+      for (int64_t most_rows = kMostRows; most_rows >= 24; most_rows /= 2) {
+        const int64_t rows = div_up(p.group_oc(), div_up(p.group_oc(), most_rows));
+        const int64_t row_blocks = div_up(p.group_oc(), rows);
+        const int64_t blocks = p.groups() * row_blocks * depth.chunks();
+        const double per_pixel = 1.1 * rows * columns / multiply_adds_per_cycle(device) + rows + 4 * columns / lanes;
+        for (int64_t slices = 1; slices <= std::min(pixel_blocks, div_up(8 * device.units, blocks)); ++slices) {
+          const Workers workers(device, blocks * slices);
+          const double storing = (slices > 1 ? 16 : 4) * rows * columns / lanes;
+          const double us = estimate_us(device, workers, per_pixel * pixels * div_up(pixel_blocks, slices) + storing);
+          if (us < best.us) best = {depth, rows, row_blocks, pixels, div_up(p.pixels(), pixels), slices, workers, us};
+        }
+      }
+    }
+    return best;
+  }
+
+  void run_task(const Args& args, int64_t task, int worker) const {
+    const Blocking& b = plan_.blocking;
+    const Depth::Chunk chunk = b.depth.chunk(task % b.depth.chunks());
+    task /= b.depth.chunks();
+    const int64_t group = task / b.row_blocks % forward_.groups();
+    const int64_t slice = task / b.row_blocks / forward_.groups();
+    const int64_t row = task % b.row_blocks * b.rows;
+    const int64_t channel = group * forward_.group_oc() + row;
+    const Floats sums{plan_.sums.of(args, worker), spread(b.depth.chunk_words()),
+                      std::min(b.rows, forward_.group_oc() - row), chunk.strips * chunk.values};
+    Floats gradients{plan_.gradients.of(args, worker), spread(b.pixels), sums.rows, 0};
+    const float* rows[kMostRows];
+    for (int64_t r = 0; r < sums.rows; ++r) rows[r] = gradients.row(r);
+
+    const int64_t lanes = lanes_of(isa_);
+    const int64_t vectors = div_up(sums.columns, lanes);
+    const int64_t width = div_up(vectors, div_up(vectors, tile_vectors_of(isa_)));
+    const int64_t first = slice * b.pixel_blocks / b.slices;
+    LongSums long_sums(kernels_, sums, plan_.totals.if_booked(args, worker));
+    for (int64_t block = first; block < (slice + 1) * b.pixel_blocks / b.slices; ++block) {
+      const int64_t pixel = block * b.pixels;
+      gradients.columns = std::min(b.pixels, forward_.pixels() - pixel);
+      gradients_.load(kernels_, args[ANYDNN_ARG_DIFF_DST], channel, pixel, gradients);
+      const Floats patches = Patches::Block(patches_, args, worker, group, pixel, gradients.columns).stage(chunk);
+      for (int64_t v = 0; v < vectors; v += width) {
+        kernels_.multiply_floats({.a = rows,
+                                  .rows = sums.rows,
+                                  .depth = patches.rows,
+                                  .b = patches.data + v * lanes,
+                                  .b_stride = patches.stride,
+                                  .vectors = std::min(width, vectors - v),
+                                  .from = block > first ? sums.data + v * lanes : nullptr,
+                                  .from_stride = sums.stride,
+                                  .to = sums.data + v * lanes,
+                                  .to_stride = sums.stride});
+      }
+      long_sums.count(gradients.columns);
+    }
+    long_sums.finish();
+    if (b.slices == 1) return finisher_.finish(args, sums, channel, chunk.start);
+    kernels_.store(sums, {DataType::f32, plan_.slices.row(args, slice, channel) + chunk.start, plan_.slices.pitch, 1});
+  }
+
+  const ConvProblem forward_;
+  const Plan plan_;
+  const Isa isa_;
+  const Kernels& kernels_;
+  const Patches patches_;
+  const View gradients_;
+  const Finisher finisher_;
+};
+
+class DepthwiseWeights {
+ public:
+  using Problem = ConvBackwardWeightsProblem;
+  struct Plan {
+    Slider::Plan slider;
+    Slices slices;
+  };
+
+  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
+    if (auto declined = decline_wide_groups(p.dst)) return *declined;
+    if (auto declined = decline_gradient(p)) return *declined;
+    if (p.dst.any) p.dst = groups_innermost(p.dst);
+    p.settle_layouts();
+    Answer<Slider::Plan> answer = Slider::plan(forward_pass(p), p.window, false, device);
+    if (answer.offers.empty()) return Decline{answer.reason};
+    Offer<Slider::Plan>& offer = answer.offers[0];
+    // Each line adds one term to the sums of its band, so a band must not have too many.
+    Slider::Plan& plan = offer.plan;
+    if (plan.band > kLongestChain / 2) {
+      plan.band = kLongestChain / 2;
+      plan.bands = div_up(p.pixels() / p.window[2].out, plan.band);
+      plan.workers = plan.workers.with_tasks(plan.bands * plan.spans * plan.channel_blocks);
+    }
+    const Slices slices(offer.plan.bands * offer.plan.spans, p.window.taps(), p.groups(), device, offer.scratch);
+    return Offer<Plan>{{offer.plan, slices}, offer.us, offer.scratch, offer.variant};
+  }
+
+  DepthwiseWeights(const Problem& p, const Plan& plan, Device& device)
+      : forward_(forward_pass(p)),
+        slices_(plan.slices),
+        kernels_(kernels_for(device)),
+        slider_(forward_, p.window, plan.slider, false, device),
+        finisher_(p, {{3, 4, 5}, {0}}, kernels_) {}
+
+  void run(const Args& args, Queue& /*queue*/) const {
+    slider_.correlate(args, args[ANYDNN_ARG_DIFF_DST], {slices_.row(args, 0, 0), slices_.pitch, slices_.rows, 0});
+    slices_.join(args, kernels_, finisher_);
+    finisher_.clear_padding(args);
+  }
+
+ private:
+  const ConvProblem forward_;
+  const Slices slices_;
+  const Kernels& kernels_;
+  const Slider slider_;
+  const Finisher finisher_;
+};
+
+}  // namespace
+
+Implementation conv_weights() { return describe<ConvWeights>("gemm"); }
+Implementation depthwise_weights() { return describe<DepthwiseWeights>("depthwise"); }
+
+}  // namespace anydnn::impl::cpu

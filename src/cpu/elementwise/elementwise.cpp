@@ -1,0 +1,221 @@
+// Eltwise, binary and reorder: tiles of src are loaded as floats and handed to the finisher.
+#include "common/problems/elementwise.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "cpu/runtime/cost.hpp"
+#include "cpu/tile/integers.hpp"
+#include "cpu/tile/tile_epilogue.hpp"
+
+namespace anydnn::impl::cpu {
+namespace {
+
+std::vector<Tensor*> tensors_of(ElementwiseProblem& p) {
+  std::vector<Tensor*> tensors{&p.src, &p.dst};
+  for (Operand* operand : p.epilogue.operands()) tensors.push_back(&operand->tensor);
+  return tensors;
+}
+
+// If all tensors but single values have one dense layout, then its blocks do not matter: it is one long axis.
+ElementwiseProblem flattened(ElementwiseProblem p) {
+  const std::vector<Tensor*> tensors = tensors_of(p);
+  const bool alike = std::ranges::all_of(tensors, [&](const Tensor* tensor) {
+    return (tensor->elements() == 1 && tensor != &p.dst) ||
+           (tensor->is_dense() && tensor->span() == p.dst.span() && same_layout(*tensor, p.dst));
+  });
+  if (!alike) return p;
+  const int64_t length = p.dst.span();
+  for (Tensor* tensor : tensors) {
+    *tensor = Tensor::row_major({tensor->elements() == 1 && tensor != &p.dst ? 1 : length}, tensor->type);
+  }
+  return p;
+}
+
+// The axes from the outside in, as memory has them, without those of size 1.
+Order nesting(const Tensor& tensor) {
+  Order order = tensor.order();
+  for (const Block& block : tensor.blocks) {
+    std::erase(order, block.axis);
+    order.push_back(block.axis);
+  }
+  std::erase_if(order, [&](int axis) { return tensor.size(axis) == 1; });
+  return order;
+}
+
+// The columns are dst's inner axes, as many as every tensor walks with one stride.
+Split choose_split(ElementwiseProblem p) {
+  const std::vector<Tensor*> tensors = tensors_of(p);
+  Split split{nesting(p.dst), {}};
+  while (!split.rows.empty()) {
+    Order wider = split.columns;
+    wider.insert(wider.begin(), split.rows.back());
+    const auto is_linear = [&](const Tensor* tensor) { return Ruler(*tensor, p.dst.sizes(), wider).is_linear(); };
+    if (!split.columns.empty() && !std::ranges::all_of(tensors, is_linear)) break;
+    split.columns = wider;
+    split.rows.pop_back();
+  }
+  // The rows follow src, so that a transposition reads whole cache lines too.
+  for (const int axis : nesting(p.src)) {
+    if (std::erase(split.rows, axis) != 0) split.rows.push_back(axis);
+  }
+  return split;
+}
+
+class Elementwise {
+ public:
+  using Problem = ElementwiseProblem;
+  struct Plan {
+    Problem problem;  // an equivalent one that is simpler to walk
+    Split split;
+    int64_t height, width;  // of a tile
+    int64_t across, tiles, task_tiles;
+    Workers workers;
+  };
+
+  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
+    if (auto declined = decline_f64(p)) return *declined;
+    if (p.needs_exact_integers()) return decline("it computes in f32, which has fewer digits than s32");
+    p.settle_layouts();
+    Problem simple = flattened(p);
+    if (p.is_copy() && p.src.type == DataType::s32) simple.src.type = simple.dst.type = DataType::f32;
+    const Split split = choose_split(simple);
+    const View src(simple.src, simple.dst.sizes(), split);
+    const int64_t rows = src.rows.length();
+    const int64_t columns = src.columns.length();
+
+    const bool transposes = src.columns.stride() > 1;
+    const int64_t height_wanted = transposes ? std::min<int64_t>(rows, 32) : 1;
+    const int64_t width =
+        std::min(round_up(columns, kMostLanes), Finisher::kBatch / height_wanted / kMostLanes * kMostLanes);
+    const int64_t height = std::min(rows, Finisher::kBatch / width);
+    const int64_t across = div_up(columns, width);
+    const int64_t tiles = div_up(rows, height) * across;
+
+    constexpr double kTaskCycles = 20e3;
+    const double passes = (transposes ? 8 : 4) + 4. * static_cast<double>(p.epilogue.steps.size());
+    const double tile_cycles = 100 + passes * height * width / lanes_of(isa_of(device));
+    const auto task_tiles = std::clamp<int64_t>(std::lround(kTaskCycles / tile_cycles), 1, tiles);
+    const Workers workers(device, div_up(tiles, task_tiles));
+    const double us = roofline_us(device, estimate_us(device, workers, tile_cycles * task_tiles), p.argument_bytes());
+    return Offer<Plan>{
+        {simple, split, height, width, across, tiles, task_tiles, workers}, us, {}, name_of(isa_of(device))};
+  }
+
+  Elementwise(const Problem& p, Plan plan, Device& device)
+      : plan_(std::move(plan)),
+        kernels_(kernels_for(device)),
+        src_(plan_.problem.src, plan_.problem.dst.sizes(), plan_.split),
+        finisher_(plan_.problem, plan_.split, kernels_),
+        padding_(p.dst) {}
+
+  void run(const Args& args, Queue& /*queue*/) const {
+    plan_.workers.run([&](int64_t task, int /*worker*/) {
+      alignas(64) float values[Finisher::kBatch];
+      for (int64_t i = task * plan_.task_tiles; i < std::min((task + 1) * plan_.task_tiles, plan_.tiles); ++i) {
+        const int64_t row = i / plan_.across * plan_.height;
+        const int64_t column = i % plan_.across * plan_.width;
+        const Floats tile{values, plan_.width, std::min(plan_.height, src_.rows.length() - row),
+                          std::min(plan_.width, src_.columns.length() - column)};
+        src_.load(kernels_, args[ANYDNN_ARG_SRC], row, column, tile);
+        finisher_.finish(args, tile, row, column);
+      }
+    });
+    padding_.clear(args[ANYDNN_ARG_DST]);
+  }
+
+ private:
+  const Plan plan_;
+  const Kernels& kernels_;
+  const View src_;
+  const Finisher finisher_;
+  const Padding padding_;
+};
+
+// The same walk for arithmetic on s32. A task is a piece of one row, which it holds as 64-bit integers.
+class ElementwiseS32 {
+  static constexpr int64_t kPiece = 512;
+  static constexpr int64_t kPiecesPerTask = 16;
+
+ public:
+  using Problem = ElementwiseProblem;
+  struct Plan {
+    Problem problem;
+    Split split;
+    Workers workers;
+  };
+
+  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
+    if (!p.needs_exact_integers()) return decline("it takes only arithmetic on s32");
+    p.settle_layouts();
+    const Problem simple = flattened(p);
+    const Split split = choose_split(simple);
+    const Workers workers(device, div_up(pieces_of(View(simple.dst, split)), kPiecesPerTask));
+    const double cycles = 2. * kPiece * kPiecesPerTask * static_cast<double>(p.epilogue.steps.size() + 1);
+    return Offer<Plan>{.plan = {simple, split, workers},
+                       .us = roofline_us(device, estimate_us(device, workers, cycles), p.argument_bytes())};
+  }
+
+  ElementwiseS32(const Problem& p, Plan plan, Device& /*device*/)
+      : plan_(std::move(plan)), src_(view_of(plan_.problem.src)), dst_(view_of(plan_.problem.dst)), padding_(p.dst) {
+    for (const Step& step : plan_.problem.epilogue.steps)
+      operands_.push_back({view_of(step.operand.tensor), view_of(step.second.tensor)});
+  }
+
+  void run(const Args& args, Queue& /*queue*/) const {
+    plan_.workers.run([&](int64_t task, int /*worker*/) {
+      const int64_t end = std::min((task + 1) * kPiecesPerTask, pieces_of(dst_));
+      for (int64_t piece = task * kPiecesPerTask; piece < end; ++piece) run_piece(args, piece);
+    });
+    padding_.clear(args[ANYDNN_ARG_DST]);
+  }
+
+ private:
+  static int64_t pieces_of(const View& dst) { return dst.rows.length() * div_up(dst.columns.length(), kPiece); }
+  View view_of(const Tensor& tensor) const { return {tensor, plan_.problem.dst.sizes(), plan_.split}; }
+
+  void run_piece(const Args& args, int64_t piece) const {
+    const int64_t across = div_up(dst_.columns.length(), kPiece);
+    const int64_t row = piece / across;
+    const int64_t column = piece % across * kPiece;
+    const int64_t count = std::min(kPiece, dst_.columns.length() - column);
+    // Calls visit(i, element) for each element of the piece, in the tensor's own type.
+    const auto for_each = [&](const View& view, int arg, auto visit) {
+      const auto walk = [&](auto* first) {
+        first += view.rows.offset(row);
+        for (int64_t i = 0; i < count; ++i) visit(i, first[view.columns.offset(column + i)]);
+      };
+      view.type == DataType::s32  ? walk(args[arg].as<int32_t>())
+      : view.type == DataType::s8 ? walk(args[arg].as<int8_t>())
+                                  : walk(args[arg].as<uint8_t>());
+    };
+    int64_t values[3][kPiece];
+    const auto load = [&](const View& view, int arg, int64_t* to) {
+      view ? for_each(view, arg, [&](int64_t i, auto element) { to[i] = int64_t{element}; })
+           : static_cast<void>(std::fill_n(to, count, 0));
+    };
+    load(src_, ANYDNN_ARG_SRC, values[0]);
+    for (size_t n = 0; n < operands_.size(); ++n) {
+      const Step& step = plan_.problem.epilogue.steps[n];
+      load(operands_[n][0], step.operand.arg, values[1]);
+      load(operands_[n][1], step.second.arg, values[2]);
+      apply_exactly(step, values[0], values[1], values[2], count);
+    }
+    for_each(dst_, ANYDNN_ARG_DST, [&]<class T>(int64_t i, T& element) {
+      element = static_cast<T>(
+          std::clamp<int64_t>(values[0][i], std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
+    });
+  }
+
+  const Plan plan_;
+  const View src_, dst_;
+  std::vector<std::array<View, 2>> operands_;
+  const Padding padding_;
+};
+
+}  // namespace
+
+Implementation elementwise() { return describe<Elementwise>("elementwise"); }
+Implementation elementwise_s32() { return describe<ElementwiseS32>("elementwise_s32"); }
+
+}  // namespace anydnn::impl::cpu

@@ -1,0 +1,184 @@
+#include "cpu/gemm/gemm.hpp"
+
+#include "cpu/runtime/cost.hpp"
+#include "cpu/tile/long_sums.hpp"
+
+namespace anydnn::impl::cpu {
+namespace {
+
+constexpr int64_t kMostRows = 256;
+constexpr int64_t kMostSums = 48 << 10;
+
+// With few pixels the time goes into reading the weights, and short chunks allow long runs along their rows.
+int64_t chunk_words(const ConvProblem& p, Isa isa) {
+  if (!Panels::stages_blocks(p, isa) || p.pixels() > 48) return 256;
+  return p.pixels() > kTileRows ? 32 : 8;
+}
+
+// The finisher gets this many columns at a time, which fill a cache line even as bytes.
+int64_t finished_together(int64_t width) { return round_up(64, width); }
+
+// Small blocks share out evenly, but each fetches its patches and panels anew.
+Gemm::Blocking choose_blocking(const ConvProblem& p, const Depth& depth, const Gemm::Repeats& repeats,
+                               const DeviceInfo& device) {
+  const Isa isa = isa_of(device);
+  const int64_t width = Panels::width(p, isa);
+  const int64_t panels = div_up(p.group_oc(), width);
+  const auto words = static_cast<double>(depth.words());
+  const double per_sum =
+      (words * (p.is_integer() && isa != Isa::avx512_vnni ? 1 + 0.25 * depth.per_word : 1) + 8. * depth.chunks()) /
+      multiply_adds_per_cycle(device);
+  const double per_word = Patches::reads_in_place(p, depth) ? 1. / lanes_of(isa)
+                          : p.src.stride(1) == 1            ? 3. / lanes_of(isa)
+                                                            : 1;
+  const double per_row = words * per_word + 4. * depth.strips * depth.pieces;
+  const double per_column = words * Panels::cost(p, isa);
+  const int64_t most_sums = kMostSums / std::max<int64_t>(repeats.kept_sums, 1);
+  const int64_t most_staged = Panels::stages_blocks(p, isa) ? div_up(kMostSums, depth.chunk_words() * width) : panels;
+
+  Gemm::Blocking best{0, 0, 0, 0, {}, HUGE_VAL};
+  for (int64_t most_rows = kMostRows; most_rows >= kTileRows; most_rows -= kTileRows) {
+    const int64_t rows = div_up(p.pixels(), div_up(p.pixels(), most_rows));
+    for (int64_t most_panels = std::min({panels, most_staged, most_sums / (rows * width)}); most_panels > 0;
+         most_panels -= div_up(most_panels, 8)) {
+      const int64_t columns = width * div_up(panels, div_up(panels, most_panels));
+      Gemm::Blocking b{rows, columns, div_up(p.pixels(), rows), div_up(p.group_oc(), columns), {}, 0};
+      b.workers = Workers(device, repeats.batches * p.groups() * b.row_blocks * b.column_blocks);
+      b.us = estimate_us(device, b.workers,
+                         (per_sum * rows * columns + per_row * rows + per_column * columns) * repeats.products);
+      if (b.us < best.us) best = b;
+    }
+  }
+  return best;
+}
+
+auto choose_kernel(const ConvProblem& p, Isa isa) {
+  const Kernels& kernels = kernels_for(isa);
+  if (!p.is_integer()) return kernels.multiply_floats;
+  if (values_per_word(p, isa) == 4) return kernels.multiply_quads;
+  return isa == Isa::avx512_vnni ? kernels.multiply_pairs_vnni : kernels.multiply_pairs;
+}
+
+}  // namespace
+
+Gemm::Plan::Plan(const ConvProblem& p, const Repeats& repeats, const DeviceInfo& device, ScratchLedger& ledger,
+                 const Blocking* shared)
+    : depth(p, isa_of(device), chunk_words(p, isa_of(device))),
+      blocking(shared != nullptr ? *shared : choose_blocking(p, depth, repeats, device)),
+      patches(p, depth, blocking.rows, false, blocking.workers, ledger) {
+  const Isa isa = isa_of(device);
+  const int64_t width = Panels::width(p, isa);
+  const bool sums_wait = depth.chunks() > 1 || repeats.kept_sums > 0;
+  pitch = spread(sums_wait ? blocking.columns : std::min(blocking.columns, finished_together(width)));
+  panels = blocking.workers.book(ledger, Panels::room(p, isa, depth, blocking.columns));
+  totals = blocking.workers.book(ledger, p.is_integer() ? 0 : LongSums::room(depth.words(), blocking.rows * pitch));
+  if (shared != nullptr) return;
+  sums = blocking.workers.book(ledger, std::max<int64_t>(repeats.kept_sums, 1) * blocking.rows * pitch);
+}
+
+Gemm::Gemm(const ConvProblem& p, const Plan& plan, const Device& device)
+    : p_(p),
+      plan_(plan),
+      lanes_(lanes_of(isa_of(device.info()))),
+      multiply_(choose_kernel(p, isa_of(device.info()))),
+      kernels_(kernels_for(device)),
+      patches_(p, plan.depth, plan.patches, kernels_),
+      panels_(p, isa_of(device.info())) {}
+
+Finisher Gemm::make_finisher(const Problem& problem, const Split& split) const {
+  using enum Finisher::Fusing;
+  Finisher finisher(problem, split, kernels_,
+                    p_.group_oc() % lanes_ != 0 ? nothing
+                    : p_.is_integer()           ? from_scales
+                                                : from_bias);
+  if (p_.is_integer() && problem.dst.type == DataType::s32 && problem.epilogue.steps.empty()) finisher.store_words();
+  return finisher;
+}
+
+Gemm::Task Gemm::task_at(int64_t index, int worker) const {
+  const Blocking& b = plan_.blocking;
+  const int64_t matrix = index / b.column_blocks / b.row_blocks;
+  const int64_t row = index / b.column_blocks % b.row_blocks * b.rows;
+  const int64_t column = index % b.column_blocks * b.columns;
+  return {worker,
+          matrix / p_.groups(),
+          matrix % p_.groups(),
+          row,
+          std::min(b.rows, p_.pixels() - row),
+          column,
+          std::min(b.columns, p_.group_oc() - column)};
+}
+
+// Calls multiply(product, column of the task, is_first, is_last) with the operands of each chunk of each panel.
+template <class Multiply>
+void Gemm::walk(const Args& args, const Task& task, float* sums, const Multiply& multiply) const {
+  const Depth& depth = plan_.depth;
+  const int64_t width = panels_.width();
+  const int64_t chunks = depth.chunks();
+  Patches::Block patches(patches_, args, task.worker, task.group, task.row, task.rows);
+  Panels::Block panels(panels_, args, task.group, task.column, task.columns, plan_.panels.of(args, task.worker));
+  Prefetch successor = task.column + task.columns == p_.group_oc() ? patches.successor() : Prefetch();
+  LongSums long_sums(kernels_, {sums, plan_.pitch, task.rows, task.columns}, plan_.totals.if_booked(args, task.worker));
+  for (int64_t i = 0; i < chunks; ++i) {
+    const Depth::Chunk chunk = depth.chunk(i);
+    const bool is_last = i + 1 == chunks;
+    if (is_last) long_sums.finish();  // The last chunk's kernel also applies the epilogue.
+    Product product{.later = &successor};
+    patches.point(chunk, i > 0 && !is_last, product);
+    for (int64_t column = 0; column < task.columns && product.rows > 0; column += width) {
+      product.vectors = div_up(std::min(width, task.columns - column), lanes_);
+      panels.fetch(chunk, column, product);
+      product.next = column + width < task.columns ? panels.source(chunk, column + width)
+                     : is_last                     ? Prefetch()
+                                                   : panels.source(depth.chunk(i + 1), 0);
+      multiply(product, column, i == 0, is_last);
+    }
+    if (!is_last) long_sums.count(chunk.strips * chunk.words);
+  }
+}
+
+void Gemm::finish(const Args& args, const Task& task, const Finisher& finisher) const {
+  const Ending fused = finisher.ending(args);
+  const int64_t row = task.batch * p_.pixels() + task.row;
+  const int64_t channel = task.group * p_.group_oc() + task.column;
+  float* const sums = plan_.sums.of(args, task.worker);
+  float* const dst = args[ANYDNN_ARG_DST].as<float>();
+  int64_t finished = 0;
+  walk(args, task, sums, [&](Product& product, int64_t column, bool is_first, bool is_last) {
+    product.to = sums + (is_first && is_last ? column - finished : column);
+    product.from = is_first ? nullptr : product.to;
+    product.from_stride = product.to_stride = plan_.pitch;
+    if (!is_last) return multiply_(product);
+    const int64_t offset = finisher.is_bypassed() ? finisher.dst().offset(row, channel + column) : 0;
+    const Ending ending = fused.shifted(offset, channel + column);
+    product.ending = finisher.stores_words() ? nullptr : &ending;
+    if (finisher.is_bypassed()) {
+      product.to = dst + offset;
+      product.to_stride = finisher.dst().rows.stride();
+      finished = column + panels_.width();
+      return multiply_(product);
+    }
+    multiply_(product);
+    const int64_t end = std::min(column + panels_.width(), task.columns);
+    if (end < task.columns && end - finished < finished_together(panels_.width())) return;
+    finisher.finish(args, {product.to - (column - finished), plan_.pitch, task.rows, end - finished}, row,
+                    channel + finished);
+    finished = end;
+  });
+}
+
+Floats Gemm::kept(const Args& args, const Task& task, int64_t index) const {
+  return {plan_.sums.of(args, task.worker) + index * plan_.blocking.rows * plan_.pitch, plan_.pitch, task.rows,
+          task.columns};
+}
+
+void Gemm::sum(const Args& args, const Task& task, const Floats& block, bool adds) const {
+  walk(args, task, block.data, [&](Product& product, int64_t column, bool is_first, bool /*is_last*/) {
+    product.to = block.data + column;
+    product.from = is_first && !adds ? nullptr : product.to;
+    product.from_stride = product.to_stride = block.stride;
+    multiply_(product);
+  });
+}
+
+}  // namespace anydnn::impl::cpu

@@ -1,0 +1,79 @@
+// The product of patches and panels, which every convolution and matrix product on the CPU comes down to.
+//
+// A task is a block of pixels by some panels. It goes through the depth chunk by chunk: a chunk of a panel stays in the
+// first-level cache while the pixels pass, and the sums wait in the second.
+#pragma once
+
+#include "cpu/gemm/panels.hpp"
+#include "cpu/gemm/patches.hpp"
+#include "cpu/tile/tile_epilogue.hpp"
+
+namespace anydnn::impl::cpu {
+
+class Gemm {
+ public:
+  // Integer sums are kept in s32.
+  static constexpr double kLargestSum = INT32_MAX;
+
+  // How often the convolution is computed, on other data each time.
+  struct Repeats {
+    int64_t batches = 1;    // by tasks of their own
+    int64_t products = 1;   // within each task
+    int64_t kept_sums = 0;  // the blocks that a task keeps for sum(); 0 if it calls only finish()
+  };
+  struct Blocking {
+    int64_t rows;
+    int64_t columns;
+    int64_t row_blocks;
+    int64_t column_blocks;
+    Workers workers;
+    double us;
+  };
+  struct Plan {
+    // All layouts must be settled. A product that shares its tasks with another passes that one's `blocking`.
+    Plan(const ConvProblem& p, const Repeats& repeats, const DeviceInfo& device, ScratchLedger& ledger,
+         const Blocking* shared = nullptr);
+    Depth depth;
+    Blocking blocking;
+    Patches::Plan patches;
+    int64_t pitch;  // of the sums
+    Workers::Share panels, sums, totals;
+  };
+  struct Task {
+    int worker;
+    int64_t batch, group;
+    int64_t row, rows;
+    int64_t column, columns;  // within the group
+  };
+
+  // The problem must outlive it. Its dst and epilogue do not matter.
+  Gemm(const ConvProblem& p, const Plan& plan, const Device& device);
+  // One for finish(): it leaves to the kernel what that can do. The columns of `split` are the output channels.
+  Finisher make_finisher(const Problem& problem, const Split& split) const;
+
+  template <class Body>
+  void for_each_task(const Body& body) const {
+    plan_.blocking.workers.run([&](int64_t index, int worker) { body(task_at(index, worker)); });
+  }
+  // Takes the task's results into dst, whose rows count through the batches.
+  void finish(const Args& args, const Task& task, const Finisher& finisher) const;
+  // One of the task's kept blocks.
+  Floats kept(const Args& args, const Task& task, int64_t index) const;
+  // Sets such a block to the task's sums, or adds them to it.
+  void sum(const Args& args, const Task& task, const Floats& block, bool adds) const;
+
+ private:
+  Task task_at(int64_t index, int worker) const;
+  template <class Multiply>
+  void walk(const Args& args, const Task& task, float* sums, const Multiply& multiply) const;
+
+  const ConvProblem& p_;
+  const Plan plan_;
+  const int64_t lanes_;
+  void (*const multiply_)(const Product&);
+  const Kernels& kernels_;
+  const Patches patches_;
+  const Panels panels_;
+};
+
+}  // namespace anydnn::impl::cpu

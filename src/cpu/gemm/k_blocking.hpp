@@ -1,0 +1,72 @@
+// How a convolution's sum over taps and channels is cut up for the GEMM kernel.
+#pragma once
+
+#include <algorithm>
+
+#include "common/problems/conv.hpp"
+#include "common/util/arithmetic.hpp"
+#include "cpu/runtime/isa.hpp"
+
+namespace anydnn::impl::cpu {
+
+// The values in a word of the kernel. x86 multiplies u8 by s8 four at a time, if they can be taken as they are.
+inline int values_per_word(const ConvProblem& p, Isa isa) {
+  if (!p.is_integer()) return 1;
+  const bool as_they_are = p.src.type == DataType::u8 && p.weights.type == DataType::s8 && !p.src_zero_point &&
+                           !p.weights_zero_point && (p.src.any || (p.src.is_plain() && p.src.stride(1) == 1));
+  return as_they_are && (isa == Isa::avx2 || isa == Isa::avx512_vnni) ? 4 : 2;
+}
+
+// A strip is the channels of one tap, or of a line of taps that are neighbours in src. A chunk is as much as one call
+// of the kernel takes: some whole strips, or else a piece of one.
+struct Depth {
+  struct Chunk {
+    int64_t first_strip;
+    int64_t strips;
+    int64_t first_value;  // in each of them
+    int64_t values;
+    int64_t words;  // that hold those values
+    int64_t start;  // the first value, counted through all strips
+  };
+
+  Depth(const ConvProblem& p, Isa isa, int64_t most_words) : per_word(values_per_word(p, isa)) {
+    // A line that reaches into the padding must be copied, which long strips of floats are better off without.
+    constexpr int64_t kLongStrip = 32;
+    const WindowAxis& w = p.window[2];
+    const bool adjoin = p.src.is_plain() && p.src.stride(1) == 1 && w.step == 1 && p.src.stride(4) == p.group_ic() &&
+                        p.src_zero_point.tensor.elements() <= 1;
+    const bool joins = adjoin && p.group_ic() < kLongStrip && w.taps * p.group_ic() <= most_words;
+    strip_taps = joins ? w.taps : 1;
+    strip_values = strip_taps * p.group_ic();
+    strips = p.window.taps() / strip_taps;
+    const int64_t strip_words = div_up(strip_values, per_word);
+    piece_words = div_up(strip_words, div_up(strip_words, most_words));
+    pieces = div_up(strip_words, piece_words);
+    chunk_strips = pieces > 1 ? 1 : div_up(strips, div_up(strips, most_words / strip_words));
+  }
+
+  int64_t chunks() const { return div_up(strips, chunk_strips) * pieces; }
+  int64_t chunk_words() const { return chunk_strips * piece_words; }
+  int64_t words() const { return strips * div_up(strip_values, per_word); }
+  Chunk chunk(int64_t index) const {
+    const int64_t first_strip = index / pieces * chunk_strips;
+    const int64_t first_value = index % pieces * piece_words * per_word;
+    const int64_t values = std::min(piece_words * per_word, strip_values - first_value);
+    return {first_strip,
+            std::min(chunk_strips, strips - first_strip),
+            first_value,
+            values,
+            div_up(values, per_word),
+            first_strip * strip_values + first_value};
+  }
+
+  int64_t per_word;  // values
+  int64_t strip_taps;
+  int64_t strip_values;
+  int64_t strips;
+  int64_t piece_words;
+  int64_t pieces;
+  int64_t chunk_strips;
+};
+
+}  // namespace anydnn::impl::cpu

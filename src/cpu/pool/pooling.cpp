@@ -1,0 +1,191 @@
+// Pooling and its gradient, with a channel in each lane.
+#include "common/problems/pooling.hpp"
+
+#include "cpu/runtime/cost.hpp"
+#include "cpu/tile/sliding_window.hpp"
+
+namespace anydnn::impl::cpu {
+namespace {
+
+std::optional<Decline> decline_pooling(const Problem& p, const Window& window) {
+  constexpr int64_t kMostTaps = 1 << 24;  // The number of a winning tap is held in a float.
+  if (p.src.type == DataType::s32) return decline("src is s32, which has more digits than f32");
+  if (window.taps() > kMostTaps) return decline("the window has {} taps; the limit is {}", window.taps(), kMostTaps);
+  return decline_f64(p);
+}
+
+class Pooling {
+ public:
+  using Problem = PoolingProblem;
+  using Plan = Slider::Plan;
+
+  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
+    if (auto declined = decline_pooling(p, p.window)) return *declined;
+    p.settle_layouts();
+    return Slider::plan(p, p.window, false, device);
+  }
+
+  Pooling(const Problem& p, const Plan& plan, Device& device)
+      : slider_(p, p.window, plan, bool{p.workspace()}, device),
+        job_{.reduction = p.alg == algorithm::pooling_max ? Windows::Reduction::maximum : Windows::Reduction::mean,
+             .counts_padding = p.alg == algorithm::pooling_avg_include_padding},
+        workspace_padding_(p.workspace()) {
+    if (!p.workspace()) return;
+    workspace_ = View(p.workspace(), pixels_by_channels());
+    job_.reduction = Windows::Reduction::maximum_and_winner;
+    job_.workspace = &workspace_;
+  }
+
+  void run(const Args& args, Queue& /*queue*/) const {
+    slider_.run(args, [&](const Slider::Task& /*task*/) { return job_; });
+    if (job_.workspace != nullptr) workspace_padding_.clear(args[ANYDNN_ARG_WORKSPACE]);
+  }
+
+ private:
+  const Slider slider_;
+  Slider::Job job_;
+  View workspace_;
+  const Padding workspace_padding_;
+};
+
+// A piece is a span of a line of dst by a block of channels. Each line of windows that covers it is added to it, tap by
+// tap, so no two tasks write to one place.
+class PoolingBackward {
+  static constexpr int64_t kMostPixels = 128;
+
+ public:
+  using Problem = PoolingBackwardProblem;
+  struct Plan {
+    int64_t span, channels;  // of a piece
+    int64_t readers;         // the most windows of a line that cover it
+    int64_t pieces, task_pieces;
+    Workers workers;
+    Workers::Share sums = {}, gradients = {}, winners = {}, shares = {};
+  };
+
+  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
+    if (auto declined = decline_pooling(p, p.window)) return *declined;
+    p.settle_layouts();
+    const auto& [d, h, w] = p.window.axes;
+    int64_t terms = 1;
+    for (const WindowAxis& a : p.window.axes) terms *= std::min({a.out, a.taps, div_up(a.extent(), a.stride)});
+    if (terms > kLongestChain)
+      return decline("{} windows cover one pixel; its sums are accurate for {}", terms, kLongestChain);
+    const int64_t span = div_up(w.in, div_up(w.in, kMostPixels));
+    const int64_t channels = round_up(std::min(p.dst.size(1), div_up(4096, span)), kMostLanes);
+    const int64_t readers = std::min(w.out, (span + w.extent()) / w.stride + 1);
+    const int64_t pieces = p.dst.size(0) * d.in * h.in * div_up(w.in, span) * div_up(p.dst.size(1), channels);
+    const double covers = static_cast<double>(p.window.taps() * p.window.out_pixels()) / p.window.in_pixels();
+    const double cycles = 300 + (4 + 3 * covers) * span * channels / lanes_of(isa_of(device));
+    const auto task_pieces = std::clamp<int64_t>(std::lround(20e3 / cycles), 1, pieces);
+    Plan plan{span, channels, readers, pieces, task_pieces, Workers(device, div_up(pieces, task_pieces))};
+    ScratchLedger ledger;
+    plan.sums = plan.workers.book(ledger, span * channels);
+    plan.gradients = plan.workers.book(ledger, readers * channels);
+    plan.winners = plan.workers.book(ledger, p.workspace ? readers * channels : 0);
+    plan.shares = plan.workers.book(ledger, p.workspace ? 0 : readers);
+    const double us = roofline_us(device, estimate_us(device, plan.workers, cycles * task_pieces), p.argument_bytes());
+    return Offer<Plan>{plan, us, ledger, name_of(isa_of(device))};
+  }
+
+  PoolingBackward(const Problem& p, const Plan& plan, Device& device)
+      : p_(p),
+        plan_(plan),
+        kernels_(kernels_for(device)),
+        src_(p.src, pixels_by_channels()),
+        workspace_(p.workspace, pixels_by_channels()),
+        finisher_(p, pixels_by_channels(), kernels_) {}
+
+  void run(const Args& args, Queue& /*queue*/) const {
+    plan_.workers.run([&](int64_t task, int worker) {
+      const int64_t first = task * plan_.task_pieces;
+      for (int64_t i = first; i < std::min(first + plan_.task_pieces, plan_.pieces); ++i) run_piece(args, i, worker);
+    });
+    finisher_.clear_padding(args);
+  }
+
+ private:
+  // The range of the windows that start between `reach` before input `first` and input `last`.
+  static std::pair<int64_t, int64_t> readers_of(const WindowAxis& a, int64_t first, int64_t last, int64_t reach) {
+    const int64_t end = last + a.pad < 0 ? 0 : std::min((last + a.pad) / a.stride + 1, a.out);
+    return {div_up(std::max<int64_t>(first + a.pad - reach, 0), a.stride), end};
+  }
+
+  void run_piece(const Args& args, int64_t index, int worker) const {
+    const auto& [d, h, w] = p_.window.axes;
+    const int64_t blocks = div_up(p_.dst.size(1), plan_.channels);
+    const int64_t channel = index % blocks * plan_.channels;
+    const int64_t x = index / blocks % div_up(w.in, plan_.span) * plan_.span;
+    const int64_t line = index / blocks / div_up(w.in, plan_.span);
+    const Floats sums{plan_.sums.of(args, worker), plan_.channels, std::min(plan_.span, w.in - x),
+                      std::min(plan_.channels, p_.dst.size(1) - channel)};
+    std::fill_n(sums.data, sums.rows * sums.stride, 0.F);
+    const int64_t z = line / h.in % d.in;
+    const int64_t y = line % h.in;
+    const auto deep = readers_of(d, z, z, d.extent() - 1);
+    const auto high = readers_of(h, y, y, h.extent() - 1);
+    for (int64_t i = deep.first; i < deep.second; ++i) {
+      for (int64_t j = high.first; j < high.second; ++j) {
+        const Taps in_depth(d, i);
+        const Taps in_height(h, j);
+        if ((z - in_depth.origin) % d.step != 0 || (y - in_height.origin) % h.step != 0) continue;
+        const int64_t tap = ((z - in_depth.origin) / d.step * h.taps + (y - in_height.origin) / h.step) * w.taps;
+        const int64_t pixel = ((line / h.in / d.in * d.out + i) * h.out + j) * w.out;
+        add_line(args, worker, {sums, x, channel}, pixel, tap, in_depth.count() * in_height.count());
+      }
+    }
+    finisher_.finish(args, sums, line * w.in + x, channel);
+  }
+
+  struct Piece {
+    Floats sums;
+    int64_t x, channel;
+  };
+
+  // Adds the windows of the line that starts at `pixel`. They cover `lines` lines, and this one from their tap `tap`
+  // on.
+  void add_line(const Args& args, int worker, const Piece& piece, int64_t pixel, int64_t tap, int64_t lines) const {
+    const WindowAxis& w = p_.window[2];
+    const auto& [sums, x, channel] = piece;
+    const auto [first, end] = readers_of(w, x, x + sums.rows - 1, w.extent() - 1);
+    if (first >= end) return;
+    const Floats gradients{plan_.gradients.of(args, worker), sums.stride, end - first, sums.columns};
+    const Floats winners{plan_.winners.of(args, worker), sums.stride, end - first, sums.columns};
+    src_.load(kernels_, args[ANYDNN_ARG_SRC], pixel + first, channel, gradients);
+    if (workspace_) {
+      workspace_.load(kernels_, args[ANYDNN_ARG_WORKSPACE], pixel + first, channel, winners);
+    } else {
+      float* shares = plan_.shares.of(args, worker);
+      const bool counts_padding = p_.alg == algorithm::pooling_avg_include_padding;
+      for (int64_t o = first; o < end; ++o) {
+        shares[o - first] = 1 / static_cast<float>(counts_padding ? p_.window.taps() : lines * Taps(w, o).count());
+      }
+      kernels_.rescale(gradients, {}, {.by_row = true, .gains = shares});
+    }
+    for (int64_t t = 0; t < w.taps; ++t) {
+      const auto [from, to] = readers_of(w, x - t * w.step, x + sums.rows - 1 - t * w.step, 0);
+      if (from >= to) continue;
+      const Floats reached{sums.row(from * w.stride - w.pad + t * w.step - x), w.stride * sums.stride, to - from,
+                           sums.columns};
+      const auto part = [&, row = from - first](const Floats& all) { return Floats{all.row(row), all.stride, 0, 0}; };
+      if (workspace_) {
+        kernels_.add_where(reached, part(gradients), part(winners), static_cast<float>(tap + t));
+      } else {
+        kernels_.combine(algorithm::binary_add, reached, part(gradients));
+      }
+    }
+  }
+
+  const Problem& p_;
+  const Plan plan_;
+  const Kernels& kernels_;
+  const View src_, workspace_;
+  const Finisher finisher_;
+};
+
+}  // namespace
+
+Implementation pooling() { return describe<Pooling>("pooling"); }
+Implementation pooling_backward() { return describe<PoolingBackward>("pooling"); }
+
+}  // namespace anydnn::impl::cpu

@@ -1,0 +1,51 @@
+#include "cpu/runtime/isa.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "cpu/simd/kernels.hpp"
+
+namespace anydnn::impl::cpu {
+namespace {
+
+Isa host_isa() {
+#if defined(__x86_64__)
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2")) {
+    return Isa::scalar;
+  }
+  if (!__builtin_cpu_supports("avx512vl") || !__builtin_cpu_supports("avx512dq") ||
+      !__builtin_cpu_supports("avx512bw")) {
+    return Isa::avx2;
+  }
+  return __builtin_cpu_supports("avx512vnni") ? Isa::avx512_vnni : Isa::avx512;
+#elif defined(__aarch64__)
+  return Isa::neon;
+#else
+  return Isa::scalar;
+#endif
+}
+
+}  // namespace
+
+Isa best_isa(std::string_view cap) {
+  const Isa host = host_isa();
+  if (cap == "scalar" || (cap == "neon" && host != Isa::neon)) return Isa::scalar;
+  return cap == "avx2" ? std::min(host, Isa::avx2) : host;
+}
+
+const char* name_of(Isa isa) {
+  constexpr std::array kNames{"scalar", "neon", "avx2", "avx512", "avx512_vnni"};
+  return kNames.at(static_cast<size_t>(isa));
+}
+
+const Kernels& kernels_for([[maybe_unused]] Isa isa) {
+#if defined(__x86_64__)
+  if (isa >= Isa::avx512) return avx512::kernels();
+  if (isa == Isa::avx2) return avx2::kernels();
+#elif defined(__aarch64__)
+  if (isa == Isa::neon) return neon::kernels();
+#endif
+  return scalar::kernels();
+}
+
+}  // namespace anydnn::impl::cpu

@@ -1,0 +1,26 @@
+// The instruction sets that the kernels are compiled for.
+#pragma once
+
+#include <string_view>
+
+#include "common/core/device.hpp"
+
+namespace anydnn::impl::cpu {
+
+// The host's DeviceInfo::arch is one of these.
+enum class Isa { scalar, neon, avx2, avx512, avx512_vnni };
+
+// The best that this processor has, within a cap that is spelled as in ANYDNN_MAX_CPU_ISA, or empty.
+Isa best_isa(std::string_view cap);
+const char* name_of(Isa isa);
+inline Isa isa_of(const DeviceInfo& device) { return static_cast<Isa>(device.arch); }
+
+// The floats in a vector.
+constexpr int lanes_of(Isa isa) { return isa == Isa::scalar ? 1 : isa == Isa::neon ? 4 : isa == Isa::avx2 ? 8 : 16; }
+constexpr int kMostLanes = 16;
+
+// The sums that the GEMM kernel keeps in registers are kTileRows rows of this many vectors.
+constexpr int tile_vectors_of(Isa isa) { return isa == Isa::scalar || isa == Isa::avx2 ? 2 : 4; }
+constexpr int kTileRows = 6;
+
+}  // namespace anydnn::impl::cpu

@@ -1,0 +1,93 @@
+// Any tensor, plain, strided, blocked or broadcast, as a matrix: some of its axes count the rows and the others the
+// columns. This is the only place where the vectorised implementations meet layouts.
+#pragma once
+
+#include <vector>
+
+#include "common/tensor/tensor.hpp"
+#include "cpu/simd/kernels.hpp"
+
+namespace anydnn::impl::cpu {
+
+// From an index that counts through several axes to an offset in a tensor.
+class Ruler {
+ public:
+  Ruler() = default;
+  // `sizes` are those of the index space, to which the tensor's axes of size 1 broadcast.
+  Ruler(const Tensor& tensor, const Dims& sizes, const Order& axes);
+
+  int64_t length() const { return length_; }
+  // Whether the offset is index * stride().
+  bool is_linear() const { return digits_.size() <= 1; }
+  int64_t stride() const { return digits_.empty() ? 0 : digits_[0].stride; }
+  bool is_contiguous() const { return is_linear() && (stride() == 1 || length_ == 1); }
+  int64_t offset(int64_t index) const { return is_linear() ? index * stride() : sum_of_digits(index); }
+  // How many indices from this one on lie stride() apart.
+  int64_t run(int64_t index) const;
+  // Whether that many do, from each multiple of `count` on.
+  bool has_runs_of(int64_t count) const {
+    return is_linear() || (digits_[0].count % count == 0 && digits_[0].period % count == 0);
+  }
+
+ private:
+  struct Digit {
+    int64_t period;  // the digit is index % period / unit % count
+    int64_t unit;
+    int64_t count;
+    int64_t stride;
+  };
+  void append(const Digit& digit);
+  int64_t sum_of_digits(int64_t index) const;
+
+  std::vector<Digit> digits_;  // the fastest first
+  int64_t length_ = 1;
+};
+
+// The axes that count the rows and the columns, each from the outside in.
+struct Split {
+  Order rows;
+  Order columns;
+};
+
+// Pixels by channels, for {N, C, D, H, W}.
+inline Split pixels_by_channels() { return {{0, 2, 3, 4}, {1}}; }
+
+struct View {
+  View() = default;
+  View(const Tensor& tensor, const Split& split) : View(tensor, tensor.sizes(), split) {}
+  View(const Tensor& tensor, const Dims& sizes, const Split& split)
+      : type(tensor.type),
+        rows(tensor, sizes, tensor ? split.rows : Order()),
+        columns(tensor, sizes, tensor ? split.columns : Order()) {}
+
+  // Whether its tensor is not the empty one.
+  explicit operator bool() const { return type != DataType::undef; }
+
+  // Whether kernels can use it where it lies.
+  bool holds_floats() const { return type == DataType::f32 && rows.is_linear() && columns.is_contiguous(); }
+  int64_t offset(int64_t row, int64_t column) const { return rows.offset(row) + columns.offset(column); }
+
+  // The part whose top left is at `row` and `column`.
+  void load(const Kernels& kernels, Buffer buffer, int64_t row, int64_t column, const Floats& to) const;
+  void store(const Kernels& kernels, const Floats& from, Buffer buffer, int64_t row, int64_t column) const;
+
+  DataType type = DataType::undef;
+  Ruler rows;
+  Ruler columns;
+};
+
+// The elements that only fill up a tensor's blocks.
+class Padding {
+ public:
+  explicit Padding(const Tensor& tensor);
+  void clear(Buffer buffer) const;
+
+ private:
+  struct Margin {
+    View view;  // its columns follow one padded axis
+    int64_t first_column;
+  };
+  std::vector<Margin> margins_;
+};
+
+}  // namespace anydnn::impl::cpu

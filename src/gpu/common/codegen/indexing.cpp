@@ -1,0 +1,123 @@
+#include "gpu/common/codegen/indexing.hpp"
+#include "common/util/text.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+namespace anydnn::impl::gpu {
+
+int innermost_axis(const Tensor& tensor) {
+  if (!tensor.is_plain()) return tensor.blocks.back().axis;
+  const Order order = tensor.order();
+  const auto found = std::find_if(order.rbegin(), order.rend(), [&](int d) { return tensor.size(d) > 1; });
+  return found == order.rend() ? order.back() : *found;
+}
+
+bool has_vectors(const Tensor& tensor, int axis, int length) {
+  if (length == 1) return true;
+  if (length * size_of(tensor.type) > kVectorBytes || tensor.size(axis) % length != 0) return false;
+  if (!tensor.is_plain()) return tensor.blocks.back().axis == axis && tensor.blocks.back().size % length == 0;
+  for (int d = 0; d < tensor.rank(); ++d) {
+    if (d == axis ? tensor.stride(d) != 1 : tensor.size(d) > 1 && tensor.stride(d) % length != 0) return false;
+  }
+  return true;
+}
+
+int vector_length(const std::vector<const Tensor*>& tensors, int axis, bool aligned) {
+  int length = aligned ? kVectorBytes : 1;
+  while (!std::all_of(tensors.begin(), tensors.end(), [&](const Tensor* t) { return has_vectors(*t, axis, length); })) {
+    length /= 2;
+  }
+  return length;
+}
+
+bool has_padding_from(const Tensor& tensor, int axis) {
+  return std::any_of(tensor.axes.begin() + axis, tensor.axes.end(), [](const Axis& a) { return a.padded > a.size; });
+}
+
+Walk walk_in_memory_order(const Tensor& tensor, int run) {
+  Walk walk;
+  Dims scale(tensor.rank());
+  for (const int d : tensor.order()) {
+    scale[d] = tensor.block_size(d);
+    walk.push_back({d, tensor.axes[d].padded / scale[d], scale[d]});
+  }
+  for (const Block& block : tensor.blocks) walk.push_back({block.axis, block.size, scale[block.axis] /= block.size});
+  const int axis = innermost_axis(tensor);
+  Digit& last = *std::find_if(walk.rbegin(), walk.rend(), [&](const Digit& digit) { return digit.axis == axis; });
+  last = {axis, last.count / run, run};
+  return walk;
+}
+
+int64_t length_of(const Walk& walk) {
+  int64_t length = 1;
+  for (const Digit& digit : walk) length *= digit.count;
+  return length;
+}
+
+std::string offset_expression(const Tensor& tensor, const Tensor& whole) {
+  std::string sum = "0";
+  for (int d = 0; d < tensor.rank(); ++d) {
+    const bool is_batch = d == 0 && whole.size(0) == 1 && !tensor.axes[0].implied;
+    if (tensor.size(d) < whole.size(d) || (tensor.axes[d].padded == 1 && !is_batch)) continue;
+    std::string index = fmt::format("(uindex_t)at.d[{}]", d);
+    int64_t inner = 1;
+    for (auto block = tensor.blocks.rbegin(); block != tensor.blocks.rend(); inner *= block++->size) {
+      if (block->axis != d) continue;
+      sum += fmt::format(" + {} % {} * {}", index, block->size, inner);
+      index += fmt::format(" / {}", block->size);
+    }
+    sum += fmt::format(" + {} * {}", index, tensor.stride(d));
+  }
+  return sum;
+}
+
+void define_index_type(Source& source, const Problem& problem) {
+  int64_t largest = std::max(problem.src.span(), problem.dst.span());
+  for (const Argument& a : problem.arguments())
+    largest = std::max({largest, a.tensor.span(), a.tensor.padded_elements()});
+  for (const Operand* operand : problem.epilogue.operands()) largest = std::max(largest, operand->tensor.span());
+  source.define("POSITION_RANK", std::max(problem.dst.rank(), 6));  // 6: that of a convolution's weights
+  source.define("WIDE_INDEX", largest > kMaxInt32 / 2 ? 1 : 0);     // half: the last group or tile runs past the end
+}
+
+void define_tensor(Source& source, const std::string& name, const Tensor& tensor, const Tensor& whole) {
+  source.define(upper_case(name) + "_T", tensor.type);
+  source.generate(
+      fmt::format("FUNC index_t {}_offset(Position at) {{ return {}; }}\n", name, offset_expression(tensor, whole)));
+}
+
+void define_padding(Source& source, const Tensor& tensor) {
+  std::string test = "false";
+  for (int d = 0; d < tensor.rank(); ++d) {
+    if (tensor.axes[d].padded > tensor.size(d)) test += fmt::format(" || at.d[{}] >= {}", d, tensor.size(d));
+  }
+  source.generate(fmt::format("FUNC bool is_padding(Position at) {{ return {}; }}\n", test));
+}
+
+void define_walk(Source& source, const Walk& walk, const char* name) {
+  std::string code = std::string("FUNC Position ") + name + "(uindex_t number) {\n  Position at = {{0}};\n";
+  for (size_t i = walk.size() - 1; i > 0; --i) {
+    if (walk[i].count == 1) continue;
+    code += fmt::format("  at.d[{0}] += number % {1} * {2};\n  number /= {1};\n", walk[i].axis, walk[i].count,
+                        walk[i].scale);
+  }
+  source.generate(code + fmt::format("  at.d[{}] += number * {};\n  return at;\n}}\n", walk[0].axis, walk[0].scale));
+}
+
+void define_window(Source& source, const Window& window) {
+  for (int i = 0; i < 3; ++i) {
+    const auto define = [&](const char* name, int64_t value) {
+      source.define(fmt::format("{}_{}", name, "DHW"[i]), value);
+    };
+    // Kernels divide by these sizes. Those of an empty image are never used, because a launch then has no pixels.
+    define("IN", window[i].in + (window[i].out == 0 ? 1 : 0));
+    define("OUT", std::max<int64_t>(window[i].out, 1));
+    define("TAPS", window[i].taps);
+    define("STRIDE", window[i].stride);
+    define("STEP", window[i].step);
+    define("PAD", window[i].pad);
+  }
+}
+
+}  // namespace anydnn::impl::gpu

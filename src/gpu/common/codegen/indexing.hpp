@@ -1,0 +1,53 @@
+// Generates the index arithmetic of kernels that take any layout. Sizes and strides become constants, except the
+// size of the outermost axis, so that another batch size needs no other kernel.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/core/problem.hpp"
+#include "common/tensor/window.hpp"
+#include "gpu/common/jit/source.hpp"
+
+namespace anydnn::impl::gpu {
+
+// The axis along which neighbours in memory lie.
+int innermost_axis(const Tensor& tensor);
+// Whether every run of `length` elements along `axis` that starts at a multiple of `length` is one aligned vector.
+bool has_vectors(const Tensor& tensor, int axis, int length);
+// The longest vector of at most kVectorBytes that all these tensors have along `axis`; 1 unless `aligned`.
+int vector_length(const std::vector<const Tensor*>& tensors, int axis, bool aligned);
+
+// Whether this axis or a later one has padding.
+bool has_padding_from(const Tensor& tensor, int axis);
+
+// One digit of a thread's or group's number: it moves along `axis` in `count` steps of `scale`.
+struct Digit {
+  int axis;
+  int64_t count;
+  int64_t scale;
+};
+using Walk = std::vector<Digit>;  // the outermost first
+
+// Visits the tensor, padding included, in the order of its memory, `run` elements of the innermost axis at a time.
+Walk walk_in_memory_order(const Tensor& tensor, int run = 1);
+int64_t length_of(const Walk& walk);
+
+// The offset in `tensor` of the Position `at`, as an expression. Axes on which `whole` is larger broadcast.
+std::string offset_expression(const Tensor& tensor, const Tensor& whole);
+
+// Makes index_t as wide, and Position as long, as the problem's arguments need.
+void define_index_type(Source& source, const Problem& problem);
+// Defines NAME_T, and index_t name_offset(Position).
+void define_tensor(Source& source, const std::string& name, const Tensor& tensor, const Tensor& whole);
+inline void define_tensor(Source& source, const std::string& name, const Tensor& tensor) {
+  define_tensor(source, name, tensor, tensor);
+}
+// Defines bool is_padding(Position).
+void define_padding(Source& source, const Tensor& tensor);
+// Defines Position name(uindex_t number).
+void define_walk(Source& source, const Walk& walk, const char* name = "position_of");
+// Defines IN_D, OUT_D, TAPS_D, STRIDE_D, STEP_D and PAD_D, and the same for H and W.
+void define_window(Source& source, const Window& window);
+
+}  // namespace anydnn::impl::gpu

@@ -1,0 +1,123 @@
+// Direct depthwise convolution: forward, backward data and backward weights.
+#include "gpu/common/codegen/indexing.hpp"
+#include "gpu/common/conv/depthwise.hpp"
+#include "gpu/common/gemm/summing_kernel.hpp"
+#include "gpu/common/implementations.hpp"
+
+namespace anydnn::impl::gpu {
+namespace {
+
+DepthwisePass pass_of(const ConvProblem& p) { return {p.src, p.dst, p.weights, p.window, {1, 1, 1}, p.aligned}; }
+DepthwisePass pass_of(const ConvBackwardDataProblem& p) {
+  return DepthwisePass::backward(p.src, p.dst, p.weights, p.window, p.aligned);
+}
+DepthwisePass pass_of(const ConvBackwardWeightsProblem& p) {
+  return {.src = p.src,
+          .out = p.diff_dst,
+          .weights = p.dst,
+          .window = p.window,
+          .aligned = p.aligned,
+          .makes_gradient = true};
+}
+
+template <class Convolution>
+class Depthwise {
+ public:
+  using Problem = Convolution;
+  using Plan = DepthwiseTiling;
+
+  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
+    constexpr int64_t kMostExactTaps = (1 << 24) / (255 * 255);  // whose sum a float holds
+    if (is_integer(p.src.type) && p.window.taps() > kMostExactTaps) {
+      return decline("the filter has {} taps; with integers the limit is {}", p.window.taps(), kMostExactTaps);
+    }
+    if (p.src_zero_point || p.weights_zero_point) return decline("src or the weights have zero points");
+    settle_depthwise_weights(p.weights);
+    p.settle_layouts();
+    const DepthwisePass pass = pass_of(p);
+    if (const std::string obstacle = pass.obstacle(); !obstacle.empty()) return Decline{obstacle};
+    const DepthwiseTiling t = depthwise_tiling(pass, device);
+    return Offer<Plan>{t, t.us(device), {}, t.name(), p.aligned};
+  }
+
+  Depthwise(const Problem& p, const Plan& t, impl::Device& device) : p_(p), tiling_(t) {
+    EpilogueForm form{.axis = 1, .run = t.run, .aligned = p.aligned};
+    for (const Operand* operand : p.epilogue.operands()) {
+      constexpr size_t kMostHeld = 4;
+      const bool is_constant = operand->varies_only_along(1) && !operand->is_streamed(p.dst);
+      if (is_constant && form.held.size() < kMostHeld) form.held.push_back(*operand);
+    }
+    Source source = depthwise_source("gpu/common/conv/depthwise.cl", p, pass_of(p), t);
+    source.define("BACKWARD", std::is_same_v<Problem, ConvProblem> ? 0 : 1);
+    define_tensor(source, "weights", p.weights);
+    source.define("WEIGHTS_RUN", std::min(t.run, vector_length({&p.weights}, 0, p.aligned)));
+    source.define("HELD", static_cast<int64_t>(form.held.size()));
+    emit_epilogue(source, p.epilogue, p.dst, form);
+    kernel_ = build(device, source, "depthwise");
+  }
+
+  void run(const Args& args, Queue& queue) const {
+    KernelArgs values(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_WEIGHTS], args[ANYDNN_ARG_DST], tiling_.patches,
+                      tiling_.map.height, tiling_.bands, tiling_.turns);
+    add_epilogue_args(values, p_.epilogue, args);
+    kernel_->launch(queue, tiling_.grid(), values);
+  }
+
+ private:
+  const Problem& p_;
+  DepthwiseTiling tiling_;
+  KernelPtr kernel_;
+};
+
+// Each group of a column sums one slice.
+class DepthwiseWeights {
+ public:
+  using Problem = ConvBackwardWeightsProblem;
+  struct Plan {
+    DepthwiseTiling tiling;
+    SplitPlan split;
+  };
+
+  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
+    settle_depthwise_weights(p.dst);
+    p.settle_layouts();
+    const DepthwisePass pass = pass_of(p);
+    if (const std::string obstacle = pass.obstacle(); !obstacle.empty()) return Decline{obstacle};
+    DepthwiseTiling t = depthwise_tiling(pass, device);
+    std::vector<Offer<Plan>> offers;
+    for (const Split& split : splits_to_offer(p.attr, t.tiles(), {t.map.height})) {
+      ScratchLedger ledger;
+      const SplitPlan slices(p, split, device, ledger);
+      t.map.height = slices.at_once();
+      offers.push_back({{t, slices}, t.us(device) + slices.us, ledger, t.name() + slices.suffix(), p.aligned});
+    }
+    return offers;
+  }
+
+  DepthwiseWeights(const Problem& p, const Plan& plan, impl::Device& device)
+      : tiling_(plan.tiling), kernel_(p, plan.split, {}, source(p, plan), "depthwise_weights", device) {}
+
+  void run(const Args& args, Queue& queue) const {
+    KernelArgs values(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DIFF_DST], tiling_.patches, tiling_.bands, tiling_.turns);
+    kernel_.launch(tiling_.grid(), values, args, queue);
+  }
+
+ private:
+  static Source source(const Problem& p, const Plan& plan) {
+    const DepthwiseTiling& t = plan.tiling;
+    const int64_t terms = div_up(t.tiles(), plan.split.split.count) * t.turns * t.strip;
+    Source source = depthwise_source("gpu/common/conv/depthwise_weights.cl", p, pass_of(p), t);
+    return source.define("LONG_SUMS", terms > kLongestChain ? 1 : 0);
+  }
+
+  DepthwiseTiling tiling_;
+  SummingKernel kernel_;
+};
+
+}  // namespace
+
+Implementation depthwise() { return describe<Depthwise<ConvProblem>>("depthwise"); }
+Implementation depthwise_backward() { return describe<Depthwise<ConvBackwardDataProblem>>("depthwise_backward"); }
+Implementation depthwise_weights() { return describe<DepthwiseWeights>("depthwise_weights"); }
+
+}  // namespace anydnn::impl::gpu

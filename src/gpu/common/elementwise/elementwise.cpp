@@ -1,0 +1,218 @@
+// Eltwise, binary and reorder: element by element, or through a tile where the layouts cross.
+#include "common/problems/elementwise.hpp"
+
+#include "gpu/common/codegen/epilogue.hpp"
+#include "gpu/common/codegen/indexing.hpp"
+#include "gpu/common/implementations.hpp"
+
+namespace anydnn::impl::gpu {
+namespace {
+
+// The same work with as few axes as possible, in dst's order. That lengthens vectors, and lets all dense tensors of
+// one layout share a kernel.
+ElementwiseProblem simplified(ElementwiseProblem p) {
+  if (p.is_copy() && p.src.type == DataType::s32) p.src.type = p.dst.type = DataType::f32;  // the bits only move
+  std::vector<Tensor*> tensors{&p.dst, &p.src};
+  for (Operand* operand : p.epilogue.operands()) tensors.push_back(&operand->tensor);
+  if (!std::all_of(tensors.begin(), tensors.end(), [](const Tensor* t) { return t->is_plain(); })) return p;
+
+  Order order = p.dst.order();
+  std::erase_if(order, [&](int d) { return p.dst.size(d) == 1 && d != order.front(); });
+  for (Tensor* tensor : tensors) {
+    std::vector<Axis> axes;
+    for (const int d : order) axes.push_back({tensor->size(d), tensor->size(d), tensor->stride(d)});
+    tensor->axes = axes;
+  }
+  for (int d = p.dst.rank() - 1; d > 0; --d) {
+    const auto joins = [&](const Tensor* t) {
+      const bool both_broadcast = t->size(d - 1) == 1 && t->size(d) == 1;
+      const bool both_whole = t->size(d - 1) == p.dst.size(d - 1) && t->size(d) == p.dst.size(d);
+      return both_broadcast || (both_whole && t->stride(d - 1) == t->size(d) * t->stride(d));
+    };
+    if (!std::all_of(tensors.begin(), tensors.end(), joins)) continue;
+    for (Tensor* t : tensors) {
+      t->axes[d].size = t->axes[d].padded = t->size(d - 1) * t->size(d);
+      t->axes.erase(t->axes.begin() + d - 1);
+    }
+  }
+  return p;
+}
+
+// Both kernels take (src, dst, count, the epilogue's).
+class ElementwiseKernel {
+ public:
+  using Problem = ElementwiseProblem;
+  struct Plan {
+    Epilogue epilogue;
+    Source source;
+    Grid grid;
+    int64_t count;
+    const char* entry;
+  };
+
+  ElementwiseKernel(const Problem& /*problem*/, const Plan& plan, impl::Device& device)
+      : plan_(plan), kernel_(build(device, plan.source, plan.entry)) {}
+
+  void run(const Args& args, Queue& queue) const {
+    KernelArgs values(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DST], plan_.count);
+    add_epilogue_args(values, plan_.epilogue, args);
+    kernel_->launch(queue, plan_.grid, values);
+  }
+
+ protected:
+  static Source start_source(const char* file, const Problem& p, int threads, const Walk& walk, int axis, int run) {
+    Source source(file);
+    source.define("THREADS", threads);
+    define_index_type(source, p);
+    define_tensor(source, "src", p.src, p.dst);
+    define_tensor(source, "dst", p.dst);
+    define_padding(source, p.dst);
+    define_walk(source, walk);
+    emit_epilogue(source, p.epilogue, p.dst, {.axis = axis, .run = run, .aligned = p.aligned});
+    return source;
+  }
+
+ private:
+  Plan plan_;
+  KernelPtr kernel_;
+};
+
+// Short vectors leave too few bytes in flight to fill the memory's pipe.
+double narrowness(const Tensor& tensor, int run) {
+  return std::max(1., 8. / static_cast<double>(run * size_of(tensor.type)));
+}
+
+struct Elementwise : ElementwiseKernel {
+  using ElementwiseKernel::ElementwiseKernel;
+
+  static Answer<Plan> plan(Problem& given, const DeviceInfo& device) {
+    if (given.needs_exact_integers()) return decline("it computes in f32, which has fewer digits than s32");
+    given.settle_layouts();
+    const Problem p = simplified(given);
+    const int axis = innermost_axis(p.dst);
+    const int both = vector_length({&p.src, &p.dst}, axis, p.aligned);
+    const int run = both > 1 ? both : vector_length({&p.dst}, axis, p.aligned);
+    const Walk walk = walk_in_memory_order(p.dst, run);
+    const int threads = usual_threads(device);
+    Source source = start_source("gpu/common/elementwise/elementwise.cl", p, threads, walk, axis, run);
+    source.define("AXIS", axis).define("RUN", run).define("SRC_VECTORS", both > 1 ? 1 : 0);
+
+    // A gather uses one element of each 32-byte sector, unless lines are so short that the cache holds the rest.
+    const bool gathers = p.src.size(axis) > 1 && innermost_axis(p.src) != axis;
+    const double waste = gathers ? std::clamp(static_cast<double>(p.src.size(axis)) / 4, 1., 4.) : 1;
+    const double us = roofline_us(device, 0, given.argument_bytes() * waste * narrowness(p.dst, run));
+    const int64_t count = length_of(walk);
+    return Offer<Plan>{
+        {p.epilogue, source, {div_up(count, threads), threads}, count, "elementwise"}, us, {}, {}, p.aligned};
+  }
+};
+
+struct Transpose : ElementwiseKernel {
+  using ElementwiseKernel::ElementwiseKernel;
+
+  static Answer<Plan> plan(Problem& given, const DeviceInfo& device) {
+    if (given.needs_exact_integers()) return decline("it computes in f32, which has fewer digits than s32");
+    given.settle_layouts();
+    const Problem p = simplified(given);
+    const int src_axis = innermost_axis(p.src);
+    const int dst_axis = innermost_axis(p.dst);
+    if (src_axis == dst_axis || p.src.sizes() != p.dst.sizes()) {
+      return decline("src {} and dst {} do not cross: it needs equal sizes and other innermost axes", given.src,
+                     given.dst);
+    }
+    const int src_run = vector_length({&p.src}, src_axis, p.aligned);
+    const int dst_run = vector_length({&p.dst}, dst_axis, p.aligned);
+    const int64_t src_end = p.dst.axes[src_axis].padded;
+    const int64_t dst_end = p.dst.axes[dst_axis].padded;
+    // A square, unless one side is shorter: then the other grows.
+    const int64_t area = device.shared_per_group >= 48 << 10 ? 4096 : 1024;
+    const int64_t side = area == 4096 ? 64 : 32;
+    const auto other_side = [&](int64_t end, int64_t known) { return std::min(end, area / known / 16 * 16); };
+    const int64_t dst_tile = other_side(dst_end, std::min(src_end, side));
+    const int64_t src_tile = other_side(src_end, std::min(dst_tile, area / 16));
+    if (dst_tile * (src_tile + 1) * 4 > device.shared_per_group) {
+      return decline("its tile needs more than the device's {} bytes of shared memory", device.shared_per_group);
+    }
+
+    Walk walk;
+    for (const int d : p.dst.order()) {
+      const int64_t step = d == src_axis ? src_tile : d == dst_axis ? dst_tile : 1;
+      walk.push_back({d, div_up(p.dst.axes[d].padded, step), step});
+    }
+    const int threads = usual_threads(device);
+    Source source = start_source("gpu/common/elementwise/transpose.cl", p, threads, walk, dst_axis, dst_run);
+    source.define("SRC_AXIS", src_axis)
+        .define("SRC_RUN", src_run)
+        .define("SRC_TILE", src_tile)
+        .define("SRC_END", src_end);
+    source.define("DST_AXIS", dst_axis)
+        .define("DST_RUN", dst_run)
+        .define("DST_TILE", dst_tile)
+        .define("DST_END", dst_end);
+
+    const int64_t tiles = length_of(walk);
+    const double fill = static_cast<double>(p.dst.padded_elements()) / static_cast<double>(tiles * area);
+    const double us = roofline_us(device, 0, given.argument_bytes() * std::max(1.2, 0.3 / fill));
+    return Offer<Plan>{{p.epilogue, source, {tiles, threads}, tiles, "transpose"}, us, {}, {}, p.aligned};
+  }
+};
+
+// For a layout like CHWN4: the axis that lies just outside its one block of four, if that is another axis.
+std::optional<int> axis_outside_fours(const Tensor& tensor) {
+  if (tensor.blocks.size() != 1 || tensor.blocks[0].size != 4) return std::nullopt;
+  for (int d = 0; d < tensor.rank(); ++d) {
+    if (d != tensor.blocks[0].axis && tensor.size(d) > 1 && tensor.stride(d) == 4) return d;
+  }
+  return std::nullopt;
+}
+
+struct TransposeFours : ElementwiseKernel {
+  using ElementwiseKernel::ElementwiseKernel;
+
+  static Answer<Plan> plan(Problem& given, const DeviceInfo& device) {
+    if (given.needs_exact_integers()) return decline("it computes in f32, which has fewer digits than s32");
+    given.settle_layouts();
+    const Problem p = simplified(given);
+    const bool src_has_fours = p.dst.is_plain();
+    const Tensor& blocked = src_has_fours ? p.src : p.dst;
+    const Tensor& plain = src_has_fours ? p.dst : p.src;
+    const std::optional<int> outside = axis_outside_fours(blocked);
+    if (!outside || !plain.is_plain() || *outside == innermost_axis(plain) || p.src.sizes() != p.dst.sizes())
+      return decline("src {} and dst {} are not a layout like CHWN4 and a plain one that crosses it", given.src,
+                     given.dst);
+    const int channels = blocked.blocks[0].axis;
+    const int src_axis = src_has_fours ? *outside : innermost_axis(plain);
+    const int dst_axis = src_has_fours ? innermost_axis(plain) : *outside;
+    const int side = device.shared_per_group >= 32 << 10 ? 32 : 16;
+    Walk walk;
+    for (const int d : p.dst.order()) {
+      const int64_t step = (d == src_axis || d == dst_axis ? side : 1) * (d == channels ? 4 : 1);
+      walk.push_back({d, div_up(p.dst.axes[d].padded, step), step});
+    }
+    const auto run_of = [&](const Tensor& tensor) {
+      return std::min(4, vector_length({&tensor}, channels, p.aligned));
+    };
+    const int threads = usual_threads(device);
+    Source source =
+        start_source("gpu/common/elementwise/transpose_fours.cl", p, threads, walk, channels, run_of(p.dst));
+    source.define("SIDE", side)
+        .define("CHANNEL_AXIS", channels)
+        .define("CHANNELS", p.dst.size(channels))
+        .define("PADDED_CHANNELS", p.dst.axes[channels].padded);
+    source.define("SRC_AXIS", src_axis).define("SRC_END", p.dst.axes[src_axis].padded).define("SRC_RUN", run_of(p.src));
+    source.define("DST_AXIS", dst_axis).define("DST_END", p.dst.axes[dst_axis].padded).define("DST_RUN", run_of(p.dst));
+
+    const int64_t tiles = length_of(walk);
+    const double fill = static_cast<double>(p.dst.padded_elements()) / static_cast<double>(tiles * side * side * 4);
+    const double us = roofline_us(device, 0, given.argument_bytes() * std::max(1.15, 0.3 / fill));
+    return Offer<Plan>{{p.epilogue, source, {tiles, threads}, tiles, "transpose_fours"}, us, {}, {}, p.aligned};
+  }
+};
+
+}  // namespace
+
+Implementation elementwise() { return describe<Elementwise>("elementwise"); }
+Implementation transpose() { return describe<Transpose>("transpose"); }
+Implementation transpose_fours() { return describe<TransposeFours>("transpose_fours"); }
+
+}  // namespace anydnn::impl::gpu

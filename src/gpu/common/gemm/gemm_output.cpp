@@ -1,0 +1,120 @@
+#include "gpu/common/gemm/gemm_output.hpp"
+
+#include <bit>
+#include <numeric>
+
+#include "gpu/common/codegen/indexing.hpp"
+
+namespace anydnn::impl::gpu {
+namespace {
+
+constexpr size_t kMostOutputs = 3;
+
+int vector_within(const Tensor& tensor, const EpilogueForm& form, bool aligned) {
+  return std::gcd(form.run, vector_length({&tensor}, form.axis, aligned));
+}
+
+}  // namespace
+
+std::vector<Split> splits_to_offer(const Attributes& attr, int64_t steps, const std::vector<int64_t>& useful) {
+  const Split& wanted = attr.split;
+  std::vector<int64_t> counts = wanted.count > 0 ? std::vector<int64_t>{wanted.count} : useful;
+  if (wanted.count == 0) counts.insert(counts.begin(), wanted.kind == split_k_kind::any ? 1 : 2);
+  std::vector<Split> splits;
+  for (const int64_t given : counts) {
+    const auto count = static_cast<int>(std::max<int64_t>(std::min<int64_t>({given, steps, Split::kMostSlices}), 1));
+    if (given <= 1 && wanted.count == 0 && wanted.kind != split_k_kind::any) continue;
+    for (const split_k_kind kind : {split_k_kind::parallel, split_k_kind::serial}) {
+      const bool is_free =
+          wanted.kind == split_k_kind::any && (kind == split_k_kind::parallel || attr.scratchpad_limit != SIZE_MAX);
+      const Split split = count == 1 ? Split() : Split{kind, count};
+      if ((is_free || wanted.kind == kind) && std::find(splits.begin(), splits.end(), split) == splits.end())
+        splits.push_back(split);
+    }
+  }
+  return splits;
+}
+
+SplitPlan::SplitPlan(const Problem& problem, const Split& chosen, const DeviceInfo& device, ScratchLedger& ledger)
+    : split(chosen) {
+  if (split.count == 1) return;
+  const int64_t sums = problem.dst.elements() * sums_of(problem);
+  partials = ledger.book(sums, 4 * at_once());
+  const double bytes = 4. * static_cast<double>(sums) * split.count;
+  // They are written and read. Where the arguments pass through the whole cache, they are evicted as well.
+  const double moves = problem.argument_bytes() + bytes < static_cast<double>(device.l2_bytes) ? 1.2 : 3;
+  us = moves * bytes / device.bandwidth + 1.2 * device.launch_us * launches();
+}
+
+std::string SplitPlan::suffix() const {
+  return split.count == 1 ? "" : fmt::format(":{}{}", to_string(split.kind), split.count);
+}
+
+ResultWriter::ResultWriter(const Problem& problem, const SplitPlan& plan, const EpilogueForm& form, Source& source,
+                           impl::Device& device)
+    : p_(problem), plan_(plan), outputs_(outputs_of(problem)) {
+  Order order = p_.dst.order();
+  std::stable_partition(order.begin(), order.end(), [&](int d) { return d != form.axis; });
+  partial_ = p_.dst.retyped(DataType::f32).laid_out(order);
+  emit(source, form, plan);
+  if (plan.is_parallel()) build_join(device, form.axis);
+}
+
+void ResultWriter::emit(Source& source, const EpilogueForm& form, const SplitPlan& plan) const {
+  source.define("RESULT_AXIS", form.axis).define("RESULT_RUN", form.run);
+  source.define("IS_SERIAL", plan.is_serial() ? 1 : 0).define("IS_PARALLEL", plan.is_parallel() ? 1 : 0);
+  emit_epilogue(source, p_, form);
+  for (size_t n = 0; n < kMostOutputs; ++n) {
+    const Tensor& tensor = outputs_[n < outputs_.size() ? n : 0].tensor;
+    define_tensor(source, fmt::format("out{}", n), tensor);
+    source.define(fmt::format("OUT{}_RUN", n), vector_within(tensor, form, form.aligned));
+  }
+  const Tensor& partial = plan_.split.count > 1 ? partial_ : p_.dst;  // unused: nothing new to compile for
+  source.define("PARTIAL_RUN", vector_within(partial, form, true));
+  source.generate(
+      fmt::format("FUNC index_t partial_offset(Position at) {{ return {}; }}\n", offset_expression(partial, partial)));
+  source.generate("#include \"gpu/common/gemm/gemm_output.h\"\n");
+}
+
+void ResultWriter::build_join(impl::Device& device, int axis) {
+  const int inner = innermost_axis(p_.dst);
+  const int run = inner == axis ? vector_length({&partial_, &p_.dst}, axis, true) : 1;
+  const Walk walk = walk_in_memory_order(p_.dst, run);
+  join_count_ = length_of(walk);
+  // Few results and many slices: several threads share each sum.
+  const int threads = usual_threads(device.info());
+  int lanes = 1;
+  while (lanes * 8 < std::min(plan_.split.count, threads / 2) && join_count_ * lanes < 1024 * device.info().units)
+    lanes *= 2;
+  join_grid_ = {div_up(join_count_, threads / lanes), threads / lanes * lanes};
+
+  Source source("gpu/common/gemm/join_slices.cl");
+  source.define("THREADS", join_grid_.threads).define("LANES", lanes);
+  source.define("AT_ONCE", std::min<int64_t>(8, std::bit_ceil<uint64_t>(div_up(plan_.split.count, lanes))));
+  define_index_type(source, p_);
+  define_padding(source, p_.dst);
+  define_walk(source, walk);
+  emit(source, {inner, run, p_.aligned}, {});
+  join_ = build(device, source, "join_slices");
+}
+
+uint32_t& ResultWriter::add_args(KernelArgs& values, const Args& args) const {
+  add_epilogue_args(values, p_, args);
+  for (size_t n = 0; n < kMostOutputs; ++n) values.add(args[outputs_[n < outputs_.size() ? n : 0].arg]);
+  values.add(plan_.split.count > 1 ? args[plan_.partials] : args[ANYDNN_ARG_DST]);
+  values.add(partial_.elements());
+  values.add(static_cast<uint32_t>(plan_.split.count));
+  return values.add(uint32_t{0});
+}
+
+void ResultWriter::launch(const Kernel& kernel, const Grid& grid, KernelArgs& own, const Args& args,
+                          Queue& queue) const {
+  for (uint32_t& first_slice = add_args(own, args); std::cmp_less(first_slice, plan_.launches()); ++first_slice)
+    kernel.launch(queue, grid, own);
+  if (!join_) return;
+  KernelArgs values(join_count_);
+  add_args(values, args);
+  join_->launch(queue, join_grid_, values);
+}
+
+}  // namespace anydnn::impl::gpu

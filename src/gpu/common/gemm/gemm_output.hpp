@@ -1,0 +1,63 @@
+// The end of a kernel that computes sums of products: split-K, the epilogue and the stores. A kernel uses it like this:
+//
+//   KERNEL(THREADS) name(BUFFER(src), BUFFER(weights) RESULT_PARAMETERS) {
+//     const Results results = RESULTS_FROM_PARAMETERS;
+//     const u32 slice = ...;                 // below slices_at_once(&results)
+//     float x[VALUES * RESULT_RUN] = ...;    // SUMS runs, over the steps from slice_start(&results, slice, steps) to
+//     finish_sums(&results, x, at, slice, held);  // that of slice + 1
+//
+// A parallel split is one launch whose slices go to the scratchpad, and a second that adds them. A serial split is a
+// launch for each slice. Neither has counters, so neither can hang or depend on what the scratchpad held.
+#pragma once
+
+#include "gpu/common/codegen/epilogue.hpp"
+
+namespace anydnn::impl::gpu {
+
+// The splits that are worth a score, as far as the attributes permit: none, and the `useful` counts. `steps` is the
+// number of the kernel's steps through the depth, and no slice is without one. Serial splits are slower, so they are
+// only offered where the attributes ask for them or limit the scratchpad.
+std::vector<Split> splits_to_offer(const Attributes& attr, int64_t steps, const std::vector<int64_t>& useful);
+
+struct SplitPlan {
+  SplitPlan() = default;
+  // Books the partial sums.
+  SplitPlan(const Problem& problem, const Split& chosen, const DeviceInfo& device, ScratchLedger& ledger);
+
+  bool is_serial() const { return split.count > 1 && split.kind == split_k_kind::serial; }
+  bool is_parallel() const { return split.count > 1 && !is_serial(); }
+  int at_once() const { return is_serial() ? 1 : split.count; }
+  int launches() const { return split.count / at_once(); }
+  // For a variant's name: "", ":serial4" or ":parallel4".
+  std::string suffix() const;
+
+  Split split;
+  Slot partials;
+  double us = 0;  // for moving the partial sums, and the launch that adds them
+};
+
+class ResultWriter {
+ public:
+  // Adds its code to a source that has the index type and the padding of dst. form.run must divide dst's size along
+  // form.axis. The problem must outlive this.
+  ResultWriter(const Problem& problem, const SplitPlan& plan, const EpilogueForm& form, Source& source,
+               impl::Device& device);
+
+  // Appends RESULT_PARAMETERS to the kernel's own, and makes all launches. `grid` covers plan.at_once() slices.
+  void launch(const Kernel& kernel, const Grid& grid, KernelArgs& own, const Args& args, Queue& queue) const;
+
+ private:
+  void emit(Source& source, const EpilogueForm& form, const SplitPlan& plan) const;
+  void build_join(impl::Device& device, int axis);
+  uint32_t& add_args(KernelArgs& values, const Args& args) const;
+
+  const Problem& p_;
+  SplitPlan plan_;
+  std::vector<Operand> outputs_;
+  Tensor partial_;  // one slice of one sum
+  KernelPtr join_;
+  Grid join_grid_;
+  int64_t join_count_ = 0;
+};
+
+}  // namespace anydnn::impl::gpu

@@ -1,0 +1,147 @@
+// Plain and dual products of few rows, whose time is that of reading the weights. Those go straight to registers, and
+// src through shared memory, both one round ahead of their use.
+//
+// A group takes ROWS rows and 4 * THREADS_N columns. In a round a thread takes a block of STEP x 4 weights, and its
+// THREADS_K partners the blocks below. Vectors of a matrix of weights lie ALONG_DEPTH or else along the columns.
+
+#define THREADS (THREADS_N * THREADS_K)
+#include "gpu/common/reduce/lanes.h"
+
+#define ROUND (THREADS_K * STEP)
+#define BLOCK (STEP * 4)
+#define WIDTH (SUMS * 4)  // of a thread's sums in one row
+#define STAGE (ROWS * ROUND)
+#define SRC_FETCHES ((STAGE / SRC_RUN + THREADS - 1) / THREADS)
+#define TOTALS IF_LONG(DEPTH / THREADS_K, ROWS * WIDTH)
+#define ROWS_AT_ONCE (ROWS < 4 / SUMS ? ROWS : 4 / SUMS)
+#define MAIL (ROWS_AT_ONCE * WIDTH * THREADS)
+
+FUNC int run_in(const int matrix) { return matrix == 0 ? WEIGHTS_RUN : WEIGHTS1_RUN; }
+// From one element of a vector to the next, in a block.
+FUNC int pitch_in(const int matrix) { return (matrix == 0 ? WEIGHTS_ALONG_DEPTH : WEIGHTS1_ALONG_DEPTH) ? 4 : 1; }
+FUNC bool starts_vector(const int matrix, const int n) { return n / pitch_in(matrix) % run_in(matrix) == 0; }
+
+FUNC void fetch_block(Pack* packs, GLOBAL const WEIGHTS_T* weights, const int matrix, Position corner, index_t end) {
+  UNROLL
+  for (int n = 0; n < BLOCK; ++n) {
+    if (!starts_vector(matrix, n)) continue;
+    const Position at = moved(moved(corner, ROW_AXIS, n / 4), COLUMN_AXIS, n % 4);
+    const index_t k = (DEPTH % STEP == 0 ? corner : at).d[ROW_AXIS];
+    const index_t column = (COLUMNS % 4 == 0 ? corner : at).d[COLUMN_AXIS];
+    packs[n] =
+        load_pack_if(k < end && column < COLUMNS, weights + (matrix == 0 ? weights_offset(at) : weights1_offset(at)),
+                     run_in(matrix) * sizeof(WEIGHTS_T));
+  }
+}
+
+FUNC void unpack_block(float* w, const Pack* packs, const int matrix) {
+  UNROLL
+  for (int n = 0; n < BLOCK; ++n) {
+    if (!starts_vector(matrix, n)) continue;
+    float x[STEP];
+    UNPACK(WEIGHTS_T, x, packs[n], run_in(matrix));
+    UNROLL
+    for (int i = 0; i < run_in(matrix); ++i) w[n + i * pitch_in(matrix)] = x[i];
+  }
+}
+
+// Rows past the end repeat the last.
+FUNC void fetch_src(Pack* packs, GLOBAL const SRC_T* src, Position corner, index_t rows, index_t end) {
+  UNROLL
+  for (int f = 0; f < SRC_FETCHES; ++f) {
+    const u32 n = (f * THREADS + local_id()) * SRC_RUN;
+    Position at = moved(corner, COLUMN_AXIS, n % ROUND);
+    at.d[ROW_AXIS] = min(at.d[ROW_AXIS] + (index_t)(n / ROUND), rows - 1);
+    packs[f] = load_pack_if(n < STAGE && at.d[COLUMN_AXIS] < end, src + src_offset(at), SRC_RUN * sizeof(SRC_T));
+  }
+}
+
+FUNC void publish_src(IN_SHARED float* stage, const Pack* packs) {
+  UNROLL
+  for (int f = 0; f < SRC_FETCHES; ++f) {
+    const u32 n = (f * THREADS + local_id()) * SRC_RUN;
+    float x[SRC_RUN];
+    UNPACK(SRC_T, x, packs[f], SRC_RUN);
+    UNROLL
+    for (int i = 0; i < SRC_RUN && n < STAGE; ++i) stage[n + i] = x[i];
+  }
+}
+
+FUNC void multiply_row(float* sum, IN_SHARED const float* row, const float* w) {
+  float x[STEP];
+  UNROLL
+  for (int k = 0; k < STEP; k += 4) {
+    const float4 four = *(IN_SHARED const float4*)(row + k);
+    x[k] = four.x, x[k + 1] = four.y, x[k + 2] = four.z, x[k + 3] = four.w;
+  }
+  UNROLL
+  for (int n = 0; n < SUMS * BLOCK; ++n) sum[n / BLOCK * 4 + n % 4] += x[n % BLOCK / 4] * w[n];
+}
+
+KERNEL(THREADS) matmul_stream(BUFFER(src), BUFFER(weights), BUFFER(weights1), s64 rows RESULT_PARAMETERS) {
+  SHARED float room[2 * STAGE > MAIL ? 2 * STAGE : MAIL];
+  const Results results = RESULTS_FROM_PARAMETERS;
+  const u32 tiles_m = ((u32)rows + ROWS - 1) / ROWS;
+  const u32 tiles_n = (COLUMNS + 4 * THREADS_N - 1) / (4 * THREADS_N);
+  const u32 stack = group_id() / tiles_m / tiles_n;
+  const u32 slice = stack % slices_at_once(&results);
+  const Position matrix = element_at(stack / slices_at_once(&results), 0, 0);
+  const index_t first_row = group_id() % tiles_m * ROWS;
+  const index_t first_column = (index_t)(group_id() / tiles_m % tiles_n) * 4 * THREADS_N;
+  const u32 own_n = WEIGHTS_ALONG_DEPTH ? local_id() / THREADS_K : local_id() % THREADS_N;
+  const u32 own_k = WEIGHTS_ALONG_DEPTH ? local_id() % THREADS_K : local_id() / THREADS_N;
+  const u32 rounds = (DEPTH + ROUND - 1) / ROUND;
+  const index_t end = min((index_t)slice_start(&results, slice + 1, rounds) * ROUND, (index_t)DEPTH);
+  const Position top = moved(moved(matrix, COLUMN_AXIS, first_column + 4 * own_n), ROW_AXIS, own_k * STEP);
+  GLOBAL const WEIGHTS_T* matrices[2] = {ADDRESS(WEIGHTS_T, weights), ADDRESS(WEIGHTS_T, weights1)};
+  await_previous_kernel();
+
+  float sum[ROWS * WIDTH] = {0};
+  DECLARE_TOTALS(totals, TOTALS);
+  Pack next[SUMS][BLOCK];
+  Pack next_src[SRC_FETCHES];
+  const Position left = moved(matrix, ROW_AXIS, first_row);
+  const index_t start = (index_t)slice_start(&results, slice, rounds) * ROUND;
+  fetch_src(next_src, ADDRESS(SRC_T, src), moved(left, COLUMN_AXIS, start), rows, end);
+  UNROLL
+  for (int s = 0; s < SUMS; ++s) fetch_block(next[s], matrices[s], s, moved(top, ROW_AXIS, start), end);
+  NO_UNROLL
+  for (index_t k = start; k < end; k += ROUND) {
+    IN_SHARED float* stage = room + (uindex_t)k / ROUND % 2 * STAGE;
+    publish_src(stage, next_src);
+    fetch_src(next_src, ADDRESS(SRC_T, src), moved(left, COLUMN_AXIS, k + ROUND), rows, end);
+    float w[SUMS * BLOCK];
+    UNROLL
+    for (int s = 0; s < SUMS; ++s) {
+      unpack_block(w + s * BLOCK, next[s], s);
+      fetch_block(next[s], matrices[s], s, moved(top, ROW_AXIS, k + ROUND), end);
+    }
+    group_barrier();
+    UNROLL
+    for (int m = 0; m < ROWS; ++m) multiply_row(sum + m * WIDTH, stage + m * ROUND + own_k * STEP, w);
+    carry_if_due(totals, sum, TOTALS, (uindex_t)k / ROUND, STEP);
+  }
+  add_totals(totals, sum, TOTALS);
+
+  // The partners' sums meet in shared memory, and a thread finishes one result at a time.
+  UNROLL
+  for (int m = 0; m < ROWS; m += ROWS_AT_ONCE) {
+    group_barrier();
+    UNROLL
+    for (int n = 0; n < ROWS_AT_ONCE * WIDTH; ++n) room[n * THREADS + own_k * THREADS_N + own_n] = sum[m * WIDTH + n];
+    group_barrier();
+    NO_UNROLL
+    for (u32 n = local_id(); n < ROWS_AT_ONCE * 4 * THREADS_N; n += THREADS) {
+      const u32 row = n / (4 * THREADS_N);
+      const u32 column = n % (4 * THREADS_N);
+      const Position at = moved(moved(matrix, ROW_AXIS, first_row + m + row), COLUMN_AXIS, first_column + column);
+      float x[VALUES];
+      UNROLL
+      for (int s = 0; s < SUMS; ++s) {
+        x[s] =
+            combine_mail(room + (row * WIDTH + s * 4 + column % 4) * THREADS + column / 4, THREADS_K, THREADS_N, false);
+      }
+      if (at.d[ROW_AXIS] < rows && at.d[COLUMN_AXIS] < COLUMNS) finish_sums(&results, x, at, slice, 0);
+    }
+  }
+}

@@ -1,0 +1,105 @@
+// Products of few rows, which stream the weights.
+#include <bit>
+
+#include "gpu/common/gemm/summing_kernel.hpp"
+#include "gpu/common/implementations.hpp"
+#include "gpu/common/matmul/matmul_source.hpp"
+
+namespace anydnn::impl::gpu {
+namespace {
+
+constexpr int kFewestThreads = 16;
+constexpr int64_t kMostRows = 32;
+
+struct Tiling {
+  Tiling(const MatmulProblem& p, const DeviceInfo& device)
+      : rows(static_cast<int>(std::bit_ceil<uint64_t>(std::min<int64_t>(p.rows(), 16 / p.sums())))),
+        threads_k(innermost_axis(p.weights) == p.row_axis() ? 16 : 8),
+        threads_n(usual_threads(device) / threads_k),
+        step(rows * p.sums() > 8 ? 4 : static_cast<int>(kVectorBytes / size_of(p.weights.type))) {}
+
+  int64_t tiles(const MatmulProblem& p) const {
+    return p.batches() * div_up(p.rows(), rows) * div_up(p.columns(), 4 * threads_n);
+  }
+
+  int rows, threads_k, threads_n, step;
+  SplitPlan split;
+};
+
+class MatmulStream {
+ public:
+  using Problem = MatmulProblem;
+  using Plan = Tiling;
+
+  static Answer<Plan> plan(Problem& given, const DeviceInfo& device) {
+    if (given.is_integer()) return decline("src is {}; it takes floating-point types", given.src.type);
+    if (given.complex) return decline("it takes no complex products");
+    given.settle_layouts();
+    const Problem p = given.folded();
+    if (p.rows() > kMostRows) return decline("it has {} rows; the limit is {}", p.rows(), kMostRows);
+    if (p.dst.is_padded()) return decline("dst {} has padding", p.dst);
+    constexpr int64_t kSharedBytes = 17 << 10;
+    if (device.max_group_size < kFewestThreads || device.shared_per_group < kSharedBytes) {
+      return decline("it needs groups of {} threads with {} bytes of shared memory", kFewestThreads, kSharedBytes);
+    }
+
+    Tiling t(p, device);
+    if (t.tiles(p) > kMaxInt32 / Split::kMostSlices) return decline("its {} tiles are too many", t.tiles(p));
+    const int64_t groups_per_unit = t.rows * p.sums() > 4 ? 2 : 4;  // for which there are registers
+    constexpr double kRoundLatencyUs = 1;
+    constexpr double kShareOfPeak = 0.6;
+    const int64_t rounds = div_up(p.depth(), t.threads_k * t.step);
+    const int64_t filling = std::min(groups_per_unit * device.units / t.tiles(p), rounds / 4);
+    const double flops = 8. * static_cast<double>(t.tiles(p) * t.threads_n * t.rows * p.sums()) * p.depth();
+    std::vector<Offer<Plan>> offers;
+    for (const Split& split : splits_to_offer(p.attr, rounds, {filling})) {
+      ScratchLedger ledger;
+      t.split = SplitPlan(p, split, device, ledger);
+      const double waiting = kRoundLatencyUs * static_cast<double>(div_up(rounds, t.split.at_once()) + 2);
+      const double busy = std::min(1., static_cast<double>(t.tiles(p) * t.split.at_once()) / device.units);
+      const double compute = flops / (kShareOfPeak * busy * device.f32_rate);
+      const double us = roofline_us(device, std::max(waiting, compute), 1.1 * p.argument_bytes()) + t.split.us;
+      offers.push_back({t, us, ledger, fmt::format("{}{}", t.rows, t.split.suffix()), p.aligned});
+    }
+    return offers;
+  }
+
+  MatmulStream(const Problem& given, const Plan& t, impl::Device& device)
+      : p_(given.folded()),
+        grid_{t.tiles(p_) * t.split.at_once(), t.threads_n * t.threads_k},
+        kernel_(p_, t.split, {.axis = p_.column_axis()}, source(p_, t), "matmul_stream", device) {}
+
+  void run(const Args& args, Queue& queue) const {
+    const Factors factors(p_, args);
+    KernelArgs values(factors.src[0], factors.weights[0], factors.weights[1], p_.rows());
+    kernel_.launch(grid_, values, args, queue);
+  }
+
+ private:
+  static Source source(const Problem& p, const Tiling& t) {
+    Source source = matmul_source("gpu/common/matmul/matmul_stream.cl", p);
+    source.define("ROWS", t.rows)
+        .define("STEP", t.step)
+        .define("THREADS_N", t.threads_n)
+        .define("THREADS_K", t.threads_k);
+    source.define("SRC_RUN", vector_length({&p.src}, p.column_axis(), p.aligned));
+    for (const auto& [name, weights] :
+         {std::pair{"WEIGHTS", &p.weights}, {"WEIGHTS1", p.dual ? &p.dual->weights : &p.weights}}) {
+      const bool along_depth = innermost_axis(*weights) == p.row_axis();
+      const int run = vector_length({weights}, along_depth ? p.row_axis() : p.column_axis(), p.aligned);
+      source.define(fmt::format("{}_ALONG_DEPTH", name), along_depth ? 1 : 0);
+      source.define(fmt::format("{}_RUN", name), std::min(run, along_depth ? t.step : 4));
+    }
+    return source;
+  }
+
+  Problem p_;
+  Grid grid_;
+  SummingKernel kernel_;
+};
+
+}  // namespace
+
+Implementation matmul_stream() { return describe<MatmulStream>("matmul_stream"); }
+
+}  // namespace anydnn::impl::gpu

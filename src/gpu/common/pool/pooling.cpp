@@ -1,0 +1,88 @@
+#include "common/problems/pooling.hpp"
+
+#include <bit>
+
+#include "gpu/common/codegen/epilogue.hpp"
+#include "gpu/common/codegen/indexing.hpp"
+#include "gpu/common/implementations.hpp"
+
+namespace anydnn::impl::gpu {
+namespace {
+
+Tensor workspace_of(const PoolingProblem& p) { return p.workspace(); }
+Tensor workspace_of(const PoolingBackwardProblem& p) { return p.workspace; }
+
+bool is_exact_s32(const Problem& p) {
+  return p.alg == algorithm::pooling_max && p.src.type == DataType::s32 && p.dst.type == DataType::s32 &&
+         p.epilogue.steps.empty();
+}
+
+template <class Pass>
+class Pooling {
+ public:
+  using Problem = Pass;
+  static constexpr bool kIsBackward = std::is_same_v<Pass, PoolingBackwardProblem>;
+  struct Plan {
+    int run;
+  };
+
+  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
+    p.settle_layouts();
+    const Tensor workspace = workspace_of(p);
+    const int run =
+        is_exact_s32(p) ? 1 : vector_length({&p.src, &p.dst, workspace ? &workspace : &p.dst}, 1, p.aligned);
+    const double operations =
+        8. * static_cast<double>((kIsBackward ? p.src : p.dst).elements()) * static_cast<double>(p.window.taps());
+    return Offer<Plan>{{run}, roofline_us(device, operations / device.f32_rate, p.argument_bytes()), {}, {}, p.aligned};
+  }
+
+  Pooling(const Problem& p, const Plan& plan, impl::Device& device) : p_(p), has_workspace_(workspace_of(p)) {
+    Walk walk = walk_in_memory_order(p.dst, plan.run);
+    const auto cell = [&](int axis) { return p.window[axis - 2].stride == 2 && p.dst.block_size(axis) == 1 ? 2 : 1; };
+    for (Digit& digit : walk) {
+      if (kIsBackward && digit.axis > 2 && cell(digit.axis) == 2)
+        digit.count = div_up(digit.count + p.window[digit.axis - 2].pad % 2, 2);
+    }
+    const int threads = usual_threads(device.info());
+    count_ = length_of(walk);
+    grid_ = {div_up(count_, threads), threads};
+
+    Source source(kIsBackward ? "gpu/common/pool/pooling_backward.cl" : "gpu/common/pool/pooling.cl");
+    source.define("THREADS", threads).define("RUN", plan.run);
+    if (kIsBackward) source.define("CELL_H", cell(3)).define("CELL_W", cell(4));
+    source.define("EXACT_S32", is_exact_s32(p) ? 1 : 0);
+    source.define("MAXIMUM", p.alg == algorithm::pooling_max ? 1 : 0);
+    source.define("COUNT_PADDING", p.alg == algorithm::pooling_avg_include_padding ? 1 : 0);
+    source.define("LOWEST_BITS", std::bit_cast<uint32_t>(static_cast<float>(lowest_value(p.dst.type))));
+    define_index_type(source, p);
+    define_window(source, p.window);
+    define_tensor(source, "src", p.src);
+    define_tensor(source, "dst", p.dst);
+    if (has_workspace_) define_tensor(source, "workspace", workspace_of(p));
+    define_padding(source, p.dst);
+    define_walk(source, walk);
+    emit_epilogue(source, p.epilogue, p.dst, {.axis = 1, .run = plan.run, .aligned = p.aligned});
+    kernel_ = build(device, source, kIsBackward ? "pooling_backward" : "pooling");
+  }
+
+  void run(const Args& args, Queue& queue) const {
+    KernelArgs values(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DST],
+                      has_workspace_ ? args[ANYDNN_ARG_WORKSPACE] : Buffer{}, count_);
+    add_epilogue_args(values, p_.epilogue, args);
+    kernel_->launch(queue, grid_, values);
+  }
+
+ private:
+  const Problem& p_;
+  bool has_workspace_;
+  int64_t count_;
+  Grid grid_;
+  KernelPtr kernel_;
+};
+
+}  // namespace
+
+Implementation pooling() { return describe<Pooling<PoolingProblem>>("pooling"); }
+Implementation pooling_backward() { return describe<Pooling<PoolingBackwardProblem>>("pooling_backward"); }
+
+}  // namespace anydnn::impl::gpu

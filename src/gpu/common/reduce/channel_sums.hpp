@@ -1,0 +1,70 @@
+// Sums over each channel, for the normalizations and the gradient of a bias: a kernel that leaves a part for each
+// group in the scratchpad, and one that joins the parts.
+#pragma once
+
+#include "common/problems/normalization.hpp"
+#include "gpu/common/codegen/indexing.hpp"
+#include "gpu/common/reduce/column_map.hpp"
+
+namespace anydnn::impl::gpu {
+
+// Defines each of the tensors in NORMALIZATION_PARAMETERS that the problem has, but for src and dst, and its flags.
+void define_normalization(Source& source, const NormalizationProblem& p);
+// The values of NORMALIZATION_PARAMETERS.
+void add_normalization_args(KernelArgs& values, const NormalizationProblem& p, const Args& args, Buffer sums,
+                            int64_t count);
+
+// How a kernel on channels.h passes over the images of a batch normalization.
+struct ChannelPass {
+  // `whole` has the sizes to cover. A thread fetches at least `bytes` at once.
+  ChannelPass(const NormalizationProblem& p, const Tensor& whole, int bytes, const DeviceInfo& device);
+  Source source(const char* file, const NormalizationProblem& p) const;
+
+  int axis, run, at_once;
+  ColumnMap map;
+  Walk walk;  // over the runs of a channel
+};
+
+// The same work with all pixels on the last axis, where every tensor allows. That lengthens vectors.
+NormalizationProblem with_flat_images(const NormalizationProblem& given);
+
+// The second kernel. Forward it makes the mean and the variance, and backward diff_shift and diff_scale.
+class ChannelJoin {
+ public:
+  // That the limit on the scratchpad has room for, but at least 1.
+  static int64_t most_parts(const NormalizationProblem& p);
+  static Slot book(const NormalizationProblem& p, int64_t parts, ScratchLedger& ledger);
+
+  ChannelJoin(const NormalizationProblem& p, int64_t parts, Slot sums, impl::Device& device);
+  void run(const Args& args, Queue& queue) const;
+
+ private:
+  std::array<int, 3> ids_;  // of first, second and variance; 0 if there is none
+  uint32_t parts_;
+  float members_, epsilon_;
+  Slot sums_;
+  Grid grid_;
+  KernelPtr kernel_;
+};
+
+// Both kernels, for a batch normalization's flat images.
+class ChannelSums {
+ public:
+  struct Plan {
+    Plan(const NormalizationProblem& p, const DeviceInfo& device, ScratchLedger& ledger);
+    ChannelPass pass;
+    Slot sums;
+    double us;
+  };
+
+  ChannelSums(const NormalizationProblem& p, const Plan& plan, impl::Device& device);
+  void run(const Args& args, Queue& queue) const;
+
+ private:
+  NormalizationProblem p_;
+  Plan plan_;
+  KernelPtr kernel_;
+  ChannelJoin join_;
+};
+
+}  // namespace anydnn::impl::gpu

@@ -1,0 +1,32 @@
+// The host's side of column_map.h.
+#pragma once
+
+#include "gpu/common/jit/device.hpp"
+
+namespace anydnn::impl::gpu {
+
+namespace column_map {
+using u32 = uint32_t;
+using uindex_t = uint64_t;
+#define FUNC inline
+#include "gpu/common/reduce/column_map.h"
+#undef FUNC
+}  // namespace column_map
+using column_map::ColumnMap;
+
+// Why so many channels cannot be mapped, if they cannot.
+std::string obstacle_to_mapping(int64_t channels);
+
+// Columns of height 1 for `channels` of an image, in runs of `run`. Where channels are innermost, groups of at most
+// `threads` get the shape that leaves the fewest idle. Elsewhere a group takes one run. A group reads at least
+// `sectors` of memory from each pixel, if there are so many.
+ColumnMap map_channels(const Tensor& image, int64_t channels, int run, int threads, int sectors = 3);
+
+inline Grid grid_of(const ColumnMap& map) {
+  return {int64_t{map.columns} * map.height, static_cast<int>(map.lanes * map.places)};
+}
+
+// Defines LANES, PLACES, COLUMNS and THREADS.
+void define_columns(Source& source, const ColumnMap& map);
+
+}  // namespace anydnn::impl::gpu

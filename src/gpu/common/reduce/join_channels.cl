@@ -1,0 +1,50 @@
+// Adds the parts {2, CHANNELS} of two sums over each channel in a fixed order. WIDTH channels have a group, whose
+// threads take the parts in turn. The totals replace the first part, and go to the tensors `first` and `second`.
+//
+// If CENTRED, they become the mean and the variance of `members` values, about the pivots after the last part. If the
+// forward pass's variance is given, the second sum is divided by the deviation.
+#include "gpu/common/reduce/lanes.h"
+#include "gpu/common/reduce/normalization.h"
+
+#define TAKERS (THREADS / WIDTH)
+
+KERNEL(THREADS)
+join_channels(BUFFER(sums), BUFFER(first), BUFFER(second), BUFFER(variance), u32 parts, float members, float epsilon) {
+  SHARED float mail[2][THREADS];
+  const index_t channel = (index_t)group_id() * WIDTH + local_id() % WIDTH;
+  GLOBAL float* sums = ADDRESS(float, sums) + channel;
+  await_previous_kernel();
+
+  float a = 0;
+  float b = 0;
+#pragma unroll 8
+  for (u32 part = local_id() / WIDTH; part < (channel < CHANNELS ? parts : 0); part += TAKERS) {
+    a += sums[part * (2 * (s64)CHANNELS)];
+    b += sums[part * (2 * (s64)CHANNELS) + CHANNELS];
+  }
+  mail[0][local_id()] = a;
+  mail[1][local_id()] = b;
+  group_barrier();
+  if (local_id() >= WIDTH || channel >= CHANNELS) return;
+  a = combine_mail(mail[0] + local_id(), TAKERS, WIDTH, false);
+  b = combine_mail(mail[1] + local_id(), TAKERS, WIDTH, false);
+
+  Position at = {{0}};
+  at.d[CHANNEL_AXIS] = channel;
+  if (CENTRED) {
+    const float excess = a / members;
+    a = sums[parts * (2 * (s64)CHANNELS)] + excess;
+    b = rectify(b / members - excess * excess);
+  }
+#ifdef VARIANCE_T
+  b *= inverse_root(VALUE_AT(f32, variance, at), epsilon);
+#endif
+  sums[0] = a;
+  sums[CHANNELS] = b;
+#ifdef FIRST_T
+  ADDRESS(FIRST_T, first)[first_offset(at)] = NARROW(FIRST_T, a);
+#endif
+#ifdef SECOND_T
+  ADDRESS(SECOND_T, second)[second_offset(at)] = NARROW(SECOND_T, b);
+#endif
+}

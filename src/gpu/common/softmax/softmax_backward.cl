@@ -1,0 +1,32 @@
+// The gradient of softmax, or of its LOGARITHM, from the gradient `src` and the forward pass's `result`.
+#include "gpu/common/reduce/rows.h"
+
+KERNEL(THREADS) softmax_backward(BUFFER(src), BUFFER(dst), s64 rows, BUFFER(result) EPILOGUE_PARAMETERS) {
+  SHARED float mail[LANES_MAIL];
+  const Row row = row_at(group_id(), rows);
+  await_previous_kernel();
+  KEEP_ROW(SRC_T, src, row);
+  KEEP_ROW(RESULT_T, result, row);
+  float x[RUN];
+  float y[RUN];
+
+  BEGIN_ROW_SUMS(own, 1);
+  EACH_CHUNK(c) {
+    READ_CHUNK(SRC_T, x, src, row, c);
+    READ_CHUNK(RESULT_T, y, result, row, c);
+    UNROLL
+    for (int i = 0; i < RUN; ++i) own[0] += LOGARITHM ? x[i] : x[i] * y[i];
+    CARRY_ROW_SUMS(own, 1, c);
+  }
+  END_ROW_SUMS(own, 1);
+  const float sum = combine_lanes(mail, own[0], LANES, false);
+
+  const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
+  EACH_CHUNK(c) {
+    READ_CHUNK(SRC_T, x, src, row, c);
+    READ_CHUNK(RESULT_T, y, result, row, c);
+    UNROLL
+    for (int i = 0; i < RUN; ++i) x[i] = LOGARITHM ? x[i] - exp(y[i]) * sum : y[i] * (x[i] - sum);
+    finish_chunk(&epilogue, ADDRESS(DST_T, dst), row, c, x);
+  }
+}

@@ -1,0 +1,147 @@
+// Forward convolution over a few 16-bit channels, on the tensor cores of every card from sm_80 on.
+#include "gpu/common/conv/conv_source.hpp"
+#include "gpu/cuda/gemm/gemm_shape.hpp"
+
+namespace anydnn::impl::cuda {
+namespace {
+
+constexpr int kThreads = 128;
+constexpr int kMostChannels = 8;
+constexpr int kMostSteps = 32;    // the loop over the depth is unrolled
+constexpr int kMostFetched = 48;  // registers of a thread that hold the next patch
+
+// Mirrors the constants of conv_patch.cu.
+struct Tiling {
+  Tiling(const ConvProblem& p, int rows_per_warp, bool wgmma)
+      : rows(rows_per_warp), n(p.group_oc() > 32 ? 64 : 32), by_warpgroup(wgmma) {
+    const WindowAxis& h = p.window[1];
+    const WindowAxis& w = p.window[2];
+    pixel = p.group_ic() + w.stride * p.group_ic() % 2;
+    const int64_t eights = div_up(w.taps * pixel, 8);
+    const int64_t patch_h = p.window[0].taps * ((4 * rows - 1) * h.stride + h.taps);  // of all planes
+    const int64_t patch_pitch = 15 * w.stride * pixel + 8 * eights;
+    steps = div_up(p.window[0].taps * h.taps * eights, 2);
+    fetched = patch_h * div_up(patch_pitch, kThreads);
+    shared_bytes = round_up(2 * (steps * n * 16 + 2 * patch_h * patch_pitch), 256);
+    tiles = p.batch() * p.window[0].out * div_up(h.out, 4 * rows) * div_up(w.out, 16);
+    columns = div_up(p.group_oc(), n);
+    blocks_per_unit = std::min<int64_t>(4, 512 / (rows * n / 2 + fetched + 60));  // as registers allow
+  }
+
+  bool fits(const DeviceInfo& device) const {
+    return steps <= kMostSteps && fetched <= kMostFetched && shared_bytes <= device.shared_per_group &&
+           (!by_warpgroup || device.arch == 90);
+  }
+  std::string name() const { return fmt::format("{}x16x{}{}", 4 * rows, n, by_warpgroup ? ":warpgroup" : ""); }
+
+  int rows;
+  int n;
+  bool by_warpgroup;
+  int64_t pixel, steps, fetched, shared_bytes, tiles, columns, blocks_per_unit;
+};
+
+double estimate_us(const ConvProblem& p, const Tiling& t, const DeviceInfo& device) {
+  constexpr double kTileUs = 0.27;
+  // The filters and the first patch load with nothing to hide them.
+  const double start_us = 1.2 + device.launch_us + 0.146 * static_cast<double>(t.steps);
+  const double rate = t.by_warpgroup ? 0.83 * tensor_rate(device, p.src.type) : mma_rate(device, p.src.type);
+  const auto flops = static_cast<double>(2 * (64 * t.rows) * t.n * 16 * t.steps);
+  const auto rounds = static_cast<double>(div_up(t.tiles * t.columns, device.units));
+  return start_us +
+         soft_max(3, {rounds * (kTileUs + flops * device.units / rate), p.argument_bytes() / device.bandwidth});
+}
+
+class ConvPatch {
+ public:
+  using Problem = ConvProblem;
+  struct Plan {
+    Tiling tiling;
+    std::shared_ptr<const Gemm> gemm;
+  };
+
+  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
+    if (const auto refusal = check_for_tensor_cores(p, device, false)) return *refusal;
+    if (size_of(p.src.type) != 2) return decline("src is {}; it takes f16 or bf16", p.src.type);
+    if (p.src.size(1) > kMostChannels || p.groups() > 1) {
+      return decline("src has {} channels in {} groups; it takes up to {} in one", p.src.size(1), p.groups(),
+                     kMostChannels);
+    }
+    if (p.window[1].step > 1 || p.window[2].step > 1)
+      return decline("the window {} is dilated along H or W", to_string(p.window));
+    p.settle_layouts();
+    const std::shared_ptr<const Gemm> gemm = stage(p, device);
+    if (const auto refusal = check_counts(*gemm)) return *refusal;
+    std::vector<Offer<Plan>> offers;
+    const bool streams_operands = p.epilogue.operands().size() > gemm->column_operands().size();
+    for (const bool by_warpgroup : {false, true}) {
+      for (const int rows : {1, 2, 4}) {
+        const Tiling t(p, rows, by_warpgroup);
+        // Four rows leave no registers to load a residual ahead of its use, or for 64 filters of mma.sync.
+        if (rows == 4 && (streams_operands || (t.n == 64 && !by_warpgroup))) continue;
+        if (t.fits(device))
+          offers.push_back(
+              {{t, gemm}, gemm->staging.us + estimate_us(p, t, device), gemm->staging.ledger, t.name(), p.aligned});
+      }
+    }
+    if (offers.empty()) return decline("the window {} needs larger patches than registers hold", to_string(p.window));
+    return offers;
+  }
+
+  ConvPatch(const Problem& /*problem*/, const Plan& plan, Device& device)
+      : plan_(plan), copier_(plan.gemm->staging, device) {
+    const auto& p = static_cast<const ConvProblem&>(*plan.gemm->results);
+    const Tiling& t = plan.tiling;
+    gpu::Source source = gpu::conv_source("gpu/cuda/conv/conv_patch.cu", p);
+    source.define("ROWS", t.rows).define("TILE_N", t.n).define("PIXEL", t.pixel);
+    source.define("BY_WARPGROUP", t.by_warpgroup ? 1 : 0);
+    source.define("SRC_ROW_STRIDE", p.src.size(3) > 1 ? p.src.stride(3) : 0);  // as src_offset counts it
+    source.define("SRC_PLANE_STRIDE", p.src.size(2) > 1 ? p.src.stride(2) : 0);
+    source.define("FILTER_STRIDE", p.weights.stride(1));
+    source.define("SHARED_BYTES", t.shared_bytes).define("BLOCKS_PER_UNIT", t.blocks_per_unit);
+
+    const DeviceInfo& info = device.info();
+    const int64_t resident = info.units * std::min(t.blocks_per_unit, info.shared_per_unit / (t.shared_bytes + 1024));
+    const int64_t blocks = std::clamp<int64_t>(resident / t.columns, 1, t.tiles) * t.columns;
+    grid_ = {blocks, kThreads, static_cast<int>(t.shared_bytes)};
+    plan.gemm->define_sums(source);
+    const gpu::EpilogueForm form = plan.gemm->form(8);
+    writer_.emplace(p, gpu::SplitPlan(), form, source.define("COLUMN_OPERANDS", std::ssize(form.held)), device);
+    kernel_ = gpu::build(device, source, "conv_patch");
+  }
+
+  void run(const Args& args, Queue& queue) const {
+    copier_.around(args, queue, [&](const Args& staged) {
+      gpu::KernelArgs values(staged[ANYDNN_ARG_SRC], staged[ANYDNN_ARG_WEIGHTS],
+                             static_cast<uint32_t>(plan_.tiling.tiles));
+      writer_->launch(*kernel_, grid_, values, staged, queue);
+    });
+  }
+
+ private:
+  static std::shared_ptr<const Gemm> stage(const Problem& given, const DeviceInfo& device) {
+    const auto gemm = std::make_shared<Gemm>(given);
+    auto& p = static_cast<ConvProblem&>(*gemm->results);
+    if (!p.src.is_plain())
+      gemm->staging.copy_in(ANYDNN_ARG_SRC, p.src, p.src.laid_out(channels_last_order(5)), p.aligned, device);
+    if (!p.weights.is_plain())
+      gemm->staging.copy_in(ANYDNN_ARG_WEIGHTS, p.weights, p.weights.laid_out(weights_channels_last_order()), p.aligned,
+                            device);
+    if (!has_inside(p.dst, 1)) gemm->staging.copy_out(p, p.dst.laid_out(channels_last_order(5)), device);
+    gemm->shape.rows = p.pixels();
+    gemm->shape.columns = gemm->shape.neighbours = p.group_oc();
+    gemm->shape.row_axes = {0, 2, 3, 4};
+    return gemm;
+  }
+
+  Plan plan_;
+  Staging::Copier copier_;
+  std::optional<gpu::ResultWriter> writer_;
+  gpu::KernelPtr kernel_;
+  gpu::Grid grid_;
+};
+
+}  // namespace
+
+Implementation conv_patch() { return describe<ConvPatch>("patch"); }
+
+}  // namespace anydnn::impl::cuda

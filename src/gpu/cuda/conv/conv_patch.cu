@@ -1,0 +1,176 @@
+// Forward convolution over a few 16-bit channels, such as a network's first layer, on mma.sync or wgmma.
+//
+// A persistent block keeps its filters in shared memory, and passes patches of the image through it. There, the inputs
+// under one row of a filter are contiguous, so the operands are read in place and no window is ever copied. A tile is
+// 16 outputs wide; each of the 4 warps takes ROWS rows of it. In 3D a patch has a plane for each tap along D.
+#include "gpu/common/codegen/window.h"
+#include "gpu/cuda/gemm/ampere/output.cuh"
+#include "gpu/cuda/ptx/mma.cuh"
+#include "gpu/cuda/ptx/tma.cuh"
+#include "gpu/cuda/ptx/wgmma_registers.cuh"
+
+constexpr int THREADS = 128;
+constexpr u32 TILE_H = 4 * ROWS;
+constexpr u32 TILES_W = (OUT_W + 15) / 16;
+constexpr u32 TILES_H = (OUT_H + TILE_H - 1) / TILE_H;
+constexpr u32 TILES_N = (OC + TILE_N - 1) / TILE_N;
+
+// A pixel has PIXEL elements, so that every window starts at a whole word. A row of a filter has EIGHTS times 8.
+constexpr int FILTER_ROW = TAPS_W * PIXEL;
+constexpr int EIGHTS = (FILTER_ROW + 7) / 8;
+constexpr int STEPS = (TAPS_D * TAPS_H * EIGHTS + 1) / 2;  // of 16 in the depth
+constexpr int PATCH_H = (TILE_H - 1) * STRIDE_H + TAPS_H;
+constexpr int PATCH_PITCH = 15 * STRIDE_W * PIXEL + 8 * EIGHTS;
+constexpr int PATCH_COLUMNS = (PATCH_PITCH + THREADS - 1) / THREADS;  // for each thread
+
+struct Shared {
+  alignas(256) SRC_T filters[STEPS][TILE_N][16];  // the halves of a line swap every 4 lines, against bank conflicts
+  alignas(16) SRC_T patches[2][TAPS_D * PATCH_H][PATCH_PITCH];
+};
+static_assert(sizeof(Shared) <= SHARED_BYTES);
+
+using Sums = float[ROWS][TILE_N / 8][4];
+using Fetched = u32[PATCH_COLUMNS][TAPS_D * PATCH_H];  // a register each, so that nothing waits to pack them
+
+FUNC Position first_output(u32 tile) {
+  return {{index_t(tile / (TILES_W * TILES_H) / OUT_D), 0, index_t(tile / (TILES_W * TILES_H) % OUT_D),
+           index_t(tile / TILES_W % TILES_H * TILE_H), index_t(tile % TILES_W * 16)}};
+}
+
+FUNC void load_filters(Shared& shared, const SRC_T* weights, u32 first_column) {
+  for (u32 k = threadIdx.x; k < 16 * STEPS; k += THREADS) {
+    const u32 h = k / (8 * EIGHTS);
+    const u32 e = k % (8 * EIGHTS);
+    const bool exists = h < TAPS_D * TAPS_H && e < FILTER_ROW && e % PIXEL < IC;
+    const SRC_T* first = weights + weights_offset(weight_at(0, 0, e % PIXEL, h * TAPS_W + e / PIXEL));
+    SRC_T values[TILE_N];
+    UNROLL
+    for (int line = 0; line < TILE_N; ++line) {
+      const u32 filter = first_column + column_of_line(line);
+      values[line] = exists && (OC % TILE_N == 0 || filter < OC) ? first[(s64)filter * FILTER_STRIDE] : 0;
+    }
+    UNROLL
+    for (int line = 0; line < TILE_N; ++line) shared.filters[k / 16][line][k % 16 ^ line / 4 % 2 * 8] = values[line];
+  }
+  if (BY_WARPGROUP) publish_to_copy_engine();  // wgmma reads on the same path
+}
+
+// A thread takes whole columns of the patch, as far as its registers.
+FUNC void fetch_patch(Fetched& fetched, const SRC_T* src, u32 tile) {
+  UNROLL
+  for (int i = 0; i < PATCH_COLUMNS; ++i) {
+    const u32 e = threadIdx.x + i * THREADS;
+    const Position top = moved(moved(window_corner(first_output(tile)), 4, e / PIXEL), 1, e % PIXEL);
+    const bool exists = e < PATCH_PITCH && e % PIXEL < IC && uindex_t(top.d[4]) < IN_W;
+    const SRC_T* column = src + src_offset(top);  // signed: it may start above the image
+    UNROLL
+    for (int n = 0; n < TAPS_D * PATCH_H; ++n) {
+      const int d = n / PATCH_H * STEP_D, h = n % PATCH_H;
+      const bool is_inside = exists && IS_WITHIN(top.d[2] + d, D) && uindex_t(top.d[3] + h) < IN_H;
+      fetched[i][n] = is_inside ? column[(s64)d * SRC_PLANE_STRIDE + (s64)h * SRC_ROW_STRIDE] : 0;
+    }
+  }
+}
+
+FUNC void store_patch(SRC_T (&patch)[TAPS_D * PATCH_H][PATCH_PITCH], const Fetched& fetched) {
+  UNROLL
+  for (int i = 0; i < PATCH_COLUMNS; ++i) {
+    const u32 e = threadIdx.x + i * THREADS;
+    if (e >= PATCH_PITCH) continue;
+    UNROLL
+    for (int h = 0; h < TAPS_D * PATCH_H; ++h) patch[h][e] = fetched[i][h];
+  }
+}
+
+FUNC void multiply_step(Sums& sums, const u32 (&a)[ROWS][4], const Shared& shared, int step) {
+#if BY_WARPGROUP
+  const auto b = Operand<32, false>::at(shared_address(shared.filters)).from(step * TILE_N, 0);
+  wgmma_begin();
+  UNROLL
+  for (int row = 0; row < ROWS; ++row) wgmma_from_registers<TILE_N>(sums[row][0], a[row], b, step > 0);
+  wgmma_commit();
+  wgmma_wait<1>();
+#else
+  const u32 lane = lane_id();
+  const u32 filters = shared_address(&shared.filters[0][lane / 16 * 8 + lane % 8][(lane / 8 ^ lane / 4) % 2 * 8]);
+  UNROLL
+  for (int j = 0; j < TILE_N / 8; j += 2) {
+    u32 b[4];
+    load_matrices(b, filters + (step * TILE_N + 8 * j) * 32);
+    UNROLL
+    for (int row = 0; row < ROWS; ++row) {
+      mma(sums[row][j], a[row], b[0], b[1]);
+      mma(sums[row][j + 1], a[row], b[2], b[3]);
+    }
+  }
+#endif
+}
+
+FUNC void multiply(Sums& sums, const Shared& shared, u32 buffer) {
+  const u32 lane = lane_id();
+  const SRC_T* own = &shared.patches[buffer][warp_id() * ROWS * STRIDE_H][lane / 4 * STRIDE_W * PIXEL + 2 * (lane % 4)];
+  // Past the end of a filter's row lie other pixels. They are masked, since even times 0 a NaN would spread.
+  const int left = FILTER_ROW - 8 * (EIGHTS - 1) - 2 * int(lane % 4);
+  const u32 last_mask = left >= 2 ? ~0u : left == 1 ? 0xffff : 0;
+
+  // Neighbouring rows of outputs share rows of the patch, which are read once.
+  u32 words[TAPS_D][(ROWS - 1) * STRIDE_H + TAPS_H][EIGHTS][2];
+  UNROLL
+  for (int step = 0; step < STEPS; ++step) {
+    u32 a[ROWS][4] = {};
+    UNROLL
+    for (int n = 0; n < ROWS * 4; ++n) {
+      const int row = n / 4, half = n % 2;
+      const int eight = 2 * step + n / 2 % 2;
+      const int d = eight / EIGHTS / TAPS_H, h = eight / EIGHTS % TAPS_H, e = eight % EIGHTS;
+      if (d >= TAPS_D) continue;
+      u32& word = words[d][row * STRIDE_H + h][e][half];
+      if (h < STRIDE_H || row == ROWS - 1 || EIGHTS == 1) {
+        word =
+            *(const u32*)(own + (d * PATCH_H + row * STRIDE_H + h) * PATCH_PITCH + half * 8 * STRIDE_W * PIXEL + 8 * e);
+        if (e == EIGHTS - 1) word &= last_mask;
+      }
+      a[row][n % 4] = word;
+    }
+    multiply_step(sums, a, shared, step);
+  }
+#if BY_WARPGROUP
+  wgmma_wait<0>();
+  UNROLL
+  for (int n = 0; n < ROWS * TILE_N / 2; ++n) pin(sums[n / (TILE_N / 2)][n / 4 % (TILE_N / 8)][n % 4]);
+#endif
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_UNIT)
+    conv_patch(BUFFER(src), BUFFER(weights), u32 tiles RESULT_PARAMETERS) {
+  extern __shared__ __align__(1024) char shared_bytes[];
+  Shared& shared = *reinterpret_cast<Shared*>(shared_bytes);
+  const Results results = RESULTS_FROM_PARAMETERS;
+  const u32 first_column = blockIdx.x % TILES_N * TILE_N;
+  const u32 step = gridDim.x / TILES_N;
+  await_previous_kernel();
+
+  // Each round fetches a patch, and meanwhile computes from the one before it.
+  const u32 first = blockIdx.x / TILES_N;
+  NO_UNROLL
+  for (u32 next = first, buffer = 0;; next += step, buffer ^= 1) {
+    Fetched fetched;
+    if (next < tiles) fetch_patch(fetched, ADDRESS(SRC_T, src), next);
+    if (next == first) {
+      load_filters(shared, ADDRESS(SRC_T, weights), first_column);
+    } else {
+      Sums sums = {};
+      multiply(sums, shared, buffer ^ 1);
+      const Position corner = moved(first_output(next - step), 3, warp_id() * ROWS);
+      store_sums<true>(&sums, results, 0, [&](u32 row, u32 column, int run, Position& at) {
+        at = moved(moved(corner, 3, row / 16), 4, row % 16);
+        at.d[1] = min(first_column + column, u32(OC - run));
+        return (OUT_H % TILE_H == 0 || at.d[3] < OUT_H) && (OUT_W % 16 == 0 || at.d[4] < OUT_W) &&
+               (OC % TILE_N == 0 || first_column + column < OC);
+      });
+    }
+    if (next >= tiles) return;
+    store_patch(shared.patches[buffer], fetched);
+    __syncthreads();
+  }
+}

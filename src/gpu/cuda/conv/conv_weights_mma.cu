@@ -1,0 +1,20 @@
+// The gradient of the weights on the tensor cores of sm_80 and later. dst_offset is that of diff_dst.
+#include "gpu/cuda/conv/weights_geometry.cuh"
+// These need the geometry.
+#include "gpu/cuda/gemm/ampere/gemm.cuh"
+
+struct Loader {
+  const Tensors& tensors;
+  Tile tile;
+
+  FUNC u32 depth(Extent extent) const { return extent.depth; }
+  FUNC Element a(int, u32 row, u32 k) const {
+    return {tensors.a[0], dst_offset(output_at(k, tile.group * OC + row)), true};
+  }
+  FUNC Element b(int, u32 column, u32 k) const {
+    const Position at = under_tap(window_corner(output_at(k, tile.group * IC + column % IC)), column / IC);
+    return {tensors.b[0], src_offset(at), is_in_image(at)};
+  }
+};
+
+GEMM_KERNEL(conv_weights_mma, Loader)

@@ -1,0 +1,26 @@
+// The gradient of the weights on Hopper. The map of A has one group's output channels, groups, and pixels.
+#include "gpu/cuda/conv/weights_geometry.cuh"
+// These need the geometry.
+#include "gpu/cuda/conv/im2col.cuh"
+#include "gpu/cuda/gemm/hopper/gemm.cuh"
+
+struct Loader {
+  const Maps& maps;
+  Tile tile;
+
+  FUNC Loader(const Maps& maps, Tile tile) : maps(maps), tile(tile) {}
+  FUNC static u32 k_blocks(Tile, Extent extent) { return (extent.depth + BLOCK_DEPTH - 1) / BLOCK_DEPTH; }
+
+  template <class To>
+  FUNC void load_a(To to, u32 k, u32 line) const {
+    load_box(to, maps.a[0], tile.row + line, tile.group, k * BLOCK_DEPTH);
+  }
+  template <class To>
+  FUNC void load_b(To to, u32 k, u32 line) const {
+    const u32 column = min(tile.column + line, u32(COLUMNS - B_BOX));
+    load_tap(to, maps.b[0], window_corner(output_at(k * BLOCK_DEPTH, tile.group * IC)), column % TAP_COLUMNS,
+             column / TAP_COLUMNS);
+  }
+};
+
+GEMM_KERNEL(conv_weights_wgmma, Loader)

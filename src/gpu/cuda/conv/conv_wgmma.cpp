@@ -1,0 +1,118 @@
+// Every pass of a convolution on Hopper's tensor cores, with the windows gathered by the copy engine.
+#include "gpu/cuda/conv/conv_gemm.hpp"
+#include "gpu/cuda/conv/conv_rewrites.hpp"
+#include "gpu/cuda/gemm/hopper/hopper_kernel.hpp"
+
+namespace anydnn::impl::cuda {
+namespace {
+
+using Pass = ConvGemm::Pass;
+
+// The depths of a block that are worth a score. Shorter ones are slower, but waste less on the last channels of each
+// tap. With groups none may be wasted, because those channels are the next group's.
+std::vector<int> block_depths(const GemmShape& s) {
+  if (s.b_across[0]) return {128};
+  const int64_t bytes = s.channels * size_of(s.type);
+  std::vector<int> all;
+  for (const int k_bytes : {128, 64, 32}) {
+    const bool divides = bytes % k_bytes == 0;
+    if (s.groups > 1 ? !divides : k_bytes > 32 && k_bytes >= 2 * bytes) continue;
+    all.push_back(k_bytes);
+    const int many_blocks = k_bytes == 128 ? 12 : 6;  // beside which the waste of the last one is small
+    if (divides || bytes > many_blocks * k_bytes) break;
+  }
+  return all;
+}
+
+// The windows that the copy engine gathers.
+Window windows_of(const ConvGemm& gemm) {
+  return gemm.pass == Pass::phases ? window_of_phases(gemm.layer.window) : gemm.layer.window;
+}
+
+std::optional<Decline> check(const ConvGemm& gemm) {
+  const GemmShape& s = gemm.shape;
+  const ConvProblem& layer = gemm.layer;
+  if (gemm.pass == Pass::weights) {
+    if (size_of(s.type) != 2) return decline("src is {}; for the gradient of weights it takes f16 or bf16", s.type);
+    if (s.groups > 1 && (layer.group_ic() % 8 != 0 || layer.group_oc() % 8 != 0))
+      return decline("a group has {} input and {} output channels; with groups it needs multiples of 8",
+                     layer.group_ic(), layer.group_oc());
+  } else if (block_depths(s).empty()) {
+    return decline("a group has {} input channels; with groups it needs a multiple of {}", s.channels,
+                   32 / size_of(s.type));
+  }
+  if (auto refusal = check_counts(gemm)) return refusal;
+  return check_for_im2col(windows_of(gemm));
+}
+
+class ConvWgmma : public HopperKernel {
+ public:
+  ConvWgmma(const impl::Problem& /*problem*/, const Plan& plan, impl::Device& device)
+      : HopperKernel(plan, source_of(gemm_of(plan)), gemm_of(plan).entry("wgmma").c_str(), factors_of(plan), device) {}
+
+  template <class Concrete>
+  static Answer<Plan> plan(Concrete& p, const DeviceInfo& device) {
+    std::optional<Decline> refusal = check_for_tensor_cores(p, device, true);
+    if (refusal) return *refusal;
+    std::vector<Offer<Plan>> offers;
+    for (const std::shared_ptr<ConvGemm>& gemm : lower(p, true, device)) {
+      const std::optional<Decline> own = check(*gemm);
+      if (!refusal) refusal = own;
+      if (own) continue;
+      const std::vector<int> depths = block_depths(gemm->shape);
+      offer(gemm, depths, device, offers);
+      const auto shifted = std::make_shared<ConvGemm>(*gemm);
+      if (shift_taps(*shifted) && !check(*shifted)) offer(shifted, depths, device, offers);
+    }
+    if (offers.empty()) return refusal.value_or(decline("no tiling fits"));
+    return offers;
+  }
+
+ private:
+  static const ConvGemm& gemm_of(const Plan& plan) { return static_cast<const ConvGemm&>(*plan.gemm); }
+
+  static gpu::Source source_of(const ConvGemm& gemm) {
+    gpu::Source source = gemm.source("wgmma");
+    const Window windows = windows_of(gemm);
+    source.define("SPATIAL", spatial_rank(windows));
+    for (int i = 0; i < 3 && gemm.pass == Pass::phases; ++i)
+      source.define(fmt::format("REACH_{}", "DHW"[i]), windows[i].pad);
+    return source;
+  }
+
+  static std::vector<Factor> factors_of(const Plan& plan) {
+    const ConvGemm& gemm = gemm_of(plan);
+    const ConvProblem& p = gemm.layer;
+    const int depth = plan.block_depth();
+    if (gemm.pass == Pass::weights) {
+      return {{ANYDNN_ARG_DIFF_DST,
+               TensorMapper::boxes(p.dst.type, {{{p.group_oc(), 1, plan.a_box()},
+                                                 {p.groups(), p.group_oc(), 1},
+                                                 {p.pixels(), *joint_stride(p.dst, {0, 2, 3, 4}), depth}}})},
+              {ANYDNN_ARG_SRC, TensorMapper::windows(p.src, p.window, plan.b_box(), depth)}};
+    }
+    const bool is_across = gemm.shape.b_across[0];
+    const int inner = gemm.pass == Pass::forward || is_across ? 2 : 1;
+    const Tensor& w = p.weights;
+    return {{ANYDNN_ARG_SRC, TensorMapper::windows(p.src, windows_of(gemm), depth, plan.a_box())},
+            {ANYDNN_ARG_WEIGHTS,
+             TensorMapper::boxes(w.type, {{{w.size(inner), 1, is_across ? plan.b_box() : depth},
+                                           {p.window.taps() * gemm.shape.shifts, *joint_stride(w, {3, 4, 5}), 1},
+                                           {p.groups() * w.size(3 - inner), *joint_stride(w, {0, 3 - inner}),
+                                            is_across ? depth : plan.b_box()}}})}};
+  }
+};
+
+template <class Concrete>
+struct For : ConvWgmma {
+  using Problem = Concrete;
+  using ConvWgmma::ConvWgmma;
+};
+
+}  // namespace
+
+Implementation conv_wgmma() { return describe<For<ConvProblem>>("wgmma"); }
+Implementation conv_phases_wgmma() { return describe<For<ConvBackwardDataProblem>>("wgmma_phases"); }
+Implementation conv_weights_wgmma() { return describe<For<ConvBackwardWeightsProblem>>("wgmma"); }
+
+}  // namespace anydnn::impl::cuda

@@ -1,0 +1,31 @@
+// Writes the weights of a view, each of which is one of the user's or 0. The constants are those of geometry/views.cuh.
+
+#if defined(PHASES_AS_CHANNELS)
+// Makes `tap` the user's tap that leads from there to a pixel of this phase.
+#define FIND_TAP(tap, phase, axis)                                                                          \
+  find_tap(tap, int(phase) + OWN_PAD_##axis - (int(tap) - PAD_##axis) * OWN_STRIDE_##axis, OWN_STEP_##axis, \
+           OWN_TAPS_##axis)
+FUNC bool find_tap(index_t& tap, int reach, int step, int taps) {
+  tap = reach / step;
+  return reach >= 0 && reach % step == 0 && tap < taps;
+}
+
+FUNC bool find_own(Position& at) {
+  const u32 phase = at.d[1] / OWN_IC;
+  at = {{0, at.d[2], at.d[1] % OWN_IC, at.d[3], at.d[4], at.d[5]}};
+  return FIND_TAP(at.d[3], phase / (OWN_STRIDE_W * OWN_STRIDE_H), D) &&
+         FIND_TAP(at.d[4], phase / OWN_STRIDE_W % OWN_STRIDE_H, H) && FIND_TAP(at.d[5], phase % OWN_STRIDE_W, W);
+}
+#else
+#define MERGED_GRADIENT  // weights are merged as their gradient is
+#include "gpu/cuda/conv/rewrites.cuh"
+FUNC bool find_own(Position& at) { return from_view(at); }
+#endif
+
+KERNEL(THREADS) view_weights(BUFFER(own), BUFFER(weights), s64 count) {
+  await_previous_kernel();
+  if (global_id() >= count) return;
+  const Position to = position_of(global_id());
+  Position from = to;
+  ADDRESS(SRC_T, weights)[weights_offset(to)] = find_own(from) ? ADDRESS(SRC_T, own)[own_offset(from)] : 0;
+}

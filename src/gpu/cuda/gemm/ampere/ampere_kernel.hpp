@@ -1,0 +1,48 @@
+// Plans, builds and launches a kernel on gemm.cuh. An implementation adds only its source and its
+// factors.
+#pragma once
+
+#include "gpu/cuda/gemm/gemm_shape.hpp"
+
+namespace anydnn::impl::cuda {
+
+class AmpereKernel {
+ public:
+  struct Tiling {
+    int m, n;  // n counts the columns of one sum
+    int warps_m, warps_n;
+    double share_of_peak;  // larger tiles for each warp need fewer loads for each multiplication
+  };
+  // An argument, and the length of the vectors in which it is copied.
+  struct Factor {
+    Factor(int arg, const Tensor& tensor, int axis, int64_t neighbours, bool aligned);
+    int id;
+    int run;
+  };
+  using Factors = std::array<Factor, 4>;  // two of A and two of B; where there is one, it stands twice
+  struct Plan {
+    std::shared_ptr<const Gemm> gemm;
+    Factors factors;
+    Tiling tiling;
+    int stages;
+    TileWalk walk;
+    gpu::SplitPlan slices = {};  // NOLINT(*-redundant-member-init)
+  };
+  // Adds an offer for each tiling.
+  static void offer(const std::shared_ptr<const Gemm>& gemm, const Factors& factors, const DeviceInfo& device,
+                    std::vector<Offer<Plan>>& offers);
+
+  void run(const Args& args, impl::Queue& queue) const;
+
+ protected:
+  AmpereKernel(const Plan& plan, gpu::Source source, const char* entry, impl::Device& device);
+
+ private:
+  Plan plan_;
+  Staging::Copier copier_;
+  gpu::ResultWriter writer_;
+  gpu::KernelPtr kernel_;
+  gpu::Grid grid_;
+};
+
+}  // namespace anydnn::impl::cuda

@@ -1,0 +1,71 @@
+// One slice of the depth of an operand, in shared memory: how all threads copy it there, and how a warp reads it.
+#pragma once
+#include "gpu/cuda/ptx/mma.cuh"
+#include "gpu/cuda/ptx/warp.cuh"
+
+constexpr int THREADS = 32 * WARPS_M * WARPS_N;
+constexpr u32 SLICE_BYTES = 64;
+constexpr u32 SLICE = SLICE_BYTES / sizeof(SRC_T);
+constexpr u32 CHUNK = 16 / sizeof(SRC_T);  // elements in 16 bytes
+
+struct Element {
+  const SRC_T* tensor;
+  index_t offset;
+  bool exists;  // if not, it counts as 0
+};
+
+// Neighbours in memory are along the depth, or else ACROSS the lines, and come in vectors of RUN.
+template <u32 LINES, bool ACROSS, int RUN>
+struct Panel {
+  static constexpr u32 BYTES = LINES * SLICE_BYTES;
+  static constexpr u32 CHUNKS = ACROSS ? LINES / CHUNK : 4;  // in a row
+
+  u32 base;
+
+  // The chunks of a row are permuted, so that what a warp reads at once covers all banks.
+  FUNC u32 address(u32 row, u32 chunk) const {
+    const u32 mask = CHUNKS == 4 ? row / 2 % 4 : sizeof(SRC_T) == 2 ? row % 8 : row % 4 * 2;
+    return base + (row * CHUNKS + (chunk ^ mask)) * 16;
+  }
+
+  // Starts the copies of the elements that find(line, k) names, from depth `first` on.
+  template <class Find>
+  FUNC void copy(u32 first, Find find) const {
+    UNROLL
+    for (u32 done = 0; done < BYTES / 16; done += THREADS) {
+      if (BYTES / 16 % THREADS != 0 && done + threadIdx.x >= BYTES / 16) break;
+      const u32 row = done / CHUNKS + threadIdx.x / CHUNKS;
+      const u32 chunk = threadIdx.x % CHUNKS;
+      Pack pack;
+      UNROLL
+      for (int i = 0; i < CHUNK; i += RUN) {
+        const Element e = ACROSS ? find(chunk * CHUNK + i, first + row) : find(row, first + chunk * CHUNK + i);
+        if constexpr (RUN * sizeof(SRC_T) >= 4) {
+          copy_async<RUN * sizeof(SRC_T)>(address(row, chunk) + i * sizeof(SRC_T), e.tensor + (e.exists ? e.offset : 0),
+                                          e.exists);
+        } else {
+          pack.JOIN(as_, SRC_T)[i] = e.exists ? e.tensor[e.offset] : 0;  // too small for a copy in the background
+        }
+      }
+      if constexpr (RUN * sizeof(SRC_T) < 4) store_shared_chunk(address(row, chunk), pack.bytes16);
+    }
+  }
+
+  // 16 lines of one half of the slice, as mma takes them: for A the lines change first, and for B the depth.
+  template <bool IS_B>
+  FUNC void read(u32 (&x)[4], u32 first, int half) const {
+    const u32 lane = lane_id();
+    const auto line = [&](u32 quarter) { return first + 8 * (IS_B ? quarter / 2 : quarter % 2); };
+    const auto chunk = [&](u32 quarter) { return 2 * half + (IS_B ? quarter % 2 : quarter / 2); };
+    if constexpr (!ACROSS) {
+      load_matrices(x, address(line(lane / 8) + lane % 8, chunk(lane / 8)));
+    } else if constexpr (sizeof(SRC_T) == 2) {
+      load_transposed_matrices(x, address(8 * chunk(lane / 8) + lane % 8, line(lane / 8) / 8));
+    } else {
+      UNROLL
+      for (int i = 0; i < 4; ++i)
+        x[i] = load_shared_word(address(4 * chunk(i) + lane % 4, line(i) / 4 + lane / 16) + lane / 4 % 4 * 4);
+    }
+    round_operands(x);
+  }
+};

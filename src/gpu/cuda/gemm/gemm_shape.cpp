@@ -1,0 +1,140 @@
+#include "gpu/cuda/gemm/gemm_shape.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "common/problems/product.hpp"
+
+namespace anydnn::impl::cuda {
+
+Gemm::Gemm(const Problem& problem)
+    : results(problem.clone()),
+      has_raw_sums(is_integer(problem.src.type) && problem.dst.type == DataType::s32 &&
+                   problem.epilogue.steps.empty()) {
+  results->aliases.clear();
+  if (has_raw_sums) results->dst.type = DataType::f32;
+}
+
+int64_t most_terms_in_s32(DataType src) { return kMaxInt32 / (255 * (src == DataType::u8 ? 255 : 128)); }
+
+bool Gemm::has_long_sums(int slices) const {
+  // The tensor cores add several products at once, so they lose less for each term than a chain of additions does.
+  constexpr double kLongestRealSum = 4 * kLongestChain;
+  const double k =
+      shape.taps * shape.shifts * static_cast<double>(shape.channels * (shape.has_phases ? shape.layers : 1));
+  return is_integer(shape.type) ? k > static_cast<double>(most_terms_in_s32(shape.type)) : k / slices > kLongestRealSum;
+}
+
+void Gemm::define_sums(gpu::Source& source, bool are_long) const {
+  source.define("LONG_SUMS", are_long ? 1 : 0);
+  source.define("INTEGER_SUMS", is_integer(results->src.type) ? 1 : 0).define("RAW_SUMS", has_raw_sums ? 1 : 0);
+}
+
+double Gemm::written_bytes() const {
+  double bytes = 0;
+  for (const Operand& output : gpu::outputs_of(*results)) bytes += bytes_of(output.tensor);
+  return bytes;
+}
+
+double Gemm::operand_bytes() const {
+  double bytes = 0;
+  for (const Operand* operand : results->operands()) bytes += bytes_of(operand->tensor) * shape.a_planes;
+  return bytes;
+}
+
+std::vector<Operand> Gemm::column_operands() const {
+  constexpr size_t kMost = 3;
+  std::vector<Operand> held;
+  for (const Operand* operand : results->operands()) {
+    const bool is_alike =
+        std::all_of(shape.row_axes.begin(), shape.row_axes.end(), [&](int d) { return operand->tensor.size(d) == 1; });
+    const bool is_dst = operand->arg == ANYDNN_ARG_DST || shape.a_planes > 1;
+    if (is_alike && !is_dst && held.size() < kMost) held.push_back(*operand);
+  }
+  return held;
+}
+
+gpu::EpilogueForm Gemm::form(int most) const {
+  const int64_t run = std::gcd(std::min<int64_t>(most, kVectorBytes / size_of(results->dst.type)), shape.neighbours);
+  return {shape.axis, static_cast<int>(run), results->aligned, column_operands()};
+}
+
+std::vector<Split> Gemm::splits(int64_t steps, int64_t tiles, int64_t units, int blocks_per_unit) const {
+  // Partial sums are kept as f32, which would round those of integers.
+  if (shape.has_phases || is_integer(shape.type)) return {Split()};
+  const int64_t fewest_steps = shape.is_deep ? 4 : div_up(12, shape.shifts);
+  std::vector<int64_t> useful;
+  // As many slices as give each multiprocessor one block, or two where it holds two or one leaves many idle.
+  for (const int64_t blocks : {1, 2}) {
+    const int64_t count = std::min(blocks * units / tiles, steps / fewest_steps);
+    if (count > 1 && (blocks <= blocks_per_unit || units % tiles > units / 5)) useful.push_back(count);
+  }
+  return gpu::splits_to_offer(shape.is_deep ? results->attr : Attributes(), steps, useful);
+}
+
+TileWalk::TileWalk(const GemmShape& s, int m, int n, int64_t at_once, const DeviceInfo& device)
+    : band(s.groups * div_up(s.columns, n)),
+      stripe(s.has_phases ? std::max<int64_t>(at_once / band, 1) : 0),
+      read_bytes(HUGE_VAL) {
+  const auto across = static_cast<double>(band);
+  const auto down = static_cast<double>(div_up(s.rows, m));
+  const auto wave = static_cast<double>(at_once);
+  // So much of one matrix stays in the L2 cache while the other and the results pass through.
+  const double kept = static_cast<double>(device.l2_bytes) / 3 * static_cast<double>(s.has_phases ? 1 : s.layers);
+  for (const int64_t width : std::array<int64_t, 6>{band, 16, 8, 4, 2, 1}) {
+    const auto columns = static_cast<double>(width);
+    if (columns > across || (s.groups > 1 && columns < across)) continue;
+    const double wave_rows = std::clamp(wave / columns, 1., down);
+    const double wave_columns = std::min(across, wave / wave_rows);
+    const double a_reads = s.a_bytes <= kept || s.groups > 1 ? 1 : across / std::max(columns, wave_columns);
+    const double b_reads = s.b_bytes * columns / across <= kept ? 1 : down / wave_rows;
+    const double bytes = a_reads * s.a_bytes + b_reads * s.b_bytes;
+    if (bytes > 0.97 * read_bytes) continue;
+    band = width;
+    read_bytes = bytes;
+  }
+}
+
+void define_gemm(gpu::Source& source, const Gemm& gemm, int m, int n, int slices, const TileWalk& walk) {
+  const GemmShape& s = gemm.shape;
+  gemm.define_sums(source, gemm.has_long_sums(slices));
+  source.define("TILE_M", m).define("TILE_N", n).define("BAND", walk.band).define("STRIPE", walk.stripe);
+  source.define("LAYERED", s.is_layered ? 1 : 0).define("A_PLANES", s.a_planes).define("A_ACROSS", s.a_across ? 1 : 0);
+  source.define("B0_ACROSS", s.b_across[0] ? 1 : 0).define("B1_ACROSS", s.b_across[s.sums - 1] ? 1 : 0);
+}
+
+double soft_max(double sharpness, std::initializer_list<double> times) {
+  double sum = 0;
+  for (const double time : times) sum += std::pow(time, sharpness);
+  return std::pow(sum, 1 / sharpness);
+}
+
+std::optional<Decline> check_for_plain_sums(const Problem& p) {
+  for (const int arg : {kSrcZeroPoints, kWeightsZeroPoints}) {
+    if (p.attr.quantization.contains(arg)) return decline("the attributes set {}; it takes none", argument_name(arg));
+  }
+  if (p.src.elements() == 0) return decline("src {} is empty", p.src.sizes());
+  return std::nullopt;
+}
+
+std::optional<Decline> check_for_tensor_cores(const Problem& p, const DeviceInfo& device, bool needs_hopper) {
+  if (needs_hopper && device.arch != 90) return decline("the card is sm_{}; it needs sm_90", device.arch);
+  if (device.arch < 80) return decline("the card is sm_{}; it needs sm_80 or later", device.arch);
+  if (auto refusal = check_for_plain_sums(p)) return refusal;
+  if (p.src.type == DataType::f32 && !p.attr.permits_tf32())
+    return decline("it would compute f32 as tf32, but the fpmath mode is strict");
+  if (needs_hopper && !p.aligned) return decline("the copy engine needs pointers that are multiples of 16 bytes");
+  return std::nullopt;
+}
+
+std::optional<Decline> check_counts(const Gemm& gemm) {
+  const GemmShape& s = gemm.shape;
+  const double depth = s.taps * static_cast<double>(s.channels * (s.has_phases ? s.layers : 1));
+  const int64_t slices = std::max(8, gemm.results->attr.split.count);
+  const int64_t largest =
+      std::max({s.rows, s.groups * s.columns, s.groups * static_cast<int64_t>(depth), s.tiles(32, 32) * slices});
+  if (largest <= kMaxInt32 / 2) return std::nullopt;
+  return decline("it counts to {} in rows, columns, depth or tiles; the limit is 2^30", largest);
+}
+
+}  // namespace anydnn::impl::cuda

@@ -1,0 +1,108 @@
+#include "gpu/cuda/gemm/hopper/hopper_kernel.hpp"
+
+#include <cmath>
+
+#include "gpu/cuda/runtime/queue.hpp"
+
+namespace anydnn::impl::cuda {
+namespace {
+
+void define_constants(gpu::Source& source, const HopperGemm& plan) {
+  const HopperTiling& t = plan.tiling;
+  define_gemm(source, *plan.gemm, t.m, plan.columns(), plan.depth_slices(), plan.walk);
+  source.define("TEAMS", t.teams).define("TEAM_SIZE", t.team_size).define("SPLIT_K", t.split).define("PAIR", t.pair);
+  source.define("PERSISTENT", t.is_persistent() ? 1 : 0).define("BLOCKS_PER_UNIT", t.blocks_per_unit);
+  source.define("K_BYTES", plan.k_bytes)
+      .define("STAGES", plan.stages)
+      .define("RESIDENT_BLOCKS", plan.resident_b ? plan.k_blocks() : 0);
+  source.define("A_ROWS", plan.a_rows()).define("A_BOX", plan.a_box()).define("B_BOX", plan.b_box());
+  source.define("SHIFTS", plan.shape().shifts).define("SHIFT_ROWS", plan.shape().shift_rows);
+  source.define("MAY_LACK_DEPTH", plan.shape().has_phases ? 1 : 0);
+  source.define("TABLE_BYTES", plan.table_bytes)
+      .define("PIECES", plan.pieces)
+      .define("PIECE_ROW_BYTES", plan.piece_row_bytes());
+  source.define("TILE_OPERAND", plan.tile_operand ? 1 : 0)
+      .define("TILE_OPERAND_T", plan.tile_operand ? plan.tile_operand->tensor.type : plan.gemm->results->dst.type)
+      .define("STORED_BYTES", plan.stored_bytes())
+      .define("BY_MAP", plan.stores_by_map ? 1 : 0);
+  source.define("THREADS", plan.grid.threads).define("SHARED_BYTES", plan.grid.shared_bytes);
+  source.define("CONSUMER_REGISTERS", plan.consumer_registers).define("PRODUCER_REGISTERS", plan.producer_registers);
+}
+
+// Whether the conversion to 16 bits can do a last ReLU.
+bool ends_in_free_relu(const HopperGemm& plan) {
+  const Problem& p = *plan.gemm->results;
+  return plan.pieces > 0 && gpu::outputs_of(p).size() == 1 && plan.stored_bytes() == 2 && !p.epilogue.steps.empty() &&
+         p.epilogue.steps.back().kind == Step::Kind::eltwise && p.epilogue.steps.back().is_plain_relu();
+}
+
+TensorMapper map_matrix(const HopperGemm& plan, const Tensor& tensor) {
+  const GemmShape& s = plan.shape();
+  const auto [row_stride, layer_stride] = matrix_strides(s, tensor).value_or(std::pair(0, 0));
+  const auto piece = static_cast<int>(plan.piece_row_bytes() / plan.stored_bytes());
+  return TensorMapper::boxes(
+      tensor.type, {{{s.columns, 1, piece}, {s.groups * s.layers, layer_stride, 1}, {s.rows, row_stride, 16}}});
+}
+
+}  // namespace
+
+void HopperKernel::offer(const std::shared_ptr<const Gemm>& gemm, const std::vector<int>& depths,
+                         const DeviceInfo& device, std::vector<Offer<Plan>>& offers) {
+  for (const int k_bytes : depths) {
+    for (const HopperGemm& plan : plan_hopper_gemms(gemm, k_bytes, device)) {
+      const Offer<Plan> made{plan, estimate_us(plan, device), plan.ledger, plan.name(), true};
+      const auto same = std::find_if(offers.begin(), offers.end(), [&](auto& o) { return o.variant == made.variant; });
+      if (same == offers.end()) {
+        offers.push_back(made);
+      } else if (made.us < same->us) {
+        *same = made;
+      }
+    }
+  }
+}
+
+HopperKernel::HopperKernel(const Plan& plan, gpu::Source source, const char* entry, std::vector<Factor> factors,
+                           impl::Device& device)
+    : plan_(plan),
+      results_(plan.gemm->results->clone()),
+      factors_(std::move(factors)),
+      copier_(plan.gemm->staging, device) {
+  define_constants(source, plan);
+  const bool relu_in_pack = ends_in_free_relu(plan);
+  if (relu_in_pack) results_->epilogue.steps.pop_back();
+  gpu::EpilogueForm form = plan.gemm->form(2);
+  source.define("RELU_IN_PACK", relu_in_pack ? 1 : 0).define("COLUMN_OPERANDS", std::ssize(form.held));
+  if (plan.tile_operand) form.held.push_back(*plan.tile_operand);
+  writer_.emplace(*results_, plan.slices, form, source, device);
+  kernel_ = gpu::build(device, source, entry);
+
+  for (Factor& factor : factors_) factor.mapper = factor.mapper.for_multiplying();
+  std::vector<Operand> moved = gpu::outputs_of(*results_);
+  if (plan.tile_operand) moved.push_back(*plan.tile_operand);
+  for (size_t i = 0; i < moved.size() && plan.stores_by_map; ++i)
+    factors_.push_back({moved[i].arg, map_matrix(plan, moved[i].tensor)});
+
+  // What the blocks of one wave warm must fit the cache, beside what the previous kernel is using.
+  const DeviceInfo& info = device.info();
+  const auto cache = static_cast<double>(info.l2_bytes);
+  const double wave = std::min(
+      1., static_cast<double>(info.units * plan.tiling.blocks_per_unit) / static_cast<double>(plan.work_items()));
+  const double share = cache / 3 / (wave * plan.walk.read_bytes);
+  const auto own_blocks = static_cast<double>(plan.k_blocks_per_slice());
+  // A block that fills its multiprocessor starts only when one of the previous kernel ends, and has little time to
+  // spare.
+  const double warmed = plan.tiling.is_persistent() ? 3 : std::min(64., share * own_blocks);
+  caching_ = {static_cast<uint32_t>(warmed), plan.gemm->written_bytes() > cache};
+}
+
+void HopperKernel::run(const Args& args, impl::Queue& queue) const {
+  copier_.around(args, queue, [&](const Args& staged) {
+    const Current scope(static_cast<Queue&>(queue).context());
+    std::array<CUtensorMap, 6> maps{};
+    for (size_t i = 0; i < factors_.size(); ++i) maps.at(i) = factors_[i].mapper.encode(staged[factors_[i].id]);
+    gpu::KernelArgs values(maps, Extent(plan_.shape()), caching_);
+    writer_->launch(*kernel_, plan_.grid, values, staged, queue);
+  });
+}
+
+}  // namespace anydnn::impl::cuda

@@ -1,0 +1,151 @@
+// The two ends of the ring of stages: the thread that fills them, and the warpgroups that multiply them.
+#pragma once
+#include "gpu/cuda/gemm/hopper/layout.cuh"
+#include "gpu/cuda/ptx/tma.cuh"
+#include "gpu/cuda/ptx/wgmma.cuh"
+
+struct RingPosition {
+  u32 stage;
+  u32 parity;
+
+  FUNC static RingPosition after(u32 steps) { return {steps % STAGES, steps / STAGES % 2}; }
+  FUNC void advance() {
+    if (++stage < STAGES) return;
+    stage = 0;
+    parity ^= 1;
+  }
+};
+
+// While the previous kernel still runs, draws the operands into the L2 cache. That is safe even if it is still writing
+// them, because its writes go through the same cache. Blocks that share an operand each fetch a part of it.
+template <class Loader>
+FUNC void warm_cache(const Loader& loader, Span span, u32 most, u32 tiles_down) {
+  const u32 end = min(span.end, span.first + most);
+  NO_UNROLL
+  for (u32 k = span.first + loader.tile.row / TILE_M; k < end; k += tiles_down) {
+    UNROLL
+    for (u32 line = 0; line < SHIFTS * B_LINES; line += B_BOX) loader.load_b(ToCache(), k, line);
+  }
+  NO_UNROLL
+  for (u32 k = span.first + loader.tile.column / TILE_N; k < end; k += TILES_PER_GROUP) {
+    UNROLL
+    for (u32 line = 0; line < A_LINES; line += A_BOX) loader.load_a(ToCache(), k, line);
+  }
+}
+
+// Fills the stages of one tile.
+template <class Loader>
+FUNC void produce(SharedMemory shared, const Loader& loader, Span span, bool with_b, RingPosition& ring) {
+  NO_UNROLL
+  for (u32 k = span.first; k < span.end; ++k, ring.advance()) {
+    const Barrier full = shared.full(ring.stage);
+    if (PERSISTENT || k >= span.first + STAGES) shared.empty(ring.stage).wait(ring.parity ^ 1);
+    full.arrive_and_expect(A_BYTES + (with_b ? B_BYTES : 0));
+    UNROLL
+    for (u32 line = 0; line < A_LINES; line += A_BOX)
+      loader.load_a(ToShared{shared.a(ring.stage) + line * K_BYTES, full}, k, line);
+    UNROLL
+    for (u32 line = 0; line < SHIFTS * B_LINES; line += B_BOX) {
+      const ToShared to{shared.b(ring.stage, k) + line * K_BYTES, full};
+      if constexpr (PAIR > 1) {
+        if (line / B_BOX % PAIR == blockIdx.x % PAIR) loader.load_b(ToPair{to}, k, line);
+      } else if (with_b) {
+        loader.load_b(to, k, line);
+      }
+    }
+  }
+}
+
+// Shared memory must outlast the arrivals of a pair's other block.
+FUNC void drain(SharedMemory shared, RingPosition ring) {
+  NO_UNROLL
+  for (int i = 0; i < STAGES; ++i, ring.advance()) shared.empty(ring.stage).wait(ring.parity ^ 1);
+}
+
+FUNC void multiply_block(u32 a_address, u32 b_address, bool accumulate, Sums& sums) {
+  const auto all_a = Operand<K_BYTES, A_ACROSS>::at(a_address);
+  const auto all_b0 = Operand<K_BYTES, B0_ACROSS>::at(b_address);
+  const auto all_b1 = Operand<K_BYTES, B1_ACROSS>::at(b_address);
+  UNROLL
+  for (int depth = 0; depth < K_BYTES; depth += 32, accumulate = true) {
+    const auto b0 = all_b0.from(0, depth);
+    [[maybe_unused]] const auto b1 = all_b1.from(TILE_N, depth);
+    UNROLL
+    for (int slab = 0; slab < SLABS; ++slab) {
+      const auto a = all_a.from(64 * slab, depth);
+      Sum* first = sums[slab];
+#if A_PLANES == 2
+      const auto imaginary_a = all_a.from(A_ROWS + 64 * slab, depth);
+      wgmma<TILE_N>(first, a, b0, accumulate);
+      wgmma<TILE_N, WEIGHTS_SIGN>(first + TILE_N / 2, a, b1, accumulate);
+      wgmma<TILE_N, -SRC_SIGN * WEIGHTS_SIGN>(first, imaginary_a, b1, true);
+      wgmma<TILE_N, SRC_SIGN>(first + TILE_N / 2, imaginary_a, b0, true);
+#elif B0_ACROSS == B1_ACROSS
+      wgmma<B_LINES>(first, a, b0, accumulate);
+#else
+      wgmma<TILE_N>(first, a, b0, accumulate);
+      wgmma<TILE_N>(first + TILE_N / 2, a, b1, accumulate);
+#endif
+    }
+  }
+}
+
+// So many blocks of a stage keep the tensor cores busy while a warp waits for the previous one.
+constexpr int LEADING_SHIFTS = 128 / K_BYTES < SHIFTS ? 128 / K_BYTES : SHIFTS;
+
+// The sums of the block's tile number `round`, whose first stage is `ring`.
+FUNC void multiply(SharedMemory shared, Seat seat, u32 round, RingPosition ring, Span span, Sums& sums) {
+  const auto release = [&](u32 stage) {
+    if (lane_id() >= PAIR) return;
+    PAIR == 1 ? shared.empty(stage).arrive() : arrive_in_block(shared.empty(stage), lane_id());
+  };
+  const auto for_each_sum = [&](auto visit) {
+    UNROLL
+    for (auto& slab : sums) {
+      UNROLL
+      for (Sum& sum : slab) visit(sum);
+    }
+  };
+  if (MAY_LACK_DEPTH) for_each_sum([](Sum& sum) { sum = 0, pin(sum); });
+  // Taking turns also keeps a team from mistaking an earlier lap of the ring for its own.
+  if (TEAMS > 1) shared.turn(seat.team()).wait((round / TEAMS % 2) ^ (seat.team() == 0));
+
+  u32 previous = 0;
+  Totals<sizeof(Sums) / sizeof(Sum)> totals;
+  // ptxas overlaps wgmma only in a loop that does not otherwise touch the accumulators, so long sums have an outer
+  // loop.
+  constexpr u32 BLOCK_STEPS = TENSOR_CORE_BLOCK / (SHIFTS * BLOCK_DEPTH);
+  u32 k = span.first;
+  NO_UNROLL
+  do {
+    const u32 end = LONG_SUMS ? min(k + BLOCK_STEPS, span.end) : span.end;
+    NO_UNROLL
+    for (; k < end; ++k, ring.advance()) {
+      shared.full(ring.stage).wait(ring.parity);
+      wgmma_begin();
+      UNROLL
+      for (int shift = 0; shift < SHIFTS; ++shift) {
+        multiply_block(shared.a(ring.stage) + (seat.warpgroup_row() + shift * SHIFT_ROWS) * K_BYTES,
+                       shared.b(ring.stage, k) + shift * B_LINES * K_BYTES, k > span.first || shift > 0, sums);
+        if (shift != LEADING_SHIFTS - 1) continue;
+        // Some products stay in flight, so the stage that is released is the one before.
+        wgmma_commit();
+        wgmma_wait<1>();
+        if (k > span.first) release(previous);
+      }
+      if (LEADING_SHIFTS < SHIFTS) wgmma_commit();
+      previous = ring.stage;
+    }
+    if (LONG_SUMS && k < span.end) {
+      wgmma_wait<0>();
+      for_each_sum([](Sum& sum) { pin(sum); });
+      totals.carry_all(&sums[0][0]);
+      for_each_sum([](Sum& sum) { pin(sum); });
+    }
+  } while (LONG_SUMS && k < span.end);
+  if (TEAMS > 1 && lane_id() == 0) shared.turn((seat.team() + 1) % TEAMS).arrive();
+  wgmma_wait<0>();
+  if (!MAY_LACK_DEPTH || span.end > span.first) release(previous);
+  for_each_sum([](Sum& sum) { pin(sum); });
+  totals.finish(&sums[0][0]);
+}

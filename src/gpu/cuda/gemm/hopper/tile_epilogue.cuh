@@ -1,0 +1,112 @@
+// Applies the epilogue to sums in the order in which wgmma leaves them: pairs of neighbouring columns.
+//
+// The kernel holds the first COLUMN_OPERANDS operands, which are the same for all rows of a tile; with TILE_OPERAND it
+// also holds one that is laid out like dst.
+#pragma once
+#include "gpu/cuda/gemm/hopper/layout.cuh"
+#include "gpu/cuda/gemm/scheduler.cuh"
+
+// Two neighbouring results, in runs as the epilogue takes them.
+struct Pair {
+  float runs[2 / RESULT_RUN][VALUES * RESULT_RUN];
+
+  FUNC float& at(int value, int e) { return runs[e / RESULT_RUN][value * RESULT_RUN + e % RESULT_RUN]; }
+  // From a slab's sums, for the columns 8 * j on and the row 8 * h + lane / 4.
+  FUNC void take(const Sum* slab, int j, int h) {
+    UNROLL
+    for (int i = 0; i < 2 * SUMS; ++i) at(i / 2, i % 2) = value_of(slab[i / 2 * TILE_N / 2 + 4 * j + 2 * h + i % 2]);
+  }
+};
+
+struct Finisher {
+  static constexpr int SPANS = (OWN_COLUMNS + 63) / 64;
+
+  const Results& results;
+  u32 rows;
+  Tile tile;  // from the first column that this block finishes
+  // Each lane has two of every 64 columns, and shuffles deal them out. The scale and the bias of integers would need
+  // more shuffles than there are results, so with TABLE_BYTES a warp keeps its two operands in shared memory.
+  u32 table;
+  float column_values[SPANS][COLUMN_OPERANDS + 1][2];
+
+  FUNC Finisher(const Results& results, u32 rows, u32 table) : results(results), rows(rows), table(table) {}
+
+  FUNC bool locate(u32 row, u32 column, int run, Position& at) const {
+    return locate_in(tile, rows, row, column, run, at);
+  }
+  FUNC Position position(u32 row, u32 column, int run) const {
+    Position at;
+    locate(row, column, run, at);
+    return at;
+  }
+
+  FUNC void move_to(Tile whole) {
+    tile = whole;
+    tile.column += split_rank() * OWN_COLUMNS;
+  }
+
+  FUNC void warm_cache() const {
+    UNROLL
+    for (int n = 0; n < COLUMN_OPERANDS; ++n)
+      prefetch_to_l2(held_address(&results.epilogue, n, position(0, lane_id() * OWN_COLUMNS / 32, 1)));
+  }
+
+  // Called before the main loop, which hides the loads.
+  FUNC void fetch_column_values() {
+    UNROLL
+    for (int span = 0; span < SPANS; ++span) {
+      UNROLL
+      for (int n = 0; n < COLUMN_OPERANDS; ++n) {
+        UNROLL
+        for (int e = 0; e < 2; ++e)
+          column_values[span][n][e] = fetch_held(&results.epilogue, n, position(0, 64 * span + 2 * lane_id() + e, 1));
+      }
+    }
+  }
+
+  FUNC void fill_table() const {
+#if TABLE_BYTES > 0
+    UNROLL
+    for (int span = 0; span < SPANS; ++span) {
+      const auto& x = column_values[span];
+      store_shared_chunk(table + (32 * span + lane_id()) * 16,
+                         {bits_of(x[0][0]), bits_of(x[0][1]), bits_of(x[1][0]), bits_of(x[1][1])});
+    }
+#endif
+  }
+
+  // The values that the pairs in columns 8 * j to 8 * j + 7 need. The whole warp calls it.
+  struct Held {
+    float values[COLUMN_OPERANDS + 1][2];
+  };
+  FUNC Held held_for(int j) const {
+#if TABLE_BYTES > 0
+    const float4 x = load_shared_four(table + (4 * j + lane_id() % 4) * 16);
+    return {{{x.x, x.y}, {x.z, x.w}}};
+#else
+    Held held = {};
+    UNROLL
+    for (int n = 0; n < COLUMN_OPERANDS; ++n) {
+      UNROLL
+      for (int e = 0; e < 2; ++e)
+        held.values[n][e] = __shfl_sync(~0u, column_values[j / 8][n][e], j % 8 * 4 + lane_id() % 4);
+    }
+    return held;
+#endif
+  }
+
+  // Finishes the pair that starts at this row and column of the tile.
+  FUNC void apply(Pair& pair, u32 row, u32 column, const Held& held) const {
+    UNROLL
+    for (int e = 0; e < 2; e += RESULT_RUN) {
+      float values[COLUMN_OPERANDS + 1][RESULT_RUN];
+      UNROLL
+      for (int n = 0; n <= COLUMN_OPERANDS; ++n) {
+        UNROLL
+        for (int i = 0; i < RESULT_RUN; ++i) values[n][i] = held.values[n][e + i];
+      }
+      apply_epilogue(&results.epilogue, pair.runs[e / RESULT_RUN], position(row, column + e, RESULT_RUN),
+                     &values[0][0]);
+    }
+  }
+};

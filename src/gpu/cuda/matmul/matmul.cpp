@@ -1,0 +1,210 @@
+// Plain, dual and complex matrix products on the tensor cores.
+#include <numeric>
+
+#include "gpu/common/matmul/matmul_source.hpp"
+#include "gpu/cuda/gemm/ampere/ampere_kernel.hpp"
+#include "gpu/cuda/gemm/hopper/hopper_kernel.hpp"
+
+namespace anydnn::impl::cuda {
+namespace {
+
+constexpr int kWidestBranch = 128;  // of a dual product's tile
+
+struct MatmulGemm : Gemm {
+  using Gemm::Gemm;
+  MatmulProblem& problem() const { return static_cast<MatmulProblem&>(*results); }
+  Tensor& second_weights() const { return problem().dual ? problem().dual->weights : problem().weights; }
+
+  std::array<int, 4> ids{};  // of two planes of A, and two of B
+  bool b1_repeats = false;   // the second weights are kWidestBranch copies of one column
+};
+
+// A result whose rows lie inside is computed as the product of the transposed factors, the other way round.
+void transpose(MatmulGemm& gemm) {
+  MatmulProblem& p = gemm.problem();
+  std::vector<Tensor*> tensors{&p.src, &p.weights, &p.dst};
+  for (Operand* operand : p.operands()) tensors.push_back(&operand->tensor);
+  for (Tensor* tensor : tensors) *tensor = swap_axes(*tensor, p.row_axis());
+  std::swap(p.src, p.weights);
+  std::reverse(gemm.ids.begin(), gemm.ids.end());
+}
+
+std::shared_ptr<MatmulGemm> start(MatmulProblem& given, const DeviceInfo& device) {
+  // The tensor cores read f32 and integers only along the depth.
+  for (Tensor* weights : {&given.weights, given.dual ? &given.dual->weights : &given.weights}) {
+    if (weights->any && size_of(given.src.type) != 2)
+      *weights =
+          swap_axes(swap_axes(*weights, given.row_axis()).laid_out(row_major_order(weights->rank())), given.row_axis());
+  }
+  given.settle_layouts();
+  auto gemm = std::make_shared<MatmulGemm>(given.folded());
+  MatmulProblem& p = gemm->problem();
+  const int plane = p.complex ? ANYDNN_ARG_IMAGINARY : 0;
+  gemm->ids = {ANYDNN_ARG_SRC, ANYDNN_ARG_SRC | plane, ANYDNN_ARG_WEIGHTS,
+               p.dual ? ANYDNN_ARG_WEIGHTS_1 : ANYDNN_ARG_WEIGHTS | plane};
+  if (!p.dst.is_plain()) gemm->staging.copy_out(p, p.dst.laid_out(row_major_order(p.dst.rank())), device);
+  if (p.sums() == 1 && !has_inside(p.dst, p.column_axis()) && has_inside(p.dst, p.row_axis())) transpose(*gemm);
+  return gemm;
+}
+
+void set_shape(MatmulGemm& gemm) {
+  const MatmulProblem& p = gemm.problem();
+  GemmShape& s = gemm.shape;
+  s.type = p.src.type;
+  s.rows = p.rows();
+  s.columns = s.neighbours = p.columns();
+  s.layers = p.batches();
+  s.is_layered = s.layers > 1;
+  s.channels = p.depth();
+  s.is_deep = s.is_matrix = true;
+  s.a_planes = p.complex ? 2 : 1;
+  s.sums = p.sums();
+  s.axis = p.column_axis();
+  s.row_axes = {p.row_axis()};
+  s.a_bytes = bytes_of(p.src) * s.a_planes;
+  s.b_bytes = bytes_of(p.weights) + (s.sums > 1 ? bytes_of(gemm.second_weights()) : 0);
+}
+
+class MatmulMma : public AmpereKernel {
+ public:
+  using Problem = MatmulProblem;
+
+  static Answer<Plan> plan(Problem& given, const DeviceInfo& device) {
+    if (const auto refusal = check_for_tensor_cores(given, device, false)) return *refusal;
+    const std::shared_ptr<MatmulGemm> gemm = start(given, device);
+    set_shape(*gemm);
+    if (const auto refusal = check_counts(*gemm)) return *refusal;
+    const MatmulProblem& p = gemm->problem();
+    const auto factor = [&](int i, const Tensor& tensor, int line_axis, bool& is_across) {
+      is_across = gpu::innermost_axis(tensor) == line_axis && !p.is_integer();
+      const int axis = is_across ? line_axis : p.row_axis() + p.column_axis() - line_axis;
+      return Factor(gemm->ids.at(i), tensor, axis, tensor.size(axis), p.aligned);
+    };
+    GemmShape& s = gemm->shape;
+    const Factors factors{factor(0, p.src, p.row_axis(), s.a_across), factor(1, p.src, p.row_axis(), s.a_across),
+                          factor(2, p.weights, p.column_axis(), s.b_across[0]),
+                          factor(3, gemm->second_weights(), p.column_axis(), s.b_across[1])};
+    std::vector<Offer<Plan>> offers;
+    offer(gemm, factors, device, offers);
+    return offers;
+  }
+
+  MatmulMma(const Problem& /*problem*/, const Plan& plan, Device& device)
+      : AmpereKernel(
+            plan,
+            gpu::matmul_source("gpu/cuda/matmul/matmul_mma.cu", static_cast<const MatmulGemm&>(*plan.gemm).problem()),
+            "matmul_mma", device) {}
+};
+
+// The matrices of a batch lie at multiples of `unit` elements, which makes them one dimension of a tensor map.
+struct Layers {
+  explicit Layers(const Tensor& tensor) : counted(tensor) {
+    const int batch_axes = tensor.rank() - 2;
+    for (int d = 0; d < batch_axes; ++d) unit = std::gcd(unit, tensor.size(d) > 1 ? tensor.stride(d) : 0);
+    for (int d = 0; d < tensor.rank(); ++d)
+      counted.axes[d].stride = d < batch_axes && tensor.size(d) > 1 && unit > 0 ? tensor.stride(d) / unit : 0;
+  }
+  int64_t unit = 0;
+  Tensor counted;  // its offsets are places along that dimension
+};
+
+class MatmulWgmma : public HopperKernel {
+ public:
+  using Problem = MatmulProblem;
+
+  static Answer<Plan> plan(Problem& given, const DeviceInfo& device) {
+    if (const auto refusal = check_for_tensor_cores(given, device, true)) return *refusal;
+    const std::shared_ptr<MatmulGemm> gemm = start(given, device);
+    MatmulProblem& p = gemm->problem();
+    GemmShape& s = gemm->shape;
+    const std::array<int, 4>& ids = gemm->ids;
+    s.a_across = place(*gemm, p.src, p.row_axis(), {ids[0], ids[1]}, device);
+    s.b_across[0] = s.b_across[1] =
+        place(*gemm, p.weights, p.column_axis(), {ids[2], p.dual ? ids[2] : ids[3]}, device);
+    if (p.dual) {
+      Tensor& second = p.dual->weights;
+      gemm->b1_repeats = second.size(p.column_axis()) < p.columns();
+      Dims wide = second.sizes();
+      wide.back() = kWidestBranch;
+      if (gemm->b1_repeats)
+        gemm->staging.copy_in(ids[3], second, along_depth(Tensor::undecided(wide, second.type), p.column_axis()), true,
+                              device);
+      s.b_across[1] = place(*gemm, second, p.column_axis(), {ids[3], ids[3]}, device);
+    }
+    set_shape(*gemm);
+    if (const auto refusal = check_counts(*gemm)) return *refusal;
+    std::vector<Offer<Plan>> offers;
+    offer(gemm, {128}, device, offers);
+    return offers;
+  }
+
+  MatmulWgmma(const Problem& /*problem*/, const Plan& plan, Device& device)
+      : HopperKernel(plan, source_of(gemm_of(plan)), "matmul_wgmma", factors_of(plan), device) {}
+
+ private:
+  static const MatmulGemm& gemm_of(const Plan& plan) { return static_cast<const MatmulGemm&>(*plan.gemm); }
+
+  static Tensor along_depth(const Tensor& tensor, int line_axis) {
+    Order order = row_major_order(tensor.rank());
+    if (line_axis == order.back()) std::swap(order[line_axis - 1], order[line_axis]);
+    return in_aligned_lines(tensor, order);
+  }
+
+  // Copies a factor's planes if the copy engine cannot read them, and tells whether it then lies across its lines.
+  static bool place(MatmulGemm& gemm, Tensor& tensor, int line_axis, std::array<int, 2> ids, const DeviceInfo& device) {
+    const int depth_axis = 2 * tensor.rank() - 3 - line_axis;
+    if (Layers(tensor).counted.span() <= kMaxInt32) {
+      if (suits_copy_engine(tensor, depth_axis)) return false;
+      if (suits_copy_engine(tensor, line_axis) && size_of(tensor.type) == 2) return true;
+    }
+    const Tensor given = tensor;
+    const bool is_across = size_of(tensor.type) == 2 && gpu::innermost_axis(tensor) == line_axis;
+    const Tensor layout = along_depth(tensor, is_across ? depth_axis : line_axis);
+    gemm.staging.copy_in(ids[0], tensor, layout, true, device);
+    if (ids[1] != ids[0]) gemm.staging.copy_in(ids[1], tensor = given, layout, true, device);
+    return is_across;
+  }
+
+  static gpu::Source source_of(const MatmulGemm& gemm) {
+    const MatmulProblem& p = gemm.problem();
+    gpu::Source source = gpu::matmul_source("gpu/cuda/matmul/matmul_wgmma.cu", p);
+    source.define("B1_REPEATS", gemm.b1_repeats ? 1 : 0);
+    const auto define_layer = [&](const char* name, const Tensor& tensor) {
+      source.generate(fmt::format("FUNC u32 {}_layer(Position at) {{ return {}; }}\n", name,
+                                  gpu::offset_expression(Layers(tensor).counted, gpu::with_batch_of(p.dst, tensor))));
+    };
+    define_layer("src", p.src);
+    define_layer("weights", p.weights);
+    define_layer("weights1", gemm.second_weights());
+    return source;
+  }
+
+  static std::vector<Factor> factors_of(const Plan& plan) {
+    const MatmulGemm& gemm = gemm_of(plan);
+    const MatmulProblem& p = gemm.problem();
+    const auto map = [&](const Tensor& t, int line_axis, bool is_across, int lines) {
+      const int depth_axis = p.row_axis() + p.column_axis() - line_axis;
+      const TensorMapper::Dimension line{t.size(line_axis), is_across ? 1 : t.stride(line_axis), lines};
+      const TensorMapper::Dimension depth{t.size(depth_axis), is_across ? t.stride(depth_axis) : 1, plan.block_depth()};
+      const Layers layers(t);
+      return TensorMapper::boxes(
+          t.type, {{is_across ? line : depth, is_across ? depth : line, {layers.counted.span(), layers.unit, 1}}});
+    };
+    const GemmShape& s = gemm.shape;
+    std::vector<Factor> factors;
+    factors.reserve(4);
+    for (int i = 0; i < s.a_planes; ++i)
+      factors.push_back({gemm.ids.at(i), map(p.src, p.row_axis(), s.a_across, plan.a_box())});
+    for (int i = 0; i < s.sums; ++i)
+      factors.push_back({gemm.ids.at(2 + i), map(i == 0 ? p.weights : gemm.second_weights(), p.column_axis(),
+                                                 s.b_across.at(i), plan.b_box())});
+    return factors;
+  }
+};
+
+}  // namespace
+
+Implementation matmul_wgmma() { return describe<MatmulWgmma>("wgmma"); }
+Implementation matmul_mma() { return describe<MatmulMma>("mma"); }
+
+}  // namespace anydnn::impl::cuda

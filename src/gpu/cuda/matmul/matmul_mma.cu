@@ -1,0 +1,20 @@
+// Matrix products on the tensor cores of sm_80 and later, in any layout and alignment.
+#include "gpu/cuda/matmul/geometry.cuh"
+// These need the geometry.
+#include "gpu/cuda/gemm/ampere/gemm.cuh"
+
+struct Loader {
+  const Tensors& tensors;
+  Tile tile;
+
+  FUNC u32 depth(Extent) const { return DEPTH; }
+  FUNC Element a(int plane, u32 row, u32 k) const {
+    return {tensors.a[plane], src_offset(element_at(tile.layer, row, k)), true};
+  }
+  FUNC Element b(int sum, u32 column, u32 k) const {
+    const Position at = element_at(tile.layer, k, column);
+    return {tensors.b[sum], sum == 0 ? weights_offset(at) : weights1_offset(at), true};
+  }
+};
+
+GEMM_KERNEL(matmul_mma, Loader)

@@ -1,0 +1,36 @@
+#include "gpu/ocl/conv/winograd_filters.hpp"
+
+#include "gpu/common/codegen/indexing.hpp"
+
+namespace anydnn::impl::ocl {
+
+FilterLayout FilterLayout::of(const Tensor& weights, int m) {
+  const Dims sizes = weights.without_implied_axes().sizes();
+  return {m, sizes[sizes.size() - 4], sizes[sizes.size() - 3]};
+}
+
+void FilterLayout::define(gpu::Source& source, bool aligned) const {
+  source.define("M", m).define("OC", oc).define("IC", ic).define("ALIGNED", aligned ? 1 : 0);
+  source.define("FILTERS_OC", padded_oc()).define("FILTERS_IC", padded_ic());
+}
+
+FilterTransform::FilterTransform(const Tensor& from, const Tensor& to, bool aligned, Device& device) {
+  const FilterLayout layout = FilterLayout::of(from, (from.opaque ? from : to).opaque.variant);
+  const Tensor plain = (from.opaque ? to : from).without_implied_axes();
+  const int threads = gpu::usual_threads(device.info());
+  grid_ = {div_up(layout.padded_ic() * layout.padded_oc(), threads), threads};
+
+  gpu::Source source("gpu/ocl/conv/winograd_weights.cl");
+  layout.define(source, aligned);
+  source.define("THREADS", threads).define("WIDE_INDEX", plain.span() > kMaxInt32 ? 1 : 0);
+  source.define("FROM_FILTERS", from.opaque ? 1 : 0).define("FROM_T", from.type);
+  source.define("TO_FILTERS", to.opaque ? 1 : 0).define("TO_T", to.type).define("OC_AXIS", plain.rank() - 4);
+  define_tensor(source, "plain", plain);
+  kernel_ = build(device, source, "winograd_weights");
+}
+
+double FilterTransform::estimate_us(const FilterLayout& layout, const DeviceInfo& device) {
+  return roofline_us(device, 0, 1.5 * static_cast<double>(layout.bytes()));
+}
+
+}  // namespace anydnn::impl::ocl

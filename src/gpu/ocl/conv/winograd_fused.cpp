@@ -1,0 +1,98 @@
+// Winograd convolution in one kernel. Nothing but src, U and dst touches memory, so it wins where channels are few.
+#include "gpu/common/codegen/epilogue.hpp"
+#include "gpu/ocl/conv/winograd.hpp"
+
+namespace anydnn::impl::ocl {
+namespace {
+
+// winograd_fused.cl explains the fields.
+struct Tiling {
+  int m;
+  int block_oc, block_t, slice;
+  int own_p, own_t;
+  double share_of_peak;
+
+  int span() const { return m + 2; }
+  int threads() const { return span() * span() / own_p * (block_oc / 4) * (block_t / own_t); }
+  int local_bytes() const {
+    return 4 * std::max(slice * (span() * (span() * block_t + 16) + 4), span() * span() * block_oc * block_t / 4);
+  }
+  int64_t groups(const ConvProblem& p) const {
+    return div_up(count_tiles(p, m), block_t) * div_up(p.group_oc(), block_oc);
+  }
+};
+
+constexpr std::array<Tiling, 5> kTilings{{{2, 64, 32, 8, 4, 8, 0.52},
+                                          {2, 32, 16, 8, 2, 4, 0.4},
+                                          {4, 64, 16, 8, 3, 8, 0.58},
+                                          {4, 32, 16, 8, 3, 4, 0.41},
+                                          {6, 32, 16, 8, 4, 8, 0.38}}};
+
+double estimate_us(const ConvProblem& p, const Tiling& t, const DeviceInfo& device) {
+  constexpr double kEndsInChannels = 9;   // what the start and the output transform cost
+  constexpr double kColdChannelUs = 0.1;  // the first groups wait for each channel's filters to come from memory
+  const double channels = static_cast<double>(round_up(p.group_ic(), t.slice)) + kEndsInChannels;
+  const double channel_us =
+      2. * t.span() * t.span() * t.block_oc * t.block_t / (t.share_of_peak * device.f32_rate / device.units);
+  const auto rounds = static_cast<double>(div_up(t.groups(p), device.units));
+  return roofline_us(device, channels * (rounds * channel_us + kColdChannelUs), 1.3 * p.argument_bytes());
+}
+
+template <int kM>
+class WinogradFused {
+ public:
+  using Problem = ConvProblem;
+  struct Plan {
+    Tiling tiling;
+    WinogradChores::Plan chores;
+  };
+
+  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
+    if (auto refusal = admit_to_winograd(p, kM)) return *refusal;
+    const WinogradChores::Plan chores = WinogradChores::plan(p, kM, device);
+    std::vector<Offer<Plan>> offers;
+    for (const Tiling& t : kTilings) {
+      if (t.m != kM || t.threads() > device.max_group_size || t.local_bytes() > device.shared_per_group) continue;
+      offers.push_back({{t, chores},
+                        chores.us + estimate_us(p, t, device),
+                        chores.scratch,
+                        fmt::format("{}x{}", t.block_oc, t.block_t),
+                        p.aligned});
+    }
+    if (!offers.empty()) return offers;
+    return decline("no tiling fits groups of {} work-items with {} bytes of local memory", device.max_group_size,
+                   device.shared_per_group);
+  }
+
+  WinogradFused(const Problem& p, const Plan& plan, Device& device)
+      : p_(p), chores_(p, plan.chores, device), grid_{plan.tiling.groups(p), plan.tiling.threads()} {
+    const Tiling& t = plan.tiling;
+    gpu::Source source = winograd_source("gpu/ocl/conv/winograd_fused.cl", p, kM, t.slice);
+    source.define("BLOCK_OC", t.block_oc).define("BLOCK_T", t.block_t);
+    source.define("OWN_P", t.own_p).define("OWN_T", t.own_t);
+    kernel_ = build(device, source, "winograd_fused");
+  }
+
+  void run(const Args& args, Queue& queue) const {
+    const Buffer filters = chores_.run(args, queue);
+    gpu::KernelArgs values(args[ANYDNN_ARG_SRC], filters, args[ANYDNN_ARG_DST], count_tiles(p_, kM));
+    add_epilogue_args(values, p_.epilogue, args);
+    kernel_->launch(queue, grid_, values);
+  }
+
+ private:
+  const Problem& p_;
+  WinogradChores chores_;
+  gpu::Grid grid_;
+  gpu::KernelPtr kernel_;
+};
+
+constexpr algorithm kWinograd = algorithm::convolution_winograd;
+
+}  // namespace
+
+Implementation winograd_fused_m2() { return describe<WinogradFused<2>>("winograd_fused:m2", kWinograd); }
+Implementation winograd_fused_m4() { return describe<WinogradFused<4>>("winograd_fused:m4", kWinograd); }
+Implementation winograd_fused_m6() { return describe<WinogradFused<6>>("winograd_fused:m6", kWinograd); }
+
+}  // namespace anydnn::impl::ocl

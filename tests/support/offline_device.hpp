@@ -1,0 +1,42 @@
+// A described CUDA card that also compiles, as the real one would.
+#pragma once
+
+#include "support/described_devices.hpp"
+#include "support/support.hpp"
+
+namespace anydnn::test {
+
+class OfflineCard final : public DescribedDevice {
+ public:
+  explicit OfflineCard(const impl::cuda::Card& card)
+      : DescribedDevice(impl::cuda::describe_card(card), impl::cuda::implementations()) {}
+
+  // The compiler's warnings so far, spills among them.
+  std::string warnings() const { return warnings_; }
+
+ private:
+  std::string toolchain() const override { return impl::cuda::Compiler(info().arch).identity(); }
+  std::string compile(const std::string& text) const override {
+    try {
+      impl::cuda::Compiler::Output output = impl::cuda::Compiler(info().arch).compile(text);
+      warnings_ += output.log;
+      std::fputs(output.log.c_str(), stderr);
+      return std::move(output.binary);
+    } catch (const error& failure) {  // The library would hide it by building another candidate.
+      warnings_ += failure.what();
+      throw;
+    }
+  }
+
+  mutable std::string warnings_;
+};
+
+struct OfflineEngine {
+  explicit OfflineEngine(const impl::cuda::Card& described)
+      : card(std::make_shared<OfflineCard>(described)), handle(engine_of(engine::kind::gpu, {card})) {}
+
+  std::shared_ptr<OfflineCard> card;
+  engine handle;
+};
+
+}  // namespace anydnn::test

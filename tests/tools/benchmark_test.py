@@ -1,0 +1,54 @@
+"""scripts/benchmark, from CSV files to the page and the chart. usage: benchmark_test.py BENCHDNN"""
+
+import importlib.util
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from xml.etree import ElementTree
+
+SCRIPT = Path(__file__).resolve().parents[2] / "scripts/benchmark"
+HEADER = "problem,impl,us,peer_us,gflops,min_bytes,peer\n"
+
+
+class Benchmark(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def benchmark(self, *arguments):
+        options = [f"--data={self.folder}", f"--out={self.folder}", f"--benchdnn={sys.argv[1]}"]
+        return subprocess.run([sys.executable, SCRIPT, *options, *arguments], capture_output=True, text=True)
+
+    def test_gives_ratios_floors_and_losses_and_keeps_text_as_text(self):
+        (self.folder / "cuda").mkdir()
+        (self.folder / "cuda/device.txt").write_text("H100 <b>$x$")
+        (self.folder / "cuda/matmul.csv").write_text(
+            HEADER + '"1x1_n""win*3""",cuda:a,10,40,400000,3e6,peer\n'
+            '"1x1_n""a|b""",cuda:b,10,2.5,1,24e6,peer\n2x2,cuda:c,5,,1,3e6,it is <absent>\n'
+        )
+        (self.folder / "cuda/matmul.all.csv").write_text(
+            HEADER + "1x1,a,12,,,,\n1x1,b,10,,,,\n2x2,a,5,,,,\n2x2,b,9,,,,\n"
+        )
+        self.assertEqual(self.benchmark("cuda", "--only").returncode, 0)
+        page = (self.folder / "cuda.md").read_text()
+        self.assertIn(r"| 3 | **1.000** | 0.25, a\|b | 1 | 10.0% | 20%, 1x1 |", page)
+        self.assertIn("| win | a | 10.0 | 40.0 | 4.00 | 50% |  |", page)
+        self.assertIn(r"| a\|b | b | 10.0 | 2.50 | 0.25 | 80% |  |", page)
+        self.assertIn(r"| 2x2 | c | 5.00 |  |  | 20% | it is \<absent\> |", page)
+        self.assertIn("H100 <b>$x$", ElementTree.parse(self.folder / "cuda.svg").getroot().itertext())
+
+    def test_runs_a_suite(self):
+        self.assertEqual(self.benchmark("cpu", "--only", "depthwise").returncode, 0)
+        self.assertIn("| mobilenet_7_s1 | depthwise:", (self.folder / "cpu.md").read_text())
+
+    def test_names_what_is_wrong(self):
+        self.assertIn("it has forward-1", self.benchmark("cpu", "--only", "forward").stderr)
+        self.assertIn("has no times yet", self.benchmark("ocl", "--only").stderr)
+
+
+if __name__ == "__main__":
+    if importlib.util.find_spec("matplotlib") is None:
+        print("matplotlib is absent; scripts/python-tools installs it")
+        sys.exit(77)
+    unittest.main(argv=sys.argv[:1])
