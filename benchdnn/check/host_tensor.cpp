@@ -127,8 +127,10 @@ double round_to(DataType type, double value) {
     case DataType::s32: return saturate(-0x1p31, 0x1p31 - 1);
     case DataType::s8: return saturate(-128, 127);
     case DataType::u8: return saturate(0, 255);
-    default: return value;
+    case DataType::f64:
+    case DataType::undef: break;
   }
+  return value;
 }
 
 void encode(DataType type, double value, std::byte* to) {
@@ -139,7 +141,8 @@ void encode(DataType type, double value, std::byte* to) {
     case DataType::s32: return put(to, static_cast<int32_t>(round_to(type, value)));
     case DataType::s8: return put(to, static_cast<int8_t>(value));
     case DataType::u8: return put(to, static_cast<uint8_t>(value));
-    default: return put(to, value);
+    case DataType::f64:
+    case DataType::undef: return put(to, value);
   }
 }
 
@@ -151,8 +154,10 @@ double decode(DataType type, const std::byte* from) {
     case DataType::s32: return get<int32_t>(from);
     case DataType::s8: return get<int8_t>(from);
     case DataType::u8: return get<uint8_t>(from);
-    default: return get<double>(from);
+    case DataType::f64:
+    case DataType::undef: break;
   }
+  return get<double>(from);
 }
 
 Fill parse_fill(const std::string& text, char mode) {

@@ -40,8 +40,10 @@ dnnl_data_type_t type_of(DataType type) {
     case DataType::s32: return dnnl_s32;
     case DataType::s8: return dnnl_s8;
     case DataType::u8: return dnnl_u8;
-    default: return dnnl_f64;
+    case DataType::f64: return dnnl_f64;
+    case DataType::undef: break;
   }
+  return dnnl_data_type_undef;
 }
 
 Desc any_layout(const memory::desc& ours) {

@@ -1,5 +1,6 @@
 // Every implementation of the CPU backend. The order breaks ties.
 #include "common/core/implementation.hpp"
+#include "common/dispatch/adapters.hpp"
 #include "cpu/conv/conv_phases.hpp"
 #include "cpu/runtime/device.hpp"
 
@@ -29,7 +30,8 @@
   ANYDNN_IMPL(ref_conv_weights)       \
   ANYDNN_IMPL(ref_channel_sum)        \
   ANYDNN_IMPL(ref_matmul)             \
-  ANYDNN_IMPL(ref_normalization)
+  ANYDNN_IMPL(ref_batch_norm)         \
+  ANYDNN_IMPL(ref_layer_norm)
 
 namespace anydnn::impl::cpu {
 
@@ -37,8 +39,8 @@ ANYDNN_CPU_IMPLS(ANYDNN_DECLARE_IMPL)
 
 const std::vector<Implementation>& implementations() {
   static Immortal<std::vector<Implementation>> list(
-      std::vector<Implementation>{ANYDNN_CPU_IMPLS(ANYDNN_ENROL_IMPL) by_phases(conv_gemm()),
-                                  by_phases(conv_depthwise()), by_phases(conv_winograd())});
+      with_nested_steps({ANYDNN_CPU_IMPLS(ANYDNN_ENROL_IMPL) by_phases(conv_gemm()), by_phases(conv_depthwise()),
+                         by_phases(conv_winograd())}));
   return *list;
 }
 

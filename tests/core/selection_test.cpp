@@ -44,7 +44,7 @@ class FakeDevice final : public impl::Device {
  public:
   FakeDevice() : Device({.backend = "cpu", .name = "made up"}) {}
   const std::vector<impl::Implementation>& implementations() const override {
-    static const std::vector list{impl::describe<Fake<1>>("ref"), impl::describe<Fake<30>>("slow"),
+    static const std::vector list{impl::describe<Fake<1>>("ref").as_reference(), impl::describe<Fake<30>>("slow"),
                                   impl::describe<Fake<0>>("never"), impl::describe<Fake<10, 1000, true>>("fast"),
                                   impl::describe<Fake<20, 5000>>("greedy")};
     return list;

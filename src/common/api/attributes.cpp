@@ -3,32 +3,6 @@
 #include <cmath>
 
 namespace anydnn {
-namespace impl {
-
-algorithm forward_eltwise(algorithm alg, float alpha, float beta) {
-  using enum algorithm;
-  require(family_of(alg) == AlgorithmFamily::eltwise, "alg is {}; it must be an eltwise algorithm", alg);
-  require(!std::isnan(alpha) && !std::isnan(beta), "{} has alpha {} and beta {}; neither may be NaN", alg, alpha, beta);
-  if (alg == eltwise_clip || alg == eltwise_clip_v2 || alg == eltwise_clip_v2_use_dst_for_bwd) {
-    require(alpha <= beta, "{} has the lower bound alpha = {} above the upper bound beta = {}", alg, alpha, beta);
-  }
-  if (alg == eltwise_relu_use_dst_for_bwd || alg == eltwise_elu_use_dst_for_bwd) {
-    require(alpha >= 0, "{} has alpha {}; it must not be negative", alg, alpha);
-  }
-  require(alg != eltwise_soft_relu || alpha != 0, "{} divides by alpha, which is 0; the usual form has 1", alg);
-  switch (alg) {
-    case eltwise_relu_use_dst_for_bwd: return eltwise_relu;
-    case eltwise_tanh_use_dst_for_bwd: return eltwise_tanh;
-    case eltwise_elu_use_dst_for_bwd: return eltwise_elu;
-    case eltwise_sqrt_use_dst_for_bwd: return eltwise_sqrt;
-    case eltwise_logistic_use_dst_for_bwd: return eltwise_logistic;
-    case eltwise_exp_use_dst_for_bwd: return eltwise_exp;
-    case eltwise_clip_v2_use_dst_for_bwd: return eltwise_clip_v2;
-    default: return alg;
-  }
-}
-
-}  // namespace impl
 
 namespace {
 
@@ -54,7 +28,7 @@ void set_quantization(const primitive_attr& attr, int flag, int arg, int mask, c
   const char* what = flag == ANYDNN_ARG_ATTR_SCALES ? "scales" : "zero points";
   require(arg > 0 && arg < ANYDNN_ARG_ATTR_SCALES, "{} are set for {}, which is not an argument index", what, arg);
   require(mask >= 0, "the mask of the {} is {}; it must not be negative", what, mask);
-  require(impl::size_of(type) > 0 && impl::is_integer(type) == (flag == ANYDNN_ARG_ATTR_ZERO_POINTS),
+  require(impl::bits_of(type) > 0 && impl::is_integer(type) == (flag == ANYDNN_ARG_ATTR_ZERO_POINTS),
           "{} cannot have the type {}: scales are floating point and zero points are integers", what, type);
   require(groups.empty() || (groups.size() == 2 && groups[0] > 0 && groups[1] > 0),
           "the groups of the {} are {}; they must be none, or positive sizes for the last 2 dimensions", what, groups);

@@ -1,6 +1,7 @@
 #include "common/problems/elementwise.hpp"
 
 #include "anydnn/elementwise.hpp"
+#include "common/api/runtime_dims.hpp"
 #include "common/dispatch/input_conversions.hpp"
 #include "common/runtime/primitive_desc.hpp"
 
@@ -56,6 +57,10 @@ ElementwiseProblem make_binary(algorithm alg, const memory::desc& src0, const me
 
 ElementwiseProblem make_reorder(const memory::desc& src, const memory::desc& dst, const primitive_attr& attr) {
   ElementwiseProblem p = start(primitive::kind::reorder, src, dst, attr);
+  p.with_dims = [](KnownDims& known) -> primitive_desc {
+    return reorder::primitive_desc(known.engine_of(ANYDNN_ARG_SRC), known.descs[ANYDNN_ARG_SRC],
+                                   known.engine_of(ANYDNN_ARG_DST), known.descs[ANYDNN_ARG_DST], known.attr);
+  };
   p.require_quantization_among(
       {kScales | ANYDNN_ARG_SRC, kScales | ANYDNN_ARG_DST, kZeroPoints | ANYDNN_ARG_SRC, kZeroPoints | ANYDNN_ARG_DST});
   p.epilogue.combine(algorithm::binary_sub, quantization_operand(p.attr, kZeroPoints | ANYDNN_ARG_SRC, p.src));
@@ -67,39 +72,6 @@ ElementwiseProblem make_reorder(const memory::desc& src, const memory::desc& dst
 }
 
 }  // namespace
-
-ElementwiseProblem ElementwiseProblem::copy(const Tensor& from, const Tensor& to, bool aligned) {
-  ElementwiseProblem p;
-  p.kind = primitive::kind::reorder;
-  p.src = from;
-  p.dst = to;
-  p.aligned = aligned;
-  return p;
-}
-
-bool ElementwiseProblem::needs_exact_integers() const {
-  const auto keeps_integers = [](const Step& step) {
-    switch (step.kind) {
-      case Step::Kind::eltwise: return step.is_plain_relu() || step.alg == algorithm::eltwise_abs;
-      case Step::Kind::binary: return step.alg != algorithm::binary_div;
-      case Step::Kind::select: return true;
-      case Step::Kind::sum: return step.alpha == 1 && step.beta == 0;
-      default: return false;
-    }
-  };
-  // A zero point is s32 too, but does not by itself make the data wide.
-  bool has_s32 = src.type == DataType::s32 || dst.type == DataType::s32;
-  for (const Operand* operand : operands()) {
-    if (!is_integer(operand->tensor.type)) return false;
-    has_s32 = has_s32 || (operand->tensor.type == DataType::s32 && !operand->flat);
-  }
-  return has_s32 && is_integer(src.type) && is_integer(dst.type) && !epilogue.steps.empty() &&
-         std::ranges::all_of(epilogue.steps, keeps_integers);
-}
-
-std::vector<Argument> ElementwiseProblem::main_arguments() const {
-  return {{.id = ANYDNN_ARG_SRC, .tensor = src, .may_be_dst = true}, output(ANYDNN_ARG_DST, dst)};
-}
 
 }  // namespace impl
 

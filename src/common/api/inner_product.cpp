@@ -105,7 +105,7 @@ class InnerProduct {
     p.kind = general.kind;
     p.prop = general.prop;
     p.attr = general.attr;
-    p.diff_bias = general.diff_bias;
+    if (const auto* with_bias = dynamic_cast<const WithBiasGradient*>(&general)) p.diff_bias = with_bias->diff_bias;
     const auto take = [&](int id, const Factor& f) {
       p.aliases[id] = {f.key, f.transposed && !f.flat.whole ? 0 : -1, f.flat.whole};
       return f.transposed ? swap_axes(f.flat.matrix, 0) : f.flat.matrix;

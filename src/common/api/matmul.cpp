@@ -2,6 +2,7 @@
 #include <cmath>
 #include <utility>
 
+#include "common/api/runtime_dims.hpp"
 #include "common/dispatch/input_conversions.hpp"
 #include "common/problems/matmul.hpp"
 #include "common/runtime/primitive_desc.hpp"
@@ -75,12 +76,12 @@ bool is_scaled_before(const Problem& p, const Factor& f) {
 DataType common_type(const MatmulProblem& p, bool has_scales_in_sums) {
   const DataType src = p.src.type;
   const DataType weights = p.weights.type;
-  if (!is_integer(src) && size_of(weights) == 1) {
+  if (is_real(src) && is_int8(weights)) {
     if (p.attr.fpmath_on_integers) return src;
     fail(anydnn_unimplemented, "src is {} and weights are {}; converting them needs set_fpmath_mode's apply_to_int",
          src, weights);
   }
-  if (src == DataType::f32 && size_of(weights) == 2) return src;
+  if (src == DataType::f32 && is_half(weights)) return src;
   require_factors(p, weights);
   return !has_scales_in_sums ? DataType::undef : src == DataType::f64 ? src : DataType::f32;
 }
@@ -101,7 +102,14 @@ void quantize_factors(MatmulProblem& p) {
   }
 }
 
+primitive_desc describe_with_dims(KnownDims& known) {
+  return matmul::primitive_desc(known.engine_of(ANYDNN_ARG_DST), known.descs[ANYDNN_ARG_SRC],
+                                known.descs[ANYDNN_ARG_WEIGHTS], known.descs[ANYDNN_ARG_BIAS],
+                                known.descs[ANYDNN_ARG_DST], known.attr);
+}
+
 MatmulProblem make_matmul(MatmulProblem p, const Tensor& bias) {
+  p.with_dims = describe_with_dims;
   check_shapes(p.src, p.weights, "weights", p.dst);
   require_batch_from(p.dst, {&p.src, &p.weights});
   p.require_quantization_among(kProductQuantization);
@@ -189,7 +197,7 @@ MatmulProblem make_complex(MatmulProblem p, const Tensor& addend, const complex_
     require(static_cast<bool>(operand), "addend is the empty descriptor, but beta is not the constant 0");
     c.addend = operand;
   }
-  c.rounds_toward_zero = options.round_toward_zero && size_of(p.dst.type) == 2;
+  c.rounds_toward_zero = options.round_toward_zero && is_half(p.dst.type);
   p.complex = c;
   return p;
 }

@@ -39,7 +39,7 @@ void allocate(Memory& m) {
 // Hands a mapping back. Another memory may have its elements in the gaps, and may have changed them in the meantime.
 void write_back(const Memory& m, Memory::Mapping& mapping) {
   const impl::Tensor& tensor = m.desc.tensor();
-  const int64_t first = tensor.offset * impl::size_of(tensor.type);
+  const int64_t first = impl::bytes_for(tensor.type, tensor.offset);
   const impl::Footprint elements(tensor);
   if (!mapping.original.empty()) elements.copy(&mapping.original[first], &mapping.copy[first]);
   if (mapping.original == mapping.copy) return m.device->write(m.buffer + first, &mapping.copy[first], elements);

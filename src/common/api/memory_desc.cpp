@@ -75,7 +75,7 @@ size_t memory::desc::get_size(int index) const {
     const int64_t steps = t.axes[d].padded / t.block_size(d);
     if (steps > 1) elements = std::max(elements, steps * t.stride(d));
   }
-  return elements * impl::size_of(t.type);
+  return impl::bytes_for(t.type, elements);
 }
 
 memory::format_kind memory::desc::get_format_kind() const {
@@ -101,7 +101,7 @@ memory::dims memory::desc::get_inner_idxs() const { return column(tensor().block
 bool memory::desc::is_zero() const { return !tensor(); }
 bool memory::desc::operator==(const desc& other) const { return impl::same_meaning(tensor(), other.tensor()); }
 
-size_t memory::data_type_size(data_type type) { return impl::size_of(type); }
+size_t memory::data_type_size(data_type type) { return impl::bytes_for(type, 1); }
 std::string to_string(const memory::desc& descriptor) { return impl::to_string(descriptor.tensor()); }
 
 }  // namespace anydnn

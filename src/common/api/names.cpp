@@ -3,6 +3,7 @@
 
 #include "anydnn/primitive.hpp"
 #include "common/core/algorithms.hpp"
+#include "common/tensor/data_type.hpp"
 
 namespace {
 
@@ -29,9 +30,7 @@ const char* to_string(prop_kind value) {
 
 const char* to_string(algorithm value) { return impl::info_of(value).name; }
 
-const char* to_string(memory::data_type value) {
-  return pick(value, std::array{"undef", "f16", "bf16", "f32", "f64", "s32", "s8", "u8"});
-}
+const char* to_string(memory::data_type value) { return impl::info_of(value).name; }
 
 const char* to_string(primitive::kind value) {
 #define ANYDNN_CASE(name) \

@@ -24,19 +24,19 @@ struct Request {
 };
 
 // `data` is the forward pass's src.
-NormalizationProblem start(const Request& r, const Tensor& data, const primitive_attr& attr) {
-  auto p = start_problem<NormalizationProblem>(r.kind, r.prop, algorithm::undef, attr);
-  const Flags own = p.is_batch() ? Flags::fuse_norm_relu | Flags::fuse_norm_add_relu : Flags::rms_norm;
+template <class Concrete>
+Concrete start(const Request& r, const Tensor& data, const primitive_attr& attr) {
+  auto p = start_problem<Concrete>(r.kind, r.prop, algorithm::undef, attr);
+  const Flags own = p.has_channel_statistics() ? Flags::fuse_norm_relu | Flags::fuse_norm_add_relu : Flags::rms_norm;
   const Flags valid = Flags::use_global_stats | Flags::use_scale | Flags::use_shift | own;
   require((r.flags & valid) == r.flags, "flags is {}, but {} takes only the bits of {}", static_cast<unsigned>(r.flags),
           to_string(r.kind), static_cast<unsigned>(valid));
   require(r.epsilon >= 0, "epsilon is {}; it must be 0 or more", r.epsilon);
-  const int most = p.is_batch() ? 5 : ANYDNN_MAX_NDIMS;
+  const int most = p.has_channel_statistics() ? 5 : ANYDNN_MAX_NDIMS;
   require(data.rank() >= 2 && data.rank() <= most, "src {} has {} dimensions; it must have 2 to {}", data.sizes(),
           data.rank(), most);
   for (const DataType type : {r.scale_type, r.diff_scale_type}) {
-    require(size_of(type) > 0 && !is_integer(type),
-            "the type of scale and shift is {}; it must be a floating-point one", type);
+    require(is_real(type), "the type of scale and shift is {}; it must be a floating-point one", type);
   }
   p.epsilon = r.epsilon;
   p.is_rms = r.has(Flags::rms_norm);
@@ -46,7 +46,7 @@ NormalizationProblem start(const Request& r, const Tensor& data, const primitive
 }
 
 Tensor full_rank(const NormalizationProblem& p, const Tensor& tensor) {
-  return p.is_batch() ? as_ncdhw(tensor) : tensor;
+  return p.has_channel_statistics() ? as_ncdhw(tensor) : tensor;
 }
 
 Tensor channel_values(const NormalizationProblem& p, DataType type) {
@@ -72,7 +72,8 @@ Tensor layer_statistics(const Tensor& data, const memory::desc& given) {
 
 // The arguments that both directions have, once dst is set.
 void add_shared_tensors(NormalizationProblem& p, const Request& r, const Tensor& data) {
-  const Tensor statistics = p.is_batch() ? channel_values(p, DataType::f32) : layer_statistics(data, r.statistics);
+  const Tensor statistics =
+      p.has_channel_statistics() ? channel_values(p, DataType::f32) : layer_statistics(data, r.statistics);
   const bool is_training = r.prop != prop_kind::forward_inference;
   if (is_training || p.has_global_stats) p.variance = statistics;
   if (!p.is_rms) p.mean = p.variance;
@@ -81,10 +82,10 @@ void add_shared_tensors(NormalizationProblem& p, const Request& r, const Tensor&
   if (p.has_relu && is_training) p.workspace = full_rank(p, data.retyped(DataType::u8).laid_out_like(data));
 }
 
-NormalizationProblem make_forward(const Request& r, const memory::desc& src, const memory::desc& dst,
-                                  const primitive_attr& attr) {
+template <class Concrete>
+Concrete make_forward(const Request& r, const memory::desc& src, const memory::desc& dst, const primitive_attr& attr) {
   const Tensor& data = given_tensor(src, "src", false);
-  NormalizationProblem p = start(r, data, attr);
+  auto p = start<Concrete>(r, data, attr);
   p.require_forward();
   p.require_quantization_among({kSrcScales, kDstScales});
   p.src = full_rank(p, data);
@@ -98,10 +99,11 @@ NormalizationProblem make_forward(const Request& r, const memory::desc& src, con
   return p;
 }
 
-NormalizationProblem make_backward(const Request& r, const memory::desc& diff_src, const memory::desc& diff_dst,
-                                   const memory::desc& src, const primitive_attr& attr) {
+template <class Concrete>
+Concrete make_backward(const Request& r, const memory::desc& diff_src, const memory::desc& diff_dst,
+                       const memory::desc& src, const primitive_attr& attr) {
   const Tensor& data = given_tensor(src, "src", false);
-  NormalizationProblem p = start(r, data, attr);
+  auto p = start<Concrete>(r, data, attr);
   require(r.prop == prop_kind::backward || r.prop == prop_kind::backward_data,
           "prop_kind is {}; it must be backward or backward_data", r.prop);
   p.require_quantization_among({});
@@ -120,45 +122,6 @@ NormalizationProblem make_backward(const Request& r, const memory::desc& diff_sr
 
 }  // namespace
 
-std::string NormalizationProblem::details() const {
-  return fmt::format("eps {}{}{}{}", epsilon, is_rms ? " rms" : "", has_global_stats ? " global" : "",
-                     has_relu ? " relu" : "");
-}
-
-int NormalizationProblem::key_for(query what, int index) const {
-  if (what == query::weights_md && index == 0) return scale ? ANYDNN_ARG_SCALE : ANYDNN_ARG_SHIFT;
-  if (what == query::diff_weights_md && index == 0) return diff_scale ? ANYDNN_ARG_DIFF_SCALE : ANYDNN_ARG_DIFF_SHIFT;
-  // oneDNN has the addend at 3. It is also at 1, where released programs look for it.
-  if (what == query::src_md && addend && !is_backward() && (index == 1 || index == 3)) return ANYDNN_ARG_SRC_1;
-  const query with_statistics = is_backward() || has_global_stats ? query::src_md : query::dst_md;
-  if (what == with_statistics && (index == 1 || index == 2)) return ANYDNN_ARG_VARIANCE;  // The mean has its layout.
-  return Problem::key_for(what, index);
-}
-
-std::vector<Argument> NormalizationProblem::main_arguments() const {
-  std::vector<Argument> result{{.id = ANYDNN_ARG_SRC, .tensor = src, .may_be_dst = true}, output(ANYDNN_ARG_DST, dst)};
-  const auto add = [&](int id, const Tensor& tensor, bool written, bool streamed) {
-    if (!tensor) return;
-    result.push_back({.id = id,
-                      .tensor = tensor,
-                      .written = written,
-                      .read = !written,
-                      .may_be_dst = id == ANYDNN_ARG_SRC_1,
-                      .streamed = streamed});
-  };
-  const bool computes_statistics = !is_backward() && !has_global_stats;
-  add(kArgSaved, input, false, true);
-  add(ANYDNN_ARG_MEAN, mean, computes_statistics, false);
-  add(ANYDNN_ARG_VARIANCE, variance, computes_statistics, false);
-  add(ANYDNN_ARG_SCALE, scale, false, !is_batch());
-  add(ANYDNN_ARG_SHIFT, shift, false, !is_batch());
-  add(ANYDNN_ARG_DIFF_SCALE, diff_scale, true, false);
-  add(ANYDNN_ARG_DIFF_SHIFT, diff_shift, true, false);
-  add(is_backward() ? ANYDNN_ARG_DIFF_SRC_1 : ANYDNN_ARG_SRC_1, addend, is_backward(), true);
-  add(ANYDNN_ARG_WORKSPACE, workspace, !is_backward(), true);
-  return result;
-}
-
 }  // namespace impl
 
 batch_normalization_forward::primitive_desc::primitive_desc(const engine& owner, prop_kind prop,
@@ -166,7 +129,8 @@ batch_normalization_forward::primitive_desc::primitive_desc(const engine& owner,
                                                             float epsilon, normalization_flags flags,
                                                             const primitive_attr& attr, bool allow_empty)
     : normalization_desc(impl::choose(owner, allow_empty, [&] {
-        return impl::make_forward({kind::batch_normalization, prop, epsilon, flags}, src, dst, attr);
+        return impl::make_forward<impl::BatchNormalizationProblem>({kind::batch_normalization, prop, epsilon, flags},
+                                                                   src, dst, attr);
       })) {}
 
 batch_normalization_backward::primitive_desc::primitive_desc(
@@ -174,7 +138,8 @@ batch_normalization_backward::primitive_desc::primitive_desc(
     const memory::desc& src, float epsilon, normalization_flags flags,
     const batch_normalization_forward::primitive_desc& /*hint*/, const primitive_attr& attr, bool allow_empty)
     : normalization_desc(impl::choose(owner, allow_empty, [&] {
-        return impl::make_backward({kind::batch_normalization, prop, epsilon, flags}, diff_src, diff_dst, src, attr);
+        return impl::make_backward<impl::BatchNormalizationProblem>({kind::batch_normalization, prop, epsilon, flags},
+                                                                    diff_src, diff_dst, src, attr);
       })) {}
 
 layer_normalization_forward::primitive_desc::primitive_desc(const engine& owner, prop_kind prop,
@@ -184,8 +149,8 @@ layer_normalization_forward::primitive_desc::primitive_desc(const engine& owner,
                                                             normalization_flags flags, const primitive_attr& attr,
                                                             bool allow_empty)
     : normalization_desc(impl::choose(owner, allow_empty, [&] {
-        return impl::make_forward({kind::layer_normalization, prop, epsilon, flags, statistics, scale_shift_type}, src,
-                                  dst, attr);
+        return impl::make_forward<impl::LayerNormalizationProblem>(
+            {kind::layer_normalization, prop, epsilon, flags, statistics, scale_shift_type}, src, dst, attr);
       })) {}
 
 layer_normalization_backward::primitive_desc::primitive_desc(
@@ -194,7 +159,7 @@ layer_normalization_backward::primitive_desc::primitive_desc(
     memory::data_type scale_shift_type, float epsilon, normalization_flags flags,
     const layer_normalization_forward::primitive_desc& /*hint*/, const primitive_attr& attr, bool allow_empty)
     : normalization_desc(impl::choose(owner, allow_empty, [&] {
-        return impl::make_backward(
+        return impl::make_backward<impl::LayerNormalizationProblem>(
             {kind::layer_normalization, prop, epsilon, flags, statistics, scale_shift_type, diff_scale_shift_type},
             diff_src, diff_dst, src, attr);
       })) {}

@@ -1,6 +1,7 @@
 // Execution: from the user's memories to a kernel's buffers.
 #include <algorithm>
 
+#include "common/api/runtime_dims.hpp"
 #include "common/runtime/binding.hpp"
 #include "common/runtime/transfers.hpp"
 #include "common/util/profiler.hpp"

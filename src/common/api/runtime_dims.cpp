@@ -1,8 +1,4 @@
-// Run-time dimensions: an execution describes the problem again with the sizes that it brings. The engine remembers
-// its decisions, so sizes that have been seen cost only the lookup.
-#include "anydnn/elementwise.hpp"
-#include "anydnn/matmul.hpp"
-#include "common/runtime/primitive_desc.hpp"
+#include "common/api/runtime_dims.hpp"
 
 namespace anydnn::impl {
 namespace {
@@ -40,13 +36,8 @@ primitive_desc describe_again(const Choice& open, const std::unordered_map<int, 
     state.post_ops.entries[i].src1 = known[ANYDNN_ARG_ATTR_MULTIPLE_POST_OP(i) | ANYDNN_ARG_SRC_1].tensor();
     state.post_ops.entries[i].src2 = known[ANYDNN_ARG_ATTR_MULTIPLE_POST_OP(i) | ANYDNN_ARG_SRC_2].tensor();
   }
-  const auto engine_of = [&](int arg) { return engine(open.guest.arg == arg ? open.guest.engine : open.engine); };
-  if (p.kind == primitive::kind::reorder) {
-    return reorder::primitive_desc(engine_of(ANYDNN_ARG_SRC), known[ANYDNN_ARG_SRC], engine_of(ANYDNN_ARG_DST),
-                                   known[ANYDNN_ARG_DST], attr);
-  }
-  return matmul::primitive_desc(engine(open.engine), known[ANYDNN_ARG_SRC], known[ANYDNN_ARG_WEIGHTS],
-                                known[ANYDNN_ARG_BIAS], known[ANYDNN_ARG_DST], attr);
+  KnownDims dims{open, std::move(known), attr};
+  return p.with_dims(dims);
 }
 
 }  // namespace

@@ -17,16 +17,6 @@ int checked_axis(const Problem& p, int axis, const char* name) {
 
 }  // namespace
 
-std::vector<Argument> SoftmaxProblem::main_arguments() const {
-  return {{.id = ANYDNN_ARG_SRC, .tensor = src, .may_be_dst = true}, output(ANYDNN_ARG_DST, dst)};
-}
-
-std::vector<Argument> SoftmaxBackwardProblem::main_arguments() const {
-  return {{.id = ANYDNN_ARG_SRC, .tensor = src, .may_be_dst = true},
-          {.id = kArgSaved, .tensor = result},
-          output(ANYDNN_ARG_DST, dst)};
-}
-
 }  // namespace impl
 
 softmax_forward::primitive_desc::primitive_desc(const engine& owner, prop_kind prop, algorithm alg,

@@ -26,17 +26,17 @@ std::string argument_name(int id) {
 }
 
 Buffer Args::operator[](int id) const {
-  for (size_t i = 0; i < count_; ++i) {
-    if (entries_[i].id == id) return entries_[i].buffer;
+  for (const Entry& entry : entries_) {
+    if (entry.id == id) return entry.buffer;
   }
   fail(anydnn_runtime_error, "an implementation asked for {}, which its problem does not have", argument_name(id));
 }
 
 void Args::set(int id, Buffer buffer) {
-  size_t i = 0;
-  while (i < count_ && entries_[i].id != id) ++i;
-  entries_.at(i) = {id, buffer};
-  if (i == count_) ++count_;
+  Entry* const found =
+      std::find_if(entries_.begin(), entries_.end(), [&](const Entry& entry) { return entry.id == id; });
+  if (found == entries_.end()) return entries_.push_back({id, buffer});
+  found->buffer = buffer;
 }
 
 }  // namespace anydnn::impl

@@ -10,6 +10,7 @@
 #include "common/core/device.hpp"
 #include "common/core/scratchpad.hpp"
 #include "common/tensor/tensor.hpp"
+#include "common/util/inline_vector.hpp"
 
 namespace anydnn::impl {
 
@@ -47,7 +48,8 @@ std::string argument_name(int id);
 // The buffers of one execution, by argument and by scratchpad slot.
 class Args {
  public:
-  static constexpr size_t kCapacity = 2 * kMaxPostOps + 24;
+  // So many arguments need no allocation. There may be any number.
+  static constexpr size_t kUsualCount = 2 * kMaxPostOps + 24;
 
   // The buffer points at the tensor's first element.
   Buffer operator[](int id) const;
@@ -59,13 +61,15 @@ class Args {
     scratch_ = buffer + static_cast<int64_t>(-device.position(buffer) % ScratchLedger::kAlignment);
   }
 
+  // The slots of a nested primitive start at the range that was booked for it.
+  void enter_scratch(Slot range) { scratch_ = (*this)[range]; }
+
  private:
   struct Entry {
     int id;
     Buffer buffer;
   };
-  std::array<Entry, kCapacity> entries_;  // not initialised: execution is timed in nanoseconds
-  size_t count_ = 0;
+  InlineVector<Entry, kUsualCount> entries_;
   Buffer scratch_{};
 };
 

@@ -26,7 +26,7 @@ Operand masked_operand(int arg, DataType type, int mask, const Tensor& like, Ord
 
 Step sum_step(const PostOp& op, const Tensor& dst) {
   const DataType type = op.sum_type == DataType::undef ? dst.type : op.sum_type;
-  require(size_of(type) == size_of(dst.type), "a sum post-op reads dst as {}, whose size is not that of dst's {}", type,
+  require(bits_of(type) == bits_of(dst.type), "a sum post-op reads dst as {}, whose size is not that of dst's {}", type,
           dst.type);
   return {.kind = Step::Kind::sum,
           .alpha = op.alpha,

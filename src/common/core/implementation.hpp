@@ -1,13 +1,9 @@
-// How an implementation joins the library. It is a class with these members, and a line in its backend's list:
-//
-//   using Problem = ConvProblem;
-//   struct Plan { ... };
-//   static Answer<Plan> plan(Problem&, const DeviceInfo&);  // pure; may decide layouts that are `any`
-//   Kernel(const Problem&, const Plan&, Device&);           // compiles; runs only for a plan that is used
-//   void run(const Args&, Queue&) const;
+// How an implementation joins the library: it is a class that satisfies IsImplementation, and a line in its backend's
+// list.
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <functional>
 #include <memory>
 #include <string>
@@ -28,7 +24,13 @@ struct Offer {
   ScratchLedger scratch = {};  // the bookings whose slots the plan holds
   // NOLINTNEXTLINE(*-redundant-member-init)
   std::string variant = {};      // tells one implementation's offers apart
-  bool needs_alignment = false;  // it relies on Problem::aligned
+  bool needs_alignment = false;  // It relies on Problem::aligned.
+
+  template <class Other>
+  Offer<Other> with_plan(Other other) const {
+    return {
+        .plan = std::move(other), .us = us, .scratch = scratch, .variant = variant, .needs_alignment = needs_alignment};
+  }
 };
 
 struct Decline {
@@ -66,35 +68,83 @@ class Executable {
 // The type-erased form of a plan: it compiles when called.
 using Recipe = std::function<std::unique_ptr<Executable>(const Problem&, Device&)>;
 
+// Planning knows the device's figures and its implementations, and nothing else. So it needs no device to be present.
+struct PlanContext : DeviceInfo {
+  PlanContext(const DeviceInfo& info, const std::vector<Implementation>& list)
+      : DeviceInfo(info), implementations(list) {}
+  explicit PlanContext(const Device& device) : PlanContext(device.info(), device.implementations()) {}
+
+  const std::vector<Implementation>& implementations;
+};
+
 struct Implementation {
-  const char* name;  // without the backend. Those that contain "ref" rank last
-  algorithm alg;     // undef for the ordinary one of its kind
+  const char* name;  // The backend's name goes before it.
+  algorithm alg;     // It is undef for the ordinary algorithm of its kind.
   const std::type_info* problem_type;
-  std::function<Answer<Recipe>(Problem&, const DeviceInfo&)> plan;
+  std::function<Answer<Recipe>(Problem&, const PlanContext&)> plan;
+  TypeSet types = kCommonTypes;  // Every argument must have one of these.
+  bool is_reference = false;     // A reference ranks after all the others, whatever its score.
+  // It then does Problem::preludes itself, and so reads compressed weights as the user stores them.
+  bool takes_unconverted = false;
+
+  // Declines the types that it has not opted in to, and otherwise plans.
+  Answer<Recipe> answer(Problem& problem, const PlanContext& context) const {
+    for (const Argument& a : problem.arguments()) {
+      if (!types.contains(a.tensor.type))
+        return decline("{} is {}, a type that it does not take", argument_name(a.key), a.tensor.type);
+    }
+    return plan(problem, context);
+  }
+
+  // These follow describe().
+  Implementation also_taking(TypeSet more) && {
+    types = types | more;
+    return std::move(*this);
+  }
+  Implementation as_reference() && {
+    is_reference = true;
+    return std::move(*this).also_taking({DataType::f64});
+  }
+  Implementation taking_unconverted() && {
+    takes_unconverted = true;
+    return std::move(*this);
+  }
 };
 
 template <class Kernel>
+concept IsImplementation = requires(typename Kernel::Problem& problem, const typename Kernel::Plan& plan,
+                                    const PlanContext& context, Device& device, const Kernel& kernel, const Args& args,
+                                    Queue& queue) {
+  // Planning is pure, and may decide the layouts that are `any`. It can take the context as a DeviceInfo.
+  { Kernel::plan(problem, context) } -> std::same_as<Answer<typename Kernel::Plan>>;
+  // The constructor compiles, and runs only for a plan that is used. The problem outlives the object.
+  Kernel(problem, plan, device);
+  kernel.run(args, queue);
+};
+
+// A class that is written for the base of several problems names one of them as `Concrete`.
+template <IsImplementation Kernel, class Concrete = typename Kernel::Problem>
 Implementation describe(const char* name, algorithm alg = algorithm::undef) {
-  using Concrete = typename Kernel::Problem;
   using Plan = typename Kernel::Plan;
+
   struct Built final : Executable {
     Built(const Concrete& problem, const Plan& plan, Device& device) : kernel(problem, plan, device) {}
     void run(const Args& args, Queue& queue) const override { kernel.run(args, queue); }
     Kernel kernel;
   };
-  const auto plan = [](Problem& problem, const DeviceInfo& device) {
+
+  const auto plan = [](Problem& problem, const PlanContext& device) {
     Answer<Plan> answer = Kernel::plan(static_cast<Concrete&>(problem), device);
     Answer<Recipe> erased = Decline{std::move(answer.reason)};
     for (Offer<Plan>& offer : answer.offers) {
       Recipe recipe = [chosen = std::move(offer.plan)](const Problem& settled, Device& target) {
         return std::make_unique<Built>(static_cast<const Concrete&>(settled), chosen, target);
       };
-      erased.offers.push_back(
-          {std::move(recipe), offer.us, offer.scratch, std::move(offer.variant), offer.needs_alignment});
+      erased.offers.push_back(offer.with_plan(std::move(recipe)));
     }
     return erased;
   };
-  return {name, alg, &typeid(Concrete), plan};
+  return {.name = name, .alg = alg, .problem_type = &typeid(Concrete), .plan = plan};
 }
 
 }  // namespace anydnn::impl

@@ -52,10 +52,7 @@ std::vector<Argument> Problem::arguments() const {
     converted.streamed = !converted.flat;
     for (const Operand* operand : prelude.epilogue.operands()) add(*operand, prelude.to);
   }
-  if (diff_bias) {
-    result.push_back(output(ANYDNN_ARG_DIFF_BIAS, diff_bias));
-    result.back().streamed = false;
-  }
+
   for (Argument& argument : result) {
     const auto found = aliases.find(argument.id);
     const Alias& alias = found == aliases.end() ? Alias{argument.id} : found->second;
@@ -76,10 +73,15 @@ bool Problem::is_open() const {
   return std::any_of(all.begin(), all.end(), [](const Argument& a) { return a.tensor.is_open(); });
 }
 
+bool Problem::has_nothing_to_do() const {
+  if (dst.elements() > 0) return false;
+  return std::ranges::none_of(arguments(), [](const Argument& a) { return a.written && a.tensor.elements() > 0; });
+}
+
 double Problem::argument_bytes() const {
   int64_t bytes = 0;
   for (const Argument& a : arguments()) {
-    bytes += a.tensor.padded_elements() * size_of(a.tensor.type) * (a.read && a.written ? 2 : 1);
+    bytes += bytes_for(a.tensor.type, a.tensor.padded_elements()) * (a.read && a.written ? 2 : 1);
   }
   return static_cast<double>(bytes);
 }
@@ -104,7 +106,7 @@ void Problem::flow_backward() {
 
 void Problem::require_quantization_among(std::initializer_list<int> accepted) const {
   for (const auto& [arg, values] : attr.quantization) {
-    if (values.has_groups() && kind != primitive::kind::matmul && kind != primitive::kind::reorder)
+    if (values.has_groups() && !takes_grouped_scales())
       fail(anydnn_unimplemented, "{} has groups, which only matmul and reorder take", argument_name(arg));
     if (std::find(accepted.begin(), accepted.end(), arg) != accepted.end()) continue;
     fail(anydnn_unimplemented, "the attributes set {}, but {} takes {}", argument_name(arg), to_string(kind),

@@ -31,6 +31,10 @@ struct Prelude {
   bool operator==(const Prelude&) const = default;
 };
 
+struct KnownDims;
+
+// A problem with many tensors uses src and dst for its main pair, which the epilogue works on, and has fields of its
+// own for the others.
 struct Problem {
   primitive::kind kind = primitive::kind::undef;
   prop_kind prop = prop_kind::undef;
@@ -41,13 +45,15 @@ struct Problem {
   Epilogue epilogue;
   // By id in Args. Implementations always know src and dst as ANYDNN_ARG_SRC and ANYDNN_ARG_DST.
   std::map<int, Alias> aliases;
-  // Implementations ignore this: the ranking has a ChannelSumProblem follow each of them.
-  Tensor diff_bias;
-  // Implementations never see these. They run before each of them, from the last to the first.
+
+  // These run from the last to the first, before the implementation. It sees them only if it takes unconverted inputs.
   std::vector<Prelude> preludes;
   // Whether streamed arguments start at multiples of kVectorBytes. An execution that brings others has the problem
   // planned again without this promise.
   bool aligned = true;
+  // A primitive that takes run-time dimensions sets this. It makes the descriptor again, with the sizes of an
+  // execution.
+  primitive_desc (*with_dims)(KnownDims&) = nullptr;
 
   Problem() = default;
   Problem(const Problem&) = default;
@@ -65,6 +71,19 @@ struct Problem {
   virtual void settle_layouts();
   // Takes on the algorithm of an implementation, or says why the user's choice rules it out.
   virtual std::string adopt_algorithm(algorithm /*offered*/) { return {}; }
+  // Whether scales and zero points may be shared by groups of indices.
+  virtual bool takes_grouped_scales() const { return false; }
+  bool takes_runtime_dims() const { return with_dims != nullptr; }
+  // Whether every argument that it writes is empty.
+  virtual bool has_nothing_to_do() const;
+  // A GEMM-like kernel keeps this many accumulators for each result, and stores these tensors from them.
+  virtual int sums() const { return 1; }
+  virtual std::vector<Operand> outputs() const { return {{ANYDNN_ARG_DST, dst}}; }
+
+  // A backward pass reads src and writes dst like any other, so that it has the epilogue. These are its usual names.
+  const Tensor& diff_dst() const { return src; }
+  const Tensor& diff_src() const { return dst; }
+
   // Those of every epilogue that the problem has.
   virtual std::vector<Operand*> operands() { return epilogue.operands(); }
   std::vector<const Operand*> operands() const;
@@ -89,8 +108,8 @@ struct Problem {
 };
 
 // Derive from this, and default operator==: then no field can be missing from the primitive cache's key.
-template <class Self>
-struct ProblemOf : Problem {
+template <class Self, class Base = Problem>
+struct ProblemOf : Base {
   std::shared_ptr<Problem> clone() const final { return std::make_shared<Self>(static_cast<const Self&>(*this)); }
   bool equals(const Problem& other) const final {
     const auto* same_kind = dynamic_cast<const Self*>(&other);

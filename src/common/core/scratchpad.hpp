@@ -22,14 +22,18 @@ class ScratchLedger {
     end_ = checked_size(count, element_bytes, slot.offset, "the scratchpad");
     return slot;
   }
-  Slot book(const Tensor& tensor) { return book(tensor.span(), size_of(tensor.type)); }
+  Slot book(const Tensor& tensor) { return book(tensor.span_bytes(), 1); }
+  // Books a range for the slots of another ledger, such as a nested primitive's.
+  Slot book(const ScratchLedger& nested) { return nested.end_ == 0 ? Slot() : book(nested.end_, 1); }
   template <class T>
   Slot book(int64_t count) {
     return book(count, sizeof(T));
   }
 
-  // Makes bytes() at least that of another ledger, whose bookings are used at another time.
-  void reserve(int64_t bytes) { end_ = std::max(end_, bytes - kAlignment); }
+  // What a limit on the whole scratchpad leaves for a range that is booked next.
+  size_t rest_of(size_t limit) const {
+    return limit == SIZE_MAX ? limit : limit - std::min<size_t>(limit, round_up(end_, kAlignment));
+  }
 
   // With room to align any pointer that the user brings.
   int64_t bytes() const { return end_ == 0 ? 0 : end_ + kAlignment; }

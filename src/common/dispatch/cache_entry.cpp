@@ -63,9 +63,8 @@ std::unique_ptr<Compiled> compile_or_replace(const Candidate& first, std::vector
 }
 
 Ranking rank_on(const Problem& problem, const std::vector<std::shared_ptr<Device>>& devices, const Settings& settings) {
-  const bool may_be_open = problem.kind == primitive::kind::matmul || problem.kind == primitive::kind::reorder;
   for (const Argument& argument : problem.arguments()) {
-    if (!may_be_open) refuse_runtime_dims(argument.tensor, argument_name(argument.key));
+    if (!problem.takes_runtime_dims()) refuse_runtime_dims(argument.tensor, argument_name(argument.key));
     require(!argument.written || !argument.tensor.overlaps_itself(),
             "{} is {}, whose strides put two results in one place", argument_name(argument.key), argument.tensor);
   }

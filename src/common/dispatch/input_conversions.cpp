@@ -1,41 +1,42 @@
 #include "common/dispatch/input_conversions.hpp"
 
+#include "common/dispatch/adapters.hpp"
 #include "common/problems/elementwise.hpp"
 
 namespace anydnn::impl {
 namespace {
 
-struct Pass {
-  int id;
-  Candidate candidate;
-  Slot result = {};
-};
+Answer<Recipe> convert_then_plan(const Implementation& inner, Problem& problem, const PlanContext& context) {
+  if (problem.preludes.empty()) return inner.answer(problem, context);
+  const std::vector<Prelude> preludes = std::exchange(problem.preludes, {});
+  Answer<Recipe> answer = inner.answer(problem, context);
+  problem.settle_layouts();
+  NestedPlan last{problem.clone(), {}};
+  problem.preludes = preludes;
+  if (answer.offers.empty()) return answer;
 
-class PreludesThen final : public Executable {
- public:
-  PreludesThen(std::vector<Pass> passes, std::shared_ptr<const Problem> inner, const Recipe& recipe, Device& device)
-      : passes_(std::move(passes)), inner_(std::move(inner)), last_(recipe(*inner_, device)) {
-    for (const Pass& pass : passes_) kernels_.push_back(pass.candidate.recipe(*pass.candidate.problem, device));
+  NestedSequence conversions;
+  for (auto each = preludes.rbegin(); each != preludes.rend(); ++each) {
+    if (each->to.elements() == 0) continue;
+    const bool is_streamed = each->id < ANYDNN_ARG_ATTR_SCALES;
+    ElementwiseProblem p = ElementwiseProblem::copy(each->from, each->to, problem.aligned && is_streamed);
+    p.epilogue = each->epilogue;
+    std::optional<NestedOffer> step = best_nested(p, context);
+    if (!step) return decline("nothing on its device converts {} {}", argument_name(each->id), each->from);
+    const Slot converted = conversions.ledger.book(each->to);
+    step->plan.routes = last.routes;  // It may read what the earlier steps have made, such as expanded scales.
+    step->plan.route(ANYDNN_ARG_SRC, each->id).route(ANYDNN_ARG_DST, converted);
+    conversions.add(*step);
+    last.route(each->id, converted);
   }
-
-  void run(const Args& args, Queue& queue) const override {
-    Args converted = args;
-    for (size_t i = 0; i < passes_.size(); ++i) {
-      Args own = converted;
-      own.set(ANYDNN_ARG_SRC, args[passes_[i].id]);
-      own.set(ANYDNN_ARG_DST, args[passes_[i].result]);
-      kernels_[i]->run(own, queue);
-      converted.set(passes_[i].id, args[passes_[i].result]);
-    }
-    last_->run(converted, queue);
+  for (Offer<Recipe>& offer : answer.offers) {
+    NestedSequence sequence = conversions;
+    last.recipe = offer.plan;
+    sequence.add(offer.with_plan(last));
+    offer = sequence.finish(offer.variant);
   }
-
- private:
-  std::vector<Pass> passes_;
-  std::shared_ptr<const Problem> inner_;  // last_ refers to it
-  std::unique_ptr<Executable> last_;
-  std::vector<std::unique_ptr<Executable>> kernels_;
-};
+  return answer;
+}
 
 }  // namespace
 
@@ -70,32 +71,11 @@ void expand_groups_first(Problem& problem, int id, const Tensor& tensor) {
   }
 }
 
-void add_preludes(Answer<Recipe>& answer, const std::shared_ptr<const Problem>& inner,
-                  const std::vector<Prelude>& preludes, const Target& target) {
-  std::vector<Pass> passes;
-  for (auto prelude = preludes.rbegin(); prelude != preludes.rend(); ++prelude) {
-    if (prelude->to.elements() == 0) continue;
-    const bool is_streamed = prelude->id < ANYDNN_ARG_ATTR_SCALES;
-    ElementwiseProblem p = ElementwiseProblem::copy(prelude->from, prelude->to, inner->aligned && is_streamed);
-    p.epilogue = prelude->epilogue;
-    const Ranking ranking = rank(p, {&target, 1});
-    if (ranking.candidates.empty()) {
-      answer = decline("nothing on its device converts {} {}", argument_name(prelude->id), prelude->from);
-      return;
-    }
-    passes.push_back({prelude->id, ranking.candidates.front()});
-  }
-  for (Offer<Recipe>& offer : answer.offers) {
-    for (const Pass& pass : passes) offer.scratch.reserve(pass.candidate.scratch_bytes);
-    for (Pass& pass : passes) {
-      pass.result = offer.scratch.book(pass.candidate.problem->dst);
-      offer.us += pass.candidate.us;
-      offer.needs_alignment = offer.needs_alignment || pass.candidate.needs_alignment;
-    }
-    offer.plan = [passes, inner, recipe = std::move(offer.plan)](const Problem& /*outer*/, Device& device) {
-      return std::make_unique<PreludesThen>(passes, inner, recipe, device);
-    };
-  }
+Implementation with_input_conversions(const Implementation& inner) {
+  Implementation outer = inner;
+  outer.types = TypeSet::all();  // The inner one checks the types that it gets.
+  outer.plan = [inner](Problem& p, const PlanContext& context) { return convert_then_plan(inner, p, context); };
+  return outer;
 }
 
 }  // namespace anydnn::impl

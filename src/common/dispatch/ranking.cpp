@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "common/dispatch/bias_gradient.hpp"
-#include "common/dispatch/input_conversions.hpp"
+#include "common/core/nested.hpp"
 
 namespace anydnn::impl {
 namespace {
@@ -25,47 +24,30 @@ double transfer_us(const Problem& problem, const DeviceInfo& home, const DeviceI
   return total;
 }
 
-// Why an argument rules out an implementation before it is asked, if one does.
-std::string objection(const Problem& problem, const DeviceInfo& device, const std::string& family) {
-  for (const Argument& argument : problem.arguments()) {
-    const Tensor& tensor = argument.tensor;
-    if (tensor.type == DataType::f64 && device.backend != "cpu") return "only the CPU references take f64";
-    if (tensor.opaque && !family.starts_with(tensor.opaque.owner)) {
-      return fmt::format("{} is {}, a layout that it does not know", argument_name(argument.key), tensor);
-    }
-  }
-  return {};
-}
-
-void ask(const Implementation& implementation, const Problem& problem, std::span<const Target> targets, size_t target,
-         Ranking& ranking) {
-  const DeviceInfo& device = *targets[target].info;
-  const std::string family = device.backend + ":" + implementation.name;
-  const std::shared_ptr<Problem> own = problem.clone();
-  own->preludes.clear();
-  std::string reason = own->adopt_algorithm(implementation.alg);
-  if (reason.empty()) reason = objection(problem, device, family);
-  Answer<Recipe> answer = reason.empty() ? implementation.plan(*own, device) : Decline{reason};
-  own->settle_layouts();
-  if (own->diff_bias && !answer.offers.empty()) add_bias_gradient(answer, *own, targets[target]);
-  std::shared_ptr<Problem> outer = own;
-  if (!problem.preludes.empty() && !answer.offers.empty()) {
-    add_preludes(answer, own, problem.preludes, targets[target]);
-    outer = own->clone();
-    outer->preludes = problem.preludes;
-  }
+void ask(const Implementation& implementation, const Problem& problem, const PlanContext& context,
+         const DeviceInfo& home, size_t target, Ranking& ranking) {
+  const std::string family = context.backend + ":" + implementation.name;
+  Answer<NestedPlan> answer = plan_nested(implementation, problem, context);
   if (answer.offers.empty()) return ranking.refusals.push_back({family, std::move(answer.reason)});
 
-  const double moving = target == 0 ? 0 : transfer_us(*outer, *targets[0].info, device);
-  for (Offer<Recipe>& offer : answer.offers) {
+  const double moving = target == 0 ? 0 : transfer_us(*answer.offers[0].plan.problem, home, context);
+  for (NestedOffer& offer : answer.offers) {
     const std::string name = offer.variant.empty() ? family : family + ":" + offer.variant;
     const int64_t scratch = offer.scratch.bytes();
     if (static_cast<size_t>(scratch) > problem.attr.scratchpad_limit) {
       ranking.refusals.push_back({name, fmt::format("it needs {} bytes of scratchpad; the limit is {}", scratch,
                                                     problem.attr.scratchpad_limit)});
     } else {
-      ranking.candidates.push_back({family, name, target, outer, offer.us + moving, moving, scratch,
-                                    offer.needs_alignment, false, std::move(offer.plan)});
+      ranking.candidates.push_back({.family = family,
+                                    .name = name,
+                                    .target = target,
+                                    .problem = offer.plan.problem,
+                                    .us = offer.us + moving,
+                                    .transfer_us = moving,
+                                    .scratch_bytes = scratch,
+                                    .needs_alignment = offer.needs_alignment,
+                                    .is_reference = implementation.is_reference,
+                                    .recipe = std::move(offer.plan.recipe)});
     }
   }
 }
@@ -83,15 +65,17 @@ Ranking nothing_to_do(const Problem& problem, const DeviceInfo& device) {
 }  // namespace
 
 Ranking rank(const Problem& problem, std::span<const Target> targets, const std::string& preferred) {
-  if (problem.dst.elements() == 0) return nothing_to_do(problem, *targets[0].info);
+  if (problem.has_nothing_to_do()) return nothing_to_do(problem, *targets[0].info);
   Ranking ranking;
   for (size_t target = 0; target < targets.size(); ++target) {
-    for (const Implementation& implementation : *targets[target].implementations) {
-      if (*implementation.problem_type == typeid(problem)) ask(implementation, problem, targets, target, ranking);
+    const PlanContext context(*targets[target].info, *targets[target].implementations);
+    for (const Implementation& implementation : context.implementations) {
+      if (*implementation.problem_type == typeid(problem))
+        ask(implementation, problem, context, *targets[0].info, target, ranking);
     }
   }
   std::vector<Candidate>& all = ranking.candidates;
-  const auto key = [](const Candidate& c) { return std::pair(c.is_reference(), c.us); };
+  const auto key = [](const Candidate& c) { return std::pair(c.is_reference, c.us); };
   std::stable_sort(all.begin(), all.end(), [&](const Candidate& a, const Candidate& b) { return key(a) < key(b); });
   for (Candidate& candidate : all) candidate.is_optimal = key(candidate) == key(all.front());
   std::stable_partition(all.begin(), all.end(),

@@ -26,9 +26,8 @@ struct Candidate {
   int64_t scratch_bytes = 0;
   bool needs_alignment = false;
   bool is_optimal = false;
+  bool is_reference = false;
   Recipe recipe;  // empty if there is nothing to compute
-
-  bool is_reference() const { return family.find("ref") != std::string::npos; }
 };
 
 struct Refusal {

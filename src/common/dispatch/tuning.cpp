@@ -22,16 +22,17 @@ constexpr double kMargin = 0.98;    // a smaller gain over the score's choice is
 
 // Reals lie between 0.5 and 1, and those of factors have either sign: zeros would run faster than real data does.
 void fill(Device& device, Buffer buffer, int64_t bytes, const Argument& argument) {
-  const DataType type = argument.tensor.type;
-  const int64_t size = size_of(type);
-  const uint64_t exponent = type == DataType::f16 ? 0x3800 : type == DataType::f64 ? 0x3fe0 : 0x3f00;
-  const int shift = 8 * static_cast<int>(size - 2);
+  const DataTypeInfo type = info_of(argument.tensor.type);
+  const int64_t size = bytes_for(type.type, 1);
+  const bool is_random_byte = type.number_class != NumberClass::real || type.bits < 8;
+  const uint64_t half = is_random_byte ? 0 : ((uint64_t{1} << (type.exponent_bits - 1)) - 2) << type.mantissa_bits;
+  const uint64_t mantissa = is_random_byte ? 0xff : (uint64_t{1} << type.mantissa_bits) - 1;
   const bool is_signed = argument.id == ANYDNN_ARG_SRC || argument.id == ANYDNN_ARG_WEIGHTS;
   std::vector<std::byte> piece(std::min<int64_t>(bytes, 4 << 20));
   std::minstd_rand random;
   for (size_t at = 0; at < piece.size() && argument.id != ANYDNN_ARG_WORKSPACE; at += size) {
-    const uint64_t bits =
-        is_integer(type) ? random() & 0xff : (exponent | (random() & (is_signed ? 0x807f : 0x7f))) << shift;
+    const uint64_t sign = is_signed && !is_random_byte ? (random() & 1) << (type.bits - 1) : 0;
+    const uint64_t bits = sign | half | (random() & mantissa);
     std::memcpy(&piece[at], &bits, size);
   }
   for (int64_t done = 0; done < bytes; done += std::ssize(piece))
@@ -77,7 +78,7 @@ std::optional<std::pair<size_t, double>> race(const std::vector<Candidate>& all,
   std::vector<size_t> indices;  // in `all`
   for (size_t i = 0; i < all.size() && finalists.size() < kMostFinalists; ++i) {
     const Candidate& c = all[i];
-    if (c.us > kWorstScore * all[0].us || c.is_reference() != all[0].is_reference()) break;
+    if (c.us > kWorstScore * all[0].us || c.is_reference != all[0].is_reference) break;
     try {
       finalists.emplace_back(c, devices[c.target]);
       indices.push_back(i);

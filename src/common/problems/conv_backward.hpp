@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/core/implementation.hpp"
+#include "common/problems/channel_sum.hpp"
 #include "common/problems/conv.hpp"
 
 namespace anydnn::impl {
@@ -10,12 +10,14 @@ namespace anydnn::impl {
 struct ConvBackwardDataProblem : FilteringOf<ConvBackwardDataProblem> {
   // The weights of the forward convolution that does the same at unit stride: {G, IC/G, OC/G, taps reversed}.
   Tensor flipped_weights() const;
+  // That convolution, as if the stride were 1 and the taps of the weights were already reversed.
+  ConvProblem as_forward() const;
   bool operator==(const ConvBackwardDataProblem&) const = default;
 };
 
 // The gradient of a convolution's weights, which is dst: {G, OC/G, IC/G, KD, KH, KW}. src is that of the forward pass.
 // The epilogue has only eltwise and sum steps. With an empty batch the sums are 0.
-struct ConvBackwardWeightsProblem : ProblemOf<ConvBackwardWeightsProblem> {
+struct ConvBackwardWeightsProblem : ProblemOf<ConvBackwardWeightsProblem>, WithBiasGradient {
   Tensor diff_dst;  // at ANYDNN_ARG_DIFF_DST; it has src's type
   Window window;
 
@@ -32,11 +34,5 @@ struct ConvBackwardWeightsProblem : ProblemOf<ConvBackwardWeightsProblem> {
  protected:
   std::vector<Argument> main_arguments() const override;
 };
-
-// Builds what turns ANYDNN_ARG_WEIGHTS into flipped_weights(), at ANYDNN_ARG_DST.
-using BuildFlip = std::unique_ptr<Executable> (*)(const ConvBackwardDataProblem&, Device&);
-
-// A backend's list, in which every forward convolution that is no reference also does backward data at unit stride.
-std::vector<Implementation> with_backward_data(std::vector<Implementation> list, BuildFlip build_flip);
 
 }  // namespace anydnn::impl

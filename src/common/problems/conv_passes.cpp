@@ -120,39 +120,4 @@ std::shared_ptr<Problem> Layer::backward_weights(const Tensor& diff_bias, const 
   return p.clone();
 }
 
-void settle_channels_last(Tensor& src, Tensor& weights, Tensor& dst) {
-  if (src.any) src = src.laid_out(channels_last_order(5));
-  if (weights.any) weights = weights.laid_out(weights_channels_last_order());
-  if (dst.any) dst = dst.laid_out(channels_last_order(5));
-}
-
-std::string adopt_convolution_algorithm(algorithm& wanted, algorithm offered) {
-  using enum algorithm;
-  const bool is_direct = offered != convolution_winograd;
-  if (wanted == deconvolution_direct || wanted == deconvolution_winograd) {
-    offered = is_direct ? deconvolution_direct : deconvolution_winograd;
-  } else if (is_direct) {
-    offered = wanted == undef ? undef : convolution_direct;  // an inner product has no algorithm
-  }
-  if (wanted != convolution_auto && wanted != offered)
-    return fmt::format("it computes {}, but {} was asked for", offered, wanted);
-  wanted = offered;
-  return {};
-}
-
-Tensor ConvBackwardDataProblem::flipped_weights() const {
-  return swap_axes(weights, 1).laid_out(weights_channels_last_order());
-}
-
-void ConvBackwardWeightsProblem::settle_layouts() {
-  settle_channels_last(src, dst, diff_dst);
-  Problem::settle_layouts();
-}
-
-std::vector<Argument> ConvBackwardWeightsProblem::main_arguments() const {
-  return {{.id = ANYDNN_ARG_SRC, .tensor = src},
-          {.id = ANYDNN_ARG_DIFF_DST, .tensor = diff_dst},
-          output(ANYDNN_ARG_DST, dst)};
-}
-
 }  // namespace anydnn::impl

@@ -15,6 +15,7 @@ struct ElementwiseProblem : ProblemOf<ElementwiseProblem> {
   // Whether it has an s32 tensor, and only integers and steps that keep them whole. It is then computed exactly, in 64
   // bits and with saturation, because f32 would drop digits.
   bool needs_exact_integers() const;
+  bool takes_grouped_scales() const override { return kind == primitive::kind::reorder; }
   bool operator==(const ElementwiseProblem&) const = default;
 
  protected:

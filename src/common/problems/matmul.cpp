@@ -53,6 +53,15 @@ std::vector<Operand*> MatmulProblem::operands() {
   return result;
 }
 
+std::vector<Operand> MatmulProblem::outputs() const {
+  std::vector<Operand> result{{ANYDNN_ARG_DST, dst}};
+  if (complex) result.push_back({ANYDNN_ARG_DST | ANYDNN_ARG_IMAGINARY, dst});
+  for (int b = 0; b < 2 && dual; ++b) {
+    if (const Tensor& branch = dual->branches[b].dst) result.push_back({ANYDNN_ARG_BRANCH_0 + b, branch});
+  }
+  return result;
+}
+
 std::string MatmulProblem::details() const {
   if (dual)
     return fmt::format("({}|{})*({})", to_string(dual->branches[0].epilogue), to_string(dual->gate),
@@ -64,6 +73,7 @@ std::string MatmulProblem::details() const {
 
 std::vector<Argument> MatmulProblem::main_arguments() const {
   std::vector<Argument> result = ProductOf::main_arguments();
+  append_diff_bias(result);
   if (dual) {
     result.push_back({.id = ANYDNN_ARG_WEIGHTS_1, .tensor = dual->weights});
     for (int b = 0; b < 2; ++b) {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "anydnn/matmul.hpp"
+#include "common/problems/channel_sum.hpp"
 #include "common/problems/product.hpp"
 
 namespace anydnn::impl {
@@ -42,7 +43,7 @@ struct Complex {
 // src {batch..., M, K} times weights {batch..., K, N}, where batch axes of size 1 broadcast. All have dst's rank, as do
 // the zero points, which broadcast to their tensors. The bias is a step of the epilogue. K may be 0.
 // The results of dual and complex products are never blocked.
-struct MatmulProblem : ProductOf<MatmulProblem> {
+struct MatmulProblem : ProductOf<MatmulProblem>, WithBiasGradient {
   std::optional<Dual> dual;
   std::optional<Complex> complex;
 
@@ -52,7 +53,10 @@ struct MatmulProblem : ProductOf<MatmulProblem> {
   int64_t columns() const { return dst.size(column_axis()); }
   int64_t depth() const { return src.size(column_axis()); }
   int64_t batches() const { return dst.elements() / (rows() * columns()); }
-  int sums() const { return dual || complex ? 2 : 1; }  // for each result
+  int sums() const override { return dual || complex ? 2 : 1; }
+  // They are dst, and then its imaginary plane or the branches that are stored.
+  std::vector<Operand> outputs() const override;
+  bool takes_grouped_scales() const override { return kind == primitive::kind::matmul; }
   int products() const { return complex ? 4 : sums(); }
 
   // The same work with the batch counted among the rows, where one matrix of weights serves it all and the strides

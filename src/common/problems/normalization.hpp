@@ -4,12 +4,12 @@
 
 namespace anydnn::impl {
 
-// Batch and layer normalization in both directions. Every tensor has dst's rank and broadcasts to it, and is empty
+// The normalizations share this, in both directions. Every tensor has dst's rank and broadcasts to it, and is empty
 // unless it is an argument. Batch normalization is {N, C, D, H, W}.
 //
 // Forward, dst = epilogue(relu(scale * (src - mean) / sqrt(variance + epsilon) + shift + addend)).
 // Backward, src is the user's diff_dst and dst the user's diff_src. The workspace masks src first.
-struct NormalizationProblem : ProblemOf<NormalizationProblem> {
+struct NormalizationProblem : Problem {
   float epsilon = 0;
   bool is_rms = false;            // the mean is 0
   bool has_global_stats = false;  // the statistics are inputs, and backward they are constants
@@ -23,9 +23,13 @@ struct NormalizationProblem : ProblemOf<NormalizationProblem> {
   Tensor workspace;  // u8: 1 where the ReLU's input was above 0, and 0 elsewhere, the padding included
 
   bool is_backward() const { return prop >= prop_kind::backward; }
-  bool is_batch() const { return kind == primitive::kind::batch_normalization; }
-  // The axis that scale and shift follow. Batch statistics follow it too, and a layer's are taken along it.
-  int channel_axis() const { return is_batch() ? 1 : dst.rank() - 1; }
+  bool has_channel_gradients() const { return diff_scale || diff_shift; }
+  // Scale and shift follow this axis.
+  virtual int channel_axis() const = 0;
+  // Whether the statistics follow that axis too. If not, they are taken along it.
+  virtual bool has_channel_statistics() const = 0;
+  // With an empty src, not even the statistics or the gradients of scale and shift are written.
+  bool has_nothing_to_do() const override { return dst.elements() == 0; }
 
   std::string details() const override;
   int key_for(query what, int index) const override;
@@ -33,6 +37,18 @@ struct NormalizationProblem : ProblemOf<NormalizationProblem> {
 
  protected:
   std::vector<Argument> main_arguments() const override;
+};
+
+struct BatchNormalizationProblem : ProblemOf<BatchNormalizationProblem, NormalizationProblem> {
+  int channel_axis() const override { return 1; }
+  bool has_channel_statistics() const override { return true; }
+  bool operator==(const BatchNormalizationProblem&) const = default;
+};
+
+struct LayerNormalizationProblem : ProblemOf<LayerNormalizationProblem, NormalizationProblem> {
+  int channel_axis() const override { return dst.rank() - 1; }
+  bool has_channel_statistics() const override { return false; }
+  bool operator==(const LayerNormalizationProblem&) const = default;
 };
 
 }  // namespace anydnn::impl

@@ -5,6 +5,9 @@
 
 namespace anydnn::impl {
 
+// The workspace of a maximum for these outputs, with a type that can count the window's taps.
+Tensor workspace_like(const Tensor& outputs, const Window& window);
+
 // Forward pooling. src and dst are {N, C, D, H, W}.
 struct PoolingProblem : ProblemOf<PoolingProblem> {
   Window window;

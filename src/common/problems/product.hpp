@@ -46,7 +46,7 @@ inline void require_real_factors(const char* a_name, DataType a, const char* b_n
 // For those that may be.
 inline void require_factors(const Problem& p, DataType weights) {
   p.require_quantization_among(kProductQuantization);
-  const bool integers = size_of(p.src.type) == 1 && size_of(weights) == 1;
+  const bool integers = is_int8(p.src.type) && is_int8(weights);
   const bool reals = !is_integer(p.src.type) && weights == p.src.type;
   if (!integers && !reals) {
     fail(anydnn_unimplemented,

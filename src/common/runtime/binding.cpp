@@ -63,7 +63,7 @@ bool is_in_place(const Binding::Bound& output, const Binding::Bound& input) {
   const Tensor& to = output.argument->tensor;
   return input.argument->may_be_dst && output.argument->id == (ANYDNN_ARG_DST | plane_of(input.argument->id)) &&
          position(*input.memory, input.buffer) == position(*output.memory, output.buffer) &&
-         size_of(from.type) == size_of(to.type) && same_layout(from, to);
+         bits_of(from.type) == bits_of(to.type) && same_layout(from, to);
 }
 
 }  // namespace
@@ -79,11 +79,11 @@ Binding::Binding(const Choice& choice, const Compiled& compiled, const std::unor
       reject(argument.key, "is {}, but must be {} dense {} values", tensor, argument.tensor.elements(),
              argument.tensor.type);
     }
-    const int64_t element = size_of(tensor.type);
-    const Buffer buffer = m.buffer + (argument.flat ? tensor : argument.tensor).offset * element;
+    const int64_t element = bytes_for(tensor.type, 1);
+    const Buffer buffer = m.buffer + bytes_for(tensor.type, (argument.flat ? tensor : argument.tensor).offset);
     if (position(m, buffer) % element != 0)
       reject(argument.key, "must start at a multiple of its {}-byte elements", element);
-    bound_[count_++] = {&argument, &m, buffer};
+    bound_.push_back({&argument, &m, buffer});
   }
   check_overlaps();
 

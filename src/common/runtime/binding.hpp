@@ -17,8 +17,8 @@ class Binding {
     const Memory* memory;
     Buffer buffer;  // at the first element
   };
-  const Bound* begin() const { return bound_.data(); }
-  const Bound* end() const { return bound_.data() + count_; }
+  const Bound* begin() const { return bound_.begin(); }
+  const Bound* end() const { return bound_.end(); }
 
   // Null unless the user owns the scratchpad and the primitive needs one.
   const Memory* scratchpad() const { return scratchpad_; }
@@ -27,8 +27,7 @@ class Binding {
   void check_overlaps() const;
   void check_scratchpad_is_apart(int64_t bytes) const;
 
-  std::array<Bound, Args::kCapacity> bound_;  // without those that have no elements
-  size_t count_ = 0;
+  InlineVector<Bound, Args::kUsualCount> bound_;  // Arguments without elements are left out.
   const Memory* scratchpad_ = nullptr;
 };
 

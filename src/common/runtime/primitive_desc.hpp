@@ -21,9 +21,6 @@ struct Choice {
   const Candidate& current() const { return decision->ranking().candidates[index]; }
 };
 
-// For a problem with sizes that are known only at execution: the choice for those of these arguments.
-Choice with_sizes_of(const Choice& open, const std::unordered_map<int, memory>& given);
-
 inline const Problem& as_problem(const Problem& problem) { return problem; }
 inline const Problem& as_problem(const std::shared_ptr<Problem>& problem) { return *problem; }
 

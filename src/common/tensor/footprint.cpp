@@ -9,7 +9,7 @@
 namespace anydnn::impl {
 
 Footprint::Footprint(const Tensor& tensor) : run_bytes_(tensor.span_bytes()) {
-  if (tensor.opaque || tensor.elements() == 0) return;
+  if (tensor.opaque || tensor.elements() == 0 || bits_of(tensor.type) < 8) return;
   const int64_t element = size_of(tensor.type);
   run_bytes_ = element;
   for (const Block& block : tensor.blocks) run_bytes_ *= block.size;

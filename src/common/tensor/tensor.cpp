@@ -8,33 +8,6 @@
 
 namespace anydnn::impl {
 
-int64_t size_of(DataType type) {
-  switch (type) {
-    case DataType::f64: return 8;
-    case DataType::f32:
-    case DataType::s32: return 4;
-    case DataType::f16:
-    case DataType::bf16: return 2;
-    case DataType::s8:
-    case DataType::u8: return 1;
-    default: return 0;
-  }
-}
-
-bool is_integer(DataType type) { return type == DataType::s32 || type == DataType::s8 || type == DataType::u8; }
-
-double lowest_value(DataType type) {
-  switch (type) {
-    case DataType::f64: return std::numeric_limits<double>::lowest();
-    case DataType::f32: return std::numeric_limits<float>::lowest();
-    case DataType::bf16: return -0x1.fep127;
-    case DataType::f16: return -65504;
-    case DataType::s32: return -0x1p31;
-    case DataType::s8: return -128;
-    default: return 0;
-  }
-}
-
 Order row_major_order(int rank) {
   Order order(rank);
   std::iota(order.begin(), order.end(), 0);
@@ -50,11 +23,11 @@ Order channels_last_order(int rank) {
 Tensor Tensor::undecided(const Dims& sizes, DataType type) {
   if (sizes.empty()) return {};
   require(sizes.size() <= ANYDNN_MAX_NDIMS, "dims has {} dimensions; the limit is {}", sizes.size(), ANYDNN_MAX_NDIMS);
-  require(size_of(type) > 0, "the data type of a {} tensor is {}", sizes, type);
+  require(bits_of(type) > 0, "the data type of a {} tensor is {}", sizes, type);
   Tensor tensor;
   tensor.type = type;
   tensor.any = true;
-  int64_t bytes = size_of(type);
+  int64_t bytes = bytes_for(type, 1);
   for (int64_t size : sizes) {
     const bool open = size == ANYDNN_RUNTIME_DIM_VAL;
     if (open) size = tensor.axes.size() + 2 < sizes.size() ? 2 : 256;
@@ -173,7 +146,7 @@ int64_t Tensor::padded_elements() const {
 
 int64_t Tensor::span() const {
   if (any || elements() == 0) return 0;
-  if (opaque) return opaque.bytes / size_of(type);
+  if (opaque) return opaque.bytes * 8 / bits_of(type);
   int64_t last = 0;
   for (int d = 0; d < rank(); ++d) last += offset_along(d, axes[d].padded - 1);
   return last + 1;

@@ -8,18 +8,13 @@
 #include <vector>
 
 #include "anydnn/memory.hpp"
+#include "common/tensor/data_type.hpp"
 #include "common/util/error.hpp"
 
 namespace anydnn::impl {
 
-using DataType = memory::data_type;
 using Dims = memory::dims;
 using Order = std::vector<int>;  // axes from outermost to innermost
-
-int64_t size_of(DataType type);
-bool is_integer(DataType type);
-// The most negative finite value.
-double lowest_value(DataType type);
 
 struct Axis {
   int64_t size = 1;
@@ -82,9 +77,9 @@ struct Tensor {
   int64_t elements() const;
   int64_t padded_elements() const;
   int64_t span() const;  // elements from the first to the last, gaps included
-  int64_t span_bytes() const { return span() * size_of(type); }
+  int64_t span_bytes() const { return bytes_for(type, span()); }
   // The bytes from a memory's pointer to the end of the last element.
-  int64_t end_bytes() const { return span() == 0 ? 0 : offset * size_of(type) + span_bytes(); }
+  int64_t end_bytes() const { return span() == 0 ? 0 : bytes_for(type, offset + span()); }
   // An element's offset is the sum of this over the axes.
   int64_t offset_along(int axis, int64_t index) const;
 

@@ -19,7 +19,6 @@ class ConvDepthwise {
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
     if (auto declined = decline_wide_groups(p.weights)) return *declined;
-    if (auto declined = decline_f64(p)) return *declined;
     if (auto declined = ExactnessGuard::check(p, kLargestSum)) return *declined;
     if (p.weights.any) p.weights = groups_innermost(p.weights);
     p.settle_layouts();

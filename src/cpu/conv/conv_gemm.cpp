@@ -11,7 +11,6 @@ class ConvGemm {
   using Plan = Gemm::Plan;
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
-    if (auto declined = decline_f64(p)) return *declined;
     if (auto declined = ExactnessGuard::check(p, Gemm::kLargestSum)) return *declined;
     if (auto declined = decline_pixel_blocks(p.src)) return *declined;
     if (p.weights.any) p.weights = Panels::packed_layout(p, isa_of(device));

@@ -7,13 +7,12 @@
 
 #include <numeric>
 
+#include "common/core/nested.hpp"
 #include "common/problems/conv_backward.hpp"
 #include "common/problems/elementwise.hpp"
 #include "cpu/tile/tile_epilogue.hpp"
 
 namespace anydnn::impl::cpu {
-
-ANYDNN_DECLARE_IMPL(elementwise)
 
 namespace {
 
@@ -21,44 +20,10 @@ struct Phase {
   std::shared_ptr<Problem> problem;  // a convolution, or if no tap reaches the phase the epilogue of a zero
   std::map<int, int64_t> shifts;     // in bytes, by argument
   bool has_taps = true;
-  Recipe recipe = {};  // NOLINT(*-redundant-member-init)
 };
 
-class Phases final : public Executable {
- public:
-  Phases(std::vector<Phase> phases, Device& device) : phases_(std::move(phases)) {
-    for (const Phase& phase : phases_) kernels_.push_back(phase.recipe(*phase.problem, device));
-  }
-
-  void run(const Args& args, Queue& queue) const override {
-    float zero = 0;
-    for (size_t i = 0; i < phases_.size(); ++i) {
-      Args own = args;
-      for (const auto& [arg, bytes] : phases_[i].shifts) own.set(arg, args[arg] + bytes);
-      if (!phases_[i].has_taps) own.set(ANYDNN_ARG_SRC, {&zero, 0});
-      kernels_[i]->run(own, queue);
-    }
-  }
-
- private:
-  std::vector<Phase> phases_;
-  std::vector<std::unique_ptr<Executable>> kernels_;
-};
-
-// As if the stride were 1, and the taps were already reversed.
-ConvProblem as_forward(const ConvBackwardDataProblem& p) {
-  ConvProblem forward;
-  static_cast<Problem&>(forward) = p;
-  forward.aliases.clear();
-  forward.weights = swap_axes(p.weights, 1);
-  forward.src_zero_point = p.src_zero_point;
-  forward.weights_zero_point = p.weights_zero_point;
-  for (int i = 0; i < 3; ++i) {
-    const WindowAxis& a = p.window[i];
-    forward.window.axes[i] = {a.out, a.in, a.taps, 1, a.step, a.extent() - 1 - a.pad};
-  }
-  return forward;
-}
+// A phase that no tap reaches runs the epilogue on this.
+const float kZero = 0;
 
 // Keeps `count` indices of an axis, from `first` on in steps of `step`. Returns the bytes before the first.
 int64_t thin_out(Tensor& tensor, int axis, int64_t first, int64_t step, int64_t count) {
@@ -69,7 +34,7 @@ int64_t thin_out(Tensor& tensor, int axis, int64_t first, int64_t step, int64_t 
 }
 
 Phase make_phase(const ConvBackwardDataProblem& p, const std::array<int64_t, 3>& first) {
-  ConvProblem conv = as_forward(p);
+  ConvProblem conv = p.as_forward();
   Phase phase;
   for (int i = 0; i < 3; ++i) {
     const WindowAxis& a = p.window[i];
@@ -101,10 +66,10 @@ Phase make_phase(const ConvBackwardDataProblem& p, const std::array<int64_t, 3>&
   return phase;
 }
 
-Answer<Recipe> plan_phases(const Implementation& forward, ConvBackwardDataProblem& p, const DeviceInfo& device) {
+Answer<Recipe> plan_phases(const Implementation& forward, ConvBackwardDataProblem& p, const PlanContext& device) {
   constexpr int64_t kMostPhases = 4096;
-  ConvProblem whole = as_forward(p);
-  Answer<Recipe> answer = forward.plan(whole, device);  // which chooses the layout of the weights
+  ConvProblem whole = p.as_forward();
+  Answer<Recipe> answer = forward.answer(whole, device);  // which chooses the layout of the weights
   if (answer.offers.empty()) return answer;
   p.weights = swap_axes(whole.weights, 1);
   p.settle_layouts();
@@ -119,32 +84,28 @@ Answer<Recipe> plan_phases(const Implementation& forward, ConvBackwardDataProble
   }
 
   // The forward implementation makes the same variants of every phase.
-  std::vector<std::vector<Phase>> variants(answer.offers.size());
-  for (Offer<Recipe>& offer : answer.offers) offer = {.plan = {}, .variant = offer.variant};
+  std::vector<NestedSequence> variants(answer.offers.size());
   for (int64_t i = 0; i < count; ++i) {
-    Phase phase = make_phase(p, {i / counts[2] / counts[1], i / counts[2] % counts[1], i % counts[2]});
-    Answer<Recipe> part = (phase.has_taps ? forward : elementwise()).plan(*phase.problem, device);
-    if (part.offers.empty()) return part;
+    const Phase phase = make_phase(p, {i / counts[2] / counts[1], i / counts[2] % counts[1], i % counts[2]});
+    const Answer<NestedPlan> part =
+        phase.has_taps ? plan_nested(forward, *phase.problem, device) : best_nested(*phase.problem, device).value();
+    if (part.offers.empty()) return Decline{part.reason};
     for (size_t v = 0; v < variants.size(); ++v) {
-      const Offer<Recipe>& offer = part.offers.at(phase.has_taps ? v : 0);
-      phase.recipe = offer.plan;
-      variants[v].push_back(phase);
-      answer.offers[v].us += offer.us;
-      answer.offers[v].scratch.reserve(offer.scratch.bytes());
+      NestedOffer step = part.offers.at(phase.has_taps ? v : 0);
+      for (const auto& [id, bytes] : phase.shifts) step.plan.route(id, id, bytes);
+      if (!phase.has_taps) step.plan.route(ANYDNN_ARG_SRC, Buffer{const_cast<float*>(&kZero), 0});
+      variants[v].add(step);
     }
   }
-  for (size_t v = 0; v < variants.size(); ++v) {
-    answer.offers[v].plan = [phases = std::move(variants[v])](const Problem& /*settled*/, Device& target) {
-      return std::make_unique<Phases>(phases, target);
-    };
-  }
+  for (size_t v = 0; v < variants.size(); ++v) answer.offers[v] = variants[v].finish(answer.offers[v].variant);
   return answer;
 }
 
 }  // namespace
 
 Implementation by_phases(const Implementation& forward) {
-  return {forward.name, forward.alg, &typeid(ConvBackwardDataProblem), [forward](Problem& p, const DeviceInfo& device) {
+  return {forward.name, forward.alg, &typeid(ConvBackwardDataProblem),
+          [forward](Problem& p, const PlanContext& device) {
             return plan_phases(forward, static_cast<ConvBackwardDataProblem&>(p), device);
           }};
 }

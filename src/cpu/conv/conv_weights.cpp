@@ -22,7 +22,7 @@ ConvProblem forward_pass(const ConvBackwardWeightsProblem& p) {
 
 std::optional<Decline> decline_gradient(const ConvBackwardWeightsProblem& p) {
   if (p.pixels() == 0) return decline("the batch is empty");
-  return decline_f64(p);
+  return {};
 }
 
 // The sums of each slice of the pixels, as matrices in the scratchpad. They are joined in order.

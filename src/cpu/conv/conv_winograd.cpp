@@ -83,7 +83,6 @@ class ConvWinograd {
   };
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
-    if (auto declined = decline_f64(p)) return *declined;
     if (p.is_integer()) return decline("src is {}; its transforms need a floating-point type", p.src.type);
     const auto fits = [](const WindowAxis& axis) { return axis.taps == 3 && axis.stride == 1 && axis.step == 1; };
     if (p.window[0].in * p.window[0].out * p.window[0].taps != 1 || p.window[0].pad != 0 || !fits(p.window[1]) ||

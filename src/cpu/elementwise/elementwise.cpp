@@ -74,7 +74,6 @@ class Elementwise {
   };
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
-    if (auto declined = decline_f64(p)) return *declined;
     if (p.needs_exact_integers()) return decline("it computes in f32, which has fewer digits than s32");
     p.settle_layouts();
     Problem simple = flattened(p);

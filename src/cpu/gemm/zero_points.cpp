@@ -48,7 +48,7 @@ ExactnessGuard::ExactnessGuard(const ConvProblem& problem, double limit, const P
                                const Implementation& reference, Device& device)
     : p_(problem), limit_(limit) {
   if (!problem.src_zero_point && !problem.weights_zero_point) return;
-  reference_ = reference.plan(*whole.clone(), device.info()).offers.at(0).plan(whole, device);
+  reference_.emplace(plan_nested(reference, whole, PlanContext(device)).offers.at(0).plan, device);
 }
 
 bool ExactnessGuard::took_over(const Args& args, Queue& queue) const {

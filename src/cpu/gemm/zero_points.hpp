@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "common/core/implementation.hpp"
+#include "common/core/nested.hpp"
 #include "common/problems/conv.hpp"
 
 namespace anydnn::impl::cpu {
@@ -29,7 +29,7 @@ class ExactnessGuard {
  private:
   const ConvProblem& p_;
   double limit_;
-  std::unique_ptr<Executable> reference_;
+  std::optional<NestedPrimitive> reference_;
 };
 
 }  // namespace anydnn::impl::cpu

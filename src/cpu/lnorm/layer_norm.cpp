@@ -12,7 +12,7 @@ class LayerNorm {
   static constexpr int64_t kMostRows = 64;
 
  public:
-  using Problem = NormalizationProblem;
+  using Problem = LayerNormalizationProblem;
   struct Plan {
     int64_t height, width;  // of a tile
     int64_t tiles, slices;
@@ -22,8 +22,6 @@ class LayerNorm {
   };
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
-    if (p.is_batch()) return decline("it takes only layer normalization");
-    if (auto declined = decline_f64(p)) return *declined;
     p.settle_layouts();
     const int64_t length = p.dst.size(p.channel_axis());
     const int64_t rows = p.dst.elements() / length;

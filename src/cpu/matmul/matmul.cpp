@@ -80,7 +80,6 @@ class Matmul {
   };
 
   static Answer<Plan> plan(Problem& given, const DeviceInfo& device) {
-    if (auto declined = decline_f64(given)) return *declined;
     if (auto declined = decline_factors(given)) return *declined;
     const Isa isa = isa_of(device);
     pack_if_any(given, given.weights, isa);

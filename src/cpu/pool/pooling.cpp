@@ -11,7 +11,7 @@ std::optional<Decline> decline_pooling(const Problem& p, const Window& window) {
   constexpr int64_t kMostTaps = 1 << 24;  // The number of a winning tap is held in a float.
   if (p.src.type == DataType::s32) return decline("src is s32, which has more digits than f32");
   if (window.taps() > kMostTaps) return decline("the window has {} taps; the limit is {}", window.taps(), kMostTaps);
-  return decline_f64(p);
+  return {};
 }
 
 class Pooling {

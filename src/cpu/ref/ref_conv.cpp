@@ -12,7 +12,7 @@ class RefConv : public Reference<RefConv, ConvProblem> {
 
   void run(const Args& args, Queue& /*queue*/) const {
     with_type(p_.src.type, [&]<class Src>(Src) {
-      if constexpr (sizeof(Src) > 1) {
+      if constexpr (!std::is_same_v<Src, int8_t> && !std::is_same_v<Src, uint8_t>) {
         convolve<Src, Src>(args);
       } else if (p_.weights.type == DataType::s8) {
         convolve<Src, int8_t>(args);
@@ -61,6 +61,6 @@ class RefConv : public Reference<RefConv, ConvProblem> {
 
 }  // namespace
 
-Implementation ref_conv() { return describe<RefConv>("ref_conv"); }
+Implementation ref_conv() { return describe<RefConv>("ref_conv").as_reference(); }
 
 }  // namespace anydnn::impl::cpu

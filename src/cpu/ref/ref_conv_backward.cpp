@@ -71,7 +71,7 @@ class RefConvWeights : public Reference<RefConvWeights, ConvBackwardWeightsProbl
 
 }  // namespace
 
-Implementation ref_conv_weights() { return describe<RefConvWeights>("ref_conv_weights"); }
-Implementation ref_conv_backward() { return describe<RefConvBackward>("ref_conv_backward"); }
+Implementation ref_conv_weights() { return describe<RefConvWeights>("ref_conv_weights").as_reference(); }
+Implementation ref_conv_backward() { return describe<RefConvBackward>("ref_conv_backward").as_reference(); }
 
 }  // namespace anydnn::impl::cpu

@@ -36,6 +36,6 @@ class RefElementwise : public Reference<RefElementwise, ElementwiseProblem> {
 
 }  // namespace
 
-Implementation ref_elementwise() { return describe<RefElementwise>("ref_elementwise"); }
+Implementation ref_elementwise() { return describe<RefElementwise>("ref_elementwise").as_reference(); }
 
 }  // namespace anydnn::impl::cpu

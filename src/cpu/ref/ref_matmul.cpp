@@ -78,6 +78,6 @@ class RefMatmul : public Reference<RefMatmul, MatmulProblem> {
 
 }  // namespace
 
-Implementation ref_matmul() { return describe<RefMatmul>("ref_matmul"); }
+Implementation ref_matmul() { return describe<RefMatmul>("ref_matmul").as_reference(); }
 
 }  // namespace anydnn::impl::cpu

@@ -1,5 +1,5 @@
 // The references for batch and layer normalization, and for the gradient of a bias.
-#include "common/dispatch/bias_gradient.hpp"
+#include "common/problems/channel_sum.hpp"
 #include "common/problems/normalization.hpp"
 #include "cpu/ref/reference.hpp"
 #include "cpu/tile/view.hpp"
@@ -47,7 +47,7 @@ class RefNormalization : public Reference<RefNormalization, NormalizationProblem
         paddings_{Padding(problem.dst), Padding(problem.workspace), Padding(problem.addend)} {
     Dims sizes = problem.dst.sizes();
     for (int d = 0; d < problem.dst.rank(); ++d) {
-      if ((d == problem.channel_axis()) != problem.is_batch()) sizes[d] = 1;
+      if ((d == problem.channel_axis()) != problem.has_channel_statistics()) sizes[d] = 1;
     }
     groups_ = Tensor::row_major(sizes, DataType::f32);
     members_ = static_cast<double>(problem.dst.elements()) / static_cast<double>(groups_.elements());
@@ -138,7 +138,12 @@ class RefNormalization : public Reference<RefNormalization, NormalizationProblem
 
 }  // namespace
 
-Implementation ref_channel_sum() { return describe<RefChannelSum>("ref_channel_sum"); }
-Implementation ref_normalization() { return describe<RefNormalization>("ref_normalization"); }
+Implementation ref_channel_sum() { return describe<RefChannelSum>("ref_channel_sum").as_reference(); }
+Implementation ref_batch_norm() {
+  return describe<RefNormalization, BatchNormalizationProblem>("ref_normalization").as_reference();
+}
+Implementation ref_layer_norm() {
+  return describe<RefNormalization, LayerNormalizationProblem>("ref_normalization").as_reference();
+}
 
 }  // namespace anydnn::impl::cpu

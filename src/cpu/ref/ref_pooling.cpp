@@ -90,7 +90,7 @@ class RefPoolingBackward : public Reference<RefPoolingBackward, PoolingBackwardP
 
 }  // namespace
 
-Implementation ref_pooling() { return describe<RefPooling>("ref_pooling"); }
-Implementation ref_pooling_backward() { return describe<RefPoolingBackward>("ref_pooling"); }
+Implementation ref_pooling() { return describe<RefPooling>("ref_pooling").as_reference(); }
+Implementation ref_pooling_backward() { return describe<RefPoolingBackward>("ref_pooling").as_reference(); }
 
 }  // namespace anydnn::impl::cpu

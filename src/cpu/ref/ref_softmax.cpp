@@ -51,7 +51,9 @@ class RefSoftmax : public Reference<RefSoftmax<ProblemType>, ProblemType> {
 
 }  // namespace
 
-Implementation ref_softmax() { return describe<RefSoftmax<SoftmaxProblem>>("ref_softmax"); }
-Implementation ref_softmax_backward() { return describe<RefSoftmax<SoftmaxBackwardProblem>>("ref_softmax"); }
+Implementation ref_softmax() { return describe<RefSoftmax<SoftmaxProblem>>("ref_softmax").as_reference(); }
+Implementation ref_softmax_backward() {
+  return describe<RefSoftmax<SoftmaxBackwardProblem>>("ref_softmax").as_reference();
+}
 
 }  // namespace anydnn::impl::cpu

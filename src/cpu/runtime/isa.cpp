@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "cpu/simd/kernels.hpp"
-
 namespace anydnn::impl::cpu {
 namespace {
 
@@ -36,16 +34,6 @@ Isa best_isa(std::string_view cap) {
 const char* name_of(Isa isa) {
   constexpr std::array kNames{"scalar", "neon", "avx2", "avx512", "avx512_vnni"};
   return kNames.at(static_cast<size_t>(isa));
-}
-
-const Kernels& kernels_for([[maybe_unused]] Isa isa) {
-#if defined(__x86_64__)
-  if (isa >= Isa::avx512) return avx512::kernels();
-  if (isa == Isa::avx2) return avx2::kernels();
-#elif defined(__aarch64__)
-  if (isa == Isa::neon) return neon::kernels();
-#endif
-  return scalar::kernels();
 }
 
 }  // namespace anydnn::impl::cpu

@@ -26,7 +26,6 @@ class Softmax {
   };
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
-    if (auto declined = decline_f64(p)) return *declined;
     p.settle_layouts();
     const Order order = p.src.order();
     const auto axis = std::ranges::find(order, p.axis);

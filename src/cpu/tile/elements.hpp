@@ -60,8 +60,10 @@ decltype(auto) with_type(DataType type, Visit visit) {
     case DataType::s32: return visit(int32_t{0});
     case DataType::s8: return visit(int8_t{0});
     case DataType::u8: return visit(uint8_t{0});
-    default: return visit(0.0F);
+    case DataType::f32: return visit(0.0F);
+    case DataType::undef: break;
   }
+  fail(anydnn_runtime_error, "a kernel was given elements of the type {}", type);
 }
 
 // Rounds to nearest even. Integers saturate, and NaN gives them 0.

@@ -24,12 +24,6 @@ Floats fetch(const Kernels& kernels, const View& view, Buffer buffer, const Floa
 
 }  // namespace
 
-std::optional<Decline> decline_f64(const Problem& problem) {
-  if (std::ranges::none_of(problem.arguments(), [](const Argument& a) { return a.tensor.type == DataType::f64; }))
-    return {};
-  return decline("it computes in f32, but an argument is f64");
-}
-
 std::optional<Decline> decline_pixel_blocks(const Tensor& tensor, int first_pixel_axis) {
   if (std::ranges::none_of(tensor.blocks, [&](const Block& block) { return block.axis >= first_pixel_axis; }))
     return {};

@@ -9,8 +9,6 @@
 
 namespace anydnn::impl::cpu {
 
-// What rules out every vectorised implementation.
-std::optional<Decline> decline_f64(const Problem& problem);
 // What rules out those that walk windows by strides.
 std::optional<Decline> decline_pixel_blocks(const Tensor& tensor, int first_pixel_axis = 2);
 

@@ -1,8 +1,7 @@
 // The implementations that every GPU backend enrols: their kernels are written once, in the dialect.
 #pragma once
 
-#include "common/core/implementation.hpp"
-#include "common/problems/conv_backward.hpp"
+#include "common/dispatch/adapters.hpp"
 
 #define ANYDNN_SHARED_GPU_IMPLS(ANYDNN_IMPL) \
   ANYDNN_IMPL(conv_tiled)                    \

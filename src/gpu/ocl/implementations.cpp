@@ -19,8 +19,8 @@ ANYDNN_OCL_IMPLS(ANYDNN_DECLARE_IMPL)
 
 const std::vector<Implementation>& implementations() {
   using namespace gpu;
-  static Immortal<std::vector<Implementation>> list(
-      with_backward_data({ANYDNN_OCL_IMPLS(ANYDNN_ENROL_IMPL) ANYDNN_SHARED_GPU_IMPLS(ANYDNN_ENROL_IMPL)}, build_flip));
+  static Immortal<std::vector<Implementation>> list(with_nested_steps(with_backward_data(
+      {ANYDNN_OCL_IMPLS(ANYDNN_ENROL_IMPL) ANYDNN_SHARED_GPU_IMPLS(ANYDNN_ENROL_IMPL)}, build_flip)));
   return *list;
 }
 

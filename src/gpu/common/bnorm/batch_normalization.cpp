@@ -1,15 +1,12 @@
-// Batch, layer and RMS normalization, forward and backward.
+// Batch normalization, forward and backward.
 #include <optional>
 
+#include "common/core/implementation.hpp"
 #include "gpu/common/codegen/epilogue.hpp"
-#include "gpu/common/implementations.hpp"
 #include "gpu/common/reduce/channel_sums.hpp"
-#include "gpu/common/reduce/rows.hpp"
 
 namespace anydnn::impl::gpu {
 namespace {
-
-bool has_channel_gradients(const NormalizationProblem& p) { return p.diff_scale || p.diff_shift; }
 
 // Defines bool is_in_NAME(Position), for positions within the padding of `whole`.
 void define_extent(Source& source, const char* name, const Tensor& tensor, const Tensor& whole) {
@@ -23,14 +20,13 @@ void define_extent(Source& source, const char* name, const Tensor& tensor, const
 
 class BatchNormalization {
  public:
-  using Problem = NormalizationProblem;
+  using Problem = BatchNormalizationProblem;
   struct Plan {
     ChannelPass pass;
     std::optional<ChannelSums::Plan> sums = {};  // NOLINT(*-redundant-member-init)
   };
 
   static Answer<Plan> plan(Problem& given, const DeviceInfo& device) {
-    if (!given.is_batch()) return decline("it is a layer normalization");
     given.settle_layouts();
     const Problem p = with_flat_images(given);
     const Tensor whole = extent(p);
@@ -39,7 +35,7 @@ class BatchNormalization {
     Plan plan{ChannelPass(p, whole, 128, device)};
     plan.pass.map.height = div_up(length_of(plan.pass.walk), plan.pass.map.places * plan.pass.at_once);
     ScratchLedger ledger;
-    if (!p.has_global_stats || has_channel_gradients(p)) plan.sums.emplace(p, device, ledger);
+    if (!p.has_global_stats || p.has_channel_gradients()) plan.sums.emplace(p, device, ledger);
     const double us = roofline_us(device, 0, 1.1 * given.argument_bytes()) + (plan.sums ? plan.sums->us : 0);
     return Offer<Plan>{plan, us, ledger, {}, p.aligned};
   }
@@ -84,75 +80,8 @@ class BatchNormalization {
   KernelPtr kernel_;
 };
 
-class LayerNormalization {
- public:
-  using Problem = NormalizationProblem;
-  struct Plan {
-    RowTiling tiling;
-    Grid grid;
-    int64_t parts = 0;  // of the sums for diff_scale and diff_shift
-    Slot sums = {};
-  };
-
-  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
-    if (p.is_batch()) return decline("it is a batch normalization");
-    p.settle_layouts();
-    const auto inputs =
-        p.is_backward() ? std::vector<const Tensor*>{&p.src, &p.input} : std::vector<const Tensor*>{&p.src};
-    if (!has_channel_gradients(p)) {
-      const RowTiling t = RowTiling::choose(p, p.channel_axis(), inputs, device);
-      return Offer<Plan>{{t, t.grid()}, t.us(p, device), {}, {}, p.aligned};
-    }
-
-    // As many groups as run at once take all the rows, so that the parts are few.
-    constexpr int kResidentThreads = 512;  // for which a unit has registers
-    RowTiling t = RowTiling::choose(p, p.channel_axis(), inputs, device, kResidentThreads);
-    const int64_t in_shared = device.shared_per_group / (4 * (t.run + 4));
-    if (256 <= std::min<int64_t>(device.max_group_size, in_shared)) t.threads = std::max(t.threads, 256);
-    Plan plan{t, t.grid()};
-    const int64_t each = t.in_registers ? 1 : t.threads / t.lanes;
-    // Sums that are too long for registers cannot go in blocks, so there are enough groups to keep each of them short.
-    const int64_t fewest = t.in_registers ? 1 : div_up(plan.grid.groups, kLongestChain);
-    const int64_t wanted = std::min(std::max(fewest, device.units * int64_t{kResidentThreads / t.threads}),
-                                    ChannelJoin::most_parts(p) / each);
-    plan.grid.groups = std::clamp<int64_t>(wanted, 1, plan.grid.groups);
-    plan.parts = plan.grid.groups * each;
-    ScratchLedger ledger;
-    plan.sums = ChannelJoin::book(p, plan.parts, ledger);
-    return Offer<Plan>{plan, t.us(p, device) + 2 * device.launch_us, ledger, {}, p.aligned};
-  }
-
-  LayerNormalization(const Problem& p, const Plan& plan, impl::Device& device) : p_(p), plan_(plan) {
-    const Tensor& channels = p.scale ? p.scale : p.shift;
-    const int channel_run = channels ? vector_length({&channels}, p.channel_axis(), p.aligned) : 1;
-    Source source = plan.tiling.source("gpu/common/lnorm/layer_normalization.cl", p);
-    source.define("CHANNEL_RUN", std::min(channel_run, plan.tiling.run)).define("CHANNEL_SUMS", plan.parts > 0 ? 1 : 0);
-    const int64_t rows_per_thread = div_up(plan.tiling.grid().groups, plan.grid.groups);
-    source.define("LONG_SUMS", rows_per_thread > kLongestChain ? 1 : 0);
-    define_normalization(source, p);
-    kernel_ = build(device, source, "layer_normalization");
-    if (plan.parts > 0) join_.emplace(p, plan.parts, plan.sums, device);
-  }
-
-  void run(const Args& args, Queue& queue) const {
-    KernelArgs values;
-    add_normalization_args(values, p_, args, join_ ? args[plan_.sums] : Buffer{}, plan_.tiling.rows);
-    if (p_.is_backward()) values.add(static_cast<uint32_t>(plan_.grid.groups));
-    add_epilogue_args(values, p_.epilogue, args);
-    kernel_->launch(queue, plan_.grid, values);
-    if (join_) join_->run(args, queue);
-  }
-
- private:
-  const Problem& p_;
-  Plan plan_;
-  KernelPtr kernel_;
-  std::optional<ChannelJoin> join_;
-};
-
 }  // namespace
 
 Implementation batch_normalization() { return describe<BatchNormalization>("batch_normalization"); }
-Implementation layer_normalization() { return describe<LayerNormalization>("layer_normalization"); }
 
 }  // namespace anydnn::impl::gpu

@@ -15,6 +15,14 @@
 
 namespace anydnn::impl::gpu {
 
+class EpilogueEmitter;
+
+// Steps that a primitive has before its problem's epilogue, such as those that join the two sums of a dual product.
+struct EpilogueHead {
+  void (*emit)(EpilogueEmitter&, const Problem&);
+  void (*add_args)(KernelArgs&, const Problem&, const Args&);
+};
+
 struct EpilogueForm {
   // One call finishes `run` neighbours along this axis.
   int axis = 0;
@@ -22,19 +30,12 @@ struct EpilogueForm {
   bool aligned = false;
   // Operands whose values the kernel fetches in its own way, and passes as held[index * run + i]. It may do so with
   // float fetch_held(&epilogue, index, at), which reads held_address(&epilogue, index, at).
-  std::vector<Operand> held = {};  // NOLINT(*-redundant-member-init)
+  std::vector<Operand> held = {};      // NOLINT(*-redundant-member-init)
+  const EpilogueHead* head = nullptr;  // Only a ResultWriter runs it.
 };
 
 void emit_epilogue(Source& source, const Epilogue& epilogue, const Tensor& dst, const EpilogueForm& form = {});
 // Appends the values of EPILOGUE_PARAMETERS.
 void add_epilogue_args(KernelArgs& kernel_args, const Epilogue& epilogue, const Args& args);
-
-// The same for any problem, dual and complex products included. x then has VALUES runs: the first SUMS of them go in,
-// and the first OUTPUTS come out, in the order of outputs_of.
-void emit_epilogue(Source& source, const Problem& problem, const EpilogueForm& form);
-void add_epilogue_args(KernelArgs& kernel_args, const Problem& problem, const Args& args);
-// dst, and then its imaginary plane or the branches that are stored.
-std::vector<Operand> outputs_of(const Problem& problem);
-int sums_of(const Problem& problem);
 
 }  // namespace anydnn::impl::gpu

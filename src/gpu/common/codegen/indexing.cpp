@@ -78,7 +78,7 @@ void define_index_type(Source& source, const Problem& problem) {
     largest = std::max({largest, a.tensor.span(), a.tensor.padded_elements()});
   for (const Operand* operand : problem.epilogue.operands()) largest = std::max(largest, operand->tensor.span());
   source.define("POSITION_RANK", std::max(problem.dst.rank(), 6));  // 6: that of a convolution's weights
-  source.define("WIDE_INDEX", largest > kMaxInt32 / 2 ? 1 : 0);     // half: the last group or tile runs past the end
+  source.define("WIDE_INDEX", largest > kMaxInt32 / 2);             // half: the last group or tile runs past the end
 }
 
 void define_tensor(Source& source, const std::string& name, const Tensor& tensor, const Tensor& whole) {

@@ -1,8 +1,9 @@
 // Direct depthwise convolution: forward, backward data and backward weights.
+#include "common/core/implementation.hpp"
+#include "common/problems/conv_backward.hpp"
 #include "gpu/common/codegen/indexing.hpp"
 #include "gpu/common/conv/depthwise.hpp"
 #include "gpu/common/gemm/summing_kernel.hpp"
-#include "gpu/common/implementations.hpp"
 
 namespace anydnn::impl::gpu {
 namespace {
@@ -107,7 +108,7 @@ class DepthwiseWeights {
     const DepthwiseTiling& t = plan.tiling;
     const int64_t terms = div_up(t.tiles(), plan.split.split.count) * t.turns * t.strip;
     Source source = depthwise_source("gpu/common/conv/depthwise_weights.cl", p, pass_of(p), t);
-    return source.define("LONG_SUMS", terms > kLongestChain ? 1 : 0);
+    return source.define("LONG_SUMS", terms > kLongestChain);
   }
 
   DepthwiseTiling tiling_;

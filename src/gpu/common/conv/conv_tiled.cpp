@@ -1,10 +1,10 @@
 // Forward convolution and backward data as implicit GEMMs: strict f32 arithmetic, any layout, no scratchpad.
 #include <numeric>
 
+#include "common/core/implementation.hpp"
 #include "gpu/common/codegen/epilogue.hpp"
 #include "gpu/common/conv/conv_source.hpp"
 #include "gpu/common/gemm/tiled_gemm.hpp"
-#include "gpu/common/implementations.hpp"
 
 namespace anydnn::impl::gpu {
 namespace {
@@ -31,7 +31,7 @@ struct Forward {
     access.panels = {image_access(p.src, run, p.aligned),
                      PanelAccess::to(p.weights, {1, p.group_oc()}, {2, run}, p.aligned)};
     access.whole_rounds = shape(p).depth % t.round() == 0;
-    return conv_source("gpu/common/conv/conv_tiled.cl", p).define("TAPS_INSIDE", taps_inside ? 1 : 0);
+    return conv_source("gpu/common/conv/conv_tiled.cl", p).define("TAPS_INSIDE", taps_inside);
   }
 };
 

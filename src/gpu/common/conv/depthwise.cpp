@@ -178,7 +178,7 @@ Source depthwise_source(const char* file, const Problem& problem, const Depthwis
   Source source(file);
   source.define("GROUPS", pass.weights.size(0)).define("OC", pass.weights.size(1));
   source.define("RUN", t.run).define("STRIP", t.strip).define("AHEAD", t.ahead);
-  source.define("ROLLING", t.rolling ? 1 : 0).define("HELD_H", t.rolling ? pass.window[1].taps : 1);
+  source.define("ROLLING", t.rolling).define("HELD_H", t.rolling ? pass.window[1].taps : 1);
   source.define("CHANNELS", pass.channels());
   define_columns(source, t.map);
   source.define("UP_D", pass.up[0]).define("UP_H", pass.up[1]).define("UP_W", pass.up[2]);

@@ -1,6 +1,6 @@
 // The flip that lets forward kernels do backward data at unit stride.
+#include "common/core/implementation.hpp"
 #include "gpu/common/conv/conv_source.hpp"
-#include "gpu/common/implementations.hpp"
 #include "gpu/common/jit/device.hpp"
 
 namespace anydnn::impl::gpu {

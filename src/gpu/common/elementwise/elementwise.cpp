@@ -1,9 +1,9 @@
 // Eltwise, binary and reorder: element by element, or through a tile where the layouts cross.
 #include "common/problems/elementwise.hpp"
 
+#include "common/core/implementation.hpp"
 #include "gpu/common/codegen/epilogue.hpp"
 #include "gpu/common/codegen/indexing.hpp"
-#include "gpu/common/implementations.hpp"
 
 namespace anydnn::impl::gpu {
 namespace {
@@ -95,7 +95,7 @@ struct Elementwise : ElementwiseKernel {
     const Walk walk = walk_in_memory_order(p.dst, run);
     const int threads = usual_threads(device);
     Source source = start_source("gpu/common/elementwise/elementwise.cl", p, threads, walk, axis, run);
-    source.define("AXIS", axis).define("RUN", run).define("SRC_VECTORS", both > 1 ? 1 : 0);
+    source.define("AXIS", axis).define("RUN", run).define("SRC_VECTORS", both > 1);
 
     // A gather uses one element of each 32-byte sector, unless lines are so short that the cache holds the rest.
     const bool gathers = p.src.size(axis) > 1 && innermost_axis(p.src) != axis;

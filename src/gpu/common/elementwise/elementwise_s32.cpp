@@ -1,7 +1,7 @@
 // Eltwise, binary and reorder on s32, for which the usual epilogue in f32 has too few digits.
+#include "common/core/implementation.hpp"
 #include "common/problems/elementwise.hpp"
 #include "gpu/common/codegen/indexing.hpp"
-#include "gpu/common/implementations.hpp"
 #include "gpu/common/jit/device.hpp"
 
 namespace anydnn::impl::gpu {

@@ -3,6 +3,7 @@
 #include <bit>
 #include <numeric>
 
+#include "gpu/common/codegen/emitter.hpp"
 #include "gpu/common/codegen/indexing.hpp"
 
 namespace anydnn::impl::gpu {
@@ -38,7 +39,7 @@ std::vector<Split> splits_to_offer(const Attributes& attr, int64_t steps, const 
 SplitPlan::SplitPlan(const Problem& problem, const Split& chosen, const DeviceInfo& device, ScratchLedger& ledger)
     : split(chosen) {
   if (split.count == 1) return;
-  const int64_t sums = problem.dst.elements() * sums_of(problem);
+  const int64_t sums = problem.dst.elements() * problem.sums();
   partials = ledger.book(sums, 4 * at_once());
   const double bytes = 4. * static_cast<double>(sums) * split.count;
   // They are written and read. Where the arguments pass through the whole cache, they are evicted as well.
@@ -52,7 +53,7 @@ std::string SplitPlan::suffix() const {
 
 ResultWriter::ResultWriter(const Problem& problem, const SplitPlan& plan, const EpilogueForm& form, Source& source,
                            impl::Device& device)
-    : p_(problem), plan_(plan), outputs_(outputs_of(problem)) {
+    : p_(problem), plan_(plan), head_(form.head), outputs_(problem.outputs()) {
   Order order = p_.dst.order();
   std::stable_partition(order.begin(), order.end(), [&](int d) { return d != form.axis; });
   partial_ = p_.dst.retyped(DataType::f32).laid_out(order);
@@ -62,8 +63,14 @@ ResultWriter::ResultWriter(const Problem& problem, const SplitPlan& plan, const 
 
 void ResultWriter::emit(Source& source, const EpilogueForm& form, const SplitPlan& plan) const {
   source.define("RESULT_AXIS", form.axis).define("RESULT_RUN", form.run);
-  source.define("IS_SERIAL", plan.is_serial() ? 1 : 0).define("IS_PARALLEL", plan.is_parallel() ? 1 : 0);
-  emit_epilogue(source, p_, form);
+  source.define("IS_SERIAL", plan.is_serial()).define("IS_PARALLEL", plan.is_parallel());
+  // The epilogue works on VALUES vectors: the first SUMS of them go in, and the first OUTPUTS come out.
+  const auto outputs = static_cast<int>(outputs_.size());
+  source.define("SUMS", p_.sums()).define("OUTPUTS", outputs).define("VALUES", std::max(p_.sums(), outputs));
+  EpilogueEmitter emitter(p_.dst, form);
+  if (head_ != nullptr) head_->emit(emitter, p_);
+  emitter.add_last(p_.epilogue);
+  source.generate(emitter.code());
   for (size_t n = 0; n < kMostOutputs; ++n) {
     const Tensor& tensor = outputs_[n < outputs_.size() ? n : 0].tensor;
     define_tensor(source, fmt::format("out{}", n), tensor);
@@ -99,7 +106,8 @@ void ResultWriter::build_join(impl::Device& device, int axis) {
 }
 
 uint32_t& ResultWriter::add_args(KernelArgs& values, const Args& args) const {
-  add_epilogue_args(values, p_, args);
+  if (head_ != nullptr) head_->add_args(values, p_, args);
+  add_epilogue_args(values, p_.epilogue, args);
   for (size_t n = 0; n < kMostOutputs; ++n) values.add(args[outputs_[n < outputs_.size() ? n : 0].arg]);
   values.add(plan_.split.count > 1 ? args[plan_.partials] : args[ANYDNN_ARG_DST]);
   values.add(partial_.elements());

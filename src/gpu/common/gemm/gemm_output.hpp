@@ -53,6 +53,7 @@ class ResultWriter {
 
   const Problem& p_;
   SplitPlan plan_;
+  const EpilogueHead* head_;
   std::vector<Operand> outputs_;
   Tensor partial_;  // one slice of one sum
   KernelPtr join_;

@@ -73,9 +73,9 @@ void define_gemm(Source& source, const GemmShape& shape, const GemmTiling& t, co
   source.define("THREADS_M", t.threads_m).define("THREADS_N", t.threads_n);
   source.define("PANELS_A", shape.panels_a).define("PANELS_B", shape.panels_b);
   source.define("A_T", access.a_type).define("B_T", access.b_type);
-  source.define("DST_RUN", access.dst_run).define("DST_BY_ROW", access.dst_by_row ? 1 : 0);
-  source.define("WHOLE_ROUNDS", access.whole_rounds ? 1 : 0);
-  source.define("LONG_SUMS", access.longest_k / t.teams > kLongestChain ? 1 : 0);
+  source.define("DST_RUN", access.dst_run).define("DST_BY_ROW", access.dst_by_row);
+  source.define("WHOLE_ROUNDS", access.whole_rounds);
+  source.define("LONG_SUMS", access.longest_k / t.teams > kLongestChain);
   std::string ways;
   std::string runs;
   for (size_t i = 0; i < access.panels.size(); ++i) {

@@ -2,6 +2,7 @@
 // Only numbers and the library's own names go in, never a user's text.
 #pragma once
 
+#include <concepts>
 #include <map>
 #include <string>
 #include <string_view>
@@ -19,6 +20,7 @@ class Source {
 
   Source& define(std::string_view name, int64_t value);
   Source& define(std::string_view name, DataType type);
+  Source& define(std::string_view name, std::same_as<bool> auto flag) { return define(name, int64_t{flag}); }
   // Text that follows the dialect and precedes the file.
   Source& generate(std::string_view code);
 

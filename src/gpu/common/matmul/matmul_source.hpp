@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/problems/matmul.hpp"
+#include "gpu/common/codegen/epilogue.hpp"
 #include "gpu/common/codegen/indexing.hpp"
 
 namespace anydnn::impl::gpu {
@@ -17,7 +18,7 @@ inline Source matmul_source(const char* file, const MatmulProblem& p) {
   Source source(file);
   source.define("ROW_AXIS", p.row_axis()).define("COLUMN_AXIS", p.column_axis());
   source.define("COLUMNS", p.columns()).define("DEPTH", p.depth());
-  source.define("IS_DUAL", p.dual ? 1 : 0).define("IS_COMPLEX", p.complex ? 1 : 0);
+  source.define("IS_DUAL", p.dual.has_value()).define("IS_COMPLEX", p.complex.has_value());
   source.define("SRC_SIGN", p.complex && p.complex->conjugates_src ? -1 : 1);
   source.define("WEIGHTS_SIGN", p.complex && p.complex->conjugates_weights ? -1 : 1);
   define_index_type(source, p);
@@ -31,6 +32,9 @@ inline Source matmul_source(const char* file, const MatmulProblem& p) {
   source.generate("#include \"gpu/common/matmul/matmul.h\"\n");
   return source;
 }
+
+// Every matmul kernel puts this in its EpilogueForm. For a plain product it emits nothing.
+const EpilogueHead& paired_epilogue();
 
 // The buffers of the factors. Where there is no second plane or second matrix, the first stands in.
 struct Factors {

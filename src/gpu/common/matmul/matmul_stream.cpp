@@ -1,8 +1,8 @@
 // Products of few rows, which stream the weights.
 #include <bit>
 
+#include "common/core/implementation.hpp"
 #include "gpu/common/gemm/summing_kernel.hpp"
-#include "gpu/common/implementations.hpp"
 #include "gpu/common/matmul/matmul_source.hpp"
 
 namespace anydnn::impl::gpu {
@@ -67,7 +67,8 @@ class MatmulStream {
   MatmulStream(const Problem& given, const Plan& t, impl::Device& device)
       : p_(given.folded()),
         grid_{t.tiles(p_) * t.split.at_once(), t.threads_n * t.threads_k},
-        kernel_(p_, t.split, {.axis = p_.column_axis()}, source(p_, t), "matmul_stream", device) {}
+        kernel_(p_, t.split, {.axis = p_.column_axis(), .head = &paired_epilogue()}, source(p_, t), "matmul_stream",
+                device) {}
 
   void run(const Args& args, Queue& queue) const {
     const Factors factors(p_, args);
@@ -87,7 +88,7 @@ class MatmulStream {
          {std::pair{"WEIGHTS", &p.weights}, {"WEIGHTS1", p.dual ? &p.dual->weights : &p.weights}}) {
       const bool along_depth = innermost_axis(*weights) == p.row_axis();
       const int run = vector_length({weights}, along_depth ? p.row_axis() : p.column_axis(), p.aligned);
-      source.define(fmt::format("{}_ALONG_DEPTH", name), along_depth ? 1 : 0);
+      source.define(fmt::format("{}_ALONG_DEPTH", name), along_depth);
       source.define(fmt::format("{}_RUN", name), std::min(run, along_depth ? t.step : 4));
     }
     return source;

@@ -2,9 +2,9 @@
 
 #include <bit>
 
+#include "common/core/implementation.hpp"
 #include "gpu/common/codegen/epilogue.hpp"
 #include "gpu/common/codegen/indexing.hpp"
-#include "gpu/common/implementations.hpp"
 
 namespace anydnn::impl::gpu {
 namespace {
@@ -50,9 +50,9 @@ class Pooling {
     Source source(kIsBackward ? "gpu/common/pool/pooling_backward.cl" : "gpu/common/pool/pooling.cl");
     source.define("THREADS", threads).define("RUN", plan.run);
     if (kIsBackward) source.define("CELL_H", cell(3)).define("CELL_W", cell(4));
-    source.define("EXACT_S32", is_exact_s32(p) ? 1 : 0);
-    source.define("MAXIMUM", p.alg == algorithm::pooling_max ? 1 : 0);
-    source.define("COUNT_PADDING", p.alg == algorithm::pooling_avg_include_padding ? 1 : 0);
+    source.define("EXACT_S32", is_exact_s32(p));
+    source.define("MAXIMUM", p.alg == algorithm::pooling_max);
+    source.define("COUNT_PADDING", p.alg == algorithm::pooling_avg_include_padding);
     source.define("LOWEST_BITS", std::bit_cast<uint32_t>(static_cast<float>(lowest_value(p.dst.type))));
     define_index_type(source, p);
     define_window(source, p.window);

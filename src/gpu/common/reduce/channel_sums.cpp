@@ -1,7 +1,6 @@
 #include "gpu/common/reduce/channel_sums.hpp"
 
-#include "common/dispatch/bias_gradient.hpp"
-#include "gpu/common/implementations.hpp"
+#include "common/core/implementation.hpp"
 
 namespace anydnn::impl::gpu {
 namespace {
@@ -37,49 +36,11 @@ Tensor without_padding(const Tensor& image) {
   return image.laid_out(image.is_plain() ? image.order() : channels_last_order(5));
 }
 
-// The gradient of a bias is the first sum of a pass that has no pivot.
-class BiasGradient {
- public:
-  using Problem = ChannelSumProblem;
-  using Plan = ChannelSums::Plan;
-
-  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
-    p.settle_layouts();
-    if (const std::string obstacle = obstacle_to_mapping(p.dst.elements()); !obstacle.empty()) return Decline{obstacle};
-    ScratchLedger ledger;
-    const Plan plan(as_normalization(p), device, ledger);
-    return Offer<Plan>{plan, plan.us, ledger, {}, p.aligned};
-  }
-
-  BiasGradient(const Problem& p, const Plan& plan, impl::Device& device) : sums_(as_normalization(p), plan, device) {}
-
-  void run(const Args& args, Queue& queue) const {
-    Args own = args;
-    own.set(ANYDNN_ARG_MEAN, args[ANYDNN_ARG_DST]);
-    sums_.run(own, queue);
-  }
-
- private:
-  static NormalizationProblem as_normalization(const Problem& sum) {
-    NormalizationProblem p;
-    p.kind = primitive::kind::batch_normalization;
-    p.prop = prop_kind::forward_inference;
-    p.has_global_stats = true;
-    p.attr = sum.attr;
-    p.aligned = sum.aligned;
-    p.src = p.dst = sum.src;
-    p.mean = sum.dst;
-    return with_flat_images(p);
-  }
-
-  ChannelSums sums_;
-};
-
 }  // namespace
 
 void define_normalization(Source& source, const NormalizationProblem& p) {
-  source.define("BACKWARD", p.is_backward() ? 1 : 0).define("GLOBAL_STATS", p.has_global_stats ? 1 : 0);
-  source.define("IS_RMS", p.is_rms ? 1 : 0).define("HAS_RELU", p.has_relu ? 1 : 0);
+  source.define("BACKWARD", p.is_backward()).define("GLOBAL_STATS", p.has_global_stats);
+  source.define("IS_RMS", p.is_rms).define("HAS_RELU", p.has_relu);
   for (const Named& each : optional_tensors(p)) {
     if (*each.tensor) define_tensor(source, each.name, *each.tensor, p.dst);
   }
@@ -95,8 +56,8 @@ void add_normalization_args(KernelArgs& values, const NormalizationProblem& p, c
   values.add(p.epsilon);
 }
 
-NormalizationProblem with_flat_images(const NormalizationProblem& given) {
-  NormalizationProblem p = given;
+BatchNormalizationProblem with_flat_images(const BatchNormalizationProblem& given) {
+  BatchNormalizationProblem p = given;
   const int64_t pixels = p.dst.size(2) * p.dst.size(3) * p.dst.size(4);
   std::vector<Tensor*> tensors{&p.src, &p.dst, &p.input, &p.addend, &p.workspace};
   for (Operand* operand : p.operands()) tensors.push_back(&operand->tensor);
@@ -153,16 +114,17 @@ ChannelJoin::ChannelJoin(const NormalizationProblem& p, int64_t parts, Slot sums
   const int width = std::min(8, device.info().max_group_size);
   grid_ = {div_up(channels_of(p), width), usual_threads(device.info()) / width * width};
   Source source("gpu/common/reduce/join_channels.cl");
-  source.define("THREADS", grid_.threads).define("WIDTH", width).define("CENTRED", is_centred(p) ? 1 : 0);
+  source.define("THREADS", grid_.threads).define("WIDTH", width).define("CENTRED", is_centred(p));
   source.define("CHANNELS", channels_of(p)).define("CHANNEL_AXIS", p.channel_axis());
   define_index_type(source, p);
   const Tensor none;
   const std::array<Named, 3> tensors =
-      p.is_backward() ? std::array{Named{"first", &p.diff_shift, ANYDNN_ARG_DIFF_SHIFT},
-                                   Named{"second", &p.diff_scale, ANYDNN_ARG_DIFF_SCALE},
-                                   Named{"variance", p.is_batch() ? &p.variance : &none, ANYDNN_ARG_VARIANCE}}
-                      : std::array{Named{"first", &p.mean, ANYDNN_ARG_MEAN},
-                                   Named{"second", &p.variance, ANYDNN_ARG_VARIANCE}, Named{"variance", &none, 0}};
+      p.is_backward()
+          ? std::array{Named{"first", &p.diff_shift, ANYDNN_ARG_DIFF_SHIFT},
+                       Named{"second", &p.diff_scale, ANYDNN_ARG_DIFF_SCALE},
+                       Named{"variance", p.has_channel_statistics() ? &p.variance : &none, ANYDNN_ARG_VARIANCE}}
+          : std::array{Named{"first", &p.mean, ANYDNN_ARG_MEAN}, Named{"second", &p.variance, ANYDNN_ARG_VARIANCE},
+                       Named{"variance", &none, 0}};
   for (size_t i = 0; i < tensors.size(); ++i) {
     ids_[i] = *tensors[i].tensor ? tensors[i].id : 0;
     if (ids_[i] != 0) define_tensor(source, tensors[i].name, *tensors[i].tensor);
@@ -186,14 +148,14 @@ ChannelSums::Plan::Plan(const NormalizationProblem& p, const DeviceInfo& device,
   us = 2 * device.launch_us + roofline_us(device, 0, 1.1 * static_cast<double>(p.src.span_bytes()) * (p.input ? 2 : 1));
 }
 
-ChannelSums::ChannelSums(const NormalizationProblem& p, const Plan& plan, impl::Device& device)
+ChannelSums::ChannelSums(const BatchNormalizationProblem& p, const Plan& plan, impl::Device& device)
     : p_(p), plan_(plan), join_(p, plan.pass.map.height, plan.sums, device) {
   Source source = plan.pass.source("gpu/common/reduce/channel_sums.cl", p);
   const ChannelPass& pass = plan.pass;
   const int64_t terms =
       length_of(pass.walk) * (pass.axis == 1 ? 1 : pass.run) / (int64_t{pass.map.height} * pass.map.places);
-  source.define("LONG_SUMS", terms > kLongestChain ? 1 : 0);
-  kernel_ = build(device, source.define("CENTRED", is_centred(p) ? 1 : 0), "channel_sums");
+  source.define("LONG_SUMS", terms > kLongestChain);
+  kernel_ = build(device, source.define("CENTRED", is_centred(p)), "channel_sums");
 }
 
 void ChannelSums::run(const Args& args, Queue& queue) const {
@@ -203,7 +165,5 @@ void ChannelSums::run(const Args& args, Queue& queue) const {
   kernel_->launch(queue, grid_of(plan_.pass.map), values);
   join_.run(args, queue);
 }
-
-Implementation channel_sum() { return describe<BiasGradient>("channel_sum"); }
 
 }  // namespace anydnn::impl::gpu

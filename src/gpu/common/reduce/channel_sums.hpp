@@ -26,7 +26,7 @@ struct ChannelPass {
 };
 
 // The same work with all pixels on the last axis, where every tensor allows. That lengthens vectors.
-NormalizationProblem with_flat_images(const NormalizationProblem& given);
+BatchNormalizationProblem with_flat_images(const BatchNormalizationProblem& given);
 
 // The second kernel. Forward it makes the mean and the variance, and backward diff_shift and diff_scale.
 class ChannelJoin {
@@ -57,11 +57,11 @@ class ChannelSums {
     double us;
   };
 
-  ChannelSums(const NormalizationProblem& p, const Plan& plan, impl::Device& device);
+  ChannelSums(const BatchNormalizationProblem& p, const Plan& plan, impl::Device& device);
   void run(const Args& args, Queue& queue) const;
 
  private:
-  NormalizationProblem p_;
+  BatchNormalizationProblem p_;
   Plan plan_;
   KernelPtr kernel_;
   ChannelJoin join_;

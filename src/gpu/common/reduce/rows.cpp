@@ -44,7 +44,7 @@ Source RowTiling::source(const char* file, const Problem& p) const {
   Source source(file);
   source.define("THREADS", threads).define("LANES", lanes).define("RUN", run).define("AXIS", axis);
   source.define("LENGTH", p.dst.size(axis)).define("PADDED_LENGTH", p.dst.axes[axis].padded);
-  source.define("IN_REGISTERS", in_registers ? 1 : 0);
+  source.define("IN_REGISTERS", in_registers);
   define_index_type(source, p);
   define_tensor(source, "src", p.src);
   define_tensor(source, "dst", p.dst);

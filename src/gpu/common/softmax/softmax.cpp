@@ -1,8 +1,8 @@
 #include "common/problems/softmax.hpp"
 
+#include "common/core/implementation.hpp"
 #include "gpu/common/codegen/epilogue.hpp"
 #include "gpu/common/codegen/indexing.hpp"
-#include "gpu/common/implementations.hpp"
 #include "gpu/common/reduce/rows.hpp"
 
 namespace anydnn::impl::gpu {
@@ -27,7 +27,7 @@ class Softmax {
     Source source =
         t.source(kIsBackward ? "gpu/common/softmax/softmax_backward.cl" : "gpu/common/softmax/softmax.cl", p);
     if constexpr (kIsBackward) define_tensor(source, "result", p.result);
-    source.define("LOGARITHM", p.alg == algorithm::softmax_log ? 1 : 0);
+    source.define("LOGARITHM", p.alg == algorithm::softmax_log);
     kernel_ = build(device, source, kIsBackward ? "softmax_backward" : "softmax");
   }
 

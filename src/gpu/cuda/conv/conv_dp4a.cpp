@@ -60,7 +60,7 @@ bool fits(const ConvProblem& p, const Tiling& t) {
          gpu::length_of(walk_of(p, t)) <= kMaxInt32;
 }
 
-double estimate_us(const ConvProblem& p, const Tiling& t, const DeviceInfo& device) {
+double estimate_us(const ConvProblem& p, const Tiling& t, const PlanContext& device) {
   constexpr double kStepLatencyUs = 0.6;
   const double peak =
       8 * 64 / (device.arch <= 80 ? 128. : 256.) * device.f32_rate * 4 / 3;  // 64 lanes, at the full clock
@@ -80,7 +80,7 @@ class ConvDp4a {
     std::shared_ptr<const Gemm> gemm;
   };
 
-  static Answer<Plan> plan(Problem& given, const DeviceInfo& device) {
+  static Answer<Plan> plan(Problem& given, const PlanContext& device) {
     if (!given.is_integer()) return decline("src is {}; it takes s8 or u8", given.src.type);
     if (const auto refusal = check_for_plain_sums(given)) return *refusal;
     if (given.groups() > 1) return decline("there are {} groups; it takes one", given.groups());

@@ -42,7 +42,7 @@ Tensor in_cache_lines(const Tensor& weights, const Order& order) {
 
 class Lowering {
  public:
-  Lowering(const Problem& problem, Pass pass, bool for_copy_engine, const DeviceInfo& device)
+  Lowering(const Problem& problem, Pass pass, bool for_copy_engine, const PlanContext& device)
       : start_(problem), for_copy_engine_(for_copy_engine), device_(device) {
     start_.pass = pass;
     Problem& p = *start_.results;
@@ -98,7 +98,7 @@ class Lowering {
     // which must not reach into the next group.
     const bool may_cross =
         !is_forward && !is_integer(s.type) &&
-        (!for_copy_engine_ || (size_of(s.type) == 2 && (s.groups == 1 || s.channels % kBoxChannels == 0)));
+        (!for_copy_engine_ || (is_half(s.type) && (s.groups == 1 || s.channels % kBoxChannels == 0)));
     s.b_across[0] = may_cross && !suits(layer.weights, depth_axis);
     if (const int inner = s.b_across[0] ? 2 : depth_axis; !suits(layer.weights, inner)) {
       gemm.staging.copy_in(ANYDNN_ARG_WEIGHTS, layer.weights,
@@ -137,7 +137,7 @@ class Lowering {
 
   ConvGemm start_;
   bool for_copy_engine_;
-  const DeviceInfo& device_;
+  const PlanContext& device_;
 };
 
 }  // namespace
@@ -152,7 +152,7 @@ gpu::Source ConvGemm::source(const char* instruction) const {
   return result;
 }
 
-ConvGemms lower(ConvProblem& p, bool for_copy_engine, const DeviceInfo& device) {
+ConvGemms lower(ConvProblem& p, bool for_copy_engine, const PlanContext& device) {
   // In training, weights keep the layout of their gradient.
   if (p.weights.any && for_copy_engine && p.prop == prop_kind::forward_inference &&
       p.group_ic() * size_of(p.weights.type) > 32)
@@ -166,7 +166,7 @@ ConvGemms lower(ConvProblem& p, bool for_copy_engine, const DeviceInfo& device) 
   return lowering.gemms;
 }
 
-ConvGemms lower(ConvBackwardDataProblem& p, bool for_copy_engine, const DeviceInfo& device) {
+ConvGemms lower(ConvBackwardDataProblem& p, bool for_copy_engine, const PlanContext& device) {
   p.settle_layouts();
   Lowering lowering(p, Pass::phases, for_copy_engine, device);
   lowering.layer().weights = p.weights;
@@ -175,7 +175,7 @@ ConvGemms lower(ConvBackwardDataProblem& p, bool for_copy_engine, const DeviceIn
   return lowering.gemms;
 }
 
-ConvGemms lower(ConvBackwardWeightsProblem& p, bool for_copy_engine, const DeviceInfo& device) {
+ConvGemms lower(ConvBackwardWeightsProblem& p, bool for_copy_engine, const PlanContext& device) {
   p.settle_layouts();
   Lowering lowering(p, Pass::weights, for_copy_engine, device);
   lowering.layer().weights = p.dst;

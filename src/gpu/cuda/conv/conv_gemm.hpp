@@ -23,9 +23,9 @@ struct ConvGemm : Gemm {
 using ConvGemms = std::vector<std::shared_ptr<ConvGemm>>;
 
 // Each way to put a problem to the tensor cores, with the copies that it needs. It settles the problem's layouts.
-ConvGemms lower(ConvProblem& problem, bool for_copy_engine, const DeviceInfo& device);
-ConvGemms lower(ConvBackwardDataProblem& problem, bool for_copy_engine, const DeviceInfo& device);
-ConvGemms lower(ConvBackwardWeightsProblem& problem, bool for_copy_engine, const DeviceInfo& device);
+ConvGemms lower(ConvProblem& problem, bool for_copy_engine, const PlanContext& device);
+ConvGemms lower(ConvBackwardDataProblem& problem, bool for_copy_engine, const PlanContext& device);
+ConvGemms lower(ConvBackwardWeightsProblem& problem, bool for_copy_engine, const PlanContext& device);
 
 // The forward convolution, at unit stride, whose windows over diff_dst cover the taps of all phases.
 Window window_of_phases(const Window& window);

@@ -26,7 +26,7 @@ class ConvMma : public AmpereKernel {
  public:
   using Problem = Concrete;
 
-  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
+  static Answer<Plan> plan(Problem& p, const PlanContext& device) {
     if (const auto refusal = check_for_tensor_cores(p, device, false)) return *refusal;
     std::vector<Offer<Plan>> offers;
     for (const std::shared_ptr<ConvGemm>& gemm : lower(p, false, device)) {

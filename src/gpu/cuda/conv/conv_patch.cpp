@@ -28,7 +28,7 @@ struct Tiling {
     blocks_per_unit = std::min<int64_t>(4, 512 / (rows * n / 2 + fetched + 60));  // as registers allow
   }
 
-  bool fits(const DeviceInfo& device) const {
+  bool fits(const PlanContext& device) const {
     return steps <= kMostSteps && fetched <= kMostFetched && shared_bytes <= device.shared_per_group &&
            (!by_warpgroup || device.arch == 90);
   }
@@ -40,7 +40,7 @@ struct Tiling {
   int64_t pixel, steps, fetched, shared_bytes, tiles, columns, blocks_per_unit;
 };
 
-double estimate_us(const ConvProblem& p, const Tiling& t, const DeviceInfo& device) {
+double estimate_us(const ConvProblem& p, const Tiling& t, const PlanContext& device) {
   constexpr double kTileUs = 0.27;
   // The filters and the first patch load with nothing to hide them.
   const double start_us = 1.2 + device.launch_us + 0.146 * static_cast<double>(t.steps);
@@ -59,9 +59,9 @@ class ConvPatch {
     std::shared_ptr<const Gemm> gemm;
   };
 
-  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
+  static Answer<Plan> plan(Problem& p, const PlanContext& device) {
     if (const auto refusal = check_for_tensor_cores(p, device, false)) return *refusal;
-    if (size_of(p.src.type) != 2) return decline("src is {}; it takes f16 or bf16", p.src.type);
+    if (!is_half(p.src.type)) return decline("src is {}; it takes f16 or bf16", p.src.type);
     if (p.src.size(1) > kMostChannels || p.groups() > 1) {
       return decline("src has {} channels in {} groups; it takes up to {} in one", p.src.size(1), p.groups(),
                      kMostChannels);
@@ -93,7 +93,7 @@ class ConvPatch {
     const Tiling& t = plan.tiling;
     gpu::Source source = gpu::conv_source("gpu/cuda/conv/conv_patch.cu", p);
     source.define("ROWS", t.rows).define("TILE_N", t.n).define("PIXEL", t.pixel);
-    source.define("BY_WARPGROUP", t.by_warpgroup ? 1 : 0);
+    source.define("BY_WARPGROUP", t.by_warpgroup);
     source.define("SRC_ROW_STRIDE", p.src.size(3) > 1 ? p.src.stride(3) : 0);  // as src_offset counts it
     source.define("SRC_PLANE_STRIDE", p.src.size(2) > 1 ? p.src.stride(2) : 0);
     source.define("FILTER_STRIDE", p.weights.stride(1));
@@ -118,7 +118,7 @@ class ConvPatch {
   }
 
  private:
-  static std::shared_ptr<const Gemm> stage(const Problem& given, const DeviceInfo& device) {
+  static std::shared_ptr<const Gemm> stage(const Problem& given, const PlanContext& device) {
     const auto gemm = std::make_shared<Gemm>(given);
     auto& p = static_cast<ConvProblem&>(*gemm->results);
     if (!p.src.is_plain())

@@ -32,20 +32,22 @@ void set_weights(ConvGemm& gemm, Dims sizes, const DeviceInfo& device) {
   if (gemm.pass == ConvGemm::Pass::weights) return;
 
   const Slot slot = gemm.staging.ledger.book(layer.weights);
-  const auto build = [own, layer, slot, constants = gemm.constants](Device& built_on) -> Staging::Run {
+  const auto build = [own, layer, constants = gemm.constants](const Problem& /*problem*/, Device& built_on) {
     ConvProblem widest = layer;  // for the width of indices
     widest.dst = own;
     gpu::Source source = gpu::conv_source("gpu/cuda/conv/rewrite_weights.cu", widest);
     for (const auto& [name, value] : constants) source.define(name, value);
     gpu::define_tensor(source.define("THREADS", kThreads), "own", own);
     gpu::define_walk(source, gpu::walk_in_memory_order(layer.weights));
-    return [slot, count = layer.weights.elements(), kernel = gpu::build(built_on, source, "view_weights")](
-               const Args& args, Queue& queue) {
+    return make_executable([count = layer.weights.elements(), kernel = gpu::build(built_on, source, "view_weights")](
+                               const Args& args, Queue& queue) {
       kernel->launch(queue, {div_up(count, kThreads), kThreads},
-                     gpu::KernelArgs(args[ANYDNN_ARG_WEIGHTS], args[slot], count));
-    };
+                     gpu::KernelArgs(args[ANYDNN_ARG_WEIGHTS], args[ANYDNN_ARG_DST], count));
+    });
   };
-  gemm.staging.prepare(build, {{ANYDNN_ARG_WEIGHTS, slot}}, roofline_us(device, 0, 4 * bytes_of(layer.weights)));
+  gemm.staging.prepare({.plan = NestedPlan{gemm.results, build}.route(ANYDNN_ARG_DST, slot),
+                        .us = roofline_us(device, 0, 4 * bytes_of(layer.weights))},
+                       {{ANYDNN_ARG_WEIGHTS, slot}});
 }
 
 bool is_stem(const ConvProblem& p) {
@@ -85,7 +87,7 @@ bool pack_stem(ConvGemm& gemm, const DeviceInfo& device) {
 
   std::vector<Staging::Replacement> slots{{ANYDNN_ARG_SRC, gemm.staging.ledger.book(layer.src)}};
   if (!is_gradient) slots.push_back({ANYDNN_ARG_WEIGHTS, gemm.staging.ledger.book(layer.weights)});
-  const auto build = [=](Device& built_on) -> Staging::Run {
+  const auto build = [=](const Problem& /*problem*/, Device& built_on) {
     // A thread takes a whole small pixel, whose places are then constants, or else 16 bytes of it.
     const int64_t parts = pixel <= 32 ? 1 : pixel * size_of(type) / kVectorBytes;
     const int64_t pixels = own.batch() * height * width;
@@ -94,13 +96,16 @@ bool pack_stem(ConvGemm& gemm, const DeviceInfo& device) {
     source.define("THREADS", kThreads).define("PARTS", parts).define("FILTER_PIXELS", filter_pixels);
     source.define("PACKED", pixel).define("PACKED_H", height).define("PACKED_W", width);
     source.define("PACKED_TAPS_H", taps_h).define("PACKED_TAPS_W", taps_w);
-    return [=, kernel = gpu::build(built_on, source, "stem_pack")](const Args& args, Queue& queue) {
+    return make_executable([=, kernel = gpu::build(built_on, source, "stem_pack")](const Args& args, Queue& queue) {
       kernel->launch(queue, {div_up((pixels + filter_pixels) * parts, kThreads), kThreads},
-                     gpu::KernelArgs(args[ANYDNN_ARG_SRC], args[slots.back().id], args[slots.front().slot],
-                                     args[slots.back().slot], static_cast<uint32_t>(pixels)));
-    };
+                     gpu::KernelArgs(args[ANYDNN_ARG_SRC], args[slots.back().id], args[ANYDNN_ARG_DST],
+                                     args[ANYDNN_ARG_DST_1], static_cast<uint32_t>(pixels)));
+    });
   };
-  gemm.staging.prepare(build, slots, roofline_us(device, 0, 1.2 * (bytes_of(own.src) + bytes_of(layer.src))));
+  NestedPlan packing{gemm.results, build};
+  packing.route(ANYDNN_ARG_DST, slots.front().slot).route(ANYDNN_ARG_DST_1, slots.back().slot);
+  gemm.staging.prepare({.plan = packing, .us = roofline_us(device, 0, 1.2 * (bytes_of(own.src) + bytes_of(layer.src)))},
+                       slots);
   return true;
 }
 

@@ -33,7 +33,7 @@ std::optional<Decline> check(const ConvGemm& gemm) {
   const GemmShape& s = gemm.shape;
   const ConvProblem& layer = gemm.layer;
   if (gemm.pass == Pass::weights) {
-    if (size_of(s.type) != 2) return decline("src is {}; for the gradient of weights it takes f16 or bf16", s.type);
+    if (!is_half(s.type)) return decline("src is {}; for the gradient of weights it takes f16 or bf16", s.type);
     if (s.groups > 1 && (layer.group_ic() % 8 != 0 || layer.group_oc() % 8 != 0))
       return decline("a group has {} input and {} output channels; with groups it needs multiples of 8",
                      layer.group_ic(), layer.group_oc());
@@ -51,7 +51,7 @@ class ConvWgmma : public HopperKernel {
       : HopperKernel(plan, source_of(gemm_of(plan)), gemm_of(plan).entry("wgmma").c_str(), factors_of(plan), device) {}
 
   template <class Concrete>
-  static Answer<Plan> plan(Concrete& p, const DeviceInfo& device) {
+  static Answer<Plan> plan(Concrete& p, const PlanContext& device) {
     std::optional<Decline> refusal = check_for_tensor_cores(p, device, true);
     if (refusal) return *refusal;
     std::vector<Offer<Plan>> offers;

@@ -26,13 +26,13 @@ bool Gemm::has_long_sums(int slices) const {
 }
 
 void Gemm::define_sums(gpu::Source& source, bool are_long) const {
-  source.define("LONG_SUMS", are_long ? 1 : 0);
-  source.define("INTEGER_SUMS", is_integer(results->src.type) ? 1 : 0).define("RAW_SUMS", has_raw_sums ? 1 : 0);
+  source.define("LONG_SUMS", are_long);
+  source.define("INTEGER_SUMS", is_integer(results->src.type)).define("RAW_SUMS", has_raw_sums);
 }
 
 double Gemm::written_bytes() const {
   double bytes = 0;
-  for (const Operand& output : gpu::outputs_of(*results)) bytes += bytes_of(output.tensor);
+  for (const Operand& output : results->outputs()) bytes += bytes_of(output.tensor);
   return bytes;
 }
 
@@ -56,7 +56,7 @@ std::vector<Operand> Gemm::column_operands() const {
 
 gpu::EpilogueForm Gemm::form(int most) const {
   const int64_t run = std::gcd(std::min<int64_t>(most, kVectorBytes / size_of(results->dst.type)), shape.neighbours);
-  return {shape.axis, static_cast<int>(run), results->aligned, column_operands()};
+  return {shape.axis, static_cast<int>(run), results->aligned, column_operands(), epilogue_head};
 }
 
 std::vector<Split> Gemm::splits(int64_t steps, int64_t tiles, int64_t units, int blocks_per_unit) const {
@@ -99,8 +99,8 @@ void define_gemm(gpu::Source& source, const Gemm& gemm, int m, int n, int slices
   const GemmShape& s = gemm.shape;
   gemm.define_sums(source, gemm.has_long_sums(slices));
   source.define("TILE_M", m).define("TILE_N", n).define("BAND", walk.band).define("STRIPE", walk.stripe);
-  source.define("LAYERED", s.is_layered ? 1 : 0).define("A_PLANES", s.a_planes).define("A_ACROSS", s.a_across ? 1 : 0);
-  source.define("B0_ACROSS", s.b_across[0] ? 1 : 0).define("B1_ACROSS", s.b_across[s.sums - 1] ? 1 : 0);
+  source.define("LAYERED", s.is_layered).define("A_PLANES", s.a_planes).define("A_ACROSS", s.a_across);
+  source.define("B0_ACROSS", s.b_across[0]).define("B1_ACROSS", s.b_across[s.sums - 1]);
 }
 
 double soft_max(double sharpness, std::initializer_list<double> times) {

@@ -58,6 +58,7 @@ struct Gemm {
   bool has_raw_sums;                 // see accumulator.cuh
   GemmShape shape;
   Staging staging;
+  const gpu::EpilogueHead* epilogue_head = nullptr;
   std::string suffix;  // for the names of variants
 
   // Whether an accumulator needs the Totals of accumulator.cuh, if K is cut into so many slices.

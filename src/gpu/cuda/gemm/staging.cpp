@@ -1,8 +1,6 @@
 #include "gpu/cuda/gemm/staging.hpp"
 
-#include "common/dispatch/ranking.hpp"
 #include "common/problems/elementwise.hpp"
-#include "gpu/common/implementations.hpp"
 
 namespace anydnn::impl::cuda {
 
@@ -19,58 +17,55 @@ Tensor in_aligned_lines(const Tensor& tensor, const Order& order, int64_t bytes)
   return result;
 }
 
-void Staging::copy_in(int id, Tensor& tensor, const Tensor& layout, bool aligned, const DeviceInfo& device) {
-  before_.push_back(plan_copy(id, tensor, layout, true, aligned, device));
+void Staging::copy_in(int id, Tensor& tensor, const Tensor& layout, bool aligned, const PlanContext& context) {
+  NestedOffer copy = best_nested(ElementwiseProblem::copy(tensor, layout, aligned), context).value();
+  const Slot slot = ledger.book(layout);
+  const auto earlier =
+      std::find_if(replacements_.rbegin(), replacements_.rend(), [&](const Replacement& r) { return r.id == id; });
+  earlier == replacements_.rend() ? copy.plan.route(ANYDNN_ARG_SRC, id)
+                                  : copy.plan.route(ANYDNN_ARG_SRC, earlier->slot);
+  copy.plan.route(ANYDNN_ARG_DST, slot);
+  prepare(copy, {{id, slot}});
   tensor = layout;
 }
 
-void Staging::copy_out(Problem& problem, const Tensor& layout, const DeviceInfo& device) {
-  after_ = plan_copy(ANYDNN_ARG_DST, layout, problem.dst, false, problem.aligned, device);
+void Staging::copy_out(Problem& problem, const Tensor& layout, const PlanContext& context) {
+  NestedOffer copy = best_nested(ElementwiseProblem::copy(layout, problem.dst, problem.aligned), context).value();
+  const Slot slot = ledger.book(layout);
+  copy.plan.route(ANYDNN_ARG_SRC, slot);
+  after_ = account_for(copy);
+  replacements_.push_back({ANYDNN_ARG_DST, slot});
   problem.dst = layout;
   for (Operand* operand : problem.operands()) {
     if (operand->arg == ANYDNN_ARG_DST) operand->arg = kArgOldDst;
   }
 }
 
-void Staging::prepare(Build build, std::vector<Replacement> replacements, double step_us) {
-  before_.push_back({std::move(build), std::move(replacements)});
-  us += step_us;
+void Staging::prepare(NestedOffer step, const std::vector<Replacement>& replacements) {
+  // The step reads what the earlier ones have made, unless it routes that argument itself.
+  for (auto earlier = replacements_.rbegin(); earlier != replacements_.rend(); ++earlier)
+    step.plan.routes.insert(step.plan.routes.begin(), {earlier->id, earlier->slot, 0});
+  before_.push_back(account_for(std::move(step)));
+  replacements_.insert(replacements_.end(), replacements.begin(), replacements.end());
 }
 
-Staging::Step Staging::plan_copy(int id, const Tensor& from, const Tensor& to, bool inward, bool aligned,
-                                 const DeviceInfo& device) {
-  const std::vector<Implementation> reorders{gpu::elementwise(), gpu::transpose(), gpu::transpose_fours()};
-  const Target target{&device, &reorders};
-  const Candidate best = rank(ElementwiseProblem::copy(from, to, aligned), {&target, 1}).candidates.at(0);
-  us += best.us;
-  const Slot slot = ledger.book(inward ? to : from);
-  const auto build = [=](Device& built_on) -> Run {
-    return [=, reorder = std::shared_ptr(best.recipe(*best.problem, built_on)), kept = best.problem](const Args& args,
-                                                                                                     Queue& queue) {
-      Args own;
-      own.set(ANYDNN_ARG_SRC, inward ? args[id] : args[slot]);
-      own.set(ANYDNN_ARG_DST, inward ? args[slot] : args[id]);
-      reorder->run(own, queue);
-    };
-  };
-  return {build, {{id, slot}}};
+NestedPlan Staging::account_for(NestedOffer step) {
+  us += step.us;
+  step.plan.scratch = ledger.book(step.scratch);
+  return std::move(step.plan);
 }
 
-Staging::Copier::Copier(const Staging& staging, Device& device) {
-  for (const Step& step : staging.before_) before_.push_back({step.build(device), step.replacements});
-  if (staging.after_.build) after_ = {staging.after_.build(device), staging.after_.replacements};
+Staging::Copier::Copier(const Staging& staging, Device& device) : replacements_(staging.replacements_) {
+  for (const NestedPlan& step : staging.before_) before_.emplace_back(step, device);
+  if (staging.after_) after_.emplace(*staging.after_, device);
 }
 
-Args Staging::Copier::copy_in(Args args, Queue& queue) const {
-  for (const Built& step : before_) {
-    step.run(args, queue);
-    for (const auto& [id, slot] : step.replacements) args.set(id, args[slot]);
-  }
-  for (const auto& [id, slot] : after_.replacements) {
-    args.set(kArgOldDst, args[id]);
-    args.set(id, args[slot]);
-  }
-  return args;
+Args Staging::Copier::copy_in(const Args& given, Queue& queue) const {
+  for (const NestedPrimitive& step : before_) step.run(given, queue);
+  Args staged = given;
+  staged.set(kArgOldDst, given[ANYDNN_ARG_DST]);
+  for (const auto& [id, slot] : replacements_) staged.set(id, given[slot]);
+  return staged;
 }
 
 }  // namespace anydnn::impl::cuda

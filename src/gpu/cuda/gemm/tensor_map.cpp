@@ -45,6 +45,8 @@ TensorMapper::TensorMapper(DataType type, int inner_box) : element_bytes_(size_o
           : type == DataType::bf16 ? CU_TENSOR_MAP_DATA_TYPE_BFLOAT16
           : type == DataType::f32  ? CU_TENSOR_MAP_DATA_TYPE_FLOAT32
                                    : CU_TENSOR_MAP_DATA_TYPE_UINT8;
+  if (type_ == CU_TENSOR_MAP_DATA_TYPE_UINT8 && element_bytes_ != 1)
+    fail(anydnn_runtime_error, "a tensor map cannot hold {}", type);
   const int64_t bytes = inner_box * element_bytes_;
   swizzle_ = bytes == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
              : bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B

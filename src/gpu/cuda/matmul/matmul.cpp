@@ -29,16 +29,17 @@ void transpose(MatmulGemm& gemm) {
   std::reverse(gemm.ids.begin(), gemm.ids.end());
 }
 
-std::shared_ptr<MatmulGemm> start(MatmulProblem& given, const DeviceInfo& device) {
+std::shared_ptr<MatmulGemm> start(MatmulProblem& given, const PlanContext& device) {
   // The tensor cores read f32 and integers only along the depth.
   for (Tensor* weights : {&given.weights, given.dual ? &given.dual->weights : &given.weights}) {
-    if (weights->any && size_of(given.src.type) != 2)
+    if (weights->any && !is_half(given.src.type))
       *weights =
           swap_axes(swap_axes(*weights, given.row_axis()).laid_out(row_major_order(weights->rank())), given.row_axis());
   }
   given.settle_layouts();
   auto gemm = std::make_shared<MatmulGemm>(given.folded());
   MatmulProblem& p = gemm->problem();
+  gemm->epilogue_head = &gpu::paired_epilogue();
   const int plane = p.complex ? ANYDNN_ARG_IMAGINARY : 0;
   gemm->ids = {ANYDNN_ARG_SRC, ANYDNN_ARG_SRC | plane, ANYDNN_ARG_WEIGHTS,
                p.dual ? ANYDNN_ARG_WEIGHTS_1 : ANYDNN_ARG_WEIGHTS | plane};
@@ -69,7 +70,7 @@ class MatmulMma : public AmpereKernel {
  public:
   using Problem = MatmulProblem;
 
-  static Answer<Plan> plan(Problem& given, const DeviceInfo& device) {
+  static Answer<Plan> plan(Problem& given, const PlanContext& device) {
     if (const auto refusal = check_for_tensor_cores(given, device, false)) return *refusal;
     const std::shared_ptr<MatmulGemm> gemm = start(given, device);
     set_shape(*gemm);
@@ -112,7 +113,7 @@ class MatmulWgmma : public HopperKernel {
  public:
   using Problem = MatmulProblem;
 
-  static Answer<Plan> plan(Problem& given, const DeviceInfo& device) {
+  static Answer<Plan> plan(Problem& given, const PlanContext& device) {
     if (const auto refusal = check_for_tensor_cores(given, device, true)) return *refusal;
     const std::shared_ptr<MatmulGemm> gemm = start(given, device);
     MatmulProblem& p = gemm->problem();
@@ -151,14 +152,15 @@ class MatmulWgmma : public HopperKernel {
   }
 
   // Copies a factor's planes if the copy engine cannot read them, and tells whether it then lies across its lines.
-  static bool place(MatmulGemm& gemm, Tensor& tensor, int line_axis, std::array<int, 2> ids, const DeviceInfo& device) {
+  static bool place(MatmulGemm& gemm, Tensor& tensor, int line_axis, std::array<int, 2> ids,
+                    const PlanContext& device) {
     const int depth_axis = 2 * tensor.rank() - 3 - line_axis;
     if (Layers(tensor).counted.span() <= kMaxInt32) {
       if (suits_copy_engine(tensor, depth_axis)) return false;
-      if (suits_copy_engine(tensor, line_axis) && size_of(tensor.type) == 2) return true;
+      if (suits_copy_engine(tensor, line_axis) && is_half(tensor.type)) return true;
     }
     const Tensor given = tensor;
-    const bool is_across = size_of(tensor.type) == 2 && gpu::innermost_axis(tensor) == line_axis;
+    const bool is_across = is_half(tensor.type) && gpu::innermost_axis(tensor) == line_axis;
     const Tensor layout = along_depth(tensor, is_across ? depth_axis : line_axis);
     gemm.staging.copy_in(ids[0], tensor, layout, true, device);
     if (ids[1] != ids[0]) gemm.staging.copy_in(ids[1], tensor = given, layout, true, device);
@@ -168,7 +170,7 @@ class MatmulWgmma : public HopperKernel {
   static gpu::Source source_of(const MatmulGemm& gemm) {
     const MatmulProblem& p = gemm.problem();
     gpu::Source source = gpu::matmul_source("gpu/cuda/matmul/matmul_wgmma.cu", p);
-    source.define("B1_REPEATS", gemm.b1_repeats ? 1 : 0);
+    source.define("B1_REPEATS", gemm.b1_repeats);
     const auto define_layer = [&](const char* name, const Tensor& tensor) {
       source.generate(fmt::format("FUNC u32 {}_layer(Position at) {{ return {}; }}\n", name,
                                   gpu::offset_expression(Layers(tensor).counted, gpu::with_batch_of(p.dst, tensor))));

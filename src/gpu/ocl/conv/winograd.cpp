@@ -36,7 +36,7 @@ bool has_spatial_blocks(const Tensor& tensor) {
 // Defines NAME_BY_PIXEL, NAME_RUN and the spatial strides, and gives the run.
 int define_image(gpu::Source& source, const std::string& name, const Tensor& image, int m, bool aligned) {
   const int run = std::gcd(m, gpu::vector_length({&image}, kWidthAxis, aligned));
-  source.define(name + "_BY_PIXEL", gpu::innermost_axis(image) != 1 ? 1 : 0).define(name + "_RUN", run);
+  source.define(name + "_BY_PIXEL", gpu::innermost_axis(image) != 1).define(name + "_RUN", run);
   source.define(name + "_STRIDE_H", image.stride(3)).define(name + "_STRIDE_W", image.stride(kWidthAxis));
   return run;
 }

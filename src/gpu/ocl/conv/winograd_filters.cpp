@@ -10,7 +10,7 @@ FilterLayout FilterLayout::of(const Tensor& weights, int m) {
 }
 
 void FilterLayout::define(gpu::Source& source, bool aligned) const {
-  source.define("M", m).define("OC", oc).define("IC", ic).define("ALIGNED", aligned ? 1 : 0);
+  source.define("M", m).define("OC", oc).define("IC", ic).define("ALIGNED", aligned);
   source.define("FILTERS_OC", padded_oc()).define("FILTERS_IC", padded_ic());
 }
 
@@ -22,9 +22,9 @@ FilterTransform::FilterTransform(const Tensor& from, const Tensor& to, bool alig
 
   gpu::Source source("gpu/ocl/conv/winograd_weights.cl");
   layout.define(source, aligned);
-  source.define("THREADS", threads).define("WIDE_INDEX", plain.span() > kMaxInt32 ? 1 : 0);
-  source.define("FROM_FILTERS", from.opaque ? 1 : 0).define("FROM_T", from.type);
-  source.define("TO_FILTERS", to.opaque ? 1 : 0).define("TO_T", to.type).define("OC_AXIS", plain.rank() - 4);
+  source.define("THREADS", threads).define("WIDE_INDEX", plain.span() > kMaxInt32);
+  source.define("FROM_FILTERS", bool{from.opaque}).define("FROM_T", from.type);
+  source.define("TO_FILTERS", bool{to.opaque}).define("TO_T", to.type).define("OC_AXIS", plain.rank() - 4);
   define_tensor(source, "plain", plain);
   kernel_ = build(device, source, "winograd_weights");
 }

@@ -56,7 +56,7 @@ bool is_sensible(const HopperTiling& t, const GemmShape& s, const DeviceInfo& de
 bool can_stage(const Gemm& gemm, const Tensor& tensor, bool is_operand) {
   const DataType type = gemm.results->dst.type;
   const auto run = static_cast<int>(kVectorBytes / size_of(type));
-  const bool is_alike = tensor.type == type || (is_operand && size_of(type) == 1 && size_of(tensor.type) == 1);
+  const bool is_alike = tensor.type == type || (is_operand && is_int8(type) && is_int8(tensor.type));
   return type != DataType::s32 && is_alike && gemm.shape.neighbours % run == 0 &&
          gpu::has_vectors(tensor, gemm.shape.axis, run);
 }
@@ -73,7 +73,7 @@ void plan_output(HopperGemm& plan) {
     plan.pieces = gemm.shape.neighbours % 4 == 0 ? gemm.shape.sums : 0;
     return;
   }
-  std::vector<Operand> moved = gpu::outputs_of(*gemm.results);
+  std::vector<Operand> moved = gemm.results->outputs();
   if (!std::all_of(moved.begin(), moved.end(), [&](const Operand& o) { return can_stage(gemm, o.tensor, false); }))
     return;
   plan.pieces = static_cast<int>(moved.size());

@@ -11,20 +11,20 @@ void define_constants(gpu::Source& source, const HopperGemm& plan) {
   const HopperTiling& t = plan.tiling;
   define_gemm(source, *plan.gemm, t.m, plan.columns(), plan.depth_slices(), plan.walk);
   source.define("TEAMS", t.teams).define("TEAM_SIZE", t.team_size).define("SPLIT_K", t.split).define("PAIR", t.pair);
-  source.define("PERSISTENT", t.is_persistent() ? 1 : 0).define("BLOCKS_PER_UNIT", t.blocks_per_unit);
+  source.define("PERSISTENT", t.is_persistent()).define("BLOCKS_PER_UNIT", t.blocks_per_unit);
   source.define("K_BYTES", plan.k_bytes)
       .define("STAGES", plan.stages)
       .define("RESIDENT_BLOCKS", plan.resident_b ? plan.k_blocks() : 0);
   source.define("A_ROWS", plan.a_rows()).define("A_BOX", plan.a_box()).define("B_BOX", plan.b_box());
   source.define("SHIFTS", plan.shape().shifts).define("SHIFT_ROWS", plan.shape().shift_rows);
-  source.define("MAY_LACK_DEPTH", plan.shape().has_phases ? 1 : 0);
+  source.define("MAY_LACK_DEPTH", plan.shape().has_phases);
   source.define("TABLE_BYTES", plan.table_bytes)
       .define("PIECES", plan.pieces)
       .define("PIECE_ROW_BYTES", plan.piece_row_bytes());
-  source.define("TILE_OPERAND", plan.tile_operand ? 1 : 0)
+  source.define("TILE_OPERAND", plan.tile_operand.has_value())
       .define("TILE_OPERAND_T", plan.tile_operand ? plan.tile_operand->tensor.type : plan.gemm->results->dst.type)
       .define("STORED_BYTES", plan.stored_bytes())
-      .define("BY_MAP", plan.stores_by_map ? 1 : 0);
+      .define("BY_MAP", plan.stores_by_map);
   source.define("THREADS", plan.grid.threads).define("SHARED_BYTES", plan.grid.shared_bytes);
   source.define("CONSUMER_REGISTERS", plan.consumer_registers).define("PRODUCER_REGISTERS", plan.producer_registers);
 }
@@ -32,8 +32,9 @@ void define_constants(gpu::Source& source, const HopperGemm& plan) {
 // Whether the conversion to 16 bits can do a last ReLU.
 bool ends_in_free_relu(const HopperGemm& plan) {
   const Problem& p = *plan.gemm->results;
-  return plan.pieces > 0 && gpu::outputs_of(p).size() == 1 && plan.stored_bytes() == 2 && !p.epilogue.steps.empty() &&
-         p.epilogue.steps.back().kind == Step::Kind::eltwise && p.epilogue.steps.back().is_plain_relu();
+  return plan.pieces > 0 && p.outputs().size() == 1 && !plan.slices.is_parallel() && is_half(p.dst.type) &&
+         !p.epilogue.steps.empty() && p.epilogue.steps.back().kind == Step::Kind::eltwise &&
+         p.epilogue.steps.back().is_plain_relu();
 }
 
 TensorMapper map_matrix(const HopperGemm& plan, const Tensor& tensor) {
@@ -71,13 +72,13 @@ HopperKernel::HopperKernel(const Plan& plan, gpu::Source source, const char* ent
   const bool relu_in_pack = ends_in_free_relu(plan);
   if (relu_in_pack) results_->epilogue.steps.pop_back();
   gpu::EpilogueForm form = plan.gemm->form(2);
-  source.define("RELU_IN_PACK", relu_in_pack ? 1 : 0).define("COLUMN_OPERANDS", std::ssize(form.held));
+  source.define("RELU_IN_PACK", relu_in_pack).define("COLUMN_OPERANDS", std::ssize(form.held));
   if (plan.tile_operand) form.held.push_back(*plan.tile_operand);
   writer_.emplace(*results_, plan.slices, form, source, device);
   kernel_ = gpu::build(device, source, entry);
 
   for (Factor& factor : factors_) factor.mapper = factor.mapper.for_multiplying();
-  std::vector<Operand> moved = gpu::outputs_of(*results_);
+  std::vector<Operand> moved = results_->outputs();
   if (plan.tile_operand) moved.push_back(*plan.tile_operand);
   for (size_t i = 0; i < moved.size() && plan.stores_by_map; ++i)
     factors_.push_back({moved[i].arg, map_matrix(plan, moved[i].tensor)});

@@ -1,0 +1,88 @@
+#include "common/core/nested.hpp"
+
+namespace anydnn::impl {
+namespace {
+
+// Why an opaque layout rules out the implementation, if one does.
+std::string unknown_layout(const Problem& problem, const std::string& family) {
+  for (const Argument& argument : problem.arguments()) {
+    if (argument.tensor.opaque && !family.starts_with(argument.tensor.opaque.owner))
+      return fmt::format("{} is {}, a layout that it does not know", argument_name(argument.key), argument.tensor);
+  }
+  return {};
+}
+
+}  // namespace
+
+Answer<NestedPlan> plan_nested(const Implementation& implementation, const Problem& problem,
+                               const PlanContext& context) {
+  const std::shared_ptr<Problem> own = problem.clone();
+  std::string reason = own->adopt_algorithm(implementation.alg);
+  if (reason.empty()) reason = unknown_layout(problem, context.backend + ":" + implementation.name);
+  if (!reason.empty()) return Decline{reason};
+
+  Answer<Recipe> answer = implementation.answer(*own, context);
+  own->settle_layouts();
+  Answer<NestedPlan> nested = Decline{std::move(answer.reason)};
+  for (Offer<Recipe>& offer : answer.offers)
+    nested.offers.push_back(offer.with_plan(NestedPlan{own, std::move(offer.plan)}));
+  return nested;
+}
+
+std::optional<NestedOffer> best_nested(const Problem& problem, const PlanContext& context) {
+  std::optional<NestedOffer> best;
+  std::pair<bool, double> best_key;
+  for (const Implementation& implementation : context.implementations) {
+    if (*implementation.problem_type != typeid(problem)) continue;
+    for (NestedOffer& offer : plan_nested(implementation, problem, context).offers) {
+      const std::pair key(implementation.is_reference, offer.us);
+      if (std::cmp_greater(offer.scratch.bytes(), problem.attr.scratchpad_limit) || (best && key >= best_key)) continue;
+      best = std::move(offer);
+      best_key = key;
+    }
+  }
+  return best;
+}
+
+void NestedPrimitive::run(const Args& parent, Queue& queue) const {
+  Args own = parent;
+  for (const auto& [id, source, offset] : plan_.routes) {
+    const auto find = [&]<class Source>(const Source& where) {
+      if constexpr (std::is_same_v<Source, Buffer>) {
+        return where;
+      } else {
+        return parent[where];
+      }
+    };
+    own.set(id, std::visit(find, source) + offset);
+  }
+  own.enter_scratch(plan_.scratch);
+  executable_->run(own, queue);
+}
+
+void NestedSequence::add(const NestedOffer& step) {
+  steps_.push_back(step.plan);
+  if (step.scratch.bytes() > largest_.bytes()) largest_ = step.scratch;
+  us_ += step.us;
+  needs_alignment_ = needs_alignment_ || step.needs_alignment;
+}
+
+Offer<Recipe> NestedSequence::finish(std::string variant) const {
+  ScratchLedger whole = ledger;
+  const Slot range = whole.book(largest_);
+  std::vector<NestedPlan> steps = steps_;
+  for (NestedPlan& step : steps) step.scratch = range;
+
+  const auto build = [steps = std::move(steps)](const Problem& /*parent*/, Device& device) {
+    std::vector<NestedPrimitive> built;
+    built.reserve(steps.size());
+    for (const NestedPlan& step : steps) built.emplace_back(step, device);
+    return make_executable([built = std::move(built)](const Args& args, Queue& queue) {
+      for (const NestedPrimitive& step : built) step.run(args, queue);
+    });
+  };
+  return {
+      .plan = build, .us = us_, .scratch = whole, .variant = std::move(variant), .needs_alignment = needs_alignment_};
+}
+
+}  // namespace anydnn::impl

@@ -1,0 +1,39 @@
+// Writes the text of apply_epilogue, step by step, with the parameters and the struct that it needs.
+#pragma once
+
+#include "gpu/common/codegen/epilogue.hpp"
+
+namespace anydnn::impl::gpu {
+
+// Whether the step takes its alpha and beta as launch arguments.
+bool has_scalars(const Step& step);
+
+class EpilogueEmitter {
+ public:
+  EpilogueEmitter(const Tensor& dst, const EpilogueForm& form) : dst_(dst), form_(form) {}
+  void add(const Epilogue& epilogue);
+
+  // The steps that end in dst. Saturation to u8 does what a last ReLU would.
+  void add_last(Epilogue epilogue);
+
+  std::string code() const;
+  void for_each(const std::string& statement);
+  void add_scalars(const std::string& first, const std::string& second);
+  void add_buffer(DataType type, const std::string& name);
+
+  void add_operand(const Operand& operand, const std::string& name);
+
+  // These append a statement, and make the code include a file of functions.
+  void write(const std::string& statement) { body_ += statement; }
+  void include(const char* file) { header_ = file; }
+  int vector_width() const { return form_.run; }
+
+ private:
+  const Tensor& dst_;
+  const EpilogueForm& form_;
+  size_t steps_ = 0;
+  const char* header_ = "common/core/activations.h";
+  std::string parameters_, fields_, values_, offsets_, fetches_, addresses_, body_;
+};
+
+}  // namespace anydnn::impl::gpu
