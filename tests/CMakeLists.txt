@@ -81,6 +81,10 @@ find_program(ANYDNN_PYTHON python3 HINTS ${PROJECT_SOURCE_DIR}/build/venv/bin NO
 if(ANYDNN_PYTHON)
   add_test(NAME benchmark_script COMMAND ${ANYDNN_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/tools/benchmark_test.py $<TARGET_FILE:benchdnn>)
   set_tests_properties(benchmark_script PROPERTIES SKIP_RETURN_CODE 77)
+  if(TARGET benchdnn_described)
+    add_test(NAME fit_script COMMAND ${ANYDNN_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/tools/fit_test.py $<TARGET_FILE:benchdnn_described>)
+    set_tests_properties(fit_script PROPERTIES SKIP_RETURN_CODE 77)
+  endif()
 endif()
 
 add_subdirectory(fuzz)

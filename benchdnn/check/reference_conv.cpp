@@ -40,21 +40,21 @@ void gather(const Geometry& g, const Tensors& tensors, int64_t group, int64_t fi
 
 HostTensor convolve(const Geometry& g, const Tensors& tensors, bool swapped) {
   const HostTensor& weights = tensors.at(ANYDNN_ARG_WEIGHTS);
-  const int64_t depth = g.ic / g.groups * g.volume(&Axis::taps);
+  const int64_t size_k = g.ic / g.groups * g.volume(&Axis::taps);
   const int64_t outputs = g.volume(&Axis::out);
   const int64_t channels = g.oc / g.groups;
-  std::vector<double> filters((g.oc + kBlockColumns) * depth);
+  std::vector<double> filters((g.oc + kBlockColumns) * size_k);
   parallel_each(weights.size(), [&](int64_t i) {
     const int64_t taps = g.volume(&Axis::taps);
-    const int64_t pair = i / taps % (channels * depth / taps);
-    const int64_t place = swapped ? i - pair * taps + pair % channels * depth + pair / channels * taps : i;
+    const int64_t pair = i / taps % (channels * size_k / taps);
+    const int64_t place = swapped ? i - pair * taps + pair % channels * size_k + pair / channels * taps : i;
     filters[place] = weights[i] - zero_point_of(tensors, ANYDNN_ARG_WEIGHTS, weights.dims(), i);
   });
 
   HostTensor sums({g.mb, g.oc, outputs});
   const int64_t blocks = (g.mb * outputs + kBlockRows - 1) / kBlockRows;
-  parallel_for(blocks * g.groups, (1 << 20) / std::max<int64_t>(depth * channels, 1), [&](int64_t begin, int64_t end) {
-    std::vector<double> patches(depth * kBlockRows);
+  parallel_for(blocks * g.groups, (1 << 20) / std::max<int64_t>(size_k * channels, 1), [&](int64_t begin, int64_t end) {
+    std::vector<double> patches(size_k * kBlockRows);
     for (int64_t task = begin; task < end; ++task) {
       const int64_t group = task / blocks;
       const int64_t first = task % blocks * kBlockRows;
@@ -63,7 +63,7 @@ HostTensor convolve(const Geometry& g, const Tensors& tensors, bool swapped) {
       for (int64_t p = 0; p < count; ++p) places[p] = (first + p) / outputs * g.oc * outputs + (first + p) % outputs;
       gather(g, tensors, group, first, patches);
       for (int64_t oc = group * channels; oc < (group + 1) * channels; oc += kBlockColumns) {
-        const Block block = multiply_block(patches.data(), &filters[oc * depth], depth);
+        const Block block = multiply_block(patches.data(), &filters[oc * size_k], size_k);
         for (int64_t c = 0; c < std::min(kBlockColumns, (group + 1) * channels - oc); ++c) {
           for (int64_t p = 0; p < count; ++p) sums[places[p] + (oc + c) * outputs] = static_cast<float>(block[c][p]);
         }
@@ -82,7 +82,7 @@ HostTensor weights_gradient(const Geometry& g, const HostTensor& image, const Ho
 
   const int64_t ic = g.ic / g.groups;
   const int64_t oc = g.oc / g.groups;
-  // The depth counts images and their outputs.
+  // K counts images and their outputs.
   const auto line = [outputs](int64_t first, int64_t count, double* to, auto value) {
     int64_t n = first / outputs;
     for (int64_t k = 0, output = first % outputs; k < count; ++k, ++output) {

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t kTileRows = 16 * kBlockRows;
 constexpr int64_t kTileColumns = 96 * kBlockColumns;
-constexpr int64_t kChunk = 256;  // of the depth
+constexpr int64_t kChunk = 256;  // K is taken in chunks of this length.
 
 int64_t div_up(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
 
@@ -21,13 +21,13 @@ struct Tile {
 };
 
 // Adds the chunks from `begin` to `end` to `sums`, which is [columns][rows].
-void add_chunks(const Tile& t, int64_t begin, int64_t end, int64_t depth, const Factor& rows, const Factor& columns,
+void add_chunks(const Tile& t, int64_t begin, int64_t end, int64_t size_k, const Factor& rows, const Factor& columns,
                 std::vector<double>& sums) {
-  std::vector<double> a(div_up(t.rows, kBlockRows) * kBlockRows * std::min(kChunk, depth));
-  std::vector<double> b((t.columns + kBlockColumns) * std::min(kChunk, depth));
+  std::vector<double> a(div_up(t.rows, kBlockRows) * kBlockRows * std::min(kChunk, size_k));
+  std::vector<double> b((t.columns + kBlockColumns) * std::min(kChunk, size_k));
   std::array<double, kChunk> line{};
-  for (int64_t first = begin * kChunk; first < std::min(end * kChunk, depth); first += kChunk) {
-    const int64_t count = std::min(kChunk, depth - first);
+  for (int64_t first = begin * kChunk; first < std::min(end * kChunk, size_k); first += kChunk) {
+    const int64_t count = std::min(kChunk, size_k - first);
     for (int64_t r = 0; r < t.rows; ++r) {
       rows(t.batch, t.row + r, first, count, line.data());
       for (int64_t k = 0; k < count; ++k) a[(r / kBlockRows * count + k) * kBlockRows + r % kBlockRows] = line[k];
@@ -69,18 +69,18 @@ struct Statistics {
 #if defined(__x86_64__) && !defined(__clang__)
 __attribute__((target_clones("avx512f", "fma", "default")))
 #endif
-Block multiply_block(const double* rows, const double* columns, int64_t depth) {
+Block multiply_block(const double* rows, const double* columns, int64_t size_k) {
   Block sums{};
-  for (int64_t k = 0; k < depth; ++k) {
+  for (int64_t k = 0; k < size_k; ++k) {
     for (int64_t c = 0; c < kBlockColumns; ++c) {
 #pragma omp simd
-      for (int64_t r = 0; r < kBlockRows; ++r) sums[c][r] += rows[k * kBlockRows + r] * columns[c * depth + k];
+      for (int64_t r = 0; r < kBlockRows; ++r) sums[c][r] += rows[k * kBlockRows + r] * columns[c * size_k + k];
     }
   }
   return sums;
 }
 
-HostTensor multiply(const Dims& dims, int64_t depth, const Factor& rows, const Factor& columns) {
+HostTensor multiply(const Dims& dims, int64_t size_k, const Factor& rows, const Factor& columns) {
   HostTensor result(dims);
   if (result.size() == 0) return result;
   const int64_t m = dims[dims.size() - 2];
@@ -94,9 +94,9 @@ HostTensor multiply(const Dims& dims, int64_t depth, const Factor& rows, const F
       t.columns = std::min(kTileColumns, n - t.column);
       std::vector<double> total(t.rows * t.columns);
       std::mutex mutex;
-      parallel_for(div_up(depth, kChunk), 64, [&](int64_t first, int64_t last) {
+      parallel_for(div_up(size_k, kChunk), 64, [&](int64_t first, int64_t last) {
         std::vector<double> part(total.size());
-        add_chunks(t, first, last, depth, rows, columns, part);
+        add_chunks(t, first, last, size_k, rows, columns, part);
         const std::lock_guard lock(mutex);
         for (size_t i = 0; i < part.size(); ++i) total[i] += part[i];
       });
@@ -110,33 +110,34 @@ HostTensor multiply(const Dims& dims, int64_t depth, const Factor& rows, const F
 }
 
 // A sum's error is a share of its largest partial sums, which its own size and four deviations stand for.
-// Matrix units truncate, so their errors add up in proportion to the depth and not to its root.
-SumError::SumError(const HostTensor& a, const HostTensor& b, double depth, DataType type,
+// Matrix units truncate, so their errors add up in proportion to K and not to its root.
+SumError::SumError(const HostTensor& a, const HostTensor& b, double size_k, DataType type,
                    const anydnn::primitive_desc& chosen) {
   // The library adds longer sums in blocks, so their error stops growing at this length.
   constexpr double kLongestChain = 16384;
-  const double chain = std::min(depth, kLongestChain);
+  const double chain = std::min(size_k, kLongestChain);
   share_ = 0x1p-23 * (4 + 2 * std::sqrt(chain) + chain / 16);
   const Statistics first(a);
   const Statistics second(b);
-  deviation_ = std::sqrt(depth) * first.rms * second.rms;
+  deviation_ = std::sqrt(size_k) * first.rms * second.rms;
   if (type == DataType::f32 && chosen.get_primitive_attr().get_fpmath_mode() != anydnn::fpmath_mode::strict)
     share_ += 0x1p-9;
-  const bool small = first.largest * second.largest * depth < 0x1p24 && std::max(first.largest, second.largest) <= 2048;
+  const bool small =
+      first.largest * second.largest * size_k < 0x1p24 && std::max(first.largest, second.largest) <= 2048;
   if (is_integer(type) || (first.integral && second.integral && small)) share_ = 0;
   const anydnn::algorithm alg = chosen.get_algorithm();
   if (alg == anydnn::algorithm::convolution_winograd || alg == anydnn::algorithm::deconvolution_winograd)
     share_ += 1e-4;  // its transforms round, and amplify
 }
 
-void scale_factors(Input& a, Input& b, double depth, DataType dst) {
-  depth = std::max(depth, 1.);
-  a.range = b.range = a.type == DataType::f32 && depth < 1 << 14 ? 32
-                      : a.type == DataType::u8                   ? 8
-                      : depth < 1 << 20                          ? 4
-                                                                 : 2;
-  b.scale = 1 / std::sqrt(depth);
-  b.density = anydnn::memory::data_type_size(dst) == 1 ? 24 / depth : 1;
+void scale_factors(Input& a, Input& b, double size_k, DataType dst) {
+  size_k = std::max(size_k, 1.);
+  a.range = b.range = a.type == DataType::f32 && size_k < 1 << 14 ? 32
+                      : a.type == DataType::u8                    ? 8
+                      : size_k < 1 << 20                          ? 4
+                                                                  : 2;
+  b.scale = 1 / std::sqrt(size_k);
+  b.density = anydnn::memory::data_type_size(dst) == 1 ? 24 / size_k : 1;
 }
 
 }  // namespace bench

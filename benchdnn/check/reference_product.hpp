@@ -13,18 +13,19 @@ namespace bench {
 constexpr int64_t kBlockRows = 16;
 constexpr int64_t kBlockColumns = 3;
 using Block = std::array<std::array<double, kBlockRows>, kBlockColumns>;
-// `rows` is [depth][kBlockRows], and `columns` [kBlockColumns][depth].
-Block multiply_block(const double* rows, const double* columns, int64_t depth);
+// `rows` is [size_k][kBlockRows], and `columns` [kBlockColumns][size_k].
+Block multiply_block(const double* rows, const double* columns, int64_t size_k);
 
-// Writes `count` values of one row or column, from depth `first` on. It is called from many threads.
+// Writes `count` values of one row or column, from k = `first` on. It is called from many threads.
 using Factor = std::function<void(int64_t batch, int64_t line, int64_t first, int64_t count, double* to)>;
 // `dims` is {batch..., rows, columns}.
-HostTensor multiply(const Dims& dims, int64_t depth, const Factor& rows, const Factor& columns);
+HostTensor multiply(const Dims& dims, int64_t size_k, const Factor& rows, const Factor& columns);
 
 class SumError {
  public:
-  // For sums of `depth` products of values like those in a and b, which are of `type`.
-  SumError(const HostTensor& a, const HostTensor& b, double depth, DataType type, const anydnn::primitive_desc& chosen);
+  // For sums of `size_k` products of values like those in a and b, which are of `type`.
+  SumError(const HostTensor& a, const HostTensor& b, double size_k, DataType type,
+           const anydnn::primitive_desc& chosen);
   // 0 wherever the arithmetic is exact.
   double of(double sum) const { return share_ * (std::abs(sum) + 4 * deviation_); }
   Interval around(double sum) const { return Interval(sum).widened(of(sum)); }
@@ -36,6 +37,6 @@ class SumError {
 
 // Sets how the two factors are filled: integers are small enough for exact sums, and sparse where a byte of dst would
 // otherwise nearly always saturate; reals give sums of about 1.
-void scale_factors(Input& a, Input& b, double depth, DataType dst);
+void scale_factors(Input& a, Input& b, double size_k, DataType dst);
 
 }  // namespace bench

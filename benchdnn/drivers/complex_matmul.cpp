@@ -45,7 +45,7 @@ class ComplexMatmul final : public Product {
                  parse_toward_zero(problem["rounding"])} {
     const bool on_device = options_.alpha.at_execution = options_.beta.at_execution =
         parse_on_device(problem["scalars"]);
-    scale_factors(inputs[0], inputs[1], 2 * depth(), dst.type);
+    scale_factors(inputs[0], inputs[1], 2 * size_k(), dst.type);
     flops *= 4;
     for (const int i : {0, 1}) {
       if (transposes(i == 0 ? options_.src_op : options_.weights_op))
@@ -91,7 +91,7 @@ class ComplexMatmul final : public Product {
   }
 
   Results reference_of(int arg, const Tensors& tensors, const anydnn::primitive_desc& chosen) const override {
-    const SumError error(tensors.at(ANYDNN_ARG_SRC), tensors.at(ANYDNN_ARG_WEIGHTS), 2 * depth(), inputs[0].type,
+    const SumError error(tensors.at(ANYDNN_ARG_SRC), tensors.at(ANYDNN_ARG_WEIGHTS), 2 * size_k(), inputs[0].type,
                          chosen);
     // What this plane of s * (x + iy) takes of x and of y.
     const auto shares = [arg](const complex_scalar& s) {

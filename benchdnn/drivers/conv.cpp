@@ -39,7 +39,7 @@ class Conv final : public Workload {
                                      : std::array{kDst, kWeights, kSrc};
     inputs = {tensor(ANYDNN_ARG_SRC, roles_[0]), tensor(ANYDNN_ARG_WEIGHTS, roles_[1])};
     dst = tensor(ANYDNN_ARG_DST, roles_[2]);
-    scale_factors(inputs[0], inputs[1], depth(), dst.type);
+    scale_factors(inputs[0], inputs[1], size_k(), dst.type);
 
     DataType bias = parse_type(problem["bia-dt"]);
     if (bias == DataType::undef && direction_.has_bias) bias = DataType::f32;
@@ -101,7 +101,7 @@ class Conv final : public Workload {
   Results reference(const Tensors& tensors, const anydnn::primitive_desc& chosen) const override {
     const HostTensor& first = tensors.at(ANYDNN_ARG_SRC);
     const HostTensor& second = tensors.at(ANYDNN_ARG_WEIGHTS);
-    const SumError error(first, second, depth(), inputs[0].type, chosen);
+    const SumError error(first, second, size_k(), inputs[0].type, chosen);
     if (finds_weights()) return gradient_of_weights(first, second, error);
 
     const Geometry g = pass();
@@ -115,7 +115,7 @@ class Conv final : public Workload {
       if (scaled) {
         x = binary(algorithm::binary_mul, x, scale_of(tensors, ANYDNN_ARG_SRC, inputs[0].dims, 0));
         x = binary(algorithm::binary_mul, x,
-                   scale_of(tensors, ANYDNN_ARG_WEIGHTS, inputs[1].dims, oc * static_cast<int64_t>(depth())));
+                   scale_of(tensors, ANYDNN_ARG_WEIGHTS, inputs[1].dims, oc * static_cast<int64_t>(size_k())));
       }
       return bias.size() == 0 ? x : binary(algorithm::binary_add, x, bias[oc]);
     };
@@ -160,7 +160,7 @@ class Conv final : public Workload {
   Geometry pass() const {
     return (kind_ == GeometryKind::deconv) != (direction_.prop == prop_kind::backward_data) ? g_.transposed() : g_;
   }
-  double depth() const {
+  double size_k() const {
     return static_cast<double>(finds_weights() ? g_.mb * g_.volume(&Axis::out)
                                                : pass().ic / g_.groups * g_.volume(&Axis::taps));
   }

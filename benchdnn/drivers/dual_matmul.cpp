@@ -39,7 +39,7 @@ class DualMatmul final : public Product {
   explicit DualMatmul(const Case& problem) : Product(problem, 3), gate_(parse_activation(problem["gate"])) {
     // The product of two sums must stay inside f16.
     inputs[0].range = inputs[1].range = 2;
-    inputs[1].density = std::min(inputs[1].density, 64 / depth());
+    inputs[1].density = std::min(inputs[1].density, 64 / size_k());
     inputs.push_back(inputs[1]);
     inputs[2].arg = ANYDNN_ARG_WEIGHTS_1;
     inputs[2].dims = shapes_.back();
@@ -75,7 +75,7 @@ class DualMatmul final : public Product {
 
   Results reference_of(int arg, const Tensors& tensors, const anydnn::primitive_desc& chosen) const override {
     const int b = arg - ANYDNN_ARG_BRANCH_0;
-    const SumError error(tensors.at(ANYDNN_ARG_SRC), tensors.at(ANYDNN_ARG_WEIGHTS_0 + b), depth(), inputs[0].type,
+    const SumError error(tensors.at(ANYDNN_ARG_SRC), tensors.at(ANYDNN_ARG_WEIGHTS_0 + b), size_k(), inputs[0].type,
                          chosen);
     const HostTensor bias = tensors.contains(ANYDNN_ARG_BIAS_0 + b) ? tensors.at(ANYDNN_ARG_BIAS_0 + b) : HostTensor();
     return [=, this, all = sums({tensors, ANYDNN_ARG_SRC}, {tensors, ANYDNN_ARG_WEIGHTS_0 + b})](int64_t i) {

@@ -14,7 +14,7 @@ using enum anydnn::algorithm;
 
 // The derivative where it is piecewise linear, and so exact in f32. `v` is the input, or the result if the algorithm
 // says so.
-std::optional<float> exact_slope(anydnn::algorithm alg, float v, float alpha, float beta) {
+std::optional<float> exact_derivative(anydnn::algorithm alg, float v, float alpha, float beta) {
   const float ramp = std::fma(alpha, v, beta);
   switch (alg) {
     case eltwise_relu:
@@ -34,7 +34,7 @@ std::optional<float> exact_slope(anydnn::algorithm alg, float v, float alpha, fl
 }
 
 // The other derivatives, as two terms that may cancel.
-std::pair<double, double> slope_terms(anydnn::algorithm alg, double v, double alpha, double beta) {
+std::pair<double, double> derivative_terms(anydnn::algorithm alg, double v, double alpha, double beta) {
   const auto logistic = [](double x) { return 1 / (1 + std::exp(-x)); };
   const auto sech_squared = [](double x) { return std::pow(std::cosh(x), -2); };
   // Of v * gate, where the gate's derivative falls to 0 faster than v grows.
@@ -66,13 +66,13 @@ std::pair<double, double> slope_terms(anydnn::algorithm alg, double v, double al
     }
     default:  // hardswish
       return gated(std::clamp<double>(static_cast<float>(alpha * v + beta), 0, 1),
-                   exact_slope(eltwise_hardsigmoid, v, alpha, beta).value_or(0));
+                   exact_derivative(eltwise_hardsigmoid, v, alpha, beta).value_or(0));
   }
 }
 
 Interval gradient(anydnn::algorithm alg, float diff_dst, float v, float alpha, float beta) {
-  if (const auto slope = exact_slope(alg, v, alpha, beta)) return binary(binary_mul, *slope, diff_dst);
-  const auto [first, second] = slope_terms(alg, v, alpha, beta);
+  if (const auto slope = exact_derivative(alg, v, alpha, beta)) return binary(binary_mul, *slope, diff_dst);
+  const auto [first, second] = derivative_terms(alg, v, alpha, beta);
   // The argument of an exponential is rounded, and the result's error grows with it until it underflows.
   const double exponent = alg == eltwise_gelu_tanh || alg == eltwise_gelu_erf ? 2. * v * v : std::fabs(alpha * v);
   const double error = (6e-6 + 3e-7 * std::fmin(exponent, 200)) * (std::fabs(first) + std::fabs(second)) + 1e-30;

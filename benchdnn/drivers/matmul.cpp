@@ -22,9 +22,9 @@ Product::Product(const Case& problem, size_t most) : problem_(problem) {
   const auto type = [&](size_t i) { return parse_type(field_of(problem, "dt", i, 3)); };
   dst.type = type(2);
   inputs = {{ANYDNN_ARG_SRC, shapes_[0], type(0)}, {ANYDNN_ARG_WEIGHTS, shapes_[1], type(1)}};
-  scale_factors(inputs[0], inputs[1], depth(), dst.type);
+  scale_factors(inputs[0], inputs[1], size_k(), dst.type);
   weights_oc_mask = kLastAxis;
-  flops = 2 * static_cast<double>(product(dst.dims)) * depth();
+  flops = 2 * static_cast<double>(product(dst.dims)) * size_k();
 }
 
 memory::desc Product::desc(const Input& tensor, const std::string& tag, size_t field, size_t fields) const {
@@ -93,7 +93,7 @@ class Matmul final : public Product {
   Results reference(const Tensors& given, const anydnn::primitive_desc& chosen) const override {
     Tensors tensors = given;
     const DataType type = dequantize(tensors);
-    const SumError error(tensors.at(ANYDNN_ARG_SRC), tensors.at(ANYDNN_ARG_WEIGHTS), depth(), type, chosen);
+    const SumError error(tensors.at(ANYDNN_ARG_SRC), tensors.at(ANYDNN_ARG_WEIGHTS), size_k(), type, chosen);
     std::vector<std::pair<algorithm, HostTensor>> steps;
     for (const int arg :
          {ANYDNN_ARG_ATTR_SCALES | ANYDNN_ARG_SRC, ANYDNN_ARG_ATTR_SCALES | ANYDNN_ARG_WEIGHTS, ANYDNN_ARG_BIAS}) {

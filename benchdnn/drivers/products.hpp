@@ -12,7 +12,7 @@ class Product : public Workload {
   explicit Product(const Case& problem, size_t most = 2);
 
   size_t rank() const { return dst.dims.size(); }
-  double depth() const { return static_cast<double>(shapes_[0].back()); }
+  double size_k() const { return static_cast<double>(shapes_[0].back()); }
   // From the option for its tag, and field `field` of --strides, which has `fields`.
   anydnn::memory::desc desc(const Input& tensor, const std::string& tag, size_t field, size_t fields = 3) const;
 

@@ -9,7 +9,7 @@ namespace {
 constexpr int kChains = 32;  // independent sums in each thread
 constexpr int kRounds = 2048;
 constexpr int kThreads = 256;
-constexpr int kBlocksPerUnit = 4;
+constexpr int kBlocksPerSm = 4;
 
 std::string kernel_text() {
   std::string start, round, end;
@@ -33,11 +33,11 @@ int main() try {
   const anydnn::engine engine = anydnn::cuda_interop::make_engine(0);
   const anydnn::memory out({{1}, bench::DataType::s32, anydnn::memory::format_tag::a}, engine);
   BENCHDNN_CUDA(cuCtxSetCurrent, anydnn::cuda_interop::get_context(engine));
-  int units = 0;
+  int num_sms = 0;
   CUmodule module = nullptr;
   CUfunction kernel = nullptr;
   CUevent start = nullptr, stop = nullptr;
-  BENCHDNN_CUDA(cuDeviceGetAttribute, &units, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+  BENCHDNN_CUDA(cuDeviceGetAttribute, &num_sms, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
                 anydnn::cuda_interop::get_device(engine));
   BENCHDNN_CUDA(cuModuleLoadData, &module, kernel_text().c_str());
   BENCHDNN_CUDA(cuModuleGetFunction, &kernel, module, "peak");
@@ -49,7 +49,7 @@ int main() try {
   for (float& ms : times) {
     for (const bool is_timed : {false, true}) {  // the first keeps the card busy while the second is enqueued
       if (is_timed) BENCHDNN_CUDA(cuEventRecord, start, nullptr);
-      BENCHDNN_CUDA(cuLaunchKernel, kernel, units * kBlocksPerUnit, 1, 1, kThreads, 1, 1, 0, nullptr, &parameters,
+      BENCHDNN_CUDA(cuLaunchKernel, kernel, num_sms * kBlocksPerSm, 1, 1, kThreads, 1, 1, 0, nullptr, &parameters,
                     nullptr);
     }
     BENCHDNN_CUDA(cuEventRecord, stop, nullptr);
@@ -58,7 +58,7 @@ int main() try {
   }
   std::sort(times.begin(), times.end());
   fmt::print("{:.0f} GOP/s with dp4a on {}\n",
-             8e-6 * kChains * kRounds * kThreads * kBlocksPerUnit * units / times[times.size() / 2],
+             8e-6 * kChains * kRounds * kThreads * kBlocksPerSm * num_sms / times[times.size() / 2],
              engine.get_device_name());
   return 0;
 } catch (const std::exception& failure) {

@@ -70,8 +70,8 @@ struct ANYDNN_API primitive_attr : handle<impl::Attributes> {
   void set_deterministic(bool value);
   bool get_deterministic() const;
 
-  /// Forces how a GPU shares the depth of a matrix product, or of a gradient of weights, among its blocks.
-  /// A `count` of 0 leaves the number of slices to the score, and 1 forbids splitting. The limit is 1024, and a depth
+  /// Forces how a GPU shares K of a matrix product, or of a gradient of weights, among its blocks.
+  /// A `count` of 0 leaves the number of slices to the score, and 1 forbids splitting. The limit is 1024, and a K
   /// too short for `count` slices gets fewer. The CPU and the other primitives ignore it.
   void set_split_k(split_k_kind kind, int count = 0);
   void get_split_k(split_k_kind& kind, int& count) const;

@@ -13,7 +13,7 @@
 namespace anydnn {
 namespace impl {
 class Primitive;
-struct Choice;
+struct PrimitiveDesc;
 }  // namespace impl
 
 // clang-format off
@@ -64,7 +64,7 @@ struct candidate {
 ///
 /// Constructors throw anydnn_invalid_arguments for a problem that is not consistent, and anydnn_unimplemented, with
 /// every implementation's reason, for one that nothing takes. With `allow_empty` they give an empty descriptor.
-struct ANYDNN_API primitive_desc : handle<impl::Choice> {
+struct ANYDNN_API primitive_desc : handle<impl::PrimitiveDesc> {
   using handle::handle;
 
   /// The current implementation, such as "cuda:wgmma:128x128:pingpong2".

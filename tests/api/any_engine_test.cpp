@@ -49,7 +49,7 @@ engine machine_with_an_h100() {
   impl::DeviceInfo host = impl::cpu::backend().open(0, impl::Opening::now, settings)->info();
   host.f32_rate = 800e3;
   host.bandwidth = 100e3;
-  host.units = 16;
+  host.compute_units = 16;
   return engine_of(engine::kind::any, {described(kH100), described(kH100ThroughOpenCl),
                                        std::make_shared<DescribedDevice>(host, impl::cpu::implementations())});
 }

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "support/offline_device.hpp"
+#include "support/sample_problems.hpp"
 
 namespace anydnn::test {
 namespace {
@@ -158,6 +159,20 @@ TEST_F(CudaCompiling, BinariesGoToTheDiskCache) {
 TEST_F(CudaCompiling, FailureCarriesTheLog) {
   EXPECT_TRUE(fails([] { impl::cuda::Compiler(90).compile("int x = undeclared;"); }, anydnn_runtime_error,
                     {"NVRTC", "undeclared"}));
+}
+
+TEST_F(CudaCompiling, EveryImplementationCompilesASample) {
+  OfflineCard card(kH100);
+  const Samples samples = sample_problems();
+  for (const impl::Implementation& entry : card.implementations()) {
+    const std::optional<impl::NestedOffer> offer = first_offer(entry, samples, card);
+    if (!offer) {
+      ADD_FAILURE() << name_of(entry) << " takes none of the problems in sample_problems.hpp";
+      continue;
+    }
+    EXPECT_NO_THROW(impl::NestedPrimitive(offer->plan, card)) << name_of(entry);
+  }
+  EXPECT_EQ(card.warnings(), "");
 }
 
 }  // namespace

@@ -150,7 +150,7 @@ TEST_F(CudaInterop, RunsInAGreenContext) {
   CALL(cuCtxPopCurrent, &context);
   {
     const engine own = cuda_interop::make_engine(0, context);
-    EXPECT_EQ(own.object()->home().info().units, static_cast<int>(part.sm.smCount));
+    EXPECT_EQ(own.object()->home().info().compute_units, static_cast<int>(part.sm.smCount));
     for (const engine& owner : {eng, own}) {
       for (const ConvShape& shape : {kStaged, kSplit}) {
         stream queue = cuda_interop::make_stream(owner, native);

@@ -94,7 +94,7 @@ TEST(CudaPlanning, ChannelsLastNeedsNoScratchpadAndTheLimitRulesOutCopies) {
 TEST(CudaPlanning, LimitsOfTheCopyEngineAreNamed) {
   const auto descriptor = describe_conv(OfflineEngine(kH100).handle,
                                         {.batch = 64, .ic = 64, .size = 90, .oc = 64, .stride = 9, .type = dt::f16});
-  EXPECT_EQ(reason(descriptor, "cuda:wgmma"), "the stride is 9; the copy engine's limit is 8");
+  EXPECT_EQ(reason(descriptor, "cuda:wgmma"), "the stride is 9; TMA's limit is 8");
   EXPECT_THAT(descriptor.impl_info_str(), StartsWith("cuda:mma"));
 }
 
@@ -144,7 +144,7 @@ TEST(CudaPlanning, MoreChannelsThanAGridHoldsAreDeclined) {
 
 TEST(CudaPlanning, WhatNothingTakesListsEveryReason) {
   EXPECT_TRUE(fails([] { choice(kH100, with(kLayer, &ConvShape::type, dt::f64)); }, anydnn_unimplemented,
-                    {"cuda:wgmma: only the CPU", "cuda:conv_direct"}));
+                    {"cuda:wgmma: ANYDNN_ARG_SRC is f64", "cuda:conv_direct"}));
   EXPECT_TRUE(fails([] { choice(kH100, with(kLayer, &ConvShape::alg, algorithm::convolution_winograd)); },
                     anydnn_unimplemented, {"cuda:mma", "winograd"}));
 }

@@ -228,7 +228,7 @@ class Request {
 // On buffers of just the right size, so that ASan sees every stray access.
 void run_if_small(const primitive_desc& descriptor) {
   const impl::Candidate& chosen = descriptor.object()->current();
-  if (chosen.problem->is_open() || chosen.us > 300 || chosen.scratch_bytes > 16 << 20) return;
+  if (chosen.problem->has_runtime_dims() || chosen.us > 300 || chosen.scratch_bytes > 16 << 20) return;
   std::vector<std::vector<char>> buffers;
   std::unordered_map<int, memory> args;
   for (const impl::Argument& argument : chosen.problem->arguments()) {

@@ -30,9 +30,9 @@ std::vector<int> visits(const DepthwiseTiling& t, uint64_t runs) {
   std::vector<int> counts(runs * t.patches);
   for (uint32_t group = 0; group < t.grid().groups / t.parts; ++group) {
     for (int thread = 0; thread < t.grid().threads; ++thread) {
-      const uint64_t run = run_of(t.map, group, thread);
-      for (int64_t patch = first_patch(t.map, group, thread); run < runs && patch < t.patches;) {
-        ++counts[run * t.patches + patch];
+      const uint64_t vector_width = channel_vector_of(t.map, group, thread);
+      for (int64_t patch = first_patch(t.map, group, thread); vector_width < runs && patch < t.patches;) {
+        ++counts[vector_width * t.patches + patch];
         patch = next_patch(t.map, patch);
       }
     }
@@ -53,10 +53,10 @@ TEST(DepthwiseMap, CoversEveryTileExactlyOnce) {
       for (const bool makes_gradient : {false, true}) {
         const DepthwiseTiling t = depthwise_tiling(pass_over(layer, makes_gradient), device);
         EXPECT_LE(t.grid().threads, most_threads);
-        EXPECT_GE(t.bands * t.turns, layer.size);
-        EXPECT_LT((t.bands - 1) * t.turns, layer.size);
+        EXPECT_GE(t.bands * t.iterations, layer.size);
+        EXPECT_LT((t.bands - 1) * t.iterations, layer.size);
         EXPECT_EQ(t.patches, layer.batch * t.bands * impl::div_up(layer.size, t.strip));
-        EXPECT_THAT(visits(t, layer.channels / t.run), testing::Each(1)) << layer.channels << " channels";
+        EXPECT_THAT(visits(t, layer.channels / t.vector_width), testing::Each(1)) << layer.channels << " channels";
         some_group_walks |= t.map.height * t.map.places < t.patches;
       }
     }

@@ -6,16 +6,16 @@
 namespace anydnn::test {
 namespace {
 
-constexpr memory::dim kRows = 12, kDepth = 2064, kColumns = 16;
+constexpr memory::dim kRows = 12, kLongK = 2064, kColumns = 16;
 
 class Int8 : public OnEachBackend<> {
  protected:
   // Bytes of the whole range. Every other line lies at one of its ends, so that sums pass 2^24.
   static std::vector<float> draw(memory::dim lines, int low) {
     std::mt19937 random(lines);
-    std::vector<float> values(lines * kDepth);
+    std::vector<float> values(lines * kLongK);
     for (size_t i = 0; i < values.size(); ++i) {
-      const size_t line = i / kDepth;
+      const size_t line = i / kLongK;
       const auto near = static_cast<int>(random() % (line % 2 == 0 ? 256 : 8));
       values[i] = static_cast<float>(line % 4 == 1 ? low + near : low + 255 - near);
     }
@@ -27,9 +27,9 @@ class Int8 : public OnEachBackend<> {
     const std::vector<float> src = draw(kRows, descriptor.src_desc().get_data_type() == dt::u8 ? 0 : -128);
     const std::vector<float> weights = draw(kColumns, -128);
     std::vector<int32_t> expected(kRows * kColumns);
-    for (memory::dim i = 0; i < kRows * kColumns * kDepth; ++i)
-      expected[i / kDepth] +=
-          static_cast<int32_t>(src[i / kDepth / kColumns * kDepth + i % kDepth] * weights[i % (kColumns * kDepth)]);
+    for (memory::dim i = 0; i < kRows * kColumns * kLongK; ++i)
+      expected[i / kLongK] +=
+          static_cast<int32_t>(src[i / kLongK / kColumns * kLongK + i % kLongK] * weights[i % (kColumns * kLongK)]);
     ASSERT_GT(*std::max_element(expected.begin(), expected.end()), 1 << 24);
     do {
       const memory dst(descriptor.dst_desc(), eng);
@@ -51,11 +51,11 @@ class Int8 : public OnEachBackend<> {
 TEST_P(Int8, SumsKeepTheirLastBit) {
   for (const dt type : {dt::s8, dt::u8}) {
     expect_exact(convolution_forward::primitive_desc(eng, prop_kind::forward_inference, algorithm::convolution_direct,
-                                                     {{kRows, kDepth, 1}, type, tag::nwc},
-                                                     {{kColumns, kDepth, 1}, dt::s8, tag::owi},
+                                                     {{kRows, kLongK, 1}, type, tag::nwc},
+                                                     {{kColumns, kLongK, 1}, dt::s8, tag::owi},
                                                      {{kRows, kColumns, 1}, dt::s32, tag::nwc}, {1}, {0}, {0}),
                  [](const memory::desc& weights) { return weights; });
-    expect_exact(matmul::primitive_desc(eng, {{kRows, kDepth}, type, tag::ab}, {{kDepth, kColumns}, dt::s8, tag::ba},
+    expect_exact(matmul::primitive_desc(eng, {{kRows, kLongK}, type, tag::ab}, {{kLongK, kColumns}, dt::s8, tag::ba},
                                         {{kRows, kColumns}, dt::s32, tag::ab}),
                  [](const memory::desc& weights) {
                    return weights.permute_axes({1, 0});

@@ -23,7 +23,7 @@ class DescribedDevice : public impl::gpu::Device {
   // Builds a descriptor's kernels and goes through their launches, which only note their shared memory.
   void rehearse(const primitive_desc& descriptor) {
     IdleQueue queue(*this);
-    const impl::Compiled& compiled = descriptor.object()->decision->compile(descriptor.object()->index);
+    const impl::Compiled& compiled = descriptor.object()->entry->compile(descriptor.object()->index);
     std::array<std::byte, 1> nowhere{};
     impl::Args args;
     for (const impl::Argument& argument : compiled.arguments) args.set(argument.id, {nowhere.data(), 0});

@@ -38,6 +38,17 @@ class Benchmark(unittest.TestCase):
         self.assertIn(r"| 2x2 | c | 5.00 |  |  | 20% | it is \<absent\> |", page)
         self.assertIn("H100 <b>$x$", ElementTree.parse(self.folder / "cuda.svg").getroot().itertext())
 
+    def test_writes_wins_and_losses_into_the_readme_and_keeps_the_rest(self):
+        (self.folder / "cpu").mkdir()
+        (self.folder / "cpu/device.txt").write_text("a processor")
+        (self.folder / "cpu/int8.csv").write_text(HEADER + "1x1,a,10,20,1,1,peer\n2x2,a,80,10,1,1,peer\n")
+        readme = self.folder / "README.md"
+        readme.write_text("Before\n\n| Work | Peer | Old |\n|---|---|---|\n| a | b | c |\n\nAfter\n")
+        self.assertEqual(self.benchmark("cpu", f"--readme={readme}", "--only").returncode, 0)
+        self.assertRegex(
+            readme.read_text(), r"\ABefore\n\n\| Work.*\n.*\n.*int8.*\| 0\.50x \| 0\.12x \| 1 of 2 \|\n\nAfter\n\Z"
+        )
+
     def test_runs_a_suite(self):
         self.assertEqual(self.benchmark("cpu", "--only", "depthwise").returncode, 0)
         self.assertIn("| mobilenet_7_s1 | depthwise:", (self.folder / "cpu.md").read_text())

@@ -1,8 +1,25 @@
-// benchdnn with this file, in place of its own engine.cpp, plans and compiles for a card that is only described. It
-// takes
-// --mode=I, and the engine's index picks the card.
+// With this file in place of its own engine.cpp, benchdnn plans and compiles for a card that is only described. It
+// takes --mode=I, and the engine's index picks the card. With PLAN_ONLY set it compiles nothing. scripts/fit sets
+// HOPPER_COSTS to the members of HopperCosts, in order and between spaces.
+#include <bit>
+#include <sstream>
+
 #include "cli/interpreter.hpp"
+#include "gpu/cuda/gemm/hopper/hopper_costs.hpp"
 #include "support/offline_device.hpp"
+
+const anydnn::impl::cuda::HopperCosts& anydnn::impl::cuda::hopper_costs() {
+  static const HopperCosts costs = [] {
+    const char* text = std::getenv("HOPPER_COSTS");
+    if (text == nullptr) return kFittedHopperCosts;
+    std::array<double, sizeof(HopperCosts) / sizeof(double)> values{};
+    std::istringstream stream(text);
+    for (double& value : values) stream >> value;
+    require(stream && stream.eof(), "HOPPER_COSTS must be {} numbers", values.size());
+    return std::bit_cast<HopperCosts>(values);
+  }();
+  return costs;
+}
 
 namespace bench {
 

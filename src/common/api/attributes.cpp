@@ -145,8 +145,8 @@ bool primitive_attr::get_deterministic() const { return state(*this).determinist
 void primitive_attr::set_split_k(split_k_kind kind, int count) {
   require(kind >= split_k_kind::any && kind <= split_k_kind::parallel,
           "the kind of split-K is not one of split_k_kind");
-  require(count >= 0 && count <= impl::Split::kMostSlices, "the count of split-K is {}; it must be from 0 to {}", count,
-          impl::Split::kMostSlices);
+  require(count >= 0 && count <= impl::SplitK::kMostSlices, "the count of split-K is {}; it must be from 0 to {}",
+          count, impl::SplitK::kMostSlices);
   state(*this).split = {kind, count};
 }
 

@@ -102,7 +102,7 @@ eltwise_backward::primitive_desc::primitive_desc(const engine& owner, algorithm 
         p.src = impl::given_like(diff_dst, "diff_dst", saved, "data");
         p.dst = impl::given_like(diff_src, "diff_src", p.src, "diff_dst");
         p.require_quantization_among({});
-        p.epilogue.steps.push_back({impl::Step::Kind::slope, alg, alpha, beta, {impl::kArgSaved, saved}});
+        p.epilogue.steps.push_back({impl::Step::Kind::derivative, alg, alpha, beta, {impl::kArgSaved, saved}});
         impl::finish(p);
         return p;
       })) {}

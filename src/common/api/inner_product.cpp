@@ -10,7 +10,7 @@ namespace anydnn {
 namespace impl {
 namespace {
 
-// The axes after the first, in the order of memory.
+// Returns the axes after the first, in the order of memory.
 Order inner_order(const Tensor& tensor) {
   Order order = tensor.any ? channels_last_order(tensor.rank()) : tensor.order();
   std::erase(order, 0);
@@ -54,13 +54,13 @@ class InnerProduct {
     std::vector<Operand*> operands = p.operands();
     operands.insert(operands.end(), {&p.src_zero_point, &p.weights_zero_point});
     for (Operand* operand : operands) {
-      if (*operand) operand->tensor.axes.resize(2);  // the rest are implied
+      if (*operand) operand->tensor.axes.resize(2);  // The other axes are implied.
     }
     return p.clone();
   }
 
   std::shared_ptr<Problem> backward_data(const primitive_attr& attr) const {
-    Layer strided = layer_;  // so that each pixel is reached by its own tap alone
+    Layer strided = layer_;  // With these strides, each pixel is reached by its own tap alone.
     for (WindowAxis& axis : strided.window.axes) axis.stride = axis.in;
     const std::shared_ptr<Problem> general = strided.backward_data(attr);
     general->require_only_eltwise_and_sum();
@@ -74,8 +74,8 @@ class InnerProduct {
 
  private:
   struct Flat {
-    Tensor matrix = {};  // empty if the layout has no such view
-    Tensor whole = {};   // the user's tensor, if it is not the matrix
+    Tensor matrix = {};  // It is empty if the layout has no such view.
+    Tensor whole = {};   // This is the user's tensor, if it is not the matrix.
   };
   struct Factor {
     int key;
@@ -91,10 +91,10 @@ class InnerProduct {
     if (tensor.any) tensor = tensor.laid_out(order);
     const std::optional<int64_t> stride = joint_stride(tensor, inner);
     if (!stride || !tensor.is_plain()) return {};
-    int64_t depth = 1;
-    for (const int d : inner) depth *= tensor.size(d);
-    return {Tensor::strided({tensor.size(0), depth}, tensor.type,
-                            {tensor.stride(0), std::max<int64_t>(*stride, depth == 1)}),
+    int64_t size_k = 1;
+    for (const int d : inner) size_k *= tensor.size(d);
+    return {Tensor::strided({tensor.size(0), size_k}, tensor.type,
+                            {tensor.stride(0), std::max<int64_t>(*stride, size_k == 1)}),
             tensor};
   }
 

@@ -11,7 +11,7 @@ namespace anydnn {
 namespace impl {
 namespace {
 
-bool same_size(const Axis& a, const Axis& b) { return a.size == b.size && a.open_size == b.open_size; }
+bool same_size(const Axis& a, const Axis& b) { return a.size == b.size && a.runtime_size == b.runtime_size; }
 
 // `weights` may be a single column if it `broadcasts`.
 void check_shapes(const Tensor& src, const Tensor& weights, const char* name, const Tensor& dst,
@@ -62,17 +62,17 @@ struct Factor {
   int id;
   Tensor& tensor;
   Operand& zero_point;
-  int depth_axis;
+  int k_axis;
 };
 
-// Scales apply to complete sums, unless they vary along the depth.
+// Scales apply to complete sums, unless they vary along K.
 bool is_scaled_before(const Problem& p, const Factor& f) {
   const auto found = p.attr.quantization.find(ANYDNN_ARG_ATTR_SCALES | f.id);
-  return found != p.attr.quantization.end() && (found->second.mask >> f.depth_axis & 1) != 0 &&
-         f.tensor.size(f.depth_axis) != 1;
+  return found != p.attr.quantization.end() && (found->second.mask >> f.k_axis & 1) != 0 &&
+         f.tensor.size(f.k_axis) != 1;
 }
 
-// The type to which the factors are converted first. undef if kernels take them as they are.
+// Returns the type to which src and weights are converted first, or undef if kernels take them as they are.
 DataType common_type(const MatmulProblem& p, bool has_scales_in_sums) {
   const DataType src = p.src.type;
   const DataType weights = p.weights.type;
@@ -114,7 +114,7 @@ MatmulProblem make_matmul(MatmulProblem p, const Tensor& bias) {
   require_batch_from(p.dst, {&p.src, &p.weights});
   p.require_quantization_among(kProductQuantization);
   for (Tensor* tensor : {&p.src, &p.weights, &p.dst}) {
-    if (tensor->any && tensor->is_open()) *tensor = tensor->laid_out(row_major_order(tensor->rank()));
+    if (tensor->any && tensor->has_runtime_dims()) *tensor = tensor->laid_out(row_major_order(tensor->rank()));
   }
   quantize_factors(p);
   if (bias) p.epilogue.combine(algorithm::binary_add, broadcast_operand(ANYDNN_ARG_BIAS, bias, p.dst, "bias"));

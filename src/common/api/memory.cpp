@@ -12,7 +12,7 @@ using impl::unwrap;
 
 std::shared_ptr<Memory> make_unbound(const memory::desc& descriptor, const engine& owner) {
   unwrap(owner, "engine");
-  require(!descriptor.tensor().any && !descriptor.tensor().is_open(),
+  require(!descriptor.tensor().any && !descriptor.tensor().has_runtime_dims(),
           "a memory needs a layout and known sizes, but its descriptor is {}", descriptor.tensor());
   auto result = impl::guarded([] { return std::make_shared<Memory>(); });
   result->desc = descriptor;
@@ -65,7 +65,7 @@ memory::memory(const desc& descriptor, const engine& owner) : handle(make_unboun
 }
 
 memory::memory(const desc& descriptor, const engine& owner, void* pointer) : handle(make_unbound(descriptor, owner)) {
-  if (reinterpret_cast<intptr_t>(pointer) == -1) {  // ANYDNN_MEMORY_ALLOCATE
+  if (reinterpret_cast<intptr_t>(pointer) == -1) {  // This is ANYDNN_MEMORY_ALLOCATE.
     allocate(*object());
   } else {
     borrow(*object(), pointer);

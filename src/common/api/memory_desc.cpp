@@ -19,16 +19,17 @@ memory::desc make_or_empty(bool allow_empty, Make make) {
 }
 
 const Tensor& viewable(const Tensor& tensor, const char* view) {
-  impl::require(!tensor.opaque && !tensor.is_open(), "{} needs known sizes and a layout with strides, not {}", view,
-                tensor);
+  impl::require(!tensor.opaque && !tensor.has_runtime_dims(), "{} needs known sizes and a layout with strides, not {}",
+                view, tensor);
   return tensor;
 }
 
 template <class Item, class Field>
-memory::dims column(const std::vector<Item>& items, Field Item::*field, bool Item::*open = nullptr) {
+memory::dims column(const std::vector<Item>& items, Field Item::*field, bool Item::*is_runtime = nullptr) {
   memory::dims result;
   result.reserve(items.size());
-  for (const Item& item : items) result.push_back(open != nullptr && item.*open ? ANYDNN_RUNTIME_DIM_VAL : item.*field);
+  for (const Item& item : items)
+    result.push_back(is_runtime != nullptr && item.*is_runtime ? ANYDNN_RUNTIME_DIM_VAL : item.*field);
   return result;
 }
 
@@ -68,7 +69,7 @@ memory::desc memory::desc::permute_axes(const std::vector<int>& permutation, boo
 size_t memory::desc::get_size(int index) const {
   const Tensor& t = tensor();
   if (index != 0 || t.span() == 0) return 0;
-  if (t.is_open()) return ANYDNN_RUNTIME_SIZE_VAL;
+  if (t.has_runtime_dims()) return ANYDNN_RUNTIME_SIZE_VAL;
   // The last row of a strided tensor has its gap too, but a part of a larger tensor ends with its last element.
   int64_t elements = t.offset + t.span();
   for (int d = 0; d < t.rank() && t.offset == 0; ++d) {
@@ -85,14 +86,16 @@ memory::format_kind memory::desc::get_format_kind() const {
 }
 
 int memory::desc::get_ndims() const { return tensor().rank(); }
-memory::dims memory::desc::get_dims() const { return column(tensor().axes, &impl::Axis::size, &impl::Axis::open_size); }
+memory::dims memory::desc::get_dims() const {
+  return column(tensor().axes, &impl::Axis::size, &impl::Axis::runtime_size);
+}
 memory::data_type memory::desc::get_data_type() const { return tensor().type; }
 memory::dims memory::desc::get_strides() const {
   return tensor().any || tensor().opaque ? dims()
-                                         : column(tensor().axes, &impl::Axis::stride, &impl::Axis::open_stride);
+                                         : column(tensor().axes, &impl::Axis::stride, &impl::Axis::runtime_stride);
 }
 memory::dims memory::desc::get_padded_dims() const {
-  return column(tensor().axes, &impl::Axis::padded, &impl::Axis::open_size);
+  return column(tensor().axes, &impl::Axis::padded, &impl::Axis::runtime_size);
 }
 memory::dim memory::desc::get_submemory_offset() const { return tensor().offset; }
 int memory::desc::get_inner_nblks() const { return static_cast<int>(tensor().blocks.size()); }

@@ -70,7 +70,7 @@ Tensor layer_statistics(const Tensor& data, const memory::desc& given) {
   return (result.any ? result.laid_out(order) : result).with_implied_axes(last, 1);
 }
 
-// The arguments that both directions have, once dst is set.
+// Adds the arguments that both directions have, once dst is set.
 void add_shared_tensors(NormalizationProblem& p, const Request& r, const Tensor& data) {
   const Tensor statistics =
       p.has_channel_statistics() ? channel_values(p, DataType::f32) : layer_statistics(data, r.statistics);

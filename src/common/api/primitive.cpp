@@ -11,22 +11,23 @@ namespace impl {
 
 class Primitive {
  public:
-  explicit Primitive(const Choice& choice)
-      : choice_(choice), compiled_(problem().is_open() ? nullptr : &choice.decision->compile(choice.index)) {}
+  explicit Primitive(const PrimitiveDesc& pd)
+      : primitive_desc_(pd), compiled_(problem().has_runtime_dims() ? nullptr : &pd.entry->compile(pd.index)) {}
 
-  const Problem& problem() const { return *choice_.current().problem; }
+  const Problem& problem() const { return *primitive_desc_.current().problem; }
 
   void execute(const Stream& stream, const std::unordered_map<int, memory>& given) const {
-    if (compiled_ == nullptr) return Primitive(with_sizes_of(choice_, given)).execute(stream, given);
-    Queue* queue = stream.engine()->is_compatible(*choice_.engine) ? stream.queue_for(*compiled_->device) : nullptr;
+    if (compiled_ == nullptr) return Primitive(with_sizes_of(primitive_desc_, given)).execute(stream, given);
+    Queue* queue =
+        stream.engine()->is_compatible(*primitive_desc_.engine) ? stream.queue_for(*compiled_->device) : nullptr;
     if (queue == nullptr) {
       fail(anydnn_invalid_arguments, "the stream is of another engine ({}) than the primitive ({})",
-           to_string(*stream.engine()), to_string(*choice_.engine));
+           to_string(*stream.engine()), to_string(*primitive_desc_.engine));
     }
     if (!compiled_->executable) return;
     const ProfilerRange range(compiled_->label);
-    const Binding binding(choice_, *compiled_, given);
-    if (!choice_.engine->settings().log_profile || stream.home().is_capturing()) {
+    const Binding binding(primitive_desc_, *compiled_, given);
+    if (!primitive_desc_.engine->settings().log_profile || stream.home().is_capturing()) {
       place_and_run(binding, stream, *queue);
       return;
     }
@@ -77,8 +78,8 @@ class Primitive {
     return used;
   }
 
-  Choice choice_;
-  const Compiled* compiled_;  // null if sizes are known only at execution
+  PrimitiveDesc primitive_desc_;
+  const Compiled* compiled_;  // It is null if sizes are known only at execution.
 };
 
 }  // namespace impl

@@ -4,23 +4,27 @@
 namespace anydnn {
 namespace {
 
-impl::Choice& choice_of(const primitive_desc& descriptor) { return impl::unwrap(descriptor, "primitive descriptor"); }
-const impl::Problem& problem_of(const primitive_desc& descriptor) { return *choice_of(descriptor).current().problem; }
+impl::PrimitiveDesc& primitive_desc_of(const primitive_desc& descriptor) {
+  return impl::unwrap(descriptor, "primitive descriptor");
+}
+const impl::Problem& problem_of(const primitive_desc& descriptor) {
+  return *primitive_desc_of(descriptor).current().problem;
+}
 
 }  // namespace
 
-const char* primitive_desc::impl_info_str() const { return choice_of(*this).current().name.c_str(); }
-bool primitive_desc::is_impl_optimal() const { return choice_of(*this).current().is_optimal; }
+const char* primitive_desc::impl_info_str() const { return primitive_desc_of(*this).current().name.c_str(); }
+bool primitive_desc::is_impl_optimal() const { return primitive_desc_of(*this).current().is_optimal; }
 
 bool primitive_desc::next_impl() {
-  impl::Choice& choice = choice_of(*this);
-  if (choice.index + 1 == choice.decision->ranking().candidates.size()) return false;
-  ++choice.index;
+  impl::PrimitiveDesc& pd = primitive_desc_of(*this);
+  if (pd.index + 1 == pd.entry->ranking().candidates.size()) return false;
+  ++pd.index;
   return true;
 }
 
 std::vector<candidate> primitive_desc::candidates() const {
-  const impl::Ranking& ranking = choice_of(*this).decision->ranking();
+  const impl::Ranking& ranking = primitive_desc_of(*this).entry->ranking();
   std::vector<candidate> result;
   result.reserve(ranking.candidates.size() + ranking.refusals.size());
   for (const impl::Candidate& c : ranking.candidates) {
@@ -30,7 +34,7 @@ std::vector<candidate> primitive_desc::candidates() const {
   return result;
 }
 
-engine primitive_desc::get_engine() const { return engine(choice_of(*this).engine); }
+engine primitive_desc::get_engine() const { return engine(primitive_desc_of(*this).engine); }
 primitive::kind primitive_desc::get_kind() const { return problem_of(*this).kind; }
 prop_kind primitive_desc::get_prop_kind() const { return problem_of(*this).prop; }
 algorithm primitive_desc::get_algorithm() const { return problem_of(*this).alg; }
@@ -54,9 +58,9 @@ memory::desc primitive_desc::diff_weights_desc(int index) const { return query_m
 memory::desc primitive_desc::diff_dst_desc(int index) const { return query_md(query::diff_dst_md, index); }
 
 memory::desc primitive_desc::arg_desc(int arg) const {
-  const impl::Candidate& current = choice_of(*this).current();
+  const impl::Candidate& current = primitive_desc_of(*this).current();
   if (arg == ANYDNN_ARG_SCRATCHPAD && current.problem->attr.scratchpad == scratchpad_mode::user &&
-      current.scratch_bytes > 0 && !current.problem->is_open()) {
+      current.scratch_bytes > 0 && !current.problem->has_runtime_dims()) {
     return {{current.scratch_bytes}, memory::data_type::u8, memory::format_tag::a};
   }
   for (const impl::Argument& argument : current.problem->arguments()) {

@@ -3,23 +3,25 @@
 namespace anydnn::impl {
 namespace {
 
-bool is_instance(const Tensor& given, const Tensor& open) {
-  if (given.type != open.type || given.rank() != open.rank() || given.blocks != open.blocks || given.opaque)
+bool is_instance(const Tensor& given, const Tensor& described) {
+  if (given.type != described.type || given.rank() != described.rank() || given.blocks != described.blocks ||
+      given.opaque)
     return false;
-  for (int d = 0; d < open.rank(); ++d) {
-    const Axis& axis = open.axes[d];
-    if (!axis.open_size && given.size(d) != axis.size) return false;
-    if (!axis.open_stride && given.stride(d) != axis.stride && given.size(d) > 1 && given.elements() > 0) return false;
+  for (int d = 0; d < described.rank(); ++d) {
+    const Axis& axis = described.axes[d];
+    if (!axis.runtime_size && given.size(d) != axis.size) return false;
+    if (!axis.runtime_stride && given.stride(d) != axis.stride && given.size(d) > 1 && given.elements() > 0)
+      return false;
   }
   return true;
 }
 
-primitive_desc describe_again(const Choice& open, const std::unordered_map<int, memory>& given) {
-  const Problem& p = *open.current().problem;
+primitive_desc describe_again(const PrimitiveDesc& described, const std::unordered_map<int, memory>& given) {
+  const Problem& p = *described.current().problem;
   std::map<int, memory::desc> known;
   for (const Argument& argument : p.arguments()) {
     known[argument.key] = memory::desc(argument.tensor);
-    if (argument.flat || !argument.tensor.is_open()) continue;
+    if (argument.flat || !argument.tensor.has_runtime_dims()) continue;
     const auto found = given.find(argument.key);
     require(found != given.end() && found->second, "{} is missing from the arguments of execute",
             argument_name(argument.key));
@@ -30,26 +32,26 @@ primitive_desc describe_again(const Choice& open, const std::unordered_map<int, 
 
   primitive_attr attr;
   Attributes& state = *attr.object() = p.attr;
-  state.scratchpad = scratchpad_mode::library;  // the user could not know its size
-  state.tuning = false;                         // an execution must not wait for the device
+  state.scratchpad = scratchpad_mode::library;  // The user could not know its size.
+  state.tuning = false;                         // An execution must not wait for the device.
   for (int i = 0; i < std::ssize(state.post_ops.entries); ++i) {
     state.post_ops.entries[i].src1 = known[ANYDNN_ARG_ATTR_MULTIPLE_POST_OP(i) | ANYDNN_ARG_SRC_1].tensor();
     state.post_ops.entries[i].src2 = known[ANYDNN_ARG_ATTR_MULTIPLE_POST_OP(i) | ANYDNN_ARG_SRC_2].tensor();
   }
-  KnownDims dims{open, std::move(known), attr};
+  KnownDims dims{described, std::move(known), attr};
   return p.with_dims(dims);
 }
 
 }  // namespace
 
-Choice with_sizes_of(const Choice& open, const std::unordered_map<int, memory>& given) {
-  Choice choice = *describe_again(open, given).object();
+PrimitiveDesc with_sizes_of(const PrimitiveDesc& described, const std::unordered_map<int, memory>& given) {
+  PrimitiveDesc pd = *describe_again(described, given).object();
   // A user who moved on from the best implementation keeps it for the sizes that it takes.
-  const std::vector<Candidate>& all = choice.decision->ranking().candidates;
-  for (size_t i = 0; i < all.size() && open.index > 0; ++i) {
-    if (all[i].name == open.current().name) choice.index = i;
+  const std::vector<Candidate>& all = pd.entry->ranking().candidates;
+  for (size_t i = 0; i < all.size() && described.index > 0; ++i) {
+    if (all[i].name == described.current().name) pd.index = i;
   }
-  return choice;
+  return pd;
 }
 
 }  // namespace anydnn::impl

@@ -8,7 +8,7 @@ namespace anydnn::impl {
 
 // A primitive's Problem::with_dims calls its descriptor's constructor with these.
 struct KnownDims {
-  const Choice& original;
+  const PrimitiveDesc& original;
   std::map<int, memory::desc>
       descs;  // The keys are those of the arguments. One that is absent gives the empty descriptor.
   primitive_attr attr;
@@ -19,6 +19,6 @@ struct KnownDims {
 };
 
 // For a descriptor with run-time dimensions, it gives the one for the sizes of these arguments.
-Choice with_sizes_of(const Choice& open, const std::unordered_map<int, memory>& given);
+PrimitiveDesc with_sizes_of(const PrimitiveDesc& described, const std::unordered_map<int, memory>& given);
 
 }  // namespace anydnn::impl

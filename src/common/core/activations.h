@@ -4,7 +4,7 @@
 // NaN goes in, NaN comes out (except from comparisons), and infinities give the function's limit.
 
 FUNC real clamp_keeping_nan(real x, real low, real high) { return x < low ? low : x > high ? high : x; }
-// x * gate for a gate that falls to 0 faster than x grows.
+// Computes x * gate for a gate that falls to 0 faster than x grows.
 FUNC real gated(real x, real gate) { return gate == 0 ? 0 : x * gate; }
 #ifndef RECIPROCAL
 #define RECIPROCAL(x) (1 / (x))

@@ -14,7 +14,7 @@
 
 namespace anydnn::impl {
 
-// Vector loads and tensor maps need this much.
+// Vector loads and TMA need this alignment.
 constexpr int64_t kVectorBytes = 16;
 
 // The ids that implementations use among themselves. No public key may take a number from 200 to 254.
@@ -23,32 +23,32 @@ enum InternalArg : int {
   kArgOldDst = 201,  // A sum post-op reads the user's dst here, while the kernel writes to the scratchpad.
 };
 
-// ANYDNN_ARG_IMAGINARY if the key names an imaginary plane, and otherwise 0. The keys from 1024 to 4095 count through
-// lists of tensors, so in them that bit means nothing.
+// Returns ANYDNN_ARG_IMAGINARY if the key names an imaginary plane, and otherwise 0. The keys from 1024 to 4095 count
+// through lists of tensors, so in them that bit means nothing.
 constexpr int plane_of(int key) { return key % ANYDNN_ARG_ATTR_SCALES < 1024 ? key & ANYDNN_ARG_IMAGINARY : 0; }
 
 struct Argument {
-  int id = 0;   // in Args
-  int key = 0;  // in the user's map; Problem::arguments fills it in
+  int id = 0;   // Implementations find it in Args by this id.
+  int key = 0;  // The user passes it by this key, which Problem::arguments fills in.
   Tensor tensor = {};
   bool written = false;
   bool read = true;
-  bool may_be_dst = false;  // in place: the same buffer as dst, if it also has the same layout
-  bool flat = false;        // any dense memory of this type and as many elements will do
-  bool streamed = true;     // large enough that kernels may read it in vectors
+  bool may_be_dst = false;  // It may share dst's buffer, if it also has the same layout.
+  bool flat = false;        // Any dense memory of this type and of as many elements will do.
+  bool streamed = true;     // It is large enough that kernels may read it in vectors.
 };
 
 inline Argument output(int id, const Tensor& tensor) {
   return {.id = id, .tensor = tensor, .written = true, .read = false};
 }
 
-// "ANYDNN_ARG_ATTR_SCALES|ANYDNN_ARG_SRC"
+// Returns a name such as "ANYDNN_ARG_ATTR_SCALES|ANYDNN_ARG_SRC".
 std::string argument_name(int id);
 
-// The buffers of one execution, by argument and by scratchpad slot.
+// Holds the buffers of one execution, by argument and by scratchpad slot.
 class Args {
  public:
-  // So many arguments need no allocation. There may be any number.
+  // This many arguments need no allocation. There may be any number.
   static constexpr size_t kUsualCount = 2 * kMaxPostOps + 24;
 
   // The buffer points at the tensor's first element.

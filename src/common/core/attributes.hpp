@@ -17,7 +17,7 @@ constexpr int kMaxPostOps = 32;
 struct PostOp {
   primitive::kind kind = primitive::kind::undef;
   algorithm alg = algorithm::undef;
-  float alpha = 0;  // for a sum: the scale
+  float alpha = 0;  // For a sum, this is the scale.
   float beta = 0;
   int32_t zero_point = 0;
   DataType sum_type = DataType::undef;
@@ -36,32 +36,33 @@ struct PostOps {
 struct Quantization {
   int mask = 0;
   DataType type = DataType::undef;
-  Dims groups = {1, 1};  // how many indices of the last two dimensions share a value
+  Dims groups = {1, 1};  // This many indices of the last two dimensions share a value.
 
   bool has_groups() const { return groups[0] > 1 || groups[1] > 1; }
   bool operator==(const Quantization&) const = default;
 };
 
-// How a depth is cut into slices. In the attributes, `any` and 0 leave the choice to the score.
-struct Split {
+// Describes how K is cut into slices. In the attributes, `any` and 0 leave the choice to the score.
+struct SplitK {
   static constexpr int kMostSlices = 1024;
 
   split_k_kind kind = split_k_kind::any;
   int count = 1;
-  bool operator==(const Split&) const = default;
+  bool operator==(const SplitK&) const = default;
 };
 
 struct Attributes {
   PostOps post_ops;
-  std::map<int, Quantization> quantization;  // by the argument that brings the values: ATTR_SCALES | ARG_SRC
+  // The key is the argument that brings the values, such as ATTR_SCALES with ARG_SRC.
+  std::map<int, Quantization> quantization;
   fpmath_mode fpmath = fpmath_mode::strict;
   bool fpmath_on_integers = false;
   accumulation_mode accumulation = accumulation_mode::strict;
   bool deterministic = false;
-  Split split{.count = 0};
+  SplitK split{.count = 0};
   scratchpad_mode scratchpad = scratchpad_mode::library;
   size_t scratchpad_limit = SIZE_MAX;
-  std::optional<bool> tuning;  // unset: as ANYDNN_TUNE says
+  std::optional<bool> tuning;  // If it is unset, ANYDNN_TUNE decides.
 
   // tf32 is as accurate as f16 and more so than bf16, so every mode but `strict` permits it.
   bool permits_tf32() const { return fpmath != fpmath_mode::strict; }

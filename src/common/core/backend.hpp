@@ -15,13 +15,14 @@ enum class Opening { now, at_first_use };
 
 struct Backend {
   const char* name;
-  // The names of its devices. Where there are none, it throws an error that says why.
+  // Returns the names of its devices. Where there are none, it throws an error that says why.
   std::vector<std::string> (*list)(const Settings&);
   std::shared_ptr<Device> (*open)(size_t index, Opening, const Settings&);
   const std::vector<Implementation>& (*implementations)();
 };
 
-// In order of preference, the CPU last. src/backends.cpp defines it, and is the only file that names them all.
+// The backends are in order of preference, the CPU last. src/backends.cpp defines it, and is the only file that names
+// them all.
 const std::vector<Backend>& backends();
 
 }  // namespace anydnn::impl

@@ -13,33 +13,33 @@
 
 namespace anydnn::impl {
 
-// All that planning may know of a device. Times are microseconds, and rates are sustained ones per microsecond.
+// This is all that planning may know of a device. Times are microseconds, and rates are sustained ones per microsecond.
 struct DeviceInfo {
   std::string backend;
   std::string name;
-  int arch = 0;   // CUDA's compute capability, such as 90
-  int units = 1;  // multiprocessors, compute units or cores
+  int arch = 0;           // This is CUDA's compute capability, such as 90.
+  int compute_units = 1;  // This counts SMs, compute units or cores.
   bool is_host = false;
-  double f32_rate = 1;          // operations on the ordinary units
-  double tensor_rate = 0;       // operations on 16-bit values in the matrix units
-  double int8_tensor_rate = 0;  // the same on 8-bit integers
-  double sm_clocks = 0;         // CUDA only: the clock cycles of all SMs together
-  double bandwidth = 1;         // bytes of its own memory
-  double link_bandwidth = 1;    // bytes to or from the host
+  double f32_rate = 1;          // This counts f32 operations outside the tensor cores.
+  double tensor_rate = 0;       // This counts operations on 16-bit values in the tensor cores.
+  double int8_tensor_rate = 0;  // This counts the same on 8-bit integers.
+  double sm_clocks = 0;         // On CUDA, this counts the clock cycles of all SMs together.
+  double bandwidth = 1;         // This counts bytes of its own memory.
+  double link_bandwidth = 1;    // This counts bytes to or from the host.
   double launch_us = 0;
   int64_t l2_bytes = 0;
-  int64_t shared_per_group = 0;  // shared or local memory that one block or work-group can have
+  int64_t shared_per_group = 0;  // One block or work-group can have this many bytes of shared memory.
   int64_t shared_per_unit = 0;
   int max_group_size = 1;
 };
 
-// A place in a device's memory. OpenCL's handles cannot be offset, so the two parts travel together.
+// A Buffer is a place in a device's memory. OpenCL's handles cannot be offset, so the two parts travel together.
 struct Buffer {
   void* handle;
   int64_t offset;
 
   Buffer operator+(int64_t bytes) const { return {handle, offset + bytes}; }
-  // The address, where the handle is one: on the CPU and on CUDA.
+  // Returns the address, where the handle is one: on the CPU and on CUDA.
   template <class T = std::byte>
   T* as() const {
     return reinterpret_cast<T*>(static_cast<std::byte*>(handle) + offset);
@@ -69,14 +69,14 @@ class Device {
   virtual const std::vector<Implementation>& implementations() const = 0;
   // Devices with the same address space can use each other's buffers. The host's is null.
   virtual const void* address_space() const = 0;
-  // Whether a buffer's handle is its address. If not, handles count as well aligned.
+  // Tells whether a buffer's handle is its address. If not, handles count as well aligned.
   virtual bool has_addresses() const { return true; }
-  // The buffer's address, or a number with its alignment.
+  // Returns the buffer's address, or a number with its alignment.
   uintptr_t position(Buffer buffer) const {
     return (has_addresses() ? reinterpret_cast<uintptr_t>(buffer.handle) : 0) + buffer.offset;
   }
 
-  // The same device, with DeviceInfo::max_group_size lowered to this. It is null where no kernel can need that.
+  // Returns the same device, with DeviceInfo::max_group_size lowered to this. It is null where no kernel can need that.
   virtual std::shared_ptr<Device> with_group_limit(int /*threads*/) const { return nullptr; }
 
   virtual Storage allocate(int64_t bytes) = 0;
@@ -91,7 +91,7 @@ class Device {
   DeviceInfo info_;
 };
 
-// One stream's work on one device, in order.
+// A Queue runs one stream's work on one device, in order.
 class Queue {
  public:
   explicit Queue(Device& device) : device_(device) {}
@@ -101,17 +101,18 @@ class Queue {
 
   Device& device() const { return device_; }
   virtual void wait() = 0;
-  // Whether work is being recorded for later, so that it cannot be waited for.
+  // Tells whether work is being recorded for later, so that it cannot be waited for.
   virtual bool is_capturing() const { return false; }
 
-  // A block of scratch memory that the queue lends again and again.
+  // This is a block of scratch memory that the queue lends again and again.
   struct Scratch {
     Storage storage;
     int64_t bytes = 0;
     std::shared_ptr<void> last_use = nullptr;  // A backend may keep here what it needs to tell when the block is free.
   };
 
-  // Scratch memory that is the holder's while it enqueues. Work that is enqueued later may get the same bytes.
+  // A Lease is scratch memory that is the holder's while it enqueues. Work that is enqueued later may get the same
+  // bytes.
   class Lease {
    public:
     Lease(Queue* lender, Scratch scratch) : lender_(lender), scratch_(std::move(scratch)) {}
@@ -127,7 +128,7 @@ class Queue {
   virtual Lease lease(int64_t bytes);
 
  protected:
-  // Whether work that this thread enqueues now would start after all earlier work that uses the block.
+  // Tells whether work that this thread enqueues now would start after all earlier work that uses the block.
   virtual bool may_reuse(const Scratch& /*scratch*/) const { return true; }
   // A lease calls this when its holder has enqueued all of its work.
   virtual void mark_use(Scratch& /*scratch*/) noexcept {}

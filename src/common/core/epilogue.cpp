@@ -62,7 +62,7 @@ Operand broadcast_operand(int arg, const Tensor& given, const Tensor& dst, const
   require(given.rank() == target.rank(), "{} is {}, but must have the {} dimensions of dst {}", name, given.sizes(),
           target.rank(), target.sizes());
   for (int d = 0; d < target.rank(); ++d) {
-    require(given.size(d) == 1 || given.size(d) == target.size(d) || target.axes[d].open_size,
+    require(given.size(d) == 1 || given.size(d) == target.size(d) || target.axes[d].runtime_size,
             "{} is {}, which does not broadcast to dst {}: dimension {} must be 1 or {}", name, given.sizes(),
             target.sizes(), d, target.size(d));
   }
@@ -94,7 +94,7 @@ void Epilogue::append_post_ops(const PostOps& post_ops, const Tensor& dst) {
       const int arg = ANYDNN_ARG_ATTR_MULTIPLE_POST_OP(i) | ANYDNN_ARG_WEIGHTS;
       steps.push_back({.kind = Step::Kind::prelu,
                        .operand = masked_operand(arg, DataType::f32, op.prelu_mask, dst, channels_last_order)});
-    } else if (op.alpha != 0) {  // a sum of scale 0 must not read dst, which may hold NaN
+    } else if (op.alpha != 0) {  // A sum of scale 0 must not read dst, which may hold NaN.
       steps.push_back(sum_step(op, dst));
     }
   }
@@ -112,7 +112,7 @@ std::string to_string(const Epilogue& epilogue) {
   return join(epilogue.steps, "+", [](const Step& step) -> std::string {
     if (step.kind == Step::Kind::eltwise) return fmt::format("{}:{}:{}", step.alg, step.alpha, step.beta);
     if (step.kind == Step::Kind::sum) return fmt::format("sum:{}:{}", step.alpha, step.beta);
-    if (step.kind == Step::Kind::slope) return fmt::format("slope:{}:{}:{}", step.alg, step.alpha, step.beta);
+    if (step.kind == Step::Kind::derivative) return fmt::format("slope:{}:{}:{}", step.alg, step.alpha, step.beta);
     return step.kind == Step::Kind::prelu ? "prelu" : to_string(step.alg);
   });
 }

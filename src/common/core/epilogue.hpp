@@ -12,15 +12,15 @@
 
 namespace anydnn::impl {
 
-// An argument that a step reads. Its tensor has dst's rank, and axes of size 1 broadcast.
+// An Operand is an argument that a step reads. Its tensor has dst's rank, and axes of size 1 broadcast.
 struct Operand {
   int arg = 0;
   Tensor tensor = {};
-  bool flat = false;  // the caller has no descriptor for it, and may pass any dense memory of as many values
+  bool flat = false;  // The caller has no descriptor for it, and may pass any dense memory of as many values.
 
   explicit operator bool() const { return arg != 0; }
   bool varies_only_along(int axis) const { return tensor.elements() == tensor.size(axis); }
-  // Whether it is as large as dst. Only then does Problem::aligned speak for it.
+  // Tells whether it is as large as dst. Only then does Problem::aligned speak for it.
   bool is_streamed(const Tensor& dst) const {
     return tensor.elements() == dst.elements() && arg != ANYDNN_ARG_BIAS_0 && arg != ANYDNN_ARG_BIAS_1;
   }
@@ -29,12 +29,12 @@ struct Operand {
 
 struct Step {
   enum class Kind {
-    eltwise,  // x = alg(x, alpha, beta)
-    binary,   // x = alg(x, operand), or alg(x, operand * second)
-    select,   // x = second ? x : operand
-    sum,      // x += alpha * (operand - beta)
-    prelu,    // x = x < 0 ? x * operand : x
-    slope,    // x *= the derivative of eltwise alg at the operand
+    eltwise,     // x = alg(x, alpha, beta)
+    binary,      // x = alg(x, operand), or alg(x, operand * second)
+    select,      // x = second ? x : operand
+    sum,         // x += alpha * (operand - beta)
+    prelu,       // x = x < 0 ? x * operand : x
+    derivative,  // x *= the derivative of eltwise alg at the operand
   };
   Kind kind = Kind::eltwise;
   algorithm alg = algorithm::undef;
@@ -61,11 +61,11 @@ struct Epilogue {
   bool operator==(const Epilogue&) const = default;
 };
 
-// A user's tensor as an operand. Fails, calling it `name`, unless it broadcasts to dst.
+// Returns a user's tensor as an operand. Fails, calling it `name`, unless it broadcasts to dst.
 Operand broadcast_operand(int arg, const Tensor& given, const Tensor& dst, const std::string& name);
-// The scales or zero points `arg` if the attributes have them, with their mask over the axes of `like`.
+// Returns the scales or zero points `arg` if the attributes have them, with their mask over the axes of `like`.
 Operand quantization_operand(const Attributes& attr, int arg, const Tensor& like);
-// Values that follow axis 1 of `like`, or else a single one.
+// Returns values that follow axis 1 of `like`, or else a single one.
 Operand channel_operand(int arg, DataType type, bool per_channel, const Tensor& like);
 
 std::string to_string(const Epilogue& epilogue);

@@ -20,10 +20,10 @@ namespace anydnn::impl {
 template <class Plan>
 struct Offer {
   Plan plan;
-  double us = 0;               // the score: an estimate of the time
-  ScratchLedger scratch = {};  // the bookings whose slots the plan holds
+  double us = 0;               // This is the score, an estimate of the time.
+  ScratchLedger scratch = {};  // These are the bookings whose slots the plan holds.
   // NOLINTNEXTLINE(*-redundant-member-init)
-  std::string variant = {};      // tells one implementation's offers apart
+  std::string variant = {};      // It tells one implementation's offers apart.
   bool needs_alignment = false;  // It relies on Problem::aligned.
 
   template <class Other>
@@ -43,7 +43,7 @@ Decline decline(fmt::format_string<Values...> text, Values&&... values) {
   return {fmt::format(text, std::forward<Values>(values)...)};
 }
 
-// Offers, or else a reason.
+// An Answer has offers, or else a reason.
 template <class Plan>
 struct Answer {
   Answer(Decline declined) : reason(std::move(declined.reason)) {}
@@ -54,7 +54,7 @@ struct Answer {
   std::string reason;
 };
 
-// The time of one launch that is bound by its arithmetic or else by its memory traffic.
+// Returns the time of one launch that is bound by its arithmetic or else by its memory traffic.
 inline double roofline_us(const DeviceInfo& device, double compute_us, double bytes) {
   return device.launch_us + std::max(compute_us, bytes / device.bandwidth);
 }
@@ -65,8 +65,8 @@ class Executable {
   virtual void run(const Args& args, Queue& queue) const = 0;
 };
 
-// The type-erased form of a plan: it compiles when called.
-using Recipe = std::function<std::unique_ptr<Executable>(const Problem&, Device&)>;
+// This is the type-erased form of a plan: it compiles when called.
+using KernelFactory = std::function<std::unique_ptr<Executable>(const Problem&, Device&)>;
 
 // Planning knows the device's figures and its implementations, and nothing else. So it needs no device to be present.
 struct PlanContext : DeviceInfo {
@@ -81,14 +81,14 @@ struct Implementation {
   const char* name;  // The backend's name goes before it.
   algorithm alg;     // It is undef for the ordinary algorithm of its kind.
   const std::type_info* problem_type;
-  std::function<Answer<Recipe>(Problem&, const PlanContext&)> plan;
+  std::function<Answer<KernelFactory>(Problem&, const PlanContext&)> plan;
   TypeSet types = kCommonTypes;  // Every argument must have one of these.
   bool is_reference = false;     // A reference ranks after all the others, whatever its score.
-  // It then does Problem::preludes itself, and so reads compressed weights as the user stores them.
+  // It then does Problem::conversions itself, and so reads compressed weights as the user stores them.
   bool takes_unconverted = false;
 
   // Declines the types that it has not opted in to, and otherwise plans.
-  Answer<Recipe> answer(Problem& problem, const PlanContext& context) const {
+  Answer<KernelFactory> answer(Problem& problem, const PlanContext& context) const {
     for (const Argument& a : problem.arguments()) {
       if (!types.contains(a.tensor.type))
         return decline("{} is {}, a type that it does not take", argument_name(a.key), a.tensor.type);
@@ -135,12 +135,12 @@ Implementation describe(const char* name, algorithm alg = algorithm::undef) {
 
   const auto plan = [](Problem& problem, const PlanContext& device) {
     Answer<Plan> answer = Kernel::plan(static_cast<Concrete&>(problem), device);
-    Answer<Recipe> erased = Decline{std::move(answer.reason)};
+    Answer<KernelFactory> erased = Decline{std::move(answer.reason)};
     for (Offer<Plan>& offer : answer.offers) {
-      Recipe recipe = [chosen = std::move(offer.plan)](const Problem& settled, Device& target) {
+      KernelFactory factory = [chosen = std::move(offer.plan)](const Problem& settled, Device& target) {
         return std::make_unique<Built>(static_cast<const Concrete&>(settled), chosen, target);
       };
-      erased.offers.push_back(offer.with_plan(std::move(recipe)));
+      erased.offers.push_back(offer.with_plan(std::move(factory)));
     }
     return erased;
   };

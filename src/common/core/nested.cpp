@@ -3,7 +3,7 @@
 namespace anydnn::impl {
 namespace {
 
-// Why an opaque layout rules out the implementation, if one does.
+// Returns why an opaque layout rules out the implementation, if one does.
 std::string unknown_layout(const Problem& problem, const std::string& family) {
   for (const Argument& argument : problem.arguments()) {
     if (argument.tensor.opaque && !family.starts_with(argument.tensor.opaque.owner))
@@ -21,10 +21,10 @@ Answer<NestedPlan> plan_nested(const Implementation& implementation, const Probl
   if (reason.empty()) reason = unknown_layout(problem, context.backend + ":" + implementation.name);
   if (!reason.empty()) return Decline{reason};
 
-  Answer<Recipe> answer = implementation.answer(*own, context);
+  Answer<KernelFactory> answer = implementation.answer(*own, context);
   own->settle_layouts();
   Answer<NestedPlan> nested = Decline{std::move(answer.reason)};
-  for (Offer<Recipe>& offer : answer.offers)
+  for (Offer<KernelFactory>& offer : answer.offers)
     nested.offers.push_back(offer.with_plan(NestedPlan{own, std::move(offer.plan)}));
   return nested;
 }
@@ -67,7 +67,7 @@ void NestedSequence::add(const NestedOffer& step) {
   needs_alignment_ = needs_alignment_ || step.needs_alignment;
 }
 
-Offer<Recipe> NestedSequence::finish(std::string variant) const {
+Offer<KernelFactory> NestedSequence::finish(std::string variant) const {
   ScratchLedger whole = ledger;
   const Slot range = whole.book(largest_);
   std::vector<NestedPlan> steps = steps_;

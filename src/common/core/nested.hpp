@@ -21,11 +21,11 @@ struct NestedPlan {
   struct Route {
     int id;
     std::variant<int, Slot, Buffer> source;  // It is an argument of the parent, a slot of its ledger, or constant data.
-    int64_t offset;                          // in bytes
+    int64_t offset;                          // The offset is in bytes.
   };
 
   std::shared_ptr<const Problem> problem;  // All of its layouts are decided.
-  Recipe recipe;
+  KernelFactory factory;
   std::vector<Route> routes = {};  // NOLINT(*-redundant-member-init)
   Slot scratch = {};               // The child's own slots start here.
 
@@ -37,16 +37,16 @@ struct NestedPlan {
 };
 using NestedOffer = Offer<NestedPlan>;
 
-// One implementation's offers for a problem, which is copied. They may pass its limit on the scratchpad.
+// Returns one implementation's offers for a problem, which is copied. They may pass its limit on the scratchpad.
 Answer<NestedPlan> plan_nested(const Implementation& implementation, const Problem& problem,
                                const PlanContext& context);
-// The offer that the device's ranking would put first, if any implementation takes the problem.
+// Returns the offer that the device's ranking would put first, if any implementation takes the problem.
 std::optional<NestedOffer> best_nested(const Problem& problem, const PlanContext& context);
 
 class NestedPrimitive {
  public:
   NestedPrimitive(NestedPlan plan, Device& device)
-      : plan_(std::move(plan)), executable_(plan_.recipe(*plan_.problem, device)) {}
+      : plan_(std::move(plan)), executable_(plan_.factory(*plan_.problem, device)) {}
   void run(const Args& parent, Queue& queue) const;
 
  private:
@@ -54,11 +54,12 @@ class NestedPrimitive {
   std::unique_ptr<Executable> executable_;
 };
 
-// Steps that run one after another. They share one range of the scratchpad, which follows the parent's slots.
+// A sequence has steps that run one after another. They share one range of the scratchpad, which follows the parent's
+// slots.
 class NestedSequence {
  public:
   void add(const NestedOffer& step);
-  Offer<Recipe> finish(std::string variant = {}) const;
+  Offer<KernelFactory> finish(std::string variant = {}) const;
 
   ScratchLedger ledger;  // The parent books here what passes from step to step.
 

@@ -46,11 +46,11 @@ std::vector<Argument> Problem::arguments() const {
                       .streamed = operand.is_streamed(beside)});
   };
   for (const Operand* operand : operands()) add(*operand, dst);
-  for (const Prelude& prelude : preludes) {
-    Argument& converted = *find(prelude.id);
-    converted.tensor = prelude.from;
+  for (const InputConversion& conversion : conversions) {
+    Argument& converted = *find(conversion.id);
+    converted.tensor = conversion.from;
     converted.streamed = !converted.flat;
-    for (const Operand* operand : prelude.epilogue.operands()) add(*operand, prelude.to);
+    for (const Operand* operand : conversion.epilogue.operands()) add(*operand, conversion.to);
   }
 
   for (Argument& argument : result) {
@@ -68,9 +68,9 @@ std::vector<const Operand*> Problem::operands() const {
   return {all.begin(), all.end()};
 }
 
-bool Problem::is_open() const {
+bool Problem::has_runtime_dims() const {
   const std::vector<Argument> all = arguments();
-  return std::any_of(all.begin(), all.end(), [](const Argument& a) { return a.tensor.is_open(); });
+  return std::any_of(all.begin(), all.end(), [](const Argument& a) { return a.tensor.has_runtime_dims(); });
 }
 
 bool Problem::has_nothing_to_do() const {
@@ -115,7 +115,7 @@ void Problem::require_quantization_among(std::initializer_list<int> accepted) co
 }
 
 void refuse_runtime_dims(const Tensor& tensor, const std::string& name) {
-  if (!tensor.is_open()) return;
+  if (!tensor.has_runtime_dims()) return;
   fail(anydnn_unimplemented, "{} is {}, but only matmul and reorder take run-time dimensions", name, tensor);
 }
 

@@ -15,20 +15,20 @@
 
 namespace anydnn::impl {
 
-// How the user knows an argument, where implementations know it otherwise.
+// An Alias tells how the user knows an argument, where implementations know it otherwise.
 struct Alias {
   int key = 0;
-  int swapped = -1;   // the user's tensor has this axis and the next exchanged
-  Tensor whole = {};  // if set: the user's tensor, of which the problem has a flatter view
+  int swapped = -1;   // The user's tensor has this axis and the next exchanged.
+  Tensor whole = {};  // If it is set, this is the user's tensor, of which the problem has a flatter view.
   bool operator==(const Alias&) const = default;
 };
 
 // Implementations get argument `id` as `to` = epilogue(from), which the scratchpad holds. The user brings `from`.
-struct Prelude {
+struct InputConversion {
   int id = 0;
   Tensor from, to;
   Epilogue epilogue;
-  bool operator==(const Prelude&) const = default;
+  bool operator==(const InputConversion&) const = default;
 };
 
 struct KnownDims;
@@ -43,13 +43,13 @@ struct Problem {
   Tensor src;
   Tensor dst;
   Epilogue epilogue;
-  // By id in Args. Implementations always know src and dst as ANYDNN_ARG_SRC and ANYDNN_ARG_DST.
+  // Aliases are keyed by id in Args. Implementations always know src and dst as ANYDNN_ARG_SRC and ANYDNN_ARG_DST.
   std::map<int, Alias> aliases;
 
   // These run from the last to the first, before the implementation. It sees them only if it takes unconverted inputs.
-  std::vector<Prelude> preludes;
-  // Whether streamed arguments start at multiples of kVectorBytes. An execution that brings others has the problem
-  // planned again without this promise.
+  std::vector<InputConversion> conversions;
+  // Tells whether streamed arguments start at multiples of kVectorBytes. An execution that brings others has the
+  // problem planned again without this promise.
   bool aligned = true;
   // A primitive that takes run-time dimensions sets this. It makes the descriptor again, with the sizes of an
   // execution.
@@ -63,18 +63,18 @@ struct Problem {
 
   virtual std::shared_ptr<Problem> clone() const = 0;
   virtual bool equals(const Problem& other) const = 0;
-  // What the tensors do not tell, for messages.
+  // Returns what the tensors do not tell, for messages.
   virtual std::string details() const { return {}; }
-  // The key of the argument that primitive_desc::query_md describes.
+  // Returns the key of the argument that primitive_desc::query_md describes.
   virtual int key_for(query what, int index) const;
   // Decides every layout that is still `any`. An implementation that wants others sets them first.
   virtual void settle_layouts();
   // Takes on the algorithm of an implementation, or says why the user's choice rules it out.
   virtual std::string adopt_algorithm(algorithm /*offered*/) { return {}; }
-  // Whether scales and zero points may be shared by groups of indices.
+  // Tells whether scales and zero points may be shared by groups of indices.
   virtual bool takes_grouped_scales() const { return false; }
   bool takes_runtime_dims() const { return with_dims != nullptr; }
-  // Whether every argument that it writes is empty.
+  // Tells whether every argument that it writes is empty.
   virtual bool has_nothing_to_do() const;
   // A GEMM-like kernel keeps this many accumulators for each result, and stores these tensors from them.
   virtual int sums() const { return 1; }
@@ -84,26 +84,26 @@ struct Problem {
   const Tensor& diff_dst() const { return src; }
   const Tensor& diff_src() const { return dst; }
 
-  // Those of every epilogue that the problem has.
+  // Returns the operands of every epilogue that the problem has.
   virtual std::vector<Operand*> operands() { return epilogue.operands(); }
   std::vector<const Operand*> operands() const;
 
-  // All but the scratchpad, as the user knows them.
+  // Returns all arguments but the scratchpad, as the user knows them.
   std::vector<Argument> arguments() const;
-  bool is_open() const;
-  // The bytes that an execution moves if it touches each argument once.
+  bool has_runtime_dims() const;
+  // Returns the bytes that an execution moves if it touches each argument once.
   double argument_bytes() const;
 
-  // Helpers for validation.
+  // These are helpers for validation.
   void require_forward() const;
-  // For results that the user knows in another shape: no post-op may have an operand of its own.
+  // Use this where the user knows the result in another shape, so that no post-op can have an operand of its own.
   void require_only_eltwise_and_sum() const;
   // Makes src the user's diff_dst, and dst the user's diff_src.
   void flow_backward();
   void require_quantization_among(std::initializer_list<int> accepted) const;
 
  protected:
-  // The arguments that are not operands of the epilogue.
+  // Returns the arguments that are not operands of the epilogue.
   virtual std::vector<Argument> main_arguments() const = 0;
 };
 
@@ -133,7 +133,7 @@ const Tensor& given_tensor(const memory::desc& descriptor, const char* name, boo
                            bool may_have_runtime_dims = false);
 // Fails as unimplemented if the tensor has sizes or strides that are known only at execution.
 void refuse_runtime_dims(const Tensor& tensor, const std::string& name);
-// The tensor `name` of a backward pass, which has the sizes of `like`, and its layout if it is `any`.
+// Returns the tensor `name` of a backward pass, which has the sizes of `like`, and its layout if it is `any`.
 Tensor given_like(const memory::desc& descriptor, const char* name, const Tensor& like, const char* like_name);
 
 // Tuning files know a problem by this text, so a change to it needs a migration there.

@@ -8,7 +8,7 @@
 
 namespace anydnn::impl {
 
-// A booking, which the plan keeps. Its contents never survive an execution.
+// A Slot is a booking, which the plan keeps. Its contents never survive an execution.
 struct Slot {
   int64_t offset = 0;
 };
@@ -30,12 +30,12 @@ class ScratchLedger {
     return book(count, sizeof(T));
   }
 
-  // What a limit on the whole scratchpad leaves for a range that is booked next.
+  // Returns what a limit on the whole scratchpad leaves for a range that is booked next.
   size_t rest_of(size_t limit) const {
     return limit == SIZE_MAX ? limit : limit - std::min<size_t>(limit, round_up(end_, kAlignment));
   }
 
-  // With room to align any pointer that the user brings.
+  // Returns the size, with room to align any pointer that the user brings.
   int64_t bytes() const { return end_ == 0 ? 0 : end_ + kAlignment; }
 
  private:

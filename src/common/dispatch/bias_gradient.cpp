@@ -6,8 +6,8 @@
 namespace anydnn::impl {
 namespace {
 
-Answer<Recipe> plan_then_sum(const Implementation& inner, Problem& problem, const PlanContext& context) {
-  Answer<Recipe> answer = inner.plan(problem, context);
+Answer<KernelFactory> plan_then_sum(const Implementation& inner, Problem& problem, const PlanContext& context) {
+  Answer<KernelFactory> answer = inner.plan(problem, context);
   const auto* with_bias = dynamic_cast<const WithBiasGradient*>(&problem);
   if (with_bias == nullptr || !with_bias->diff_bias || answer.offers.empty()) return answer;
 
@@ -24,7 +24,7 @@ Answer<Recipe> plan_then_sum(const Implementation& inner, Problem& problem, cons
   sum->plan.route(ANYDNN_ARG_SRC, diff_dst.id).route(ANYDNN_ARG_DST, ANYDNN_ARG_DIFF_BIAS);
 
   const std::shared_ptr<const Problem> settled = problem.clone();
-  for (Offer<Recipe>& offer : answer.offers) {
+  for (Offer<KernelFactory>& offer : answer.offers) {
     NestedSequence sequence;
     sequence.add(offer.with_plan(NestedPlan{settled, offer.plan}));
     sequence.add(*sum);

@@ -22,7 +22,8 @@ std::vector<Target> targets_of(const std::vector<std::shared_ptr<Device>>& devic
   return targets;
 }
 
-// A candidate's problem, bound to what its descriptor has told the user: the layouts, and the size of the scratchpad.
+// Returns a candidate's problem, bound to what its descriptor has told the user: the layouts, and the size of the
+// scratchpad.
 std::shared_ptr<Problem> as_promised(const Candidate& candidate) {
   std::shared_ptr<Problem> problem = candidate.problem->clone();
   if (problem->attr.scratchpad == scratchpad_mode::user) problem->attr.scratchpad_limit = candidate.scratch_bytes;
@@ -83,7 +84,7 @@ Compiled::Compiled(Candidate chosen, std::shared_ptr<Device> target)
       device(std::move(target)),
       arguments(candidate.problem->arguments()),
       label(candidate.name + "," + to_string(*candidate.problem)),
-      executable(candidate.recipe ? candidate.recipe(*candidate.problem, *device) : nullptr) {}
+      executable(candidate.factory ? candidate.factory(*candidate.problem, *device) : nullptr) {}
 
 const Compiled& Compiled::unaligned() const {
   return *unaligned_.get([&] {
@@ -91,7 +92,7 @@ const Compiled& Compiled::unaligned() const {
     problem->aligned = false;
     const Target target = target_of(*device);
     Ranking ranking = rank(*problem, {&target, 1}, candidate.family);
-    if (ranking.candidates.empty()) {  // another kernel's slices may not fit the scratchpad that the user brought
+    if (ranking.candidates.empty()) {  // Another kernel's slices may not fit the scratchpad that the user brought.
       problem->attr.split = Attributes().split;
       ranking = rank(*problem, {&target, 1}, candidate.family);
     }
@@ -100,13 +101,13 @@ const Compiled& Compiled::unaligned() const {
   });
 }
 
-Decision::Decision(const Problem& problem, std::vector<std::shared_ptr<Device>> devices, const Settings& settings)
+CacheEntry::CacheEntry(const Problem& problem, std::vector<std::shared_ptr<Device>> devices, const Settings& settings)
     : devices_(std::move(devices)),
       ranking_(rank_on(problem, devices_, settings)),
       is_forced_(!settings.implementation.empty()),
       compiled_(ranking_.candidates.size()) {}
 
-const Compiled& Decision::compile(size_t candidate) const {
+const Compiled& CacheEntry::compile(size_t candidate) const {
   return *compiled_[candidate].get([&] {
     const Candidate& chosen = ranking_.candidates[candidate];
     if (candidate > 0 || is_forced_) return std::make_unique<Compiled>(chosen, devices_[chosen.target]);

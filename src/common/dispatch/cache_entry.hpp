@@ -10,27 +10,27 @@
 
 namespace anydnn::impl {
 
-// A candidate that is ready to run.
+// This is a candidate that is ready to run.
 struct Compiled {
   Compiled(Candidate chosen, std::shared_ptr<Device> target);
 
-  // The one to run instead when an argument is off alignment. It is planned and compiled at the first need.
+  // Returns the one to run instead when an argument is off alignment. It is planned and compiled at the first need.
   const Compiled& unaligned() const;
 
   Candidate candidate;
   std::shared_ptr<Device> device;
   std::vector<Argument> arguments;
-  std::string label;                       // the implementation and the problem, for profiles
-  std::unique_ptr<Executable> executable;  // null if there is nothing to compute
+  std::string label;                       // It names the implementation and the problem, for profiles.
+  std::unique_ptr<Executable> executable;  // It is null if there is nothing to compute.
 
  private:
   Once<std::unique_ptr<Compiled>> unaligned_;
 };
 
-class Decision {
+class CacheEntry {
  public:
   // Fails, with every reason, if no implementation takes the problem.
-  Decision(const Problem& problem, std::vector<std::shared_ptr<Device>> devices, const Settings& settings);
+  CacheEntry(const Problem& problem, std::vector<std::shared_ptr<Device>> devices, const Settings& settings);
 
   const Ranking& ranking() const { return ranking_; }
   // If the first candidate fails to build, the best one that builds for the same layouts takes its place. Any other,

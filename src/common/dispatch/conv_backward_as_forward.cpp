@@ -4,8 +4,8 @@
 namespace anydnn::impl {
 namespace {
 
-Answer<Recipe> plan_as_forward(const Implementation& forward, BuildFlip build_flip, ConvBackwardDataProblem& p,
-                               const PlanContext& context) {
+Answer<KernelFactory> plan_as_forward(const Implementation& forward, BuildFlip build_flip, ConvBackwardDataProblem& p,
+                                      const PlanContext& context) {
   for (const WindowAxis& a : p.window.axes) {
     if (a.stride != 1) return decline("the stride is {}; backward it needs 1", a.stride);
     if (a.pad >= a.extent())
@@ -34,7 +34,7 @@ Answer<Recipe> plan_as_forward(const Implementation& forward, BuildFlip build_fl
   flipping.add(
       {.plan = flip.route(ANYDNN_ARG_DST, flipped), .us = context.launch_us + roofline_us(context, 0, flip_bytes)});
 
-  std::vector<Offer<Recipe>> offers;
+  std::vector<Offer<KernelFactory>> offers;
   for (NestedOffer& convolution : answer.offers) {
     NestedSequence sequence = flipping;
     convolution.plan.route(ANYDNN_ARG_WEIGHTS, flipped);

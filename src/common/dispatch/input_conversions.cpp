@@ -6,32 +6,32 @@
 namespace anydnn::impl {
 namespace {
 
-Answer<Recipe> convert_then_plan(const Implementation& inner, Problem& problem, const PlanContext& context) {
-  if (problem.preludes.empty()) return inner.answer(problem, context);
-  const std::vector<Prelude> preludes = std::exchange(problem.preludes, {});
-  Answer<Recipe> answer = inner.answer(problem, context);
+Answer<KernelFactory> convert_then_plan(const Implementation& inner, Problem& problem, const PlanContext& context) {
+  if (problem.conversions.empty()) return inner.answer(problem, context);
+  const std::vector<InputConversion> conversions = std::exchange(problem.conversions, {});
+  Answer<KernelFactory> answer = inner.answer(problem, context);
   problem.settle_layouts();
   NestedPlan last{problem.clone(), {}};
-  problem.preludes = preludes;
+  problem.conversions = conversions;
   if (answer.offers.empty()) return answer;
 
-  NestedSequence conversions;
-  for (auto each = preludes.rbegin(); each != preludes.rend(); ++each) {
+  NestedSequence converting;
+  for (auto each = conversions.rbegin(); each != conversions.rend(); ++each) {
     if (each->to.elements() == 0) continue;
     const bool is_streamed = each->id < ANYDNN_ARG_ATTR_SCALES;
     ElementwiseProblem p = ElementwiseProblem::copy(each->from, each->to, problem.aligned && is_streamed);
     p.epilogue = each->epilogue;
     std::optional<NestedOffer> step = best_nested(p, context);
     if (!step) return decline("nothing on its device converts {} {}", argument_name(each->id), each->from);
-    const Slot converted = conversions.ledger.book(each->to);
+    const Slot converted = converting.ledger.book(each->to);
     step->plan.routes = last.routes;  // It may read what the earlier steps have made, such as expanded scales.
     step->plan.route(ANYDNN_ARG_SRC, each->id).route(ANYDNN_ARG_DST, converted);
-    conversions.add(*step);
+    converting.add(*step);
     last.route(each->id, converted);
   }
-  for (Offer<Recipe>& offer : answer.offers) {
-    NestedSequence sequence = conversions;
-    last.recipe = offer.plan;
+  for (Offer<KernelFactory>& offer : answer.offers) {
+    NestedSequence sequence = converting;
+    last.factory = offer.plan;
     sequence.add(offer.with_plan(last));
     offer = sequence.finish(offer.variant);
   }
@@ -44,7 +44,7 @@ void convert_first(Problem& problem, int id, Tensor& tensor, DataType type, Epil
   const Tensor stored = tensor.any ? tensor.laid_out(row_major_order(tensor.rank())) : tensor;
   tensor = stored.retyped(type).laid_out(stored.order());
   checked_size(tensor.elements(), size_of(type), 0, "the converted tensor's size in bytes");
-  problem.preludes.push_back({id, stored, tensor, std::move(steps)});
+  problem.conversions.push_back({id, stored, tensor, std::move(steps)});
 }
 
 void expand_groups_first(Problem& problem, int id, const Tensor& tensor) {
@@ -60,14 +60,14 @@ void expand_groups_first(Problem& problem, int id, const Tensor& tensor) {
     Dims to = from;
     for (const int i : {0, 1}) {
       const int d = full.rank() - 2 + i;
-      const bool is_divided = full.size(d) > 1 && !tensor.axes[d].open_size;
+      const bool is_divided = full.size(d) > 1 && !tensor.axes[d].runtime_size;
       require(!is_divided || full.size(d) % groups[i] == 0,
               "{} has groups of {}, which do not divide dimension {} of {}", argument_name(arg), groups, d, tensor);
       const int64_t group = is_divided ? groups[i] : 1;
       from.insert(from.end(), {full.size(d) / group, 1});
       to.insert(to.end(), {full.size(d) / group, group});
     }
-    problem.preludes.push_back({arg, Tensor::row_major(from, full.type), Tensor::row_major(to, full.type), {}});
+    problem.conversions.push_back({arg, Tensor::row_major(from, full.type), Tensor::row_major(to, full.type), {}});
   }
 }
 

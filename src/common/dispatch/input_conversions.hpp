@@ -6,9 +6,11 @@
 
 namespace anydnn::impl {
 
-// Has implementations get argument `id`, which is `tensor`, as `type` and after these steps.
+// Adds a conversion that runs first, so that implementations get argument `id`, which is `tensor`, as `type` and after
+// these steps.
 void convert_first(Problem& problem, int id, Tensor& tensor, DataType type, Epilogue steps);
-// Has implementations get a value for each index, where the scales and zero points of argument `id` are in groups.
+// If the scales and zero points of argument `id` are in groups, adds a conversion that expands them to a value for each
+// index.
 void expand_groups_first(Problem& problem, int id, const Tensor& tensor);
 
 }  // namespace anydnn::impl

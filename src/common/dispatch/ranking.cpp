@@ -47,7 +47,7 @@ void ask(const Implementation& implementation, const Problem& problem, const Pla
                                     .scratch_bytes = scratch,
                                     .needs_alignment = offer.needs_alignment,
                                     .is_reference = implementation.is_reference,
-                                    .recipe = std::move(offer.plan.recipe)});
+                                    .factory = std::move(offer.plan.factory)});
     }
   }
 }

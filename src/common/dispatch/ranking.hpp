@@ -10,24 +10,24 @@
 
 namespace anydnn::impl {
 
-// What planning needs of a device. It can be made up: no device has to be present.
+// A Target is what planning needs of a device. It can be made up: no device has to be present.
 struct Target {
   const DeviceInfo* info;
   const std::vector<Implementation>* implementations;
 };
 
 struct Candidate {
-  std::string family;  // "cuda:wgmma"
-  std::string name;    // "cuda:wgmma:128x128:pingpong2"
+  std::string family;  // An example is "cuda:wgmma".
+  std::string name;    // An example is "cuda:wgmma:128x128:pingpong2".
   size_t target = 0;
-  std::shared_ptr<const Problem> problem;  // with every layout decided
+  std::shared_ptr<const Problem> problem;  // All of its layouts are decided.
   double us = 0;
-  double transfer_us = 0;  // the part of `us` that is charged for moving the arguments
+  double transfer_us = 0;  // This is the part of `us` that is charged for moving the arguments.
   int64_t scratch_bytes = 0;
   bool needs_alignment = false;
   bool is_optimal = false;
   bool is_reference = false;
-  Recipe recipe;  // empty if there is nothing to compute
+  KernelFactory factory;  // It is empty if there is nothing to compute.
 };
 
 struct Refusal {
@@ -44,7 +44,7 @@ struct Ranking {
 // Names that contain `preferred`, if that is not empty, come first; then the lowest score; references last.
 Ranking rank(const Problem& problem, std::span<const Target> targets, const std::string& preferred = {});
 
-// A line for each candidate and each refusal.
+// Returns a line for each candidate and each refusal.
 std::vector<std::string> explain(const Ranking& ranking);
 
 }  // namespace anydnn::impl

@@ -14,11 +14,11 @@ namespace anydnn::impl {
 namespace {
 
 constexpr size_t kMostFinalists = 6;
-constexpr double kWorstScore = 3;  // times the best
+constexpr double kWorstScore = 3;  // A finalist's score is at most this multiple of the best.
 constexpr int kRounds = 5;
-constexpr double kLapUs = 1000;
-constexpr double kBudgetMs = 1000;  // after which no further round starts
-constexpr double kMargin = 0.98;    // a smaller gain over the score's choice is taken for noise
+constexpr double kLapUs = 1000;     // Each timing repeats a candidate for about this long.
+constexpr double kBudgetMs = 1000;  // After this time, no further round starts.
+constexpr double kMargin = 0.98;    // A smaller gain over the score's choice is taken for noise.
 
 // Reals lie between 0.5 and 1, and those of factors have either sign: zeros would run faster than real data does.
 void fill(Device& device, Buffer buffer, int64_t bytes, const Argument& argument) {
@@ -39,12 +39,12 @@ void fill(Device& device, Buffer buffer, int64_t bytes, const Argument& argument
     device.write(buffer + done, piece.data(), Footprint(std::min(std::ssize(piece), bytes - done)));
 }
 
-// One device's queue, with buffers that all the finalists there share.
+// A Track is one device's queue, with buffers that all the finalists there share.
 class Track {
  public:
   explicit Track(Device& device) : queue_(device.make_queue()) {}
 
-  // The time of one execution among `count`.
+  // Returns the time of one execution among `count`.
   double lap_us(const Compiled& finalist, int count) {
     Args args;
     for (const Argument& argument : finalist.arguments) args.set(argument.id, buffer_for(argument));
@@ -71,11 +71,11 @@ class Track {
   std::unique_ptr<Queue> queue_;
 };
 
-// The index of the fastest candidate and its time, or nothing if none builds.
+// Returns the index of the fastest candidate and its time, or nothing if none builds.
 std::optional<std::pair<size_t, double>> race(const std::vector<Candidate>& all,
                                               const std::vector<std::shared_ptr<Device>>& devices) {
   std::deque<Compiled> finalists;
-  std::vector<size_t> indices;  // in `all`
+  std::vector<size_t> indices;  // These are the finalists' places in `all`.
   for (size_t i = 0; i < all.size() && finalists.size() < kMostFinalists; ++i) {
     const Candidate& c = all[i];
     if (c.us > kWorstScore * all[0].us || c.is_reference != all[0].is_reference) break;
@@ -112,7 +112,7 @@ std::optional<std::pair<size_t, double>> race(const std::vector<Candidate>& all,
 }
 
 std::string describe_device(const std::shared_ptr<Device>& device) {
-  return fmt::format("{} {} ({} units)", device->info().backend, device->info().name, device->info().units);
+  return fmt::format("{} {} ({} units)", device->info().backend, device->info().name, device->info().compute_units);
 }
 
 }  // namespace
@@ -120,7 +120,7 @@ std::string describe_device(const std::shared_ptr<Device>& device) {
 void tune(Ranking& ranking, const Problem& problem, const std::vector<std::shared_ptr<Device>>& devices,
           const Settings& settings) {
   std::vector<Candidate>& all = ranking.candidates;
-  if (!all.front().recipe || problem.is_open()) return;
+  if (!all.front().factory || problem.has_runtime_dims()) return;
   TuningQuestion question{settings.tuning_file, join(devices, " + ", describe_device), to_string(problem), {}};
   for (const Candidate& candidate : all) question.candidates.push_back(candidate.name);
 
@@ -134,7 +134,7 @@ void tune(Ranking& ranking, const Problem& problem, const std::vector<std::share
     }
   } catch (const error& failure) {
     if (failure.status != anydnn_out_of_memory) throw;
-    return;  // there is no room to time it, so the scores stand
+    return;  // There is no room to time it, so the scores stand.
   }
   std::rotate(all.begin(), all.begin() + *winner, all.begin() + *winner + 1);
   for (Candidate& candidate : all) candidate.is_optimal = &candidate == &all.front();

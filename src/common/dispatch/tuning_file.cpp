@@ -58,7 +58,7 @@ bool is_time(std::string_view text) {
 struct Reading {
   std::optional<size_t> winner;
   std::string fault;
-  std::string opening;  // what must be written before another line
+  std::string opening;  // This is what must be written before another line.
 };
 
 Reading parse(std::string_view text, const TuningQuestion& question) {

@@ -9,13 +9,13 @@
 namespace anydnn::impl {
 
 struct TuningQuestion {
-  std::string path;  // empty: nothing is kept
+  std::string path;  // If it is empty, nothing is kept.
   std::string device;
   std::string problem;
-  std::vector<std::string> candidates;  // a winner that is not among them does not count
+  std::vector<std::string> candidates;  // A winner that is not among them does not count.
 };
 
-// The index of the candidate that the file names last for this device and problem.
+// Returns the index of the candidate that the file names last for this device and problem.
 std::optional<size_t> find_winner(const TuningQuestion& question);
 // Adds a line, unless another writer has been first. Gives the winner that then stands.
 size_t record_winner(const TuningQuestion& question, size_t winner, double us);

@@ -14,7 +14,7 @@ std::string adopt_convolution_algorithm(algorithm& wanted, algorithm offered) {
   if (wanted == deconvolution_direct || wanted == deconvolution_winograd) {
     offered = is_direct ? deconvolution_direct : deconvolution_winograd;
   } else if (is_direct) {
-    offered = wanted == undef ? undef : convolution_direct;  // an inner product has no algorithm
+    offered = wanted == undef ? undef : convolution_direct;  // An inner product has no algorithm.
   }
   if (wanted != convolution_auto && wanted != offered)
     return fmt::format("it computes {}, but {} was asked for", offered, wanted);

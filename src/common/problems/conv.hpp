@@ -5,9 +5,9 @@
 
 namespace anydnn::impl {
 
-// G, OC, KD, KH, KW, IC
+// The order is g, OC, KD, KH, KW, IC.
 inline Order weights_channels_last_order() { return {0, 1, 3, 4, 5, 2}; }
-// Decides those that are `any`.
+// Decides the layouts that are `any`.
 void settle_channels_last(Tensor& src, Tensor& weights, Tensor& dst);
 // Makes `wanted` the algorithm that an implementation offers, or says why it rules that out.
 std::string adopt_convolution_algorithm(algorithm& wanted, algorithm offered);
@@ -16,7 +16,7 @@ std::string adopt_convolution_algorithm(algorithm& wanted, algorithm offered);
 // the window are those of the forward convolution. The bias is a step of the epilogue. src has one zero point or one
 // for each of its channels, and the weights have one.
 template <class Self>
-struct FilteringOf : ProductOf<Self> {
+struct ConvProblemBase : ProductOf<Self> {
   Window window;
 
   int64_t batch() const { return this->src.size(0); }
@@ -31,11 +31,11 @@ struct FilteringOf : ProductOf<Self> {
   }
   std::string adopt_algorithm(algorithm offered) override { return adopt_convolution_algorithm(this->alg, offered); }
   std::string details() const override { return to_string(window); }
-  bool operator==(const FilteringOf&) const = default;
+  bool operator==(const ConvProblemBase&) const = default;
 };
 
-// Forward convolution, and backward data of a deconvolution.
-struct ConvProblem : FilteringOf<ConvProblem> {
+// This is forward convolution, and backward data of a deconvolution.
+struct ConvProblem : ConvProblemBase<ConvProblem> {
   int64_t pixels() const { return batch() * window.out_pixels(); }
   bool operator==(const ConvProblem&) const = default;
 };

@@ -10,7 +10,7 @@ Tensor window_weights(const Layer& layer, Problem& p, int id, int key) {
   p.aliases[id] = {key, layer.is_transposed() ? static_cast<int>(is_grouped(layer)) : -1};
   if (!layer.is_transposed()) return layer.weights;
   const Tensor swapped = swap_axes(layer.weights, 1);
-  // Settled here, because a reorder into an opaque layout would not know of the exchange.
+  // The layout is settled here, because a reorder into an opaque layout would not know of the exchange.
   return swapped.any ? swapped.laid_out(weights_channels_last_order()) : swapped;
 }
 
@@ -20,7 +20,7 @@ Tensor checked_bias(const Layer& layer, const Tensor& bias, const char* name) {
   return bias.any ? bias.laid_out({0}) : bias;
 }
 
-// Scales or zero points with one value, or with `channel_mask` (if not 0) one for each channel of `like`.
+// Returns scales or zero points with one value, or with `channel_mask` (if not 0) one for each channel of `like`.
 Operand quantization(const Problem& p, int arg, int channel_mask, const Tensor& like) {
   const auto found = p.attr.quantization.find(arg);
   if (found == p.attr.quantization.end()) return {};
@@ -31,8 +31,8 @@ Operand quantization(const Problem& p, int arg, int channel_mask, const Tensor& 
 }
 
 template <class Concrete>
-Concrete start_filtering(const Layer& layer, prop_kind prop, const Tensor& from, const Tensor& to,
-                         const primitive_attr& attr) {
+Concrete start_convolution(const Layer& layer, prop_kind prop, const Tensor& from, const Tensor& to,
+                           const primitive_attr& attr) {
   auto p = start_problem<Concrete>(layer.kind, prop, layer.alg, attr);
   p.src = from;
   p.dst = to;
@@ -44,7 +44,7 @@ Concrete start_filtering(const Layer& layer, prop_kind prop, const Tensor& from,
 template <class Concrete>
 std::shared_ptr<Problem> make_forward(const Layer& layer, prop_kind prop, const Tensor& bias,
                                       const primitive_attr& attr) {
-  auto p = start_filtering<Concrete>(layer, prop, layer.src, layer.dst, attr);
+  auto p = start_convolution<Concrete>(layer, prop, layer.src, layer.dst, attr);
   p.require_forward();
   require_factors(p, p.weights.type);
   p.src_zero_point = quantization(p, kSrcZeroPoints, 2, p.src);
@@ -59,7 +59,7 @@ std::shared_ptr<Problem> make_forward(const Layer& layer, prop_kind prop, const 
 
 template <class Concrete>
 std::shared_ptr<Problem> make_backward_data(const Layer& layer, const primitive_attr& attr) {
-  auto p = start_filtering<Concrete>(layer, prop_kind::backward_data, layer.dst, layer.src, attr);
+  auto p = start_convolution<Concrete>(layer, prop_kind::backward_data, layer.dst, layer.src, attr);
   p.flow_backward();
   require_real_factors("diff_dst", p.src.type, "weights", p.weights.type);
   p.require_quantization_among({});

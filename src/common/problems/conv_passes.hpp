@@ -5,7 +5,7 @@
 
 namespace anydnn::impl {
 
-// What the user calls a layer's tensors.
+// These are the user's names for a layer's tensors.
 struct LayerNames {
   const char* src;
   const char* weights;

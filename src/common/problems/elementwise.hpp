@@ -7,13 +7,13 @@ namespace anydnn::impl {
 // Eltwise in both directions, binary and reorder: dst = epilogue(src), where axes of src that have size 1 broadcast.
 // The operation itself is the first step of the epilogue.
 struct ElementwiseProblem : ProblemOf<ElementwiseProblem> {
-  // A copy into another layout, for implementations that stage a tensor.
+  // Describes a copy into another layout, for implementations that stage a tensor.
   static ElementwiseProblem copy(const Tensor& from, const Tensor& to, bool aligned);
 
-  // Whether the bits are only moved: s32 then keeps the digits that f32 would drop.
+  // Tells whether the bits are only moved: s32 then keeps the digits that f32 would drop.
   bool is_copy() const { return src.type == dst.type && epilogue.steps.empty(); }
-  // Whether it has an s32 tensor, and only integers and steps that keep them whole. It is then computed exactly, in 64
-  // bits and with saturation, because f32 would drop digits.
+  // Tells whether it has an s32 tensor, and only integers and steps that keep them whole. It is then computed exactly,
+  // in 64 bits and with saturation, because f32 would drop digits.
   bool needs_exact_integers() const;
   bool takes_grouped_scales() const override { return kind == primitive::kind::reorder; }
   bool operator==(const ElementwiseProblem&) const = default;

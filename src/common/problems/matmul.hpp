@@ -14,10 +14,10 @@ namespace anydnn::impl {
 struct Dual {
   struct Branch {
     Epilogue epilogue;
-    Tensor dst;  // at ANYDNN_ARG_BRANCH_0 or _1; empty unless it is stored
+    Tensor dst;  // It is at ANYDNN_ARG_BRANCH_0 or _1, and is empty unless it is stored.
     bool operator==(const Branch&) const = default;
   };
-  Tensor weights;  // at ANYDNN_ARG_WEIGHTS_1. A single column broadcasts
+  Tensor weights;  // They are at ANYDNN_ARG_WEIGHTS_1. A single column broadcasts.
   std::array<Branch, 2> branches;
   Epilogue gate;
   bool operator==(const Dual&) const = default;
@@ -29,13 +29,13 @@ struct Complex {
   struct Scalar {
     float real = 0;
     float imaginary = 0;
-    int arg = 0;  // if not 0, it comes from there instead: two f32 values
+    int arg = 0;  // Unless this is 0, the scalar comes from that argument instead, as two f32 values.
     bool operator==(const Scalar&) const = default;
   };
   bool conjugates_src = false;
   bool conjugates_weights = false;
   Scalar alpha, beta;
-  Operand addend;  // absent if beta is the constant 0. It must not be read while beta is 0
+  Operand addend;  // It is absent if beta is the constant 0. It must not be read while beta is 0.
   bool rounds_toward_zero = false;
   bool operator==(const Complex&) const = default;
 };
@@ -51,7 +51,7 @@ struct MatmulProblem : ProductOf<MatmulProblem>, WithBiasGradient {
   int column_axis() const { return dst.rank() - 1; }
   int64_t rows() const { return dst.size(row_axis()); }
   int64_t columns() const { return dst.size(column_axis()); }
-  int64_t depth() const { return src.size(column_axis()); }
+  int64_t size_k() const { return src.size(column_axis()); }
   int64_t batches() const { return dst.elements() / (rows() * columns()); }
   int sums() const override { return dual || complex ? 2 : 1; }
   // They are dst, and then its imaginary plane or the branches that are stored.
@@ -59,8 +59,8 @@ struct MatmulProblem : ProductOf<MatmulProblem>, WithBiasGradient {
   bool takes_grouped_scales() const override { return kind == primitive::kind::matmul; }
   int products() const { return complex ? 4 : sums(); }
 
-  // The same work with the batch counted among the rows, where one matrix of weights serves it all and the strides
-  // allow. Only its tensors' pointers agree with the user's arguments.
+  // Returns the same work with the batch counted among the rows, where one matrix of weights serves it all and the
+  // strides allow. Only its tensors' pointers agree with the user's arguments.
   MatmulProblem folded() const;
 
   // `any` becomes row-major.

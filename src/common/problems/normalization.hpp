@@ -11,22 +11,22 @@ namespace anydnn::impl {
 // Backward, src is the user's diff_dst and dst the user's diff_src. The workspace masks src first.
 struct NormalizationProblem : Problem {
   float epsilon = 0;
-  bool is_rms = false;            // the mean is 0
-  bool has_global_stats = false;  // the statistics are inputs, and backward they are constants
+  bool is_rms = false;            // The mean is taken as 0.
+  bool has_global_stats = false;  // The statistics are inputs, and the backward pass takes them as constants.
   bool has_relu = false;
 
-  Tensor input;           // backward: the forward pass's src, at kArgSaved
-  Tensor mean, variance;  // of one layout. Inputs with global statistics and backward, or else outputs
-  Tensor scale, shift;    // dense; backward there is no shift
+  Tensor input;           // In the backward pass, this is the forward src, at kArgSaved.
+  Tensor mean, variance;  // They have one layout, and are outputs only in a forward pass without global statistics.
+  Tensor scale, shift;    // They are dense. The backward pass has no shift.
   Tensor diff_scale, diff_shift;
-  Tensor addend;     // laid out like dst: SRC_1, or backward the output DIFF_SRC_1, which is the masked src
-  Tensor workspace;  // u8: 1 where the ReLU's input was above 0, and 0 elsewhere, the padding included
+  Tensor addend;  // It is laid out like dst. It is SRC_1, or backward the output DIFF_SRC_1, which is the masked src.
+  Tensor workspace;  // It is u8, with 1 where the ReLU's input was above 0, and 0 elsewhere and in the padding.
 
   bool is_backward() const { return prop >= prop_kind::backward; }
   bool has_channel_gradients() const { return diff_scale || diff_shift; }
   // Scale and shift follow this axis.
   virtual int channel_axis() const = 0;
-  // Whether the statistics follow that axis too. If not, they are taken along it.
+  // Tells whether the statistics follow that axis too. If not, they are taken along it.
   virtual bool has_channel_statistics() const = 0;
   // With an empty src, not even the statistics or the gradients of scale and shift are written.
   bool has_nothing_to_do() const override { return dst.elements() == 0; }

@@ -5,14 +5,15 @@
 
 namespace anydnn::impl {
 
-// The workspace of a maximum for these outputs, with a type that can count the window's taps.
+// Returns the workspace of a maximum for these outputs, with a type that can count the window's taps.
 Tensor workspace_like(const Tensor& outputs, const Window& window);
 
 // Forward pooling. src and dst are {N, C, D, H, W}.
 struct PoolingProblem : ProblemOf<PoolingProblem> {
   Window window;
 
-  // For a maximum in training: the winning tap of each window, counted row-major, in dst's order. Otherwise empty.
+  // For max pooling in training, this holds the argmax tap of each window, counted row-major, in dst's order. Otherwise
+  // it is empty.
   Tensor workspace() const;
   std::string details() const override { return to_string(window); }
   bool operator==(const PoolingProblem&) const = default;
@@ -24,7 +25,7 @@ struct PoolingProblem : ProblemOf<PoolingProblem> {
 // Its src is the user's diff_dst, and its dst the user's diff_src. The window is that of the forward pass.
 struct PoolingBackwardProblem : ProblemOf<PoolingBackwardProblem> {
   Window window;
-  Tensor workspace;  // for a maximum: that of the forward pass, whose layout need not be src's
+  Tensor workspace;  // For max pooling, this is the forward pass's workspace, whose layout need not be src's.
 
   std::string details() const override { return to_string(window); }
   bool operator==(const PoolingBackwardProblem&) const = default;

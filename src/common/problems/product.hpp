@@ -21,7 +21,7 @@ struct ProductOf : ProblemOf<Self> {
   Operand src_zero_point;
   Operand weights_zero_point;
 
-  // Whether the sums are exact ones of 8-bit integers.
+  // Tells whether the sums are exact ones of 8-bit integers.
   bool is_integer() const { return impl::is_integer(this->src.type); }
   bool operator==(const ProductOf&) const = default;
 
@@ -37,13 +37,13 @@ struct ProductOf : ProblemOf<Self> {
   }
 };
 
-// For products that are never quantized.
+// Checks the types for products that are never quantized.
 inline void require_real_factors(const char* a_name, DataType a, const char* b_name, DataType b) {
   if (!is_integer(a) && a == b) return;
   fail(anydnn_unimplemented, "{} is {} and {} is {}; they must have one floating-point type", a_name, a, b_name, b);
 }
 
-// For those that may be.
+// Checks the types for products that may be quantized.
 inline void require_factors(const Problem& p, DataType weights) {
   p.require_quantization_among(kProductQuantization);
   const bool integers = is_int8(p.src.type) && is_int8(weights);

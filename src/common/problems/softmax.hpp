@@ -19,7 +19,7 @@ struct SoftmaxProblem : ProblemOf<SoftmaxProblem> {
 // dst = result * (src - sum(src * result)), or for the logarithm src - exp(result) * sum(src).
 struct SoftmaxBackwardProblem : ProblemOf<SoftmaxBackwardProblem> {
   int axis = 0;
-  Tensor result;  // of the forward pass, at kArgSaved
+  Tensor result;  // This is the result of the forward pass, at kArgSaved.
 
   std::string details() const override { return fmt::format("axis {}", axis); }
   bool operator==(const SoftmaxBackwardProblem&) const = default;

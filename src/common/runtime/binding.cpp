@@ -30,7 +30,7 @@ uintptr_t position(const Memory& m, Buffer buffer) {
   return m.device != nullptr ? m.device->position(buffer) : reinterpret_cast<uintptr_t>(buffer.as());
 }
 
-// Whether the positions of two buffers can be compared.
+// Tells whether the positions of two buffers can be compared.
 bool in_one_space(const Memory& a, const Memory& b) {
   if (a.on_host() || b.on_host()) return a.on_host() == b.on_host();
   return a.is_on(*b.device) && (a.device->has_addresses() || a.buffer.handle == b.buffer.handle);
@@ -68,11 +68,10 @@ bool is_in_place(const Binding::Bound& output, const Binding::Bound& input) {
 
 }  // namespace
 
-Binding::Binding(const Choice& choice, const Compiled& compiled, const std::unordered_map<int, memory>& given) {
+Binding::Binding(const PrimitiveDesc& pd, const Compiled& compiled, const std::unordered_map<int, memory>& given) {
   for (const Argument& argument : compiled.arguments) {
     if (argument.tensor.elements() == 0) continue;
-    const Memory& m =
-        find(given, argument.key, *(argument.id == choice.guest.arg ? choice.guest.engine : choice.engine));
+    const Memory& m = find(given, argument.key, *(argument.id == pd.guest.arg ? pd.guest.engine : pd.engine));
     const Tensor& tensor = m.desc.tensor();
     if (!fits(tensor, argument)) {
       if (!argument.flat) reject(argument.key, "is {}, but the primitive was made for {}", tensor, argument.tensor);
@@ -89,12 +88,12 @@ Binding::Binding(const Choice& choice, const Compiled& compiled, const std::unor
 
   const int64_t scratch = compiled.candidate.scratch_bytes;
   if (scratch > 0 && compiled.candidate.problem->attr.scratchpad == scratchpad_mode::user) {
-    scratchpad_ = &find(given, ANYDNN_ARG_SCRATCHPAD, *choice.engine);
+    scratchpad_ = &find(given, ANYDNN_ARG_SCRATCHPAD, *pd.engine);
     if (scratchpad_->bytes < scratch)
       reject(ANYDNN_ARG_SCRATCHPAD, "has {} bytes, but needs {}", scratchpad_->bytes, scratch);
     check_scratchpad_is_apart(scratch);
   }
-  if (choice.engine->settings().is_verbose()) report_ignored(compiled, given);
+  if (pd.engine->settings().is_verbose()) report_ignored(compiled, given);
 }
 
 void Binding::check_scratchpad_is_apart(int64_t bytes) const {

@@ -10,17 +10,17 @@ namespace anydnn::impl {
 
 class Binding {
  public:
-  Binding(const Choice& choice, const Compiled& compiled, const std::unordered_map<int, memory>& given);
+  Binding(const PrimitiveDesc& pd, const Compiled& compiled, const std::unordered_map<int, memory>& given);
 
   struct Bound {
     const Argument* argument;
     const Memory* memory;
-    Buffer buffer;  // at the first element
+    Buffer buffer;  // It points at the first element.
   };
   const Bound* begin() const { return bound_.begin(); }
   const Bound* end() const { return bound_.end(); }
 
-  // Null unless the user owns the scratchpad and the primitive needs one.
+  // Returns null unless the user owns the scratchpad and the primitive needs one.
   const Memory* scratchpad() const { return scratchpad_; }
 
  private:

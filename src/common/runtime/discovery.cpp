@@ -30,8 +30,8 @@ backend_report survey(const Backend& backend, const Settings& settings) {
 }
 
 struct Census {
-  std::vector<Found> all;        // of the backends that may be used
-  std::vector<Found> homes;      // what the engine's index counts
+  std::vector<Found> all;        // These are the devices of the backends that may be used.
+  std::vector<Found> homes;      // The engine's index counts these.
   std::vector<Found> fallbacks;  // The first `any` engine takes the best of these that opens.
   std::string absences;
 };
@@ -70,7 +70,8 @@ Census take_census(engine::kind kind, const Settings& settings) {
   return census;
 }
 
-// The device of another backend that joins `home` in an `any` engine: the same card if it is there, else the first.
+// Returns the device of another backend that joins `home` in an `any` engine: the same card if it is there, else the
+// first.
 const Found* companion(const Census& census, const Backend& backend, const Found& home) {
   const Found* best = nullptr;
   const auto likeness = [&](const Found& f) { return f.name != home.name ? 0 : f.index != home.index ? 1 : 2; };

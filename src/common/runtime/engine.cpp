@@ -50,9 +50,9 @@ size_t Engine::KeyHash::operator()(const Key& key) const {
   return hash;
 }
 
-std::shared_ptr<const Decision> Engine::decide(const Problem& problem) {
-  return decisions_.get({problem.clone()}, cache_capacity,
-                        [&] { return std::make_shared<const Decision>(problem, devices_, settings_); });
+std::shared_ptr<const CacheEntry> Engine::decide(const Problem& problem) {
+  return entries_.get({problem.clone()}, cache_capacity,
+                      [&] { return std::make_shared<const CacheEntry>(problem, devices_, settings_); });
 }
 
 std::string to_string(const Engine& engine) {
@@ -90,7 +90,7 @@ stream::stream(const engine& owner, flags /*stream_flags*/) {
 engine stream::get_engine() const { return engine(unwrap(*this, "stream").engine()); }
 
 stream& stream::wait() {
-  unwrap(*this, "stream").home().wait();  // work on the other devices is complete when execute returns
+  unwrap(*this, "stream").home().wait();  // Work on the other devices is complete when execute returns.
   return *this;
 }
 

@@ -14,7 +14,7 @@
 
 namespace anydnn::impl {
 
-class Decision;
+class CacheEntry;
 
 class Engine {
  public:
@@ -25,11 +25,11 @@ class Engine {
   const Settings& settings() const { return settings_; }
   const std::vector<std::shared_ptr<Device>>& devices() const { return devices_; }
   Device& home() const { return *devices_.front(); }
-  // Whether the memories and streams of one can be used with the primitives of the other.
+  // Tells whether the memories and streams of one can be used with the primitives of the other.
   bool is_compatible(const Engine& other) const { return home().address_space() == other.home().address_space(); }
 
   // Ranks the implementations for a problem, or remembers having done so. Fails if none takes it.
-  std::shared_ptr<const Decision> decide(const Problem& problem);
+  std::shared_ptr<const CacheEntry> decide(const Problem& problem);
 
  private:
   struct Key {
@@ -43,10 +43,10 @@ class Engine {
   engine::kind kind_;
   std::vector<std::shared_ptr<Device>> devices_;
   Settings settings_;
-  LruCache<Key, std::shared_ptr<const Decision>, KeyHash> decisions_;
+  LruCache<Key, std::shared_ptr<const CacheEntry>, KeyHash> entries_;
 };
 
-// "cuda device 'NVIDIA H100'"
+// Returns text such as "cuda device 'NVIDIA H100'".
 std::string to_string(const Engine& engine);
 
 class Stream {
@@ -56,26 +56,28 @@ class Stream {
 
   const std::shared_ptr<Engine>& engine() const { return engine_; }
   Queue& home() const { return *home_; }
-  // The queue that can use a device's buffers, or null. Those of the engine's other devices are made at their first
-  // use.
+  // Returns the queue that can use a device's buffers, or null. Those of the engine's other devices are made at their
+  // first use.
   Queue* queue_for(const Device& device) const;
 
  private:
   std::shared_ptr<Engine> engine_;
   std::unique_ptr<Queue> home_;
-  std::vector<Once<std::unique_ptr<Queue>>> others_;  // by the device's index in the engine
+  std::vector<Once<std::unique_ptr<Queue>>> others_;  // They are ordered by the device's index in the engine.
 };
 
 struct Memory {
   memory::desc desc;
   std::shared_ptr<Engine> engine;
-  Device* device = nullptr;  // where the buffer is; null for a host pointer that an `any` engine borrowed
+  // This device holds the buffer. It is null for a host pointer that an `any` engine borrowed.
+  Device* device = nullptr;
   Buffer buffer{};
-  Storage storage;  // null if borrowed
+  Storage storage;  // It is null if the buffer is borrowed.
 
   int64_t bytes = 0;  // It is desc.get_size(), less whatever the storage lacks of the gap after the last element.
 
-  // A host copy that map_data gave out. For a tensor with gaps, `original` tells whether the caller wrote to them.
+  // This is a host copy that map_data gave out. For a tensor with gaps, `original` tells whether the caller wrote to
+  // them.
   struct Mapping {
     std::vector<std::byte> copy, original;
   };

@@ -1,4 +1,4 @@
-// What stands behind a primitive descriptor: a decision, and a place in its ranking.
+// What stands behind a primitive descriptor: an entry of the primitive cache, and a place in its ranking.
 #pragma once
 
 #include <memory>
@@ -8,17 +8,17 @@
 
 namespace anydnn::impl {
 
-struct Choice {
+struct PrimitiveDesc {
   std::shared_ptr<Engine> engine;
-  std::shared_ptr<const Decision> decision;
+  std::shared_ptr<const CacheEntry> entry;
   size_t index = 0;
-  // The side of a reorder that may be on another engine.
+  // This is the side of a reorder that may be on another engine.
   struct Guest {
     int arg = 0;
     std::shared_ptr<Engine> engine;
   } guest = {};
 
-  const Candidate& current() const { return decision->ranking().candidates[index]; }
+  const Candidate& current() const { return entry->ranking().candidates[index]; }
 };
 
 inline const Problem& as_problem(const Problem& problem) { return problem; }
@@ -26,10 +26,11 @@ inline const Problem& as_problem(const std::shared_ptr<Problem>& problem) { retu
 
 // The body of every primitive descriptor's constructor. `validate` returns the problem, or a pointer to it, or throws.
 template <class Validate>
-std::shared_ptr<Choice> choose(const engine& owner, bool allow_empty, Validate validate) {
+std::shared_ptr<PrimitiveDesc> choose(const engine& owner, bool allow_empty, Validate validate) {
   try {
     return guarded([&] {
-      return std::make_shared<Choice>(Choice{owner.object(), unwrap(owner, "engine").decide(as_problem(validate()))});
+      return std::make_shared<PrimitiveDesc>(
+          PrimitiveDesc{owner.object(), unwrap(owner, "engine").decide(as_problem(validate()))});
     });
   } catch (const error&) {
     if (!allow_empty) throw;

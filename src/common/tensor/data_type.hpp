@@ -54,10 +54,10 @@ constexpr bool is_integer(DataType type) { return bits_of(type) > 0 && !is_real(
 constexpr bool is_int8(DataType type) { return is_integer(type) && bits_of(type) == 8; }
 constexpr bool is_half(DataType type) { return is_real(type) && bits_of(type) == 16; }
 
-// The bytes that so many elements take, rounded up. This is right for types of less than a byte too.
+// Returns the bytes that so many elements take, rounded up. This is right for types of less than a byte too.
 constexpr int64_t bytes_for(DataType type, int64_t count) { return div_up(count * bits_of(type), 8); }
 
-// The bytes of one element. Code that has not opted in to a type of less than a byte fails here.
+// Returns the bytes of one element. Code that has not opted in to a type of less than a byte fails here.
 inline int64_t size_of(DataType type) {
   if (bits_of(type) % 8 != 0) fail(anydnn_runtime_error, "{} has no size in whole bytes", type);
   return bits_of(type) / 8;

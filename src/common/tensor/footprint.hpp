@@ -18,7 +18,7 @@ class Footprint {
   explicit Footprint(const Tensor& tensor);
 
   bool is_contiguous() const { return loops_.empty(); }
-  // Whether it has a byte in [begin, end).
+  // Tells whether it has a byte in [begin, end).
   bool intersects(int64_t begin, int64_t end) const { return intersects(0, begin, end); }
 
   // What a GPU copies in one call: `rows` runs of `row_bytes`, which start `pitch` bytes apart.
@@ -32,7 +32,7 @@ class Footprint {
  private:
   struct Loop {
     int64_t count;
-    int64_t pitch;  // bytes
+    int64_t pitch;  // The pitch is in bytes.
   };
   int64_t span_from(size_t loop) const;
   bool intersects(size_t loop, int64_t begin, int64_t end) const;

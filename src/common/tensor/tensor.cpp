@@ -29,11 +29,11 @@ Tensor Tensor::undecided(const Dims& sizes, DataType type) {
   tensor.any = true;
   int64_t bytes = bytes_for(type, 1);
   for (int64_t size : sizes) {
-    const bool open = size == ANYDNN_RUNTIME_DIM_VAL;
-    if (open) size = tensor.axes.size() + 2 < sizes.size() ? 2 : 256;
+    const bool is_runtime = size == ANYDNN_RUNTIME_DIM_VAL;
+    if (is_runtime) size = tensor.axes.size() + 2 < sizes.size() ? 2 : 256;
     require(size >= 0, "dims {} has a negative size", sizes);
     bytes = checked_size(bytes, std::max<int64_t>(size, 1), 0, "the tensor's size in bytes");
-    tensor.axes.push_back({.size = size, .padded = size, .stride = 0, .open_size = open});
+    tensor.axes.push_back({.size = size, .padded = size, .stride = 0, .runtime_size = is_runtime});
   }
   return tensor;
 }
@@ -48,14 +48,15 @@ Tensor Tensor::strided(const Dims& sizes, DataType type, const Dims& strides) {
   require(strides.size() == sizes.size(), "strides has {} entries, but dims {} has {}", strides.size(), sizes,
           sizes.size());
   int64_t reach = 0;
-  for (const bool open : {false, true}) {  // the stand-ins go outside the strides that are known
+  for (const bool is_runtime : {false, true}) {  // The stand-ins go outside the strides that are known.
     for (int d = tensor.rank() - 1; d >= 0; --d) {
-      if (open != (strides[d] == ANYDNN_RUNTIME_DIM_VAL)) continue;
+      if (is_runtime != (strides[d] == ANYDNN_RUNTIME_DIM_VAL)) continue;
       Axis& axis = tensor.axes[d];
-      axis.open_stride = open;
-      axis.stride = open ? std::max<int64_t>(reach, 1) : strides[d];
+      axis.runtime_stride = is_runtime;
+      axis.stride = is_runtime ? std::max<int64_t>(reach, 1) : strides[d];
       require(axis.stride >= 0, "strides {} has a negative stride", strides);
-      reach = checked_size(axis.stride, std::max<int64_t>(axis.size, 1), open ? 0 : reach, "the span of the strides");
+      reach =
+          checked_size(axis.stride, std::max<int64_t>(axis.size, 1), is_runtime ? 0 : reach, "the span of the strides");
     }
   }
   return tensor;
@@ -70,10 +71,10 @@ Tensor Tensor::laid_out(const Order& order, const std::vector<Block>& inner) con
   result.blocks = inner;
   int64_t stride = 1;
   for (const Block& block : inner) stride = checked_size(stride, block.size, 0, "the product of the blocks");
-  bool open = false;
+  bool is_runtime = false;
   for (auto d = order.rbegin(); d != order.rend(); ++d) {
     Axis& axis = result.axes[*d];
-    axis.open_stride = std::exchange(open, open || axis.open_size);
+    axis.runtime_stride = std::exchange(is_runtime, is_runtime || axis.runtime_size);
     const int64_t block = result.block_size(*d);
     axis.padded = round_up(axis.size, block);
     axis.stride = stride;
@@ -165,12 +166,13 @@ int64_t Tensor::offset_along(int axis, int64_t index) const {
   return result + index * stride(axis);
 }
 
-bool Tensor::is_open() const {
-  return std::any_of(axes.begin(), axes.end(), [](const Axis& axis) { return axis.open_size || axis.open_stride; });
+bool Tensor::has_runtime_dims() const {
+  return std::any_of(axes.begin(), axes.end(),
+                     [](const Axis& axis) { return axis.runtime_size || axis.runtime_stride; });
 }
 
 bool Tensor::overlaps_itself() const {
-  if (any || is_open() || elements() == 0) return false;
+  if (any || has_runtime_dims() || elements() == 0) return false;
   int64_t reach = 1;
   for (const Block& block : blocks) reach *= block.size;
   const Order outer_first = order();
@@ -186,7 +188,8 @@ bool same_layout(const Tensor& a, const Tensor& b) {
   if (a.rank() != b.rank() || a.any != b.any || a.blocks != b.blocks || a.opaque != b.opaque) return false;
   for (int d = 0; d < a.rank(); ++d) {
     if (a.size(d) != b.size(d) || a.axes[d].padded != b.axes[d].padded) return false;
-    if (a.axes[d].open_size != b.axes[d].open_size || a.axes[d].open_stride != b.axes[d].open_stride) return false;
+    if (a.axes[d].runtime_size != b.axes[d].runtime_size || a.axes[d].runtime_stride != b.axes[d].runtime_stride)
+      return false;
     if (a.stride(d) != b.stride(d) && a.axes[d].padded > a.block_size(d) && a.elements() > 0) return false;
   }
   return true;
@@ -218,12 +221,13 @@ std::string to_string(const Tensor& tensor) {
   } else if (t.opaque) {
     layout = fmt::format("opaque({} {})", t.opaque.owner, t.opaque.variant);
   } else if (!t.is_dense()) {
-    layout += "(strides " +
-              join(t.axes, "x", [](const Axis& axis) { return axis.open_stride ? "?" : std::to_string(axis.stride); }) +
-              ")";
+    layout +=
+        "(strides " +
+        join(t.axes, "x", [](const Axis& axis) { return axis.runtime_stride ? "?" : std::to_string(axis.stride); }) +
+        ")";
   }
   const std::string sizes =
-      join(t.axes, "x", [](const Axis& axis) { return axis.open_size ? "?" : std::to_string(axis.size); });
+      join(t.axes, "x", [](const Axis& axis) { return axis.runtime_size ? "?" : std::to_string(axis.size); });
   return fmt::format("{}:{}:{}{}", t.type, layout, sizes, t.offset != 0 ? fmt::format("+{}", t.offset) : "");
 }
 

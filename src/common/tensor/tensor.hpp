@@ -14,16 +14,17 @@
 namespace anydnn::impl {
 
 using Dims = memory::dims;
-using Order = std::vector<int>;  // axes from outermost to innermost
+using Order = std::vector<int>;  // It lists axes from outermost to innermost.
 
 struct Axis {
   int64_t size = 1;
-  int64_t padded = 1;    // the size rounded up to whole blocks
-  int64_t stride = 1;    // in elements; from block to block if the axis has any
-  bool implied = false;  // added by the library to bring problems to one rank; the user's descriptor lacks it
-  // Known only at execution. The numbers above are then stand-ins, on which implementations can be scored.
-  bool open_size = false;
-  bool open_stride = false;
+  int64_t padded = 1;    // This is the size rounded up to whole blocks.
+  int64_t stride = 1;    // It counts elements, from block to block if the axis has blocks.
+  bool implied = false;  // The library added it to bring problems to one rank. The user's descriptor lacks it.
+  // These mark what is known only at execution. The numbers above are then stand-ins, on which implementations can be
+  // scored.
+  bool runtime_size = false;
+  bool runtime_stride = false;
   bool operator==(const Axis&) const = default;
 };
 
@@ -35,7 +36,7 @@ struct Block {
 
 // A layout that only some implementations understand, such as that of weights after a transform.
 struct Opaque {
-  std::string owner;  // what the names of those implementations start with
+  std::string owner;  // The names of those implementations start with this.
   int variant = 0;
   int64_t bytes = 0;
 
@@ -45,19 +46,20 @@ struct Opaque {
 
 struct Tensor {
   DataType type = DataType::undef;
-  bool any = false;  // the layout is still to be chosen
+  bool any = false;  // The layout is still to be chosen.
   std::vector<Axis> axes;
-  std::vector<Block> blocks;  // dense and innermost, listed from the outside in
-  int64_t offset = 0;         // elements before the first; execution adds it to the pointer, so kernels never see it
-  Opaque opaque;              // if set, the strides mean nothing
-  bool is_part = false;       // It comes from submemory_desc, so the memory of the whole tensor may stand for it.
+  std::vector<Block> blocks;  // They are dense and innermost, listed from the outside in.
+  // This many elements precede the first. Execution adds it to the pointer, so kernels never see it.
+  int64_t offset = 0;
+  Opaque opaque;         // If it is set, the strides mean nothing.
+  bool is_part = false;  // It comes from submemory_desc, so the memory of the whole tensor may stand for it.
 
   static Tensor undecided(const Dims& sizes, DataType type);
   static Tensor strided(const Dims& sizes, DataType type, const Dims& strides);
   static Tensor row_major(const Dims& sizes, DataType type);
   static Tensor tagged(const Dims& sizes, DataType type, std::string_view tag);
 
-  // The same sizes, stored without gaps in this order.
+  // Returns the same sizes, stored without gaps in this order.
   Tensor laid_out(const Order& order, const std::vector<Block>& inner = {}) const;
   Tensor laid_out_like(const Tensor& other) const { return laid_out(other.order(), other.blocks); }
   Tensor made_opaque(Opaque layout) const;
@@ -76,14 +78,14 @@ struct Tensor {
 
   int64_t elements() const;
   int64_t padded_elements() const;
-  int64_t span() const;  // elements from the first to the last, gaps included
+  int64_t span() const;  // Counts the elements from the first to the last, gaps included.
   int64_t span_bytes() const { return bytes_for(type, span()); }
-  // The bytes from a memory's pointer to the end of the last element.
+  // Returns the bytes from a memory's pointer to the end of the last element.
   int64_t end_bytes() const { return span() == 0 ? 0 : bytes_for(type, offset + span()); }
   // An element's offset is the sum of this over the axes.
   int64_t offset_along(int axis, int64_t index) const;
 
-  bool is_open() const;
+  bool has_runtime_dims() const;
   bool is_plain() const { return blocks.empty(); }
   bool is_dense() const { return opaque || span() == padded_elements(); }
   bool is_padded() const { return elements() != padded_elements(); }
@@ -92,14 +94,15 @@ struct Tensor {
   bool operator==(const Tensor&) const = default;
 };
 
-// Whether the sizes are equal and every element has the same offset in both.
+// Tells whether the sizes are equal and every element has the same offset in both.
 bool same_layout(const Tensor& a, const Tensor& b);
-// Whether a memory with descriptor `a` can be used as `b`.
+// Tells whether a memory with descriptor `a` can be used as `b`.
 bool same_meaning(const Tensor& a, const Tensor& b);
 
-// Whether `part` is what submemory_desc gives for some region of `whole`.
+// Tells whether `part` is what submemory_desc gives for some region of `whole`.
 bool is_part_of(const Tensor& part, const Tensor& whole);
-// The stride of several axes (outermost first) taken as one, if they have a common one. 0 if they have one element.
+// Returns the stride of several axes (outermost first) taken as one, if they have a common one. It is 0 if they have
+// one element.
 std::optional<int64_t> joint_stride(const Tensor& tensor, const Order& axes);
 
 Order row_major_order(int rank);
@@ -107,7 +110,7 @@ Order channels_last_order(int rank);
 
 std::string to_string(const Tensor& tensor);
 
-// The spelling of a tag: "acdb" for format_tag::nhwc, and for the name "nhwc".
+// Returns the spelling of a tag: "acdb" for format_tag::nhwc, and for the name "nhwc".
 std::string_view spelling_of(memory::format_tag tag);
 std::string spelling_of(std::string_view name);
 
@@ -115,7 +118,7 @@ std::string spelling_of(std::string_view name);
 Tensor slice(const Tensor& whole, const Dims& sizes, const Dims& offsets);
 Tensor reshape(const Tensor& tensor, const Dims& sizes);
 Tensor permute(const Tensor& tensor, const std::vector<int>& permutation);
-// With this axis and the next exchanged.
+// Returns the tensor with this axis and the next exchanged.
 Tensor swap_axes(const Tensor& tensor, int first);
 
 }  // namespace anydnn::impl

@@ -15,7 +15,7 @@ struct WindowAxis {
   int64_t out = 1;
   int64_t taps = 1;
   int64_t stride = 1;
-  int64_t step = 1;  // the API's dilation plus 1
+  int64_t step = 1;  // This is the API's dilation plus 1.
   int64_t pad = 0;
 
   int64_t extent() const { return (taps - 1) * step + 1; }
@@ -23,7 +23,7 @@ struct WindowAxis {
 };
 
 struct Window {
-  std::array<WindowAxis, 3> axes;  // D, H, W
+  std::array<WindowAxis, 3> axes;  // The axes are d, H, W.
 
   // A tensor as the user knows it.
   struct Side {
@@ -41,10 +41,10 @@ struct Window {
   bool operator==(const Window&) const = default;
 };
 
-// {N, C, spatial...} as {N, C, D, H, W}.
+// Views {N, C, spatial...} as {N, C, D, H, W}.
 inline Tensor as_ncdhw(const Tensor& tensor) { return tensor.with_implied_axes(2, 5 - tensor.rank()); }
 
-// In benchdnn's notation: "kh3sh2dh0ph1_kw3sw2dw0pw1".
+// Returns the window in benchdnn's notation: "kh3sh2dh0ph1_kw3sw2dw0pw1".
 std::string to_string(const Window& window);
 
 }  // namespace anydnn::impl

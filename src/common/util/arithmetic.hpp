@@ -18,7 +18,7 @@ constexpr int64_t kSumBlock = 1024;
 constexpr int64_t div_up(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
 constexpr int64_t round_up(int64_t value, int64_t multiple) { return div_up(value, multiple) * multiple; }
 
-// a * b + c for values that are not negative. `what` names the result if it passes kMaxSize.
+// Returns a * b + c for values that are not negative. `what` names the result if it passes kMaxSize.
 inline int64_t checked_size(int64_t a, int64_t b, int64_t c, const char* what) {
   int64_t result = 0;
   const bool overflow = __builtin_mul_overflow(a, b, &result) || __builtin_add_overflow(result, c, &result);

@@ -38,7 +38,7 @@ class LruCache {
   template <class Make>
   Value get(const Key& key, size_t capacity, Make make) {
     std::shared_ptr<Once<Value>> value;
-    Entries evicted;  // destroyed after the lock is released
+    Entries evicted;  // They are destroyed after the lock is released.
     {
       const std::lock_guard lock(mutex_);
       if (const auto found = index_.find(key); found != index_.end()) {
@@ -46,7 +46,7 @@ class LruCache {
       } else {
         Entries fresh{{key, std::make_shared<Once<Value>>()}};
         index_.emplace(key, fresh.begin());
-        entries_.splice(entries_.begin(), fresh);  // last, because it cannot fail
+        entries_.splice(entries_.begin(), fresh);  // This comes last, because it cannot fail.
       }
       value = entries_.front().second;
       while (entries_.size() > capacity) {
@@ -72,7 +72,7 @@ class LruCache {
  private:
   using Entries = std::list<std::pair<Key, std::shared_ptr<Once<Value>>>>;
   mutable std::mutex mutex_;
-  Entries entries_;  // the most recently used first
+  Entries entries_;  // The most recently used comes first.
   std::unordered_map<Key, typename Entries::iterator, Hash> index_;
 };
 

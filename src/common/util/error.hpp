@@ -39,7 +39,7 @@ auto guarded(Body body) {
   }
 }
 
-// The object behind a handle that the caller passed as `what`.
+// Returns the object behind a handle that the caller passed as `what`.
 template <class T>
 T& unwrap(const handle<T>& given, const char* what) {
   if (!given)

@@ -11,7 +11,7 @@
 namespace anydnn::impl {
 namespace {
 
-// All zeros if there is no file.
+// Returns all zeros if there is no file.
 struct stat status_of(int descriptor) {
   struct stat status {};
   fstat(descriptor, &status);

@@ -10,7 +10,7 @@ namespace anydnn::impl {
 
 class File {
  public:
-  // With the flags of open(2). It never waits, as a pipe would have it do. A new file is its user's alone.
+  // Opens a file with the flags of open(2). It never waits, as a pipe would have it do. A new file is its user's alone.
   File(const std::string& path, int flags);
   explicit File(int descriptor) : descriptor_(descriptor) {}
   File(const File&) = delete;
@@ -19,9 +19,9 @@ class File {
 
   explicit operator bool() const { return descriptor_ >= 0; }
   int descriptor() const { return descriptor_; }
-  // Whether it belongs to this process's user, and nobody else may write it.
+  // Tells whether it belongs to this process's user, and nobody else may write it.
   bool is_private() const;
-  // Nothing unless it is a regular file of at most `limit` bytes.
+  // Returns nothing unless it is a regular file of at most `limit` bytes.
   std::optional<std::string> read(int64_t limit) const;
   // Writes all, or else leaves the file as it was. It never grows past `limit`.
   bool append(std::string_view bytes, int64_t limit) const;

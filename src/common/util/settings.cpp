@@ -30,7 +30,7 @@ std::string variable(const char* name) {
   return value == nullptr ? "" : trimmed(value);
 }
 
-// The items of a comma list.
+// Returns the items of a comma list.
 Words choices(const char* name, const Words& valid) {
   const std::string value = lower_case(variable(name));
   Words items;
@@ -45,7 +45,7 @@ Words choices(const char* name, const Words& valid) {
   return items;
 }
 
-// Empty if it is not set.
+// Returns the variable's one value, or an empty string if it is not set.
 std::string choice(const char* name, const Words& valid) {
   const Words items = choices(name, valid);
   require(items.size() <= 1, "{} has {} values; it takes one", name, items.size());

@@ -11,14 +11,14 @@
 namespace anydnn::impl {
 
 struct Settings {
-  std::vector<std::string> backends;  // ANYDNN_BACKEND; empty: all that are present
+  std::vector<std::string> backends;  // ANYDNN_BACKEND sets it. Empty means all that are present.
   std::string device;                 // ANYDNN_DEVICE
   std::string implementation;         // ANYDNN_IMPL
-  std::string cache_dir;              // ANYDNN_CACHE_DIR; empty: no disk cache
+  std::string cache_dir;              // ANYDNN_CACHE_DIR sets it. Empty means no disk cache.
   int64_t cache_bytes = 1 << 30;      // ANYDNN_CACHE_SIZE
   bool tune = false;                  // ANYDNN_TUNE
-  std::string tuning_file;            // ANYDNN_TUNE_FILE; empty: winners are not kept
-  std::string max_cpu_isa;            // ANYDNN_MAX_CPU_ISA; empty: no cap
+  std::string tuning_file;            // ANYDNN_TUNE_FILE sets it. Empty means that winners are not kept.
+  std::string max_cpu_isa;            // ANYDNN_MAX_CPU_ISA sets it. Empty means no cap.
   bool log_dispatch = false;          // ANYDNN_VERBOSE
   bool log_profile = false;
   bool log_jit = false;
@@ -34,7 +34,7 @@ struct Settings {
 // Prints "anydnn_verbose,TOPIC,TEXT" to standard output.
 void log_line(std::string_view topic, std::string_view text);
 
-// A steady clock, for such lines.
+// Reads a steady clock, for such lines.
 double now_ms();
 
 }  // namespace anydnn::impl

@@ -1,8 +1,8 @@
 // Batch normalization. The variance has a pass of its own, about the mean.
 #include "common/problems/normalization.hpp"
 #include "cpu/runtime/cost.hpp"
+#include "cpu/runtime/elements.hpp"
 #include "cpu/tile/channel_tiles.hpp"
-#include "cpu/tile/elements.hpp"
 #include "cpu/tile/tile_epilogue.hpp"
 
 namespace anydnn::impl::cpu {
@@ -24,7 +24,10 @@ class BatchNorm {
     Plan plan{ChannelTiles(p.dst, device, ledger)};
     plan.coefficients = ledger.book<float>(4 * plan.tiles.pitch());
     const double us = plan.tiles.pass_us() * (p.has_global_stats && !p.is_backward() ? 2 : 4);
-    return Offer<Plan>{plan, roofline_us(device, us, p.argument_bytes()), ledger, name_of(isa_of(device))};
+    return Offer<Plan>{.plan = plan,
+                       .us = roofline_us(device, us, p.argument_bytes()),
+                       .scratch = ledger,
+                       .variant = name_of(isa_of(device))};
   }
 
   BatchNorm(const Problem& p, const Plan& plan, Device& device)
@@ -32,11 +35,11 @@ class BatchNorm {
         tiles_(plan.tiles),
         coefficients_(plan.coefficients),
         kernels_(kernels_for(device)),
-        src_(p.src, tiles_.split()),
-        input_(p.input, tiles_.split()),
-        addend_(p.addend, tiles_.split()),
-        workspace_(p.workspace, tiles_.split()),
-        finisher_(p, tiles_.split(), kernels_),
+        src_(p.src, tiles_.axes()),
+        input_(p.input, tiles_.axes()),
+        addend_(p.addend, tiles_.axes()),
+        workspace_(p.workspace, tiles_.axes()),
+        epilogue_(p, tiles_.axes(), kernels_),
         other_padding_(p.is_backward() ? p.addend : p.workspace) {}
 
   void run(const Args& args, Queue& /*queue*/) const {
@@ -47,14 +50,14 @@ class BatchNorm {
       c.centers[i] = static_cast<float>(read_channel(args, ANYDNN_ARG_MEAN, p_.mean, i));
     }
     p_.is_backward() ? backward(args, c) : forward(args, c);
-    finisher_.clear_padding(args);
+    epilogue_.clear_padding(args);
     if (p_.is_backward() ? addend_ : workspace_) {
       other_padding_.clear(args[p_.is_backward() ? ANYDNN_ARG_DIFF_SRC_1 : ANYDNN_ARG_WORKSPACE]);
     }
   }
 
  private:
-  // Those of an Affine, for all channels.
+  // These are the coefficients of an Affine, for all channels.
   struct Coefficients {
     float *centers, *gains, *offsets, *weights;
   };
@@ -94,11 +97,11 @@ class BatchNorm {
         workspace_.store(kernels_, passes, args[ANYDNN_ARG_WORKSPACE], tile.row, tile.column);
       }
       if (p_.has_relu) kernels_.apply({.alg = algorithm::eltwise_relu}, x, {}, {});
-      finisher_.finish(args, x, tile.row, tile.column);
+      epilogue_.finish(args, x, tile.row, tile.column);
     });
   }
 
-  // diff_dst where the ReLU passed its input, and 0 elsewhere. `spare` is spoilt.
+  // Loads diff_dst where the ReLU passed its input, and 0 elsewhere. `spare` is overwritten.
   Floats load_gradient(const Args& args, const Tile& tile, float* room, float* spare) const {
     const Floats gradient = tile.load(kernels_, src_, args[ANYDNN_ARG_SRC], room);
     if (!workspace_) return gradient;
@@ -135,7 +138,7 @@ class BatchNorm {
         kernels_.rescale(tile.load(kernels_, input_, args[kArgSaved], room[1]), result, affine_for(tile, c));
         result = tile.in(room[1]);
       }
-      finisher_.finish(args, result, tile.row, tile.column);
+      epilogue_.finish(args, result, tile.row, tile.column);
     });
   }
 
@@ -143,9 +146,9 @@ class BatchNorm {
   const ChannelTiles tiles_;
   const Slot coefficients_;
   const Kernels& kernels_;
-  const View src_, input_, addend_, workspace_;
-  const Finisher finisher_;
-  const Padding other_padding_;  // of the second result that is as large as dst
+  const MatrixView src_, input_, addend_, workspace_;
+  const TileEpilogue epilogue_;
+  const Padding other_padding_;  // This is the padding of the second result that is as large as dst.
 };
 
 }  // namespace

@@ -14,12 +14,14 @@ class ChannelSum {
     if (p.src.elements() == 0) return decline("src is empty");
     ScratchLedger ledger;
     const ChannelTiles tiles(p.src, device, ledger);
-    return Offer<Plan>{tiles, roofline_us(device, tiles.pass_us(), p.argument_bytes()), ledger,
-                       name_of(isa_of(device))};
+    return Offer<Plan>{.plan = tiles,
+                       .us = roofline_us(device, tiles.pass_us(), p.argument_bytes()),
+                       .scratch = ledger,
+                       .variant = name_of(isa_of(device))};
   }
 
   ChannelSum(const Problem& p, Plan plan, Device& device)
-      : p_(p), tiles_(std::move(plan)), kernels_(kernels_for(device)), src_(p.src, tiles_.split()), padding_(p.dst) {}
+      : p_(p), tiles_(std::move(plan)), kernels_(kernels_for(device)), src_(p.src, tiles_.axes()), padding_(p.dst) {}
 
   void run(const Args& args, Queue& /*queue*/) const {
     const Sums totals = tiles_.sum(args, nullptr, kernels_, src_, args[ANYDNN_ARG_SRC]);
@@ -31,7 +33,7 @@ class ChannelSum {
   const Problem& p_;
   const ChannelTiles tiles_;
   const Kernels& kernels_;
-  const View src_;
+  const MatrixView src_;
   const Padding padding_;
 };
 

@@ -12,7 +12,7 @@ class ConvDepthwise {
  public:
   using Problem = ConvProblem;
   struct Plan {
-    Slider::Plan slider;
+    SlidingWindow::Plan sliding;
     bool weights_in_place;
     Workers::Share weights, zero_points;
   };
@@ -23,15 +23,15 @@ class ConvDepthwise {
     if (p.weights.any) p.weights = groups_innermost(p.weights);
     p.settle_layouts();
 
-    Answer<Slider::Plan> answer = Slider::plan(p, p.window, bool{p.src_zero_point}, device);
+    Answer<SlidingWindow::Plan> answer = SlidingWindow::plan(p, p.window, bool{p.src_zero_point}, device);
     if (answer.offers.empty()) return Decline{answer.reason};
-    Offer<Slider::Plan>& offer = answer.offers[0];
-    const Slider::Plan& slider = offer.plan;
+    Offer<SlidingWindow::Plan>& offer = answer.offers[0];
+    const SlidingWindow::Plan& sliding = offer.plan;
     const bool in_place = taps_by_channels(p).holds_floats() && p.groups() % lanes_of(isa_of(device)) == 0;
-    const Plan plan{slider, in_place,
-                    slider.workers.book(offer.scratch, in_place ? 0 : p.window.taps() * slider.channels),
-                    slider.workers.book(offer.scratch, p.src_zero_point ? slider.channels : 0)};
-    return Offer<Plan>{plan, offer.us, offer.scratch, offer.variant};
+    const Plan plan{sliding, in_place,
+                    sliding.workers.book(offer.scratch, in_place ? 0 : p.window.taps() * sliding.channels),
+                    sliding.workers.book(offer.scratch, p.src_zero_point ? sliding.channels : 0)};
+    return Offer<Plan>{.plan = plan, .us = offer.us, .scratch = offer.scratch, .variant = offer.variant};
   }
 
   ConvDepthwise(const Problem& p, const Plan& plan, Device& device)
@@ -40,25 +40,26 @@ class ConvDepthwise {
         kernels_(kernels_for(device)),
         guard_(p, kLargestSum, device),
         weights_(taps_by_channels(p)),
-        slider_(p, p.window, plan.slider, false, device) {}
+        sliding_(p, p.window, plan.sliding, false, device) {}
 
   void run(const Args& args, Queue& queue) const {
     if (guard_.took_over(args, queue)) return;
-    slider_.run(args, [&](const Slider::Task& task) {
+    sliding_.run(args, [&](const SlidingWindow::Task& task) {
       const Floats weights = fetch_weights(args, task);
-      return Slider::Job{Windows::Reduction::weighted_sum, weights.data, weights.stride, fetch_zero_points(args, task)};
+      return SlidingWindow::Job{Windows::Reduction::weighted_sum, weights.data, weights.stride,
+                                fetch_zero_points(args, task)};
     });
   }
 
  private:
-  static View taps_by_channels(const Problem& p) { return {p.weights, {{3, 4, 5}, {0}}}; }
+  static MatrixView taps_by_channels(const Problem& p) { return {p.weights, {{3, 4, 5}, {0}}}; }
 
-  Floats fetch_weights(const Args& args, const Slider::Task& task) const {
+  Floats fetch_weights(const Args& args, const SlidingWindow::Task& task) const {
     const Buffer buffer = args[ANYDNN_ARG_WEIGHTS];
     if (plan_.weights_in_place) {
       return {buffer.as<float>() + task.channel, weights_.rows.stride(), p_.window.taps(), task.channels};
     }
-    const Floats copy{plan_.weights.of(args, task.worker), plan_.slider.channels, p_.window.taps(), task.channels};
+    const Floats copy{plan_.weights.of(args, task.worker), plan_.sliding.channels, p_.window.taps(), task.channels};
     weights_.load(kernels_, buffer, 0, task.channel, copy);
     if (p_.weights_zero_point) {
       const auto zero = static_cast<float>(zero_point(p_.weights_zero_point, args));
@@ -67,7 +68,7 @@ class ConvDepthwise {
     return copy;
   }
 
-  float* fetch_zero_points(const Args& args, const Slider::Task& task) const {
+  float* fetch_zero_points(const Args& args, const SlidingWindow::Task& task) const {
     if (!p_.src_zero_point) return nullptr;
     float* zeros = plan_.zero_points.of(args, task.worker);
     for (int64_t c = 0; c < task.channels; ++c) {
@@ -80,8 +81,8 @@ class ConvDepthwise {
   const Plan plan_;
   const Kernels& kernels_;
   const ExactnessGuard guard_;
-  const View weights_;
-  const Slider slider_;
+  const MatrixView weights_;
+  const SlidingWindow sliding_;
 };
 
 }  // namespace

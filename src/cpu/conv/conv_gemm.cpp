@@ -17,24 +17,24 @@ class ConvGemm {
     p.settle_layouts();
     ScratchLedger ledger;
     const Plan plan(p, {}, device, ledger);
-    return Offer<Plan>{plan, plan.blocking.us, ledger, name_of(isa_of(device))};
+    return Offer<Plan>{.plan = plan, .us = plan.blocking.us, .scratch = ledger, .variant = name_of(isa_of(device))};
   }
 
   ConvGemm(const Problem& p, const Plan& plan, Device& device)
       : guard_(p, Gemm::kLargestSum, device),
         gemm_(p, plan, device),
-        finisher_(gemm_.make_finisher(p, pixels_by_channels())) {}
+        epilogue_(gemm_.make_epilogue(p, pixels_by_channels())) {}
 
   void run(const Args& args, Queue& queue) const {
     if (guard_.took_over(args, queue)) return;
-    gemm_.for_each_task([&](const Gemm::Task& task) { gemm_.finish(args, task, finisher_); });
-    finisher_.clear_padding(args);
+    gemm_.for_each_task([&](const Gemm::Task& task) { gemm_.finish(args, task, epilogue_); });
+    epilogue_.clear_padding(args);
   }
 
  private:
   const ExactnessGuard guard_;
   const Gemm gemm_;
-  const Finisher finisher_;
+  const TileEpilogue epilogue_;
 };
 
 }  // namespace

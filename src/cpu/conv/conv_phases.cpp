@@ -17,8 +17,9 @@ namespace anydnn::impl::cpu {
 namespace {
 
 struct Phase {
-  std::shared_ptr<Problem> problem;  // a convolution, or if no tap reaches the phase the epilogue of a zero
-  std::map<int, int64_t> shifts;     // in bytes, by argument
+  // This is a convolution or, if no tap reaches the phase, the epilogue applied to a zero.
+  std::shared_ptr<Problem> problem;
+  std::map<int, int64_t> shifts;  // Each argument starts this many bytes further on.
   bool has_taps = true;
 };
 
@@ -66,10 +67,11 @@ Phase make_phase(const ConvBackwardDataProblem& p, const std::array<int64_t, 3>&
   return phase;
 }
 
-Answer<Recipe> plan_phases(const Implementation& forward, ConvBackwardDataProblem& p, const PlanContext& device) {
+Answer<KernelFactory> plan_phases(const Implementation& forward, ConvBackwardDataProblem& p,
+                                  const PlanContext& device) {
   constexpr int64_t kMostPhases = 4096;
   ConvProblem whole = p.as_forward();
-  Answer<Recipe> answer = forward.answer(whole, device);  // which chooses the layout of the weights
+  Answer<KernelFactory> answer = forward.answer(whole, device);  // This chooses the layout of the weights.
   if (answer.offers.empty()) return answer;
   p.weights = swap_axes(whole.weights, 1);
   p.settle_layouts();

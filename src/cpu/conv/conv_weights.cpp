@@ -1,7 +1,7 @@
 // The gradient of a convolution's weights, as the product of diff_dst transposed and the patches.
 //
 // A task is a block of output channels by a chunk of the patches' columns, over a slice of the pixels. It stages both
-// factors for some pixels at a time. Depthwise, a task is the Slider's, and has a channel in each lane.
+// factors for some pixels at a time. Depthwise, a task is the SlidingWindow's, and has a channel in each lane.
 #include "common/problems/conv_backward.hpp"
 #include "cpu/gemm/patches.hpp"
 #include "cpu/runtime/cost.hpp"
@@ -25,7 +25,7 @@ std::optional<Decline> decline_gradient(const ConvBackwardWeightsProblem& p) {
   return {};
 }
 
-// The sums of each slice of the pixels, as matrices in the scratchpad. They are joined in order.
+// These are the sums of each slice of the pixels, as matrices in the scratchpad. They are joined in order.
 struct Slices {
   Slices() = default;
   Slices(int64_t slices, int64_t height, int64_t width, const DeviceInfo& device, ScratchLedger& ledger)
@@ -40,7 +40,7 @@ struct Slices {
   float* row(const Args& args, int64_t slice, int64_t index) const {
     return args[slot].as<float>() + (slice * rows + index) * pitch;
   }
-  void join(const Args& args, const Kernels& kernels, const Finisher& finisher) const {
+  void join(const Args& args, const Kernels& kernels, const TileEpilogue& epilogue) const {
     workers.run([&](int64_t task, int /*worker*/) {
       const int64_t first = task * task_rows;
       const auto part = [&](int64_t slice) {
@@ -51,7 +51,7 @@ struct Slices {
         for (int64_t slice = 0; slice + step < count; slice += 2 * step)
           kernels.combine(algorithm::binary_add, part(slice), part(slice + step));
       }
-      finisher.finish(args, part(0), first, 0);
+      epilogue.finish(args, part(0), first, 0);
     });
   }
 
@@ -65,7 +65,7 @@ class ConvWeights {
   static constexpr int64_t kMostPixels = 128;
   static constexpr int64_t kMostRows = 192;
   struct Blocking {
-    Depth depth;
+    KBlocking k_blocking;
     int64_t rows, row_blocks;
     int64_t pixels, pixel_blocks;
     int64_t slices;
@@ -89,12 +89,13 @@ class ConvWeights {
     const ConvProblem forward = forward_pass(p);
     const Blocking b = choose_blocking(forward, device);
     ScratchLedger ledger;
-    Plan plan{b, Patches::Plan(forward, b.depth, b.pixels, true, b.workers, ledger),
-              b.workers.book(ledger, b.rows * spread(b.pixels)),
-              b.workers.book(ledger, b.rows * spread(b.depth.chunk_words())),
-              b.workers.book(ledger, LongSums::room(p.pixels() / b.slices, b.rows * spread(b.depth.chunk_words())))};
-    if (b.slices > 1) plan.slices = Slices(b.slices, p.groups() * p.group_oc(), b.depth.words(), device, ledger);
-    return Offer<Plan>{plan, b.us, ledger, name_of(isa_of(device))};
+    Plan plan{
+        b, Patches::Plan(forward, b.k_blocking, b.pixels, true, b.workers, ledger),
+        b.workers.book(ledger, b.rows * spread(b.pixels)),
+        b.workers.book(ledger, b.rows * spread(b.k_blocking.chunk_words())),
+        b.workers.book(ledger, LongSums::room(p.pixels() / b.slices, b.rows * spread(b.k_blocking.chunk_words())))};
+    if (b.slices > 1) plan.slices = Slices(b.slices, p.groups() * p.group_oc(), b.k_blocking.words(), device, ledger);
+    return Offer<Plan>{.plan = plan, .us = b.us, .scratch = ledger, .variant = name_of(isa_of(device))};
   }
 
   ConvWeights(const Problem& p, const Plan& plan, Device& device)
@@ -102,14 +103,14 @@ class ConvWeights {
         plan_(plan),
         isa_(isa_of(device.info())),
         kernels_(kernels_for(device)),
-        patches_(forward_, plan.blocking.depth, plan.patches, kernels_),
+        patches_(forward_, plan.blocking.k_blocking, plan.patches, kernels_),
         gradients_(p.diff_dst, {{1}, pixels_by_channels().rows}),
-        finisher_(p, {{0, 1}, {3, 4, 5, 2}}, kernels_) {}
+        epilogue_(p, {{0, 1}, {3, 4, 5, 2}}, kernels_) {}
 
   void run(const Args& args, Queue& /*queue*/) const {
     plan_.blocking.workers.run([&](int64_t task, int worker) { run_task(args, task, worker); });
-    if (plan_.slices.count > 1) plan_.slices.join(args, kernels_, finisher_);
-    finisher_.clear_padding(args);
+    if (plan_.slices.count > 1) plan_.slices.join(args, kernels_, epilogue_);
+    epilogue_.clear_padding(args);
   }
 
  private:
@@ -119,20 +120,21 @@ class ConvWeights {
     const double lanes = lanes_of(isa);
     const int64_t pixel_blocks = div_up(p.pixels(), kMostPixels);
     const int64_t pixels = div_up(p.pixels(), pixel_blocks);
-    Blocking best{Depth(p, isa, 1), 0, 0, 0, 0, 0, {}, HUGE_VAL};
+    Blocking best{KBlocking(p, isa, 1), 0, 0, 0, 0, 0, {}, HUGE_VAL};
     for (const int64_t most_columns : {256, 128, 64}) {
-      const Depth depth(p, isa, most_columns);
-      const int64_t columns = round_up(depth.chunk_words(), lanes_of(isa));
+      const KBlocking k_blocking(p, isa, most_columns);
+      const int64_t columns = round_up(k_blocking.chunk_words(), lanes_of(isa));
       for (int64_t most_rows = kMostRows; most_rows >= 24; most_rows /= 2) {
         const int64_t rows = div_up(p.group_oc(), div_up(p.group_oc(), most_rows));
         const int64_t row_blocks = div_up(p.group_oc(), rows);
-        const int64_t blocks = p.groups() * row_blocks * depth.chunks();
+        const int64_t blocks = p.groups() * row_blocks * k_blocking.chunks();
         const double per_pixel = 1.1 * rows * columns / multiply_adds_per_cycle(device) + rows + 4 * columns / lanes;
-        for (int64_t slices = 1; slices <= std::min(pixel_blocks, div_up(8 * device.units, blocks)); ++slices) {
+        for (int64_t slices = 1; slices <= std::min(pixel_blocks, div_up(8 * device.compute_units, blocks)); ++slices) {
           const Workers workers(device, blocks * slices);
           const double storing = (slices > 1 ? 16 : 4) * rows * columns / lanes;
           const double us = estimate_us(device, workers, per_pixel * pixels * div_up(pixel_blocks, slices) + storing);
-          if (us < best.us) best = {depth, rows, row_blocks, pixels, div_up(p.pixels(), pixels), slices, workers, us};
+          if (us < best.us)
+            best = {k_blocking, rows, row_blocks, pixels, div_up(p.pixels(), pixels), slices, workers, us};
         }
       }
     }
@@ -141,13 +143,13 @@ class ConvWeights {
 
   void run_task(const Args& args, int64_t task, int worker) const {
     const Blocking& b = plan_.blocking;
-    const Depth::Chunk chunk = b.depth.chunk(task % b.depth.chunks());
-    task /= b.depth.chunks();
+    const KBlocking::Chunk chunk = b.k_blocking.chunk(task % b.k_blocking.chunks());
+    task /= b.k_blocking.chunks();
     const int64_t group = task / b.row_blocks % forward_.groups();
     const int64_t slice = task / b.row_blocks / forward_.groups();
     const int64_t row = task % b.row_blocks * b.rows;
     const int64_t channel = group * forward_.group_oc() + row;
-    const Floats sums{plan_.sums.of(args, worker), spread(b.depth.chunk_words()),
+    const Floats sums{plan_.sums.of(args, worker), spread(b.k_blocking.chunk_words()),
                       std::min(b.rows, forward_.group_oc() - row), chunk.strips * chunk.values};
     Floats gradients{plan_.gradients.of(args, worker), spread(b.pixels), sums.rows, 0};
     const float* rows[kMostRows];
@@ -166,7 +168,7 @@ class ConvWeights {
       for (int64_t v = 0; v < vectors; v += width) {
         kernels_.multiply_floats({.a = rows,
                                   .rows = sums.rows,
-                                  .depth = patches.rows,
+                                  .size_k = patches.rows,
                                   .b = patches.data + v * lanes,
                                   .b_stride = patches.stride,
                                   .vectors = std::min(width, vectors - v),
@@ -178,7 +180,7 @@ class ConvWeights {
       long_sums.count(gradients.columns);
     }
     long_sums.finish();
-    if (b.slices == 1) return finisher_.finish(args, sums, channel, chunk.start);
+    if (b.slices == 1) return epilogue_.finish(args, sums, channel, chunk.start);
     kernels_.store(sums, {DataType::f32, plan_.slices.row(args, slice, channel) + chunk.start, plan_.slices.pitch, 1});
   }
 
@@ -187,15 +189,15 @@ class ConvWeights {
   const Isa isa_;
   const Kernels& kernels_;
   const Patches patches_;
-  const View gradients_;
-  const Finisher finisher_;
+  const MatrixView gradients_;
+  const TileEpilogue epilogue_;
 };
 
 class DepthwiseWeights {
  public:
   using Problem = ConvBackwardWeightsProblem;
   struct Plan {
-    Slider::Plan slider;
+    SlidingWindow::Plan sliding;
     Slices slices;
   };
 
@@ -204,39 +206,40 @@ class DepthwiseWeights {
     if (auto declined = decline_gradient(p)) return *declined;
     if (p.dst.any) p.dst = groups_innermost(p.dst);
     p.settle_layouts();
-    Answer<Slider::Plan> answer = Slider::plan(forward_pass(p), p.window, false, device);
+    Answer<SlidingWindow::Plan> answer = SlidingWindow::plan(forward_pass(p), p.window, false, device);
     if (answer.offers.empty()) return Decline{answer.reason};
-    Offer<Slider::Plan>& offer = answer.offers[0];
+    Offer<SlidingWindow::Plan>& offer = answer.offers[0];
     // Each line adds one term to the sums of its band, so a band must not have too many.
-    Slider::Plan& plan = offer.plan;
+    SlidingWindow::Plan& plan = offer.plan;
     if (plan.band > kLongestChain / 2) {
       plan.band = kLongestChain / 2;
       plan.bands = div_up(p.pixels() / p.window[2].out, plan.band);
       plan.workers = plan.workers.with_tasks(plan.bands * plan.spans * plan.channel_blocks);
     }
     const Slices slices(offer.plan.bands * offer.plan.spans, p.window.taps(), p.groups(), device, offer.scratch);
-    return Offer<Plan>{{offer.plan, slices}, offer.us, offer.scratch, offer.variant};
+    return Offer<Plan>{
+        .plan = {offer.plan, slices}, .us = offer.us, .scratch = offer.scratch, .variant = offer.variant};
   }
 
   DepthwiseWeights(const Problem& p, const Plan& plan, Device& device)
       : forward_(forward_pass(p)),
         slices_(plan.slices),
         kernels_(kernels_for(device)),
-        slider_(forward_, p.window, plan.slider, false, device),
-        finisher_(p, {{3, 4, 5}, {0}}, kernels_) {}
+        sliding_(forward_, p.window, plan.sliding, false, device),
+        epilogue_(p, {{3, 4, 5}, {0}}, kernels_) {}
 
   void run(const Args& args, Queue& /*queue*/) const {
-    slider_.correlate(args, args[ANYDNN_ARG_DIFF_DST], {slices_.row(args, 0, 0), slices_.pitch, slices_.rows, 0});
-    slices_.join(args, kernels_, finisher_);
-    finisher_.clear_padding(args);
+    sliding_.correlate(args, args[ANYDNN_ARG_DIFF_DST], {slices_.row(args, 0, 0), slices_.pitch, slices_.rows, 0});
+    slices_.join(args, kernels_, epilogue_);
+    epilogue_.clear_padding(args);
   }
 
  private:
   const ConvProblem forward_;
   const Slices slices_;
   const Kernels& kernels_;
-  const Slider slider_;
-  const Finisher finisher_;
+  const SlidingWindow sliding_;
+  const TileEpilogue epilogue_;
 };
 
 }  // namespace

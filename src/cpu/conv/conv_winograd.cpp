@@ -15,12 +15,12 @@ constexpr int64_t kMostTiles = 66;
 constexpr int64_t kLargestEdge = 8;
 
 struct Tiling {
-  int64_t outputs;  // along each side of a tile
-  int64_t down;     // tiles in an image
+  int64_t outputs;  // A tile has this many outputs along each side.
+  int64_t down;     // An image has `down` x `across` tiles.
   int64_t across;
-  int64_t channels;  // in a chunk
+  int64_t channels;  // A chunk has this many channels.
   int64_t chunks;
-  int64_t tiles = 0;  // in a block
+  int64_t tiles = 0;  // A block has this many tiles.
   int64_t columns = 0;
   int64_t tile_blocks = 0;
   int64_t column_blocks = 0;
@@ -32,7 +32,7 @@ struct Tiling {
 };
 
 bool reads_in_place(const ConvProblem& p, Isa isa) {
-  return View(p.src, pixels_by_channels()).holds_floats() && p.group_ic() % lanes_of(isa) == 0;
+  return MatrixView(p.src, pixels_by_channels()).holds_floats() && p.group_ic() % lanes_of(isa) == 0;
 }
 
 Tiling choose_tiling(const ConvProblem& p, int64_t outputs, const DeviceInfo& device) {
@@ -45,13 +45,13 @@ Tiling choose_tiling(const ConvProblem& p, int64_t outputs, const DeviceInfo& de
                      div_up(p.group_ic(), channels)};
   const int64_t all_tiles = p.batch() * shape.down * shape.across;
 
-  // Cycles. The transforms are bound by their traffic to the second-level cache.
+  // These count cycles. The transforms are bound by their traffic to the second-level cache.
   const auto positions = static_cast<double>(shape.positions());
-  const auto depth = static_cast<double>(p.group_ic());
+  const auto size_k = static_cast<double>(p.group_ic());
   const double per_vector = positions * (1.5 + lanes / 8.) / lanes;
   const double per_tile = round_up(p.group_ic(), lanes) * per_vector * (reads_in_place(p, isa) ? 2 : 4) + 4 * positions;
-  const double per_column = depth * (per_vector + 9 * Panels::cost(p, isa));
-  const double per_sum = positions * (depth + 6. * shape.chunks) / multiply_adds_per_cycle(device) + 1.5 * per_vector;
+  const double per_column = size_k * (per_vector + 9 * Panels::cost(p, isa));
+  const double per_sum = positions * (size_k + 6. * shape.chunks) / multiply_adds_per_cycle(device) + 1.5 * per_vector;
 
   Tiling best = shape;
   for (int64_t most_tiles = std::min(kMostTiles, all_tiles); most_tiles > 0; --most_tiles) {
@@ -62,7 +62,7 @@ Tiling choose_tiling(const ConvProblem& p, int64_t outputs, const DeviceInfo& de
       t.column_blocks = div_up(panels, most_panels);
       t.columns = width * div_up(panels, t.column_blocks);
       t.workers = Workers(device, p.groups() * t.tile_blocks * t.column_blocks);
-      const double busy_rows = std::max<double>(t.tiles, 4);  // fewer wait for their additions
+      const double busy_rows = std::max<double>(t.tiles, 4);  // Fewer rows would wait for their additions.
       // On 16 threads, one long task for each took two to four times as long as several short ones.
       const double lateness = std::min(t.workers.count(), 16) / 8.;
       t.us =
@@ -78,7 +78,7 @@ class ConvWinograd {
   using Problem = ConvProblem;
   struct Plan {
     Tiling tiling;
-    int64_t input_pitch, filter_pitch, sum_pitch;  // between positions
+    int64_t input_pitch, filter_pitch, sum_pitch;  // These are the distances between positions.
     Workers::Share inputs, filters, sums, stage;
   };
 
@@ -110,7 +110,8 @@ class ConvWinograd {
                       t.workers.book(ledger, t.positions() * sum_pitch),
                       t.workers.book(ledger, std::max({t.positions() * t.chunks * t.channels, 9 * t.channels * width,
                                                        outputs * outputs * width}))};
-      offers.push_back({plan, t.us, ledger, fmt::format("f{}:{}", outputs, name_of(isa))});
+      offers.push_back(
+          {.plan = plan, .us = t.us, .scratch = ledger, .variant = fmt::format("f{}:{}", outputs, name_of(isa))});
     }
     return offers;
   }
@@ -127,11 +128,11 @@ class ConvWinograd {
         zeros_(t_.chunks * t_.channels),
         panels_(p, isa_of(device.info())),
         filters_in_place_(panels_.in_place() && p.weights.stride(4) == 3 * p.weights.stride(5)),
-        finisher_(p, pixels_by_channels(), kernels_,
-                  p.group_oc() % lanes_ == 0 ? Finisher::Fusing::from_bias : Finisher::Fusing::nothing) {}
+        epilogue_(p, pixels_by_channels(), kernels_,
+                  p.group_oc() % lanes_ == 0 ? TileEpilogue::Fusing::from_bias : TileEpilogue::Fusing::nothing) {}
 
   void run(const Args& args, Queue& /*queue*/) const {
-    const Ending ending = finisher_.ending(args);
+    const FusedEpilogue fused = epilogue_.fused(args);
     t_.workers.run([&](int64_t index, int worker) {
       const int64_t first = index / t_.column_blocks % t_.tile_blocks * t_.tiles;
       const Task task{args, worker, index / t_.column_blocks / t_.tile_blocks, first,
@@ -141,10 +142,10 @@ class ConvWinograd {
       for (int64_t tile = 0; tile < task.tiles; ++tile) transform_input(task, tile);
       for (int64_t column = begin; column < end; column += panels_.width()) {
         for (int64_t chunk = 0; chunk < t_.chunks; ++chunk) multiply(task, column, chunk);
-        for (int64_t tile = 0; tile < task.tiles; ++tile) transform_output(task, tile, column, ending);
+        for (int64_t tile = 0; tile < task.tiles; ++tile) transform_output(task, tile, column, fused);
       }
     });
-    finisher_.clear_padding(args);
+    epilogue_.clear_padding(args);
   }
 
  private:
@@ -157,7 +158,7 @@ class ConvWinograd {
 
     float* operator[](const Workers::Share& share) const { return share.of(args, worker); }
   };
-  // Of a tile's top left output.
+  // This is the position of a tile's top left output.
   struct Place {
     int64_t image, y, x;
   };
@@ -228,16 +229,16 @@ class ConvWinograd {
     for (int64_t tile = 0; tile < task.tiles; ++tile) rows[tile] = task[plan_.inputs] + tile * t_.channels;
     const int64_t width = panels_.width();
     const float* next = next_weights(task, column, chunk);
-    Product product{.a = rows,
-                    .a_offset = chunk * t_.positions() * plan_.input_pitch,
-                    .rows = task.tiles,
-                    .depth = channels_in(chunk),
-                    .b = task[plan_.filters],
-                    .b_stride = width,
-                    .vectors = div_up(std::min(width, p_.group_oc() - column), lanes_),
-                    .from_stride = width,
-                    .to = task[plan_.sums],
-                    .to_stride = width};
+    MicrokernelArgs product{.a = rows,
+                            .a_offset = chunk * t_.positions() * plan_.input_pitch,
+                            .rows = task.tiles,
+                            .size_k = channels_in(chunk),
+                            .b = task[plan_.filters],
+                            .b_stride = width,
+                            .vectors = div_up(std::min(width, p_.group_oc() - column), lanes_),
+                            .from_stride = width,
+                            .to = task[plan_.sums],
+                            .to_stride = width};
     for (int64_t position = 0; position < t_.positions(); ++position) {
       product.from = chunk > 0 ? product.to : nullptr;
       // Meanwhile the next weights are fetched, a quarter of a tap at each position.
@@ -252,7 +253,7 @@ class ConvWinograd {
     }
   }
 
-  void transform_output(const Task& task, int64_t tile, int64_t column, const Ending& ending) const {
+  void transform_output(const Task& task, int64_t tile, int64_t column, const FusedEpilogue& fused) const {
     const auto& [d, h, w] = p_.window.axes;
     const Place place = place_of(task.first_tile + tile);
     const int64_t height = std::min(t_.outputs, h.out - place.y);
@@ -262,18 +263,18 @@ class ConvWinograd {
     const int64_t width = panels_.width();
     const int64_t columns = std::min(width, p_.group_oc() - column);
     const float* sums = task[plan_.sums] + tile * width;
-    if (finisher_.is_bypassed()) {
-      const View& dst = finisher_.dst();
+    if (epilogue_.is_bypassed()) {
+      const MatrixView& dst = epilogue_.dst();
       const int64_t offset = dst.offset(pixel, channel);
-      return transforms_.output(sums, plan_.sum_pitch, columns, ending.shifted(offset, channel),
+      return transforms_.output(sums, plan_.sum_pitch, columns, fused.shifted(offset, channel),
                                 task.args[ANYDNN_ARG_DST].as<float>() + offset, w.out * dst.rows.stride(),
                                 dst.rows.stride(), height, length);
     }
     float* results = task[plan_.stage];
-    transforms_.output(sums, plan_.sum_pitch, round_up(columns, lanes_), ending.shifted(0, channel), results,
+    transforms_.output(sums, plan_.sum_pitch, round_up(columns, lanes_), fused.shifted(0, channel), results,
                        length * width, width, height, length);
     for (int64_t y = 0; y < height; ++y) {
-      finisher_.finish(task.args, {results + y * length * width, width, length, columns}, pixel + y * w.out, channel);
+      epilogue_.finish(task.args, {results + y * length * width, width, length, columns}, pixel + y * w.out, channel);
     }
   }
 
@@ -283,12 +284,12 @@ class ConvWinograd {
   const int64_t lanes_;
   const Kernels& kernels_;
   const WinogradKernels& transforms_;
-  const View src_;
+  const MatrixView src_;
   const bool in_place_;
   const std::vector<float> zeros_;
   const Panels panels_;
   const bool filters_in_place_;
-  const Finisher finisher_;
+  const TileEpilogue epilogue_;
 };
 
 }  // namespace

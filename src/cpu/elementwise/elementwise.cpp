@@ -1,4 +1,4 @@
-// Eltwise, binary and reorder: tiles of src are loaded as floats and handed to the finisher.
+// Eltwise, binary and reorder: tiles of src are loaded as floats and handed to the TileEpilogue.
 #include "common/problems/elementwise.hpp"
 
 #include <algorithm>
@@ -32,7 +32,7 @@ ElementwiseProblem flattened(ElementwiseProblem p) {
   return p;
 }
 
-// The axes from the outside in, as memory has them, without those of size 1.
+// Returns the axes from the outside in, as memory has them, without those of size 1.
 Order nesting(const Tensor& tensor) {
   Order order = tensor.order();
   for (const Block& block : tensor.blocks) {
@@ -44,31 +44,31 @@ Order nesting(const Tensor& tensor) {
 }
 
 // The columns are dst's inner axes, as many as every tensor walks with one stride.
-Split choose_split(ElementwiseProblem p) {
+MatrixAxes choose_axes(ElementwiseProblem p) {
   const std::vector<Tensor*> tensors = tensors_of(p);
-  Split split{nesting(p.dst), {}};
-  while (!split.rows.empty()) {
-    Order wider = split.columns;
-    wider.insert(wider.begin(), split.rows.back());
-    const auto is_linear = [&](const Tensor* tensor) { return Ruler(*tensor, p.dst.sizes(), wider).is_linear(); };
-    if (!split.columns.empty() && !std::ranges::all_of(tensors, is_linear)) break;
-    split.columns = wider;
-    split.rows.pop_back();
+  MatrixAxes axes{nesting(p.dst), {}};
+  while (!axes.rows.empty()) {
+    Order wider = axes.columns;
+    wider.insert(wider.begin(), axes.rows.back());
+    const auto is_linear = [&](const Tensor* tensor) { return IndexMap(*tensor, p.dst.sizes(), wider).is_linear(); };
+    if (!axes.columns.empty() && !std::ranges::all_of(tensors, is_linear)) break;
+    axes.columns = wider;
+    axes.rows.pop_back();
   }
   // The rows follow src, so that a transposition reads whole cache lines too.
   for (const int axis : nesting(p.src)) {
-    if (std::erase(split.rows, axis) != 0) split.rows.push_back(axis);
+    if (std::erase(axes.rows, axis) != 0) axes.rows.push_back(axis);
   }
-  return split;
+  return axes;
 }
 
 class Elementwise {
  public:
   using Problem = ElementwiseProblem;
   struct Plan {
-    Problem problem;  // an equivalent one that is simpler to walk
-    Split split;
-    int64_t height, width;  // of a tile
+    Problem problem;  // This is an equivalent one that is simpler to walk.
+    MatrixAxes axes;
+    int64_t height, width;  // These are the sizes of a tile.
     int64_t across, tiles, task_tiles;
     Workers workers;
   };
@@ -78,16 +78,16 @@ class Elementwise {
     p.settle_layouts();
     Problem simple = flattened(p);
     if (p.is_copy() && p.src.type == DataType::s32) simple.src.type = simple.dst.type = DataType::f32;
-    const Split split = choose_split(simple);
-    const View src(simple.src, simple.dst.sizes(), split);
+    const MatrixAxes axes = choose_axes(simple);
+    const MatrixView src(simple.src, simple.dst.sizes(), axes);
     const int64_t rows = src.rows.length();
     const int64_t columns = src.columns.length();
 
     const bool transposes = src.columns.stride() > 1;
     const int64_t height_wanted = transposes ? std::min<int64_t>(rows, 32) : 1;
     const int64_t width =
-        std::min(round_up(columns, kMostLanes), Finisher::kBatch / height_wanted / kMostLanes * kMostLanes);
-    const int64_t height = std::min(rows, Finisher::kBatch / width);
+        std::min(round_up(columns, kMostLanes), TileEpilogue::kBatch / height_wanted / kMostLanes * kMostLanes);
+    const int64_t height = std::min(rows, TileEpilogue::kBatch / width);
     const int64_t across = div_up(columns, width);
     const int64_t tiles = div_up(rows, height) * across;
 
@@ -97,27 +97,28 @@ class Elementwise {
     const auto task_tiles = std::clamp<int64_t>(std::lround(kTaskCycles / tile_cycles), 1, tiles);
     const Workers workers(device, div_up(tiles, task_tiles));
     const double us = roofline_us(device, estimate_us(device, workers, tile_cycles * task_tiles), p.argument_bytes());
-    return Offer<Plan>{
-        {simple, split, height, width, across, tiles, task_tiles, workers}, us, {}, name_of(isa_of(device))};
+    return Offer<Plan>{.plan = {simple, axes, height, width, across, tiles, task_tiles, workers},
+                       .us = us,
+                       .variant = name_of(isa_of(device))};
   }
 
   Elementwise(const Problem& p, Plan plan, Device& device)
       : plan_(std::move(plan)),
         kernels_(kernels_for(device)),
-        src_(plan_.problem.src, plan_.problem.dst.sizes(), plan_.split),
-        finisher_(plan_.problem, plan_.split, kernels_),
+        src_(plan_.problem.src, plan_.problem.dst.sizes(), plan_.axes),
+        epilogue_(plan_.problem, plan_.axes, kernels_),
         padding_(p.dst) {}
 
   void run(const Args& args, Queue& /*queue*/) const {
     plan_.workers.run([&](int64_t task, int /*worker*/) {
-      alignas(64) float values[Finisher::kBatch];
+      alignas(64) float values[TileEpilogue::kBatch];
       for (int64_t i = task * plan_.task_tiles; i < std::min((task + 1) * plan_.task_tiles, plan_.tiles); ++i) {
         const int64_t row = i / plan_.across * plan_.height;
         const int64_t column = i % plan_.across * plan_.width;
         const Floats tile{values, plan_.width, std::min(plan_.height, src_.rows.length() - row),
                           std::min(plan_.width, src_.columns.length() - column)};
         src_.load(kernels_, args[ANYDNN_ARG_SRC], row, column, tile);
-        finisher_.finish(args, tile, row, column);
+        epilogue_.finish(args, tile, row, column);
       }
     });
     padding_.clear(args[ANYDNN_ARG_DST]);
@@ -126,12 +127,12 @@ class Elementwise {
  private:
   const Plan plan_;
   const Kernels& kernels_;
-  const View src_;
-  const Finisher finisher_;
+  const MatrixView src_;
+  const TileEpilogue epilogue_;
   const Padding padding_;
 };
 
-// The same walk for arithmetic on s32. A task is a piece of one row, which it holds as 64-bit integers.
+// This takes the same walk for arithmetic on s32. A task is a piece of one row, which it holds as 64-bit integers.
 class ElementwiseS32 {
   static constexpr int64_t kPiece = 512;
   static constexpr int64_t kPiecesPerTask = 16;
@@ -140,7 +141,7 @@ class ElementwiseS32 {
   using Problem = ElementwiseProblem;
   struct Plan {
     Problem problem;
-    Split split;
+    MatrixAxes axes;
     Workers workers;
   };
 
@@ -148,10 +149,10 @@ class ElementwiseS32 {
     if (!p.needs_exact_integers()) return decline("it takes only arithmetic on s32");
     p.settle_layouts();
     const Problem simple = flattened(p);
-    const Split split = choose_split(simple);
-    const Workers workers(device, div_up(pieces_of(View(simple.dst, split)), kPiecesPerTask));
+    const MatrixAxes axes = choose_axes(simple);
+    const Workers workers(device, div_up(pieces_of(MatrixView(simple.dst, axes)), kPiecesPerTask));
     const double cycles = 2. * kPiece * kPiecesPerTask * static_cast<double>(p.epilogue.steps.size() + 1);
-    return Offer<Plan>{.plan = {simple, split, workers},
+    return Offer<Plan>{.plan = {simple, axes, workers},
                        .us = roofline_us(device, estimate_us(device, workers, cycles), p.argument_bytes())};
   }
 
@@ -170,8 +171,8 @@ class ElementwiseS32 {
   }
 
  private:
-  static int64_t pieces_of(const View& dst) { return dst.rows.length() * div_up(dst.columns.length(), kPiece); }
-  View view_of(const Tensor& tensor) const { return {tensor, plan_.problem.dst.sizes(), plan_.split}; }
+  static int64_t pieces_of(const MatrixView& dst) { return dst.rows.length() * div_up(dst.columns.length(), kPiece); }
+  MatrixView view_of(const Tensor& tensor) const { return {tensor, plan_.problem.dst.sizes(), plan_.axes}; }
 
   void run_piece(const Args& args, int64_t piece) const {
     const int64_t across = div_up(dst_.columns.length(), kPiece);
@@ -179,7 +180,7 @@ class ElementwiseS32 {
     const int64_t column = piece % across * kPiece;
     const int64_t count = std::min(kPiece, dst_.columns.length() - column);
     // Calls visit(i, element) for each element of the piece, in the tensor's own type.
-    const auto for_each = [&](const View& view, int arg, auto visit) {
+    const auto for_each = [&](const MatrixView& view, int arg, auto visit) {
       const auto walk = [&](auto* first) {
         first += view.rows.offset(row);
         for (int64_t i = 0; i < count; ++i) visit(i, first[view.columns.offset(column + i)]);
@@ -189,7 +190,7 @@ class ElementwiseS32 {
                                   : walk(args[arg].as<uint8_t>());
     };
     int64_t values[3][kPiece];
-    const auto load = [&](const View& view, int arg, int64_t* to) {
+    const auto load = [&](const MatrixView& view, int arg, int64_t* to) {
       view ? for_each(view, arg, [&](int64_t i, auto element) { to[i] = int64_t{element}; })
            : static_cast<void>(std::fill_n(to, count, 0));
     };
@@ -207,8 +208,8 @@ class ElementwiseS32 {
   }
 
   const Plan plan_;
-  const View src_, dst_;
-  std::vector<std::array<View, 2>> operands_;
+  const MatrixView src_, dst_;
+  std::vector<std::array<MatrixView, 2>> operands_;
   const Padding padding_;
 };
 

@@ -15,26 +15,27 @@ int64_t chunk_words(const ConvProblem& p, Isa isa) {
   return p.pixels() > kTileRows ? 32 : 8;
 }
 
-// The finisher gets this many columns at a time, which fill a cache line even as bytes.
+// The TileEpilogue gets this many columns at a time, which fill a cache line even as bytes.
 int64_t finished_together(int64_t width) { return round_up(64, width); }
 
 // Small blocks share out evenly, but each fetches its patches and panels anew.
-Gemm::Blocking choose_blocking(const ConvProblem& p, const Depth& depth, const Gemm::Repeats& repeats,
+Gemm::Blocking choose_blocking(const ConvProblem& p, const KBlocking& k_blocking, const Gemm::Repeats& repeats,
                                const DeviceInfo& device) {
   const Isa isa = isa_of(device);
   const int64_t width = Panels::width(p, isa);
   const int64_t panels = div_up(p.group_oc(), width);
-  const auto words = static_cast<double>(depth.words());
-  const double per_sum =
-      (words * (p.is_integer() && isa != Isa::avx512_vnni ? 1 + 0.25 * depth.per_word : 1) + 8. * depth.chunks()) /
-      multiply_adds_per_cycle(device);
-  const double per_word = Patches::reads_in_place(p, depth) ? 1. / lanes_of(isa)
-                          : p.src.stride(1) == 1            ? 3. / lanes_of(isa)
-                                                            : 1;
-  const double per_row = words * per_word + 4. * depth.strips * depth.pieces;
+  const auto words = static_cast<double>(k_blocking.words());
+  const double per_sum = (words * (p.is_integer() && isa != Isa::avx512_vnni ? 1 + 0.25 * k_blocking.per_word : 1) +
+                          8. * k_blocking.chunks()) /
+                         multiply_adds_per_cycle(device);
+  const double per_word = Patches::reads_in_place(p, k_blocking) ? 1. / lanes_of(isa)
+                          : p.src.stride(1) == 1                 ? 3. / lanes_of(isa)
+                                                                 : 1;
+  const double per_row = words * per_word + 4. * k_blocking.strips * k_blocking.pieces;
   const double per_column = words * Panels::cost(p, isa);
   const int64_t most_sums = kMostSums / std::max<int64_t>(repeats.kept_sums, 1);
-  const int64_t most_staged = Panels::stages_blocks(p, isa) ? div_up(kMostSums, depth.chunk_words() * width) : panels;
+  const int64_t most_staged =
+      Panels::stages_blocks(p, isa) ? div_up(kMostSums, k_blocking.chunk_words() * width) : panels;
 
   Gemm::Blocking best{0, 0, 0, 0, {}, HUGE_VAL};
   for (int64_t most_rows = kMostRows; most_rows >= kTileRows; most_rows -= kTileRows) {
@@ -63,15 +64,16 @@ auto choose_kernel(const ConvProblem& p, Isa isa) {
 
 Gemm::Plan::Plan(const ConvProblem& p, const Repeats& repeats, const DeviceInfo& device, ScratchLedger& ledger,
                  const Blocking* shared)
-    : depth(p, isa_of(device), chunk_words(p, isa_of(device))),
-      blocking(shared != nullptr ? *shared : choose_blocking(p, depth, repeats, device)),
-      patches(p, depth, blocking.rows, false, blocking.workers, ledger) {
+    : k_blocking(p, isa_of(device), chunk_words(p, isa_of(device))),
+      blocking(shared != nullptr ? *shared : choose_blocking(p, k_blocking, repeats, device)),
+      patches(p, k_blocking, blocking.rows, false, blocking.workers, ledger) {
   const Isa isa = isa_of(device);
   const int64_t width = Panels::width(p, isa);
-  const bool sums_wait = depth.chunks() > 1 || repeats.kept_sums > 0;
+  const bool sums_wait = k_blocking.chunks() > 1 || repeats.kept_sums > 0;
   pitch = spread(sums_wait ? blocking.columns : std::min(blocking.columns, finished_together(width)));
-  panels = blocking.workers.book(ledger, Panels::room(p, isa, depth, blocking.columns));
-  totals = blocking.workers.book(ledger, p.is_integer() ? 0 : LongSums::room(depth.words(), blocking.rows * pitch));
+  panels = blocking.workers.book(ledger, Panels::room(p, isa, k_blocking, blocking.columns));
+  totals =
+      blocking.workers.book(ledger, p.is_integer() ? 0 : LongSums::room(k_blocking.words(), blocking.rows * pitch));
   if (shared != nullptr) return;
   sums = blocking.workers.book(ledger, std::max<int64_t>(repeats.kept_sums, 1) * blocking.rows * pitch);
 }
@@ -82,17 +84,17 @@ Gemm::Gemm(const ConvProblem& p, const Plan& plan, const Device& device)
       lanes_(lanes_of(isa_of(device.info()))),
       multiply_(choose_kernel(p, isa_of(device.info()))),
       kernels_(kernels_for(device)),
-      patches_(p, plan.depth, plan.patches, kernels_),
+      patches_(p, plan.k_blocking, plan.patches, kernels_),
       panels_(p, isa_of(device.info())) {}
 
-Finisher Gemm::make_finisher(const Problem& problem, const Split& split) const {
-  using enum Finisher::Fusing;
-  Finisher finisher(problem, split, kernels_,
-                    p_.group_oc() % lanes_ != 0 ? nothing
-                    : p_.is_integer()           ? from_scales
-                                                : from_bias);
-  if (p_.is_integer() && problem.dst.type == DataType::s32 && problem.epilogue.steps.empty()) finisher.store_words();
-  return finisher;
+TileEpilogue Gemm::make_epilogue(const Problem& problem, const MatrixAxes& axes) const {
+  using enum TileEpilogue::Fusing;
+  TileEpilogue epilogue(problem, axes, kernels_,
+                        p_.group_oc() % lanes_ != 0 ? nothing
+                        : p_.is_integer()           ? from_scales
+                                                    : from_bias);
+  if (p_.is_integer() && problem.dst.type == DataType::s32 && problem.epilogue.steps.empty()) epilogue.store_words();
+  return epilogue;
 }
 
 Gemm::Task Gemm::task_at(int64_t index, int worker) const {
@@ -112,56 +114,56 @@ Gemm::Task Gemm::task_at(int64_t index, int worker) const {
 // Calls multiply(product, column of the task, is_first, is_last) with the operands of each chunk of each panel.
 template <class Multiply>
 void Gemm::walk(const Args& args, const Task& task, float* sums, const Multiply& multiply) const {
-  const Depth& depth = plan_.depth;
+  const KBlocking& k_blocking = plan_.k_blocking;
   const int64_t width = panels_.width();
-  const int64_t chunks = depth.chunks();
+  const int64_t chunks = k_blocking.chunks();
   Patches::Block patches(patches_, args, task.worker, task.group, task.row, task.rows);
   Panels::Block panels(panels_, args, task.group, task.column, task.columns, plan_.panels.of(args, task.worker));
   Prefetch successor = task.column + task.columns == p_.group_oc() ? patches.successor() : Prefetch();
   LongSums long_sums(kernels_, {sums, plan_.pitch, task.rows, task.columns}, plan_.totals.if_booked(args, task.worker));
   for (int64_t i = 0; i < chunks; ++i) {
-    const Depth::Chunk chunk = depth.chunk(i);
+    const KBlocking::Chunk chunk = k_blocking.chunk(i);
     const bool is_last = i + 1 == chunks;
     if (is_last) long_sums.finish();  // The last chunk's kernel also applies the epilogue.
-    Product product{.later = &successor};
+    MicrokernelArgs product{.later = &successor};
     patches.point(chunk, i > 0 && !is_last, product);
     for (int64_t column = 0; column < task.columns && product.rows > 0; column += width) {
       product.vectors = div_up(std::min(width, task.columns - column), lanes_);
       panels.fetch(chunk, column, product);
       product.next = column + width < task.columns ? panels.source(chunk, column + width)
                      : is_last                     ? Prefetch()
-                                                   : panels.source(depth.chunk(i + 1), 0);
+                                                   : panels.source(k_blocking.chunk(i + 1), 0);
       multiply(product, column, i == 0, is_last);
     }
     if (!is_last) long_sums.count(chunk.strips * chunk.words);
   }
 }
 
-void Gemm::finish(const Args& args, const Task& task, const Finisher& finisher) const {
-  const Ending fused = finisher.ending(args);
+void Gemm::finish(const Args& args, const Task& task, const TileEpilogue& epilogue) const {
+  const FusedEpilogue fused = epilogue.fused(args);
   const int64_t row = task.batch * p_.pixels() + task.row;
   const int64_t channel = task.group * p_.group_oc() + task.column;
   float* const sums = plan_.sums.of(args, task.worker);
   float* const dst = args[ANYDNN_ARG_DST].as<float>();
   int64_t finished = 0;
-  walk(args, task, sums, [&](Product& product, int64_t column, bool is_first, bool is_last) {
+  walk(args, task, sums, [&](MicrokernelArgs& product, int64_t column, bool is_first, bool is_last) {
     product.to = sums + (is_first && is_last ? column - finished : column);
     product.from = is_first ? nullptr : product.to;
     product.from_stride = product.to_stride = plan_.pitch;
     if (!is_last) return multiply_(product);
-    const int64_t offset = finisher.is_bypassed() ? finisher.dst().offset(row, channel + column) : 0;
-    const Ending ending = fused.shifted(offset, channel + column);
-    product.ending = finisher.stores_words() ? nullptr : &ending;
-    if (finisher.is_bypassed()) {
+    const int64_t offset = epilogue.is_bypassed() ? epilogue.dst().offset(row, channel + column) : 0;
+    const FusedEpilogue own = fused.shifted(offset, channel + column);
+    product.fused = epilogue.stores_words() ? nullptr : &own;
+    if (epilogue.is_bypassed()) {
       product.to = dst + offset;
-      product.to_stride = finisher.dst().rows.stride();
+      product.to_stride = epilogue.dst().rows.stride();
       finished = column + panels_.width();
       return multiply_(product);
     }
     multiply_(product);
     const int64_t end = std::min(column + panels_.width(), task.columns);
     if (end < task.columns && end - finished < finished_together(panels_.width())) return;
-    finisher.finish(args, {product.to - (column - finished), plan_.pitch, task.rows, end - finished}, row,
+    epilogue.finish(args, {product.to - (column - finished), plan_.pitch, task.rows, end - finished}, row,
                     channel + finished);
     finished = end;
   });
@@ -173,7 +175,7 @@ Floats Gemm::kept(const Args& args, const Task& task, int64_t index) const {
 }
 
 void Gemm::sum(const Args& args, const Task& task, const Floats& block, bool adds) const {
-  walk(args, task, block.data, [&](Product& product, int64_t column, bool is_first, bool /*is_last*/) {
+  walk(args, task, block.data, [&](MicrokernelArgs& product, int64_t column, bool is_first, bool /*is_last*/) {
     product.to = block.data + column;
     product.from = is_first && !adds ? nullptr : product.to;
     product.from_stride = product.to_stride = block.stride;

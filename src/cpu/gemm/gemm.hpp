@@ -1,6 +1,6 @@
 // The product of patches and panels, which every convolution and matrix product on the CPU comes down to.
 //
-// A task is a block of pixels by some panels. It goes through the depth chunk by chunk: a chunk of a panel stays in the
+// A task is a block of pixels by some panels. It goes through K chunk by chunk: a chunk of a panel stays in the
 // first-level cache while the pixels pass, and the sums wait in the second.
 #pragma once
 
@@ -15,11 +15,11 @@ class Gemm {
   // Integer sums are kept in s32.
   static constexpr double kLargestSum = INT32_MAX;
 
-  // How often the convolution is computed, on other data each time.
+  // Tells how often the convolution is computed, on other data each time.
   struct Repeats {
-    int64_t batches = 1;    // by tasks of their own
-    int64_t products = 1;   // within each task
-    int64_t kept_sums = 0;  // the blocks that a task keeps for sum(); 0 if it calls only finish()
+    int64_t batches = 1;    // Each batch has tasks of its own.
+    int64_t products = 1;   // Each task computes this many.
+    int64_t kept_sums = 0;  // A task keeps this many blocks for sum(). It is 0 if the task calls only finish().
   };
   struct Blocking {
     int64_t rows;
@@ -33,31 +33,32 @@ class Gemm {
     // All layouts must be settled. A product that shares its tasks with another passes that one's `blocking`.
     Plan(const ConvProblem& p, const Repeats& repeats, const DeviceInfo& device, ScratchLedger& ledger,
          const Blocking* shared = nullptr);
-    Depth depth;
+    KBlocking k_blocking;
     Blocking blocking;
     Patches::Plan patches;
-    int64_t pitch;  // of the sums
+    int64_t pitch;  // This is the distance between rows of the sums.
     Workers::Share panels, sums, totals;
   };
   struct Task {
     int worker;
     int64_t batch, group;
     int64_t row, rows;
-    int64_t column, columns;  // within the group
+    int64_t column, columns;  // Columns count within the group.
   };
 
   // The problem must outlive it. Its dst and epilogue do not matter.
   Gemm(const ConvProblem& p, const Plan& plan, const Device& device);
-  // One for finish(): it leaves to the kernel what that can do. The columns of `split` are the output channels.
-  Finisher make_finisher(const Problem& problem, const Split& split) const;
+  // Makes the epilogue for finish(), which leaves to the micro-kernel what that can fuse. The columns of `axes` are the
+  // output channels.
+  TileEpilogue make_epilogue(const Problem& problem, const MatrixAxes& axes) const;
 
   template <class Body>
   void for_each_task(const Body& body) const {
     plan_.blocking.workers.run([&](int64_t index, int worker) { body(task_at(index, worker)); });
   }
   // Takes the task's results into dst, whose rows count through the batches.
-  void finish(const Args& args, const Task& task, const Finisher& finisher) const;
-  // One of the task's kept blocks.
+  void finish(const Args& args, const Task& task, const TileEpilogue& epilogue) const;
+  // Returns one of the task's kept blocks.
   Floats kept(const Args& args, const Task& task, int64_t index) const;
   // Sets such a block to the task's sums, or adds them to it.
   void sum(const Args& args, const Task& task, const Floats& block, bool adds) const;
@@ -70,7 +71,7 @@ class Gemm {
   const ConvProblem& p_;
   const Plan plan_;
   const int64_t lanes_;
-  void (*const multiply_)(const Product&);
+  void (*const multiply_)(const MicrokernelArgs&);
   const Kernels& kernels_;
   const Patches patches_;
   const Panels panels_;

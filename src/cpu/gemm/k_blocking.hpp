@@ -9,7 +9,7 @@
 
 namespace anydnn::impl::cpu {
 
-// The values in a word of the kernel. x86 multiplies u8 by s8 four at a time, if they can be taken as they are.
+// Returns the values in a word of the kernel. x86 multiplies u8 by s8 four at a time, if they can be taken as they are.
 inline int values_per_word(const ConvProblem& p, Isa isa) {
   if (!p.is_integer()) return 1;
   const bool as_they_are = p.src.type == DataType::u8 && p.weights.type == DataType::s8 && !p.src_zero_point &&
@@ -19,17 +19,17 @@ inline int values_per_word(const ConvProblem& p, Isa isa) {
 
 // A strip is the channels of one tap, or of a line of taps that are neighbours in src. A chunk is as much as one call
 // of the kernel takes: some whole strips, or else a piece of one.
-struct Depth {
+struct KBlocking {
   struct Chunk {
     int64_t first_strip;
     int64_t strips;
-    int64_t first_value;  // in each of them
+    int64_t first_value;  // The chunk starts at this value in each strip.
     int64_t values;
-    int64_t words;  // that hold those values
-    int64_t start;  // the first value, counted through all strips
+    int64_t words;  // This many words hold those values.
+    int64_t start;  // This is the first value, counted through all strips.
   };
 
-  Depth(const ConvProblem& p, Isa isa, int64_t most_words) : per_word(values_per_word(p, isa)) {
+  KBlocking(const ConvProblem& p, Isa isa, int64_t most_words) : per_word(values_per_word(p, isa)) {
     // A line that reaches into the padding must be copied, which long strips of floats are better off without.
     constexpr int64_t kLongStrip = 32;
     const WindowAxis& w = p.window[2];
@@ -60,7 +60,7 @@ struct Depth {
             first_strip * strip_values + first_value};
   }
 
-  int64_t per_word;  // values
+  int64_t per_word;  // A word holds this many values.
   int64_t strip_taps;
   int64_t strip_values;
   int64_t strips;

@@ -50,10 +50,10 @@ bool Panels::stages_blocks(const ConvProblem& p, Isa isa) {
   return !p.is_integer() && p.weights.is_plain() && p.weights.stride(1) == 1 && packed_run(p, isa) == 0;
 }
 
-int64_t Panels::room(const ConvProblem& p, Isa isa, const Depth& depth, int64_t columns) {
-  // The split panel, the list of its repeated words, and the panel as it was.
-  if (splits(p, isa)) return depth.chunk_words() * (3 * width(p, isa) + 2);
-  return depth.chunk_words() * (stages_blocks(p, isa) ? columns : width(p, isa));
+int64_t Panels::room(const ConvProblem& p, Isa isa, const KBlocking& k_blocking, int64_t columns) {
+  // The room holds the split panel, the list of its repeated words, and the panel as it was.
+  if (splits(p, isa)) return k_blocking.chunk_words() * (3 * width(p, isa) + 2);
+  return k_blocking.chunk_words() * (stages_blocks(p, isa) ? columns : width(p, isa));
 }
 
 Panels::Panels(const ConvProblem& p, Isa isa)
@@ -104,7 +104,7 @@ void Panels::copy(const Args& args, int64_t group, int64_t column, int64_t first
   }
 }
 
-void Panels::Block::fetch(const Depth::Chunk& chunk, int64_t column, Product& product) const {
+void Panels::Block::fetch(const KBlocking::Chunk& chunk, int64_t column, MicrokernelArgs& product) const {
   const int64_t width = owner_.width_;
   product.b_stride = width;
   if (owner_.reads_rows_ && column + width <= columns_) {
@@ -116,20 +116,20 @@ void Panels::Block::fetch(const Depth::Chunk& chunk, int64_t column, Product& pr
     product.b = words(chunk, column, room_);
     return;
   }
-  const int64_t size = product.segments * product.depth * width;
+  const int64_t size = product.segments * product.size_k * width;
   const float* from = words(chunk, column, room_ + 2 * size);
   auto* repeated = reinterpret_cast<int32_t*>(room_ + 3 * size);
   product.b = room_;
   product.repeated = repeated;
-  Floats to{room_, width, product.depth, width};
+  Floats to{room_, width, product.size_k, width};
   for (int64_t s = 0; s < product.segments; ++s) {
-    const int64_t count = owner_.kernels_.split_quads(from + s * product.depth * width, to, repeated);
-    to.data = to.row(product.depth + count);
+    const int64_t count = owner_.kernels_.split_quads(from + s * product.size_k * width, to, repeated);
+    to.data = to.row(product.size_k + count);
     repeated += count + 1;
   }
 }
 
-const float* Panels::Block::words(const Depth::Chunk& chunk, int64_t column, float* room) const {
+const float* Panels::Block::words(const KBlocking::Chunk& chunk, int64_t column, float* room) const {
   const int64_t count = chunk.strips * chunk.values;
   if (owner_.in_place() && owner_.packed_from(chunk.start, count) == count) {
     return reinterpret_cast<const float*>(owner_.find(weights_, group_, first_ + column, chunk.start));
@@ -149,8 +149,8 @@ const float* Panels::Block::words(const Depth::Chunk& chunk, int64_t column, flo
   return to;
 }
 
-// Deals each row of the weights out to the whole panels.
-void Panels::Block::stage_all(const Depth::Chunk& chunk) const {
+// Copies each row of the weights to the whole panels.
+void Panels::Block::stage_all(const KBlocking::Chunk& chunk) const {
   const int64_t count = chunk.strips * chunk.values;
   const int64_t width = owner_.width_;
   const int64_t bytes = columns_ * size_of(owner_.view_.type);
@@ -163,7 +163,7 @@ void Panels::Block::stage_all(const Depth::Chunk& chunk) const {
   }
 }
 
-Prefetch Panels::Block::source(const Depth::Chunk& chunk, int64_t column) const {
+Prefetch Panels::Block::source(const KBlocking::Chunk& chunk, int64_t column) const {
   if (owner_.run_ == 0) return {};
   return {owner_.find(weights_, group_, first_ + column, chunk.start),
           owner_.packed_from(chunk.start, chunk.strips * chunk.values) * owner_.width_ * size_of(owner_.view_.type)};

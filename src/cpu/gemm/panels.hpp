@@ -10,29 +10,29 @@ namespace anydnn::impl::cpu {
 class Panels {
  public:
   static int64_t width(const ConvProblem& p, Isa isa);
-  // What format `any` becomes: for f32 on AVX2, Acdb16a.
+  // Returns the layout that format `any` becomes, such as Acdb16a for f32 on AVX2.
   static Tensor packed_layout(const ConvProblem& p, Isa isa);
-  // The cycles that fetching a word takes, roughly.
+  // Returns the cycles that fetching a word takes, roughly.
   static double cost(const ConvProblem& p, Isa isa);
-  // Whether the output channels are neighbours in memory, so that all panels of a Block are best copied together.
+  // Tells whether the output channels are neighbours in memory, so that all panels of a Block are best copied together.
   static bool stages_blocks(const ConvProblem& p, Isa isa);
 
-  // The room that a Block of so many columns needs, in words.
-  static int64_t room(const ConvProblem& p, Isa isa, const Depth& depth, int64_t columns);
+  // Returns the room that a Block of so many columns needs, in words.
+  static int64_t room(const ConvProblem& p, Isa isa, const KBlocking& k_blocking, int64_t columns);
 
   Panels(const ConvProblem& p, Isa isa);
 
   int64_t width() const { return width_; }
-  // Whether the panel of each tap holds words that can be read where they lie.
+  // Tells whether the panel of each tap holds words that can be read where they lie.
   bool in_place() const { return run_ > 0 && (view_.type == DataType::f32 || per_word_ == 4); }
-  // Where the panel that starts at a column of a group has value `first` of the depth.
+  // Returns where the panel that starts at a column of a group has value `first` of K.
   std::byte* find(Buffer weights, int64_t group, int64_t column, int64_t first) const {
     return weights.as() + view_.offset(first, group * p_.group_oc() + column) * size_of(view_.type);
   }
-  // `count` values of that panel, as words. A last word of integers is filled up with 0.
+  // Copies `count` values of that panel, as words. A last word of integers is filled up with 0.
   void copy(const Args& args, int64_t group, int64_t column, int64_t first, int64_t count, float* to) const;
 
-  // One worker's pass over the panels from column `first` on. Its functions count columns from there.
+  // A Block is one worker's pass over the panels from column `first` on. Its functions count columns from there.
   class Block {
    public:
     Block(const Panels& panels, const Args& args, int64_t group, int64_t first, int64_t columns, float* room)
@@ -44,13 +44,13 @@ class Panels {
           columns_(columns),
           room_(room) {}
     // Sets B, once A is set. The panels of a chunk must be fetched in order.
-    void fetch(const Depth::Chunk& chunk, int64_t column, Product& product) const;
-    // What that will read, if it lies in one piece.
-    Prefetch source(const Depth::Chunk& chunk, int64_t column) const;
+    void fetch(const KBlocking::Chunk& chunk, int64_t column, MicrokernelArgs& product) const;
+    // Returns what fetch() will read, if it lies in one piece.
+    Prefetch source(const KBlocking::Chunk& chunk, int64_t column) const;
 
    private:
-    const float* words(const Depth::Chunk& chunk, int64_t column, float* room) const;
-    void stage_all(const Depth::Chunk& chunk) const;
+    const float* words(const KBlocking::Chunk& chunk, int64_t column, float* room) const;
+    void stage_all(const KBlocking::Chunk& chunk) const;
 
     const Panels& owner_;
     const Args& args_;
@@ -67,10 +67,10 @@ class Panels {
   int64_t width_;
   int per_word_;
   bool splits_;
-  int64_t run_;  // how many values of the depth are packed in one piece: all, those of a tap, or 0
+  int64_t run_;  // This many values of K are packed in one piece: all, those of a tap, or 0.
   bool stages_blocks_;
-  View view_;
-  bool reads_rows_;  // where they lie, since one tile takes all pixels and so would read a copy only once
+  MatrixView view_;
+  bool reads_rows_;  // The rows are read in place, because one tile takes all pixels and would read a copy only once.
 };
 
 }  // namespace anydnn::impl::cpu

@@ -10,33 +10,33 @@ namespace anydnn::impl::cpu {
 
 namespace {
 
-// Whether every pixel has one window, which is that pixel.
+// Tells whether every pixel has one window, which is that pixel.
 bool is_pointwise(const Window& window) {
   return std::ranges::all_of(window.axes, [](const WindowAxis& a) { return a == WindowAxis{a.in, a.in}; });
 }
 
 }  // namespace
 
-Patches::Plan::Plan(const ConvProblem& p, const Depth& depth, int64_t rows, bool must_stage, const Workers& workers,
-                    ScratchLedger& ledger)
-    : in_place(!must_stage && reads_in_place(p, depth)),
-      pitch(in_place ? depth.piece_words : spread(depth.chunk_words())),
+Patches::Plan::Plan(const ConvProblem& p, const KBlocking& k_blocking, int64_t rows, bool must_stage,
+                    const Workers& workers, ScratchLedger& ledger)
+    : in_place(!must_stage && reads_in_place(p, k_blocking)),
+      pitch(in_place ? k_blocking.piece_words : spread(k_blocking.chunk_words())),
       spans(workers.book<Span>(ledger, rows)),
-      pointers(workers.book<const float*>(ledger, depth.chunk_strips * rows)),
+      pointers(workers.book<const float*>(ledger, k_blocking.chunk_strips * rows)),
       places(workers.book<int32_t>(ledger, rows)),
-      stage(workers.book(ledger, !in_place              ? rows * pitch
-                                 : depth.strip_taps > 1 ? depth.chunk_strips * rows * pitch
-                                                        : 0)),
+      stage(workers.book(ledger, !in_place                   ? rows * pitch
+                                 : k_blocking.strip_taps > 1 ? k_blocking.chunk_strips * rows * pitch
+                                                             : 0)),
       zero_points(workers.book<int16_t>(ledger, p.is_integer() ? p.group_ic() : 0)) {}
 
-bool Patches::reads_in_place(const ConvProblem& p, const Depth& depth) {
-  if (depth.per_word == 4) return depth.strip_values % 4 == 0;
-  return p.src.type == DataType::f32 && Ruler(p.src, p.src.sizes(), {1}).is_contiguous();
+bool Patches::reads_in_place(const ConvProblem& p, const KBlocking& k_blocking) {
+  if (k_blocking.per_word == 4) return k_blocking.strip_values % 4 == 0;
+  return p.src.type == DataType::f32 && IndexMap(p.src, p.src.sizes(), {1}).is_contiguous();
 }
 
-Patches::Patches(const ConvProblem& p, const Depth& depth, const Plan& plan, const Kernels& kernels)
+Patches::Patches(const ConvProblem& p, const KBlocking& k_blocking, const Plan& plan, const Kernels& kernels)
     : p_(p),
-      depth_(depth),
+      k_blocking_(k_blocking),
       plan_(plan),
       kernels_(kernels),
       is_pointwise_(is_pointwise(p.window)),
@@ -44,7 +44,7 @@ Patches::Patches(const ConvProblem& p, const Depth& depth, const Plan& plan, con
       window_stride_(is_pointwise_ || p.window.out_pixels() == 1 ? images_.stride()
                                                                  : p.window[2].stride * p.src.stride(4)),
       channels_(p.src, p.src.sizes(), {1}),
-      zeros_(depth.piece_words) {}
+      zeros_(k_blocking.piece_words) {}
 
 Patches::Block::Block(const Patches& patches, const Args& args, int worker, int64_t group, int64_t first, int64_t rows)
     : owner_(patches),
@@ -66,7 +66,7 @@ Patches::Block::Block(const Patches& patches, const Args& args, int worker, int6
 
 void Patches::Block::find_spans(int64_t first) {
   const ConvProblem& p = owner_.p_;
-  const Ruler& images = owner_.images_;
+  const IndexMap& images = owner_.images_;
   const auto [d, h, w] = p.window.axes;
   for (int64_t at = first, end = first + rows_; at < end;) {
     if (owner_.is_pointwise_) {
@@ -90,14 +90,14 @@ void Patches::Block::find_spans(int64_t first) {
   }
 }
 
-void Patches::Block::point(const Depth::Chunk& chunk, bool may_skip, Product& product) {
+void Patches::Block::point(const KBlocking::Chunk& chunk, bool may_skip, MicrokernelArgs& product) {
   const bool skips = may_skip && chunk.strips == 1 && owner_.p_.window.taps() > 1;
   const bool in_place = owner_.plan_.in_place;
   product.a = pointers_;
   product.rows = in_place ? point_into_src(chunk, skips) : stage_all(chunk, skips);
   for (int64_t r = 0; r < product.rows && !in_place; ++r) pointers_[r] = stage_ + r * owner_.plan_.pitch;
   product.segments = in_place ? chunk.strips : 1;
-  product.depth = chunk.words * chunk.strips / product.segments;
+  product.size_k = chunk.words * chunk.strips / product.segments;
   product.places = product.rows < rows_ ? places_ : nullptr;
 }
 
@@ -112,7 +112,7 @@ Prefetch Patches::Block::successor() const {
 Patches::Block::Strip Patches::Block::strip_at(int64_t index) const {
   const Tensor& src = owner_.p_.src;
   const auto& [d, h, w] = owner_.p_.window.axes;
-  const int64_t tap = index * owner_.depth_.strip_taps;
+  const int64_t tap = index * owner_.k_blocking_.strip_taps;
   const std::array shift{tap / w.taps / h.taps * d.step, tap / w.taps % h.taps * h.step, tap % w.taps * w.step};
   return {shift, shift[0] * src.stride(2) + shift[1] * src.stride(3) + shift[2] * src.stride(4)};
 }
@@ -124,7 +124,7 @@ inline Patches::Block::Taps Patches::Block::taps_inside(const Span& span, const 
     if (i < 0 || i >= window[axis].in) return {0, 0};
   }
   const int64_t x = span.pixel[2] + strip.shift[2];
-  return {std::max<int64_t>(-x, 0), std::min(window[2].in - x, owner_.depth_.strip_taps)};
+  return {std::max<int64_t>(-x, 0), std::min(window[2].in - x, owner_.k_blocking_.strip_taps)};
 }
 
 // Calls visit(offset of the strip in src, its taps, first row of A, rows), and returns the number of rows.
@@ -144,7 +144,7 @@ int64_t Patches::Block::for_each_span(int64_t strip_index, bool skips, const Vis
 }
 
 // Each strip is a segment. Both ways return the number of rows.
-int64_t Patches::Block::point_into_src(const Depth::Chunk& chunk, bool skips) {
+int64_t Patches::Block::point_into_src(const KBlocking::Chunk& chunk, bool skips) {
   const int64_t bytes = size_of(owner_.p_.src.type);
   const int64_t stride = owner_.window_stride_ * bytes;
   const int64_t pitch = owner_.plan_.pitch;
@@ -152,7 +152,7 @@ int64_t Patches::Block::point_into_src(const Depth::Chunk& chunk, bool skips) {
   for (int64_t s = 0; s < chunk.strips; ++s) {
     count = for_each_span(chunk.first_strip + s, skips, [&](int64_t offset, Taps taps, int64_t row, int64_t rows) {
       const float** pointers = pointers_ + s * rows_ + row;
-      if (taps.end - taps.begin == owner_.depth_.strip_taps) {
+      if (taps.end - taps.begin == owner_.k_blocking_.strip_taps) {
         const std::byte* first = src_ + (offset + first_channel_ + chunk.first_value) * bytes;
         for (int64_t i = 0; i < rows; ++i) pointers[i] = reinterpret_cast<const float*>(first + i * stride);
       } else if (taps.begin >= taps.end) {
@@ -168,7 +168,7 @@ int64_t Patches::Block::point_into_src(const Depth::Chunk& chunk, bool skips) {
 }
 
 // The strips of a row are staged side by side, as one segment.
-int64_t Patches::Block::stage_all(const Depth::Chunk& chunk, bool skips) {
+int64_t Patches::Block::stage_all(const KBlocking::Chunk& chunk, bool skips) {
   const int64_t stride = owner_.window_stride_;
   const int64_t pitch = owner_.plan_.pitch;
   int64_t count = 0;
@@ -176,7 +176,7 @@ int64_t Patches::Block::stage_all(const Depth::Chunk& chunk, bool skips) {
     Run run;
     count = for_each_span(chunk.first_strip + s, skips, [&](int64_t offset, Taps taps, int64_t row, int64_t rows) {
       float* to = stage_ + row * pitch + s * chunk.words;
-      if (taps.end - taps.begin < owner_.depth_.strip_taps) {
+      if (taps.end - taps.begin < owner_.k_blocking_.strip_taps) {
         stage_cut({offset, rows, to}, taps, chunk);
       } else if (run.rows > 0 && offset == run.offset + run.rows * stride && to == run.to + run.rows * pitch) {
         run.rows += rows;
@@ -189,8 +189,8 @@ int64_t Patches::Block::stage_all(const Depth::Chunk& chunk, bool skips) {
   return count;
 }
 
-// Strips that lie partly or wholly in the padding.
-void Patches::Block::stage_cut(const Run& run, Taps taps, const Depth::Chunk& chunk) const {
+// Stages strips that lie partly or wholly in the padding.
+void Patches::Block::stage_cut(const Run& run, Taps taps, const KBlocking::Chunk& chunk) const {
   for (int64_t r = 0; r < run.rows; ++r) std::memset(run.to + r * owner_.plan_.pitch, 0, chunk.words * sizeof(float));
   if (taps.begin >= taps.end) return;
   const int64_t channels = owner_.p_.group_ic();
@@ -202,10 +202,10 @@ void Patches::Block::stage_cut(const Run& run, Taps taps, const Depth::Chunk& ch
 void Patches::Block::copy(const Run& run, int64_t first_value, int64_t values, int64_t skipped) const {
   if (run.rows == 0) return;
   const ConvProblem& p = owner_.p_;
-  const Ruler& channels = owner_.channels_;
+  const IndexMap& channels = owner_.channels_;
   const int64_t pitch = owner_.plan_.pitch;
   const int64_t bytes = size_of(p.src.type);
-  const bool is_integer = bytes == 1;
+  const bool is_integer = p.is_integer();
   const int64_t zero_stride = is_integer && p.src_zero_point.tensor.elements() > 1 ? 1 : 0;
   for (int64_t done = 0, count = 0; done < values; done += count) {
     const int64_t channel = first_channel_ + first_value + done;
@@ -218,7 +218,7 @@ void Patches::Block::copy(const Run& run, int64_t first_value, int64_t values, i
       continue;
     }
     // The rest of a last word does not matter: its weights are 0.
-    if (owner_.depth_.per_word == 4) {
+    if (owner_.k_blocking_.per_word == 4) {
       for (int64_t r = 0; r < run.rows; ++r) {
         std::memcpy(reinterpret_cast<std::byte*>(run.to + r * pitch) + skipped, from + r * owner_.window_stride_,
                     count);

@@ -1,7 +1,7 @@
 // The left side of a convolution's product: for each output pixel, the inputs under its window.
 //
 // There is no im2col buffer. The kernel gets pointers into src, or to zeros for the padding. Only what it cannot read
-// there, for its type or its strides, is staged: a chunk of the depth for a block of pixels at a time.
+// there, for its type or its strides, is staged: a chunk of K for a block of pixels at a time.
 #pragma once
 
 #include "cpu/gemm/k_blocking.hpp"
@@ -11,50 +11,51 @@
 namespace anydnn::impl::cpu {
 
 class Patches {
-  // Windows that are evenly spaced and cut alike by the padding, by where the first tap of the first one falls.
+  // A Span is a row of evenly spaced windows that the padding cuts alike. It records where the first window's first tap
+  // falls.
   struct Span {
     int64_t offset;
-    std::array<int64_t, 3> pixel;  // may be outside the image
+    std::array<int64_t, 3> pixel;  // It may be outside the image.
     int64_t rows;
   };
 
  public:
   struct Plan {
-    Plan(const ConvProblem& p, const Depth& depth, int64_t rows, bool must_stage, const Workers& workers,
+    Plan(const ConvProblem& p, const KBlocking& k_blocking, int64_t rows, bool must_stage, const Workers& workers,
          ScratchLedger& ledger);
     bool in_place;
-    int64_t pitch;  // of staged rows, in words
+    int64_t pitch;  // This is the distance between staged rows, in words.
     Workers::Share spans, pointers, places, stage, zero_points;
   };
-  // Whether whole strips are read where they lie.
-  static bool reads_in_place(const ConvProblem& p, const Depth& depth);
+  // Tells whether whole strips are read where they lie.
+  static bool reads_in_place(const ConvProblem& p, const KBlocking& k_blocking);
 
-  Patches(const ConvProblem& p, const Depth& depth, const Plan& plan, const Kernels& kernels);
+  Patches(const ConvProblem& p, const KBlocking& k_blocking, const Plan& plan, const Kernels& kernels);
 
-  // One worker's pass over the pixels from `first` on, which count through the batch.
+  // A Block is one worker's pass over the pixels from `first` on, which count through the batch.
   class Block {
    public:
     Block(const Patches& patches, const Args& args, int worker, int64_t group, int64_t first, int64_t rows);
     // Sets A. If `may_skip`, it may leave out pixels for which the chunk lies in the padding, even all.
-    void point(const Depth::Chunk& chunk, bool may_skip, Product& product);
-    // What the next block of as many pixels will read, if that is small and lies in one piece.
+    void point(const KBlocking::Chunk& chunk, bool may_skip, MicrokernelArgs& product);
+    // Returns what the next block of as many pixels will read, if that is small and lies in one piece.
     Prefetch successor() const;
-    // The chunk of every pixel, for a plan that must stage.
-    Floats stage(const Depth::Chunk& chunk) {
+    // Stages the chunk of every pixel, for a plan that must stage.
+    Floats stage(const KBlocking::Chunk& chunk) {
       return {stage_, owner_.plan_.pitch, stage_all(chunk, false), chunk.strips * chunk.words};
     }
 
    private:
-    // Where a strip lies, relative to the origin of a window.
+    // Tells where a strip lies, relative to the origin of a window.
     struct Strip {
       std::array<int64_t, 3> shift;
       int64_t distance;
     };
-    // Those of its taps that lie inside the image.
+    // These are the taps of a strip that lie inside the image.
     struct Taps {
       int64_t begin, end;
     };
-    // Rows to stage, whose inputs are evenly spaced.
+    // These are rows to stage, whose inputs are evenly spaced.
     struct Run {
       int64_t offset = 0;
       int64_t rows = 0;
@@ -65,9 +66,9 @@ class Patches {
     Taps taps_inside(const Span& span, const Strip& strip) const;
     template <class Visit>
     int64_t for_each_span(int64_t strip_index, bool skips, const Visit& visit);
-    int64_t point_into_src(const Depth::Chunk& chunk, bool skips);
-    int64_t stage_all(const Depth::Chunk& chunk, bool skips);
-    void stage_cut(const Run& run, Taps taps, const Depth::Chunk& chunk) const;
+    int64_t point_into_src(const KBlocking::Chunk& chunk, bool skips);
+    int64_t stage_all(const KBlocking::Chunk& chunk, bool skips);
+    void stage_cut(const Run& run, Taps taps, const KBlocking::Chunk& chunk) const;
     void copy(const Run& run, int64_t first_value, int64_t values, int64_t skipped) const;
 
     const Patches& owner_;
@@ -84,13 +85,13 @@ class Patches {
 
  private:
   const ConvProblem& p_;
-  const Depth depth_;
+  const KBlocking k_blocking_;
   const Plan plan_;
   const Kernels& kernels_;
-  const bool is_pointwise_;  // then all of src's pixels count as images
-  const Ruler images_;
+  const bool is_pointwise_;  // If so, each of src's pixels counts as an image.
+  const IndexMap images_;
   const int64_t window_stride_;
-  const Ruler channels_;
+  const IndexMap channels_;
   const std::vector<float> zeros_;
 };
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cpu/tile/elements.hpp"
+#include "cpu/runtime/elements.hpp"
 
 namespace anydnn::impl::cpu {
 
@@ -10,7 +10,7 @@ ANYDNN_DECLARE_IMPL(ref_conv)
 
 namespace {
 
-// The largest distance from a zero point to a byte.
+// Returns the largest distance from a zero point to a byte.
 double reach(DataType type, int64_t zero) {
   const double low = lowest_value(type) - static_cast<double>(zero);
   return std::max(-low, low + 255);

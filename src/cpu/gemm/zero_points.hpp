@@ -9,7 +9,7 @@
 
 namespace anydnn::impl::cpu {
 
-// The value for a channel; 0 if the operand is absent.
+// Returns the zero point of a channel, or 0 if the operand is absent.
 int64_t zero_point(const Operand& operand, const Args& args, int64_t channel = 0);
 
 // Keeps integer sums exact. The kernels subtract zero points in 16 bits and have room for sums up to some limit, which
@@ -20,10 +20,10 @@ class ExactnessGuard {
   static std::optional<Decline> check(const ConvProblem& problem, double limit);
 
   ExactnessGuard(const ConvProblem& problem, double limit, Device& device);
-  // For a `whole` that is made of such convolutions, and has another reference.
+  // This form is for a `whole` that is made of such convolutions, and has another reference.
   ExactnessGuard(const ConvProblem& problem, double limit, const Problem& whole, const Implementation& reference,
                  Device& device);
-  // Whether it had to run the reference, and did.
+  // Runs the reference if the zero points require it, and tells whether it did.
   bool took_over(const Args& args, Queue& queue) const;
 
  private:

@@ -2,7 +2,7 @@
 // of scale and shift.
 #include "common/problems/normalization.hpp"
 #include "cpu/runtime/cost.hpp"
-#include "cpu/tile/elements.hpp"
+#include "cpu/runtime/elements.hpp"
 #include "cpu/tile/tile_epilogue.hpp"
 
 namespace anydnn::impl::cpu {
@@ -14,7 +14,7 @@ class LayerNorm {
  public:
   using Problem = LayerNormalizationProblem;
   struct Plan {
-    int64_t height, width;  // of a tile
+    int64_t height, width;  // These are the sizes of a tile.
     int64_t tiles, slices;
     Workers workers;
     Workers::Share room = {};
@@ -30,7 +30,7 @@ class LayerNorm {
     const int64_t least = p.dst.stride(p.channel_axis()) > 1 || p.diff_scale || p.diff_shift ? 16 : 1;
     const int64_t height = std::min(std::clamp<int64_t>(2048 / width, width > 8192 ? 1 : least, kMostRows), rows);
     const int64_t tiles = div_up(rows, height);
-    const int64_t slices = std::min({tiles, int64_t{4} * device.units, div_up(rows * width, 16 << 10)});
+    const int64_t slices = std::min({tiles, int64_t{4} * device.compute_units, div_up(rows * width, 16 << 10)});
     Plan plan{height, width, tiles, slices, Workers(device, slices)};
     ScratchLedger ledger;
     plan.room = plan.workers.book(ledger, (p.is_backward() ? 2 : 1) * height * spread(width));
@@ -38,19 +38,22 @@ class LayerNorm {
     plan.sums = ledger.book<double>(p.diff_scale || p.diff_shift ? 2 * slices * width : 0);
     const double us =
         estimate_us(device, plan.workers, (60 + 10. * width / lanes_of(isa_of(device))) * div_up(rows, slices));
-    return Offer<Plan>{plan, roofline_us(device, us, p.argument_bytes()), ledger, name_of(isa_of(device))};
+    return Offer<Plan>{.plan = plan,
+                       .us = roofline_us(device, us, p.argument_bytes()),
+                       .scratch = ledger,
+                       .variant = name_of(isa_of(device))};
   }
 
   LayerNorm(const Problem& p, const Plan& plan, Device& device)
       : p_(p),
         plan_(plan),
         kernels_(kernels_for(device)),
-        split_(rows_in_order(p)),
-        src_(p.src, split_),
-        input_(p.input, split_),
-        statistics_(p.variance, split_),
-        channels_(p.scale ? p.scale : p.shift, split_),
-        finisher_(p, split_, kernels_) {}
+        axes_(rows_in_order(p)),
+        src_(p.src, axes_),
+        input_(p.input, axes_),
+        statistics_(p.variance, axes_),
+        channels_(p.scale ? p.scale : p.shift, axes_),
+        epilogue_(p, axes_, kernels_) {}
 
   void run(const Args& args, Queue& /*queue*/) const {
     const int64_t length = src_.columns.length();
@@ -71,18 +74,18 @@ class LayerNorm {
         const Floats tile{plan_.room.of(args, worker), spread(plan_.width),
                           std::min(plan_.height, src_.rows.length() - row), length};
         src_.load(kernels_, args[ANYDNN_ARG_SRC], row, 0, tile);
-        finisher_.finish(
+        epilogue_.finish(
             args, p_.is_backward() ? backward(args, tile, row, scale, own) : forward(args, tile, row, scale, shift),
             row, 0);
       }
     });
-    finisher_.clear_padding(args);
+    epilogue_.clear_padding(args);
     if (p_.diff_shift) join(sums, p_.diff_shift.type, args[ANYDNN_ARG_DIFF_SHIFT]);
     if (p_.diff_scale) join(sums + plan_.width, p_.diff_scale.type, args[ANYDNN_ARG_DIFF_SCALE]);
   }
 
  private:
-  // The sums of each row of a tile.
+  // Computes the sums of each row of a tile.
   struct RowSums {
     RowSums(const Kernels& kernels, const Floats& x, const Floats& y, const float* centers) {
       std::fill_n(sums, x.rows, 0.);
@@ -93,10 +96,10 @@ class LayerNorm {
     double products[kMostRows];
   };
 
-  static Split rows_in_order(const Problem& p) {
-    Split split{p.dst.order(), {p.channel_axis()}};
-    std::erase(split.rows, p.channel_axis());
-    return split;
+  static MatrixAxes rows_in_order(const Problem& p) {
+    MatrixAxes axes{p.dst.order(), {p.channel_axis()}};
+    std::erase(axes.rows, p.channel_axis());
+    return axes;
   }
   float& statistic(const Args& args, int arg, int64_t row) const {
     return args[arg].as<float>()[statistics_.rows.offset(row)];
@@ -153,7 +156,7 @@ class LayerNorm {
       kernels_.rescale(gradient, {}, {.by_row = true, .gains = gains});
       return gradient;
     }
-    // What flows back through the variance and through the mean.
+    // These sums are what flows back through the variance and through the mean.
     const RowSums totals(kernels_, x, gradient, nullptr);
     float tilts[kMostRows];
     float levels[kMostRows];
@@ -176,9 +179,9 @@ class LayerNorm {
   const Problem& p_;
   const Plan plan_;
   const Kernels& kernels_;
-  const Split split_;
-  const View src_, input_, statistics_, channels_;
-  const Finisher finisher_;
+  const MatrixAxes axes_;
+  const MatrixView src_, input_, statistics_, channels_;
+  const TileEpilogue epilogue_;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include "cpu/gemm/gemm.hpp"
 #include "cpu/gemm/zero_points.hpp"
 #include "cpu/runtime/cost.hpp"
-#include "cpu/tile/elements.hpp"
+#include "cpu/runtime/elements.hpp"
 
 namespace anydnn::impl::cpu {
 
@@ -12,7 +12,7 @@ ANYDNN_DECLARE_IMPL(ref_matmul)
 
 namespace {
 
-// The last two axes of a tensor, as the axes `first` and `second` of one with `rank` axes.
+// Returns the last two axes of a tensor, as the axes `first` and `second` of one with `rank` axes.
 Tensor matrix_of(const Tensor& tensor, int rank, int first, int second) {
   if (!tensor) return {};
   Tensor matrix = tensor;
@@ -23,7 +23,7 @@ Tensor matrix_of(const Tensor& tensor, int rank, int first, int second) {
   return matrix;
 }
 
-// The product of one matrix of src and one of `weights`.
+// Describes the product of one matrix of src and one of `weights`.
 ConvProblem as_convolution(const MatmulProblem& p, const Tensor& weights) {
   ConvProblem conv;
   conv.src = matrix_of(p.src, 5, 0, 1);
@@ -34,7 +34,7 @@ ConvProblem as_convolution(const MatmulProblem& p, const Tensor& weights) {
   return conv;
 }
 
-// dst' = weights' * src'. The weights are then the side that is read where it lies, along K.
+// Transposes the whole product. The weights are then the operand that is read in place, along K.
 MatmulProblem transposed(MatmulProblem p) {
   std::swap(p.src, p.weights);
   std::vector<Tensor*> tensors{&p.src, &p.weights, &p.dst};
@@ -54,7 +54,7 @@ void pack_if_any(const MatmulProblem& p, Tensor& weights, Isa isa) {
 }
 
 std::optional<Decline> decline_factors(const MatmulProblem& p) {
-  if (p.depth() == 0) return decline("K is 0");
+  if (p.size_k() == 0) return decline("K is 0");
   const Tensor& second = p.dual ? p.dual->weights : p.weights;
   for (const Tensor* factor : {&p.src, &p.weights, &second}) {
     if (std::ranges::none_of(factor->blocks, [&](const Block& block) { return block.axis < p.row_axis(); })) continue;
@@ -75,7 +75,7 @@ class Matmul {
   using Problem = MatmulProblem;
   struct Plan {
     Gemm::Plan first;
-    std::optional<Gemm::Plan> second;  // of a dual product
+    std::optional<Gemm::Plan> second;  // Only a dual product has a second.
     bool is_transposed = false;
   };
 
@@ -91,7 +91,8 @@ class Matmul {
     const Offer<Plan> straight = offer(p, false, device);
     if (p.sums() > 1 || p.is_integer() || !p.weights.is_plain() || p.weights.stride(p.row_axis()) != 1) return straight;
     const Offer<Plan> other = offer(transposed(p), true, device);
-    const double turning_us = estimate_us(device, Workers(device, device.units), 1. * p.dst.elements() / device.units);
+    const double turning_us =
+        estimate_us(device, Workers(device, device.compute_units), 1. * p.dst.elements() / device.compute_units);
     return other.us + turning_us < straight.us ? other : straight;
   }
 
@@ -99,11 +100,11 @@ class Matmul {
       : p_(plan.is_transposed ? transposed(given.folded()) : given.folded()),
         is_transposed_(plan.is_transposed),
         kernels_(kernels_for(device)),
-        split_{row_major_order(p_.column_axis()), {p_.column_axis()}},
+        axes_{row_major_order(p_.column_axis()), {p_.column_axis()}},
         src_matrices_(matrices_of(p_, p_.src)),
         first_(p_, p_.weights, plan.first, device),
         guard_(first_.conv, Gemm::kLargestSum, given, ref_matmul(), device),
-        finisher_(p_.sums() == 1 ? first_.gemm.make_finisher(p_, split_) : Finisher(p_, split_, kernels_)) {
+        epilogue_(p_.sums() == 1 ? first_.gemm.make_epilogue(p_, axes_) : TileEpilogue(p_, axes_, kernels_)) {
     if (p_.dual) {
       second_.emplace(p_, p_.dual->weights, plan.second.value_or(plan.first), device);
       for (int b = 0; b < 2; ++b)
@@ -112,7 +113,7 @@ class Matmul {
     }
     if (!p_.complex) return;
     add_part(p_.epilogue, p_.dst, ANYDNN_ARG_DST | ANYDNN_ARG_IMAGINARY);
-    if (p_.complex->addend) addend_ = View(p_.complex->addend.tensor, p_.dst.sizes(), split_);
+    if (p_.complex->addend) addend_ = MatrixView(p_.complex->addend.tensor, p_.dst.sizes(), axes_);
   }
 
   void run(const Args& args, Queue& queue) const {
@@ -122,9 +123,9 @@ class Matmul {
       if (p_.complex) return run_complex(args, task);
       const Args own = is_transposed_ ? factors(args, task, ANYDNN_ARG_WEIGHTS, first_, ANYDNN_ARG_SRC)
                                       : factors(args, task, ANYDNN_ARG_SRC, first_, ANYDNN_ARG_WEIGHTS);
-      first_.gemm.finish(own, task, finisher_);
+      first_.gemm.finish(own, task, epilogue_);
     });
-    finisher_.clear_padding(args);
+    epilogue_.clear_padding(args);
   }
 
  private:
@@ -136,24 +137,24 @@ class Matmul {
     return {plan, plan.first.blocking.us, ledger, name_of(isa_of(device))};
   }
 
-  static Ruler matrices_of(const Problem& p, const Tensor& tensor) {
+  static IndexMap matrices_of(const Problem& p, const Tensor& tensor) {
     return {tensor, p.dst.sizes(), row_major_order(p.row_axis())};
   }
 
-  // The product with one tensor of weights.
+  // A Side is the product with one tensor of weights.
   struct Side {
     Side(const Problem& p, const Tensor& weights, const Gemm::Plan& plan, const Device& device)
         : conv(as_convolution(p, weights)), matrices(matrices_of(p, weights)), gemm(conv, plan, device) {}
     ConvProblem conv;
-    Ruler matrices;
+    IndexMap matrices;
     Gemm gemm;
   };
 
   void add_part(const Epilogue& epilogue, const Tensor& dst, int arg) {
-    parts_.emplace_back(epilogue, p_.dst.sizes(), dst, arg, split_, kernels_);
+    parts_.emplace_back(epilogue, p_.dst.sizes(), dst, arg, axes_, kernels_);
   }
 
-  // The arguments, with the task's matrices of these two as src and weights.
+  // Returns the arguments, with the task's matrices of these two as src and weights.
   Args factors(const Args& args, const Gemm::Task& task, int src, const Side& side, int weights) const {
     Args own = args;
     own.set(ANYDNN_ARG_SRC, args[src] + src_matrices_.offset(task.batch) * size_of(p_.src.type));
@@ -171,7 +172,7 @@ class Matmul {
     }
     parts_[2].finish(args, sums[0], row, task.column);
     kernels_.combine(algorithm::binary_mul, sums[0], sums[1]);
-    finisher_.finish(args, sums[0], row, task.column);
+    epilogue_.finish(args, sums[0], row, task.column);
   }
 
   void run_complex(const Args& args, const Gemm::Task& task) const {
@@ -200,11 +201,11 @@ class Matmul {
         scale_and_add(args, c, {real.row(r) + i, imaginary.row(r) + i}, row + r, task.column + i, count);
       }
     }
-    finisher_.finish(args, real, row, task.column);
+    epilogue_.finish(args, real, row, task.column);
     parts_[0].finish(args, imaginary, row, task.column);
   }
 
-  // x = alpha * x + beta * addend, for a piece of a row in both planes.
+  // Computes x = alpha * x + beta * addend, for a piece of a row in both planes.
   void scale_and_add(const Args& args, const Complex& c, std::array<float*, 2> x, int64_t row, int64_t column,
                      int64_t count) const {
     alignas(64) float results[2][kPiece];
@@ -239,14 +240,14 @@ class Matmul {
   const Problem p_;
   const bool is_transposed_;
   const Kernels& kernels_;
-  const Split split_;
-  const Ruler src_matrices_;
+  const MatrixAxes axes_;
+  const IndexMap src_matrices_;
   const Side first_;
   std::optional<Side> second_;
   const ExactnessGuard guard_;
-  const Finisher finisher_;
-  std::vector<Finisher> parts_;  // both branches and the gate, or the imaginary plane
-  View addend_;
+  const TileEpilogue epilogue_;
+  std::vector<TileEpilogue> parts_;  // These finish both branches and the gate, or the imaginary plane.
+  MatrixView addend_;
 };
 
 }  // namespace

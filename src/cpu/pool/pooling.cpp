@@ -17,34 +17,34 @@ std::optional<Decline> decline_pooling(const Problem& p, const Window& window) {
 class Pooling {
  public:
   using Problem = PoolingProblem;
-  using Plan = Slider::Plan;
+  using Plan = SlidingWindow::Plan;
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
     if (auto declined = decline_pooling(p, p.window)) return *declined;
     p.settle_layouts();
-    return Slider::plan(p, p.window, false, device);
+    return SlidingWindow::plan(p, p.window, false, device);
   }
 
   Pooling(const Problem& p, const Plan& plan, Device& device)
-      : slider_(p, p.window, plan, bool{p.workspace()}, device),
+      : sliding_(p, p.window, plan, bool{p.workspace()}, device),
         job_{.reduction = p.alg == algorithm::pooling_max ? Windows::Reduction::maximum : Windows::Reduction::mean,
              .counts_padding = p.alg == algorithm::pooling_avg_include_padding},
         workspace_padding_(p.workspace()) {
     if (!p.workspace()) return;
-    workspace_ = View(p.workspace(), pixels_by_channels());
-    job_.reduction = Windows::Reduction::maximum_and_winner;
+    workspace_ = MatrixView(p.workspace(), pixels_by_channels());
+    job_.reduction = Windows::Reduction::maximum_and_argmax;
     job_.workspace = &workspace_;
   }
 
   void run(const Args& args, Queue& /*queue*/) const {
-    slider_.run(args, [&](const Slider::Task& /*task*/) { return job_; });
+    sliding_.run(args, [&](const SlidingWindow::Task& /*task*/) { return job_; });
     if (job_.workspace != nullptr) workspace_padding_.clear(args[ANYDNN_ARG_WORKSPACE]);
   }
 
  private:
-  const Slider slider_;
-  Slider::Job job_;
-  View workspace_;
+  const SlidingWindow sliding_;
+  SlidingWindow::Job job_;
+  MatrixView workspace_;
   const Padding workspace_padding_;
 };
 
@@ -56,11 +56,11 @@ class PoolingBackward {
  public:
   using Problem = PoolingBackwardProblem;
   struct Plan {
-    int64_t span, channels;  // of a piece
-    int64_t readers;         // the most windows of a line that cover it
+    int64_t span, channels;  // These are the sizes of a piece.
+    int64_t readers;         // At most this many windows of a line cover a piece.
     int64_t pieces, task_pieces;
     Workers workers;
-    Workers::Share sums = {}, gradients = {}, winners = {}, shares = {};
+    Workers::Share sums = {}, gradients = {}, argmax = {}, shares = {};
   };
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
@@ -82,10 +82,10 @@ class PoolingBackward {
     ScratchLedger ledger;
     plan.sums = plan.workers.book(ledger, span * channels);
     plan.gradients = plan.workers.book(ledger, readers * channels);
-    plan.winners = plan.workers.book(ledger, p.workspace ? readers * channels : 0);
+    plan.argmax = plan.workers.book(ledger, p.workspace ? readers * channels : 0);
     plan.shares = plan.workers.book(ledger, p.workspace ? 0 : readers);
     const double us = roofline_us(device, estimate_us(device, plan.workers, cycles * task_pieces), p.argument_bytes());
-    return Offer<Plan>{plan, us, ledger, name_of(isa_of(device))};
+    return Offer<Plan>{.plan = plan, .us = us, .scratch = ledger, .variant = name_of(isa_of(device))};
   }
 
   PoolingBackward(const Problem& p, const Plan& plan, Device& device)
@@ -94,18 +94,18 @@ class PoolingBackward {
         kernels_(kernels_for(device)),
         src_(p.src, pixels_by_channels()),
         workspace_(p.workspace, pixels_by_channels()),
-        finisher_(p, pixels_by_channels(), kernels_) {}
+        epilogue_(p, pixels_by_channels(), kernels_) {}
 
   void run(const Args& args, Queue& /*queue*/) const {
     plan_.workers.run([&](int64_t task, int worker) {
       const int64_t first = task * plan_.task_pieces;
       for (int64_t i = first; i < std::min(first + plan_.task_pieces, plan_.pieces); ++i) run_piece(args, i, worker);
     });
-    finisher_.clear_padding(args);
+    epilogue_.clear_padding(args);
   }
 
  private:
-  // The range of the windows that start between `reach` before input `first` and input `last`.
+  // Returns the range of the windows that start between `reach` before input `first` and input `last`.
   static std::pair<int64_t, int64_t> readers_of(const WindowAxis& a, int64_t first, int64_t last, int64_t reach) {
     const int64_t end = last + a.pad < 0 ? 0 : std::min((last + a.pad) / a.stride + 1, a.out);
     return {div_up(std::max<int64_t>(first + a.pad - reach, 0), a.stride), end};
@@ -134,7 +134,7 @@ class PoolingBackward {
         add_line(args, worker, {sums, x, channel}, pixel, tap, in_depth.count() * in_height.count());
       }
     }
-    finisher_.finish(args, sums, line * w.in + x, channel);
+    epilogue_.finish(args, sums, line * w.in + x, channel);
   }
 
   struct Piece {
@@ -150,10 +150,10 @@ class PoolingBackward {
     const auto [first, end] = readers_of(w, x, x + sums.rows - 1, w.extent() - 1);
     if (first >= end) return;
     const Floats gradients{plan_.gradients.of(args, worker), sums.stride, end - first, sums.columns};
-    const Floats winners{plan_.winners.of(args, worker), sums.stride, end - first, sums.columns};
+    const Floats argmax{plan_.argmax.of(args, worker), sums.stride, end - first, sums.columns};
     src_.load(kernels_, args[ANYDNN_ARG_SRC], pixel + first, channel, gradients);
     if (workspace_) {
-      workspace_.load(kernels_, args[ANYDNN_ARG_WORKSPACE], pixel + first, channel, winners);
+      workspace_.load(kernels_, args[ANYDNN_ARG_WORKSPACE], pixel + first, channel, argmax);
     } else {
       float* shares = plan_.shares.of(args, worker);
       const bool counts_padding = p_.alg == algorithm::pooling_avg_include_padding;
@@ -169,7 +169,7 @@ class PoolingBackward {
                            sums.columns};
       const auto part = [&, row = from - first](const Floats& all) { return Floats{all.row(row), all.stride, 0, 0}; };
       if (workspace_) {
-        kernels_.add_where(reached, part(gradients), part(winners), static_cast<float>(tap + t));
+        kernels_.add_where(reached, part(gradients), part(argmax), static_cast<float>(tap + t));
       } else {
         kernels_.combine(algorithm::binary_add, reached, part(gradients));
       }
@@ -179,8 +179,8 @@ class PoolingBackward {
   const Problem& p_;
   const Plan plan_;
   const Kernels& kernels_;
-  const View src_, workspace_;
-  const Finisher finisher_;
+  const MatrixView src_, workspace_;
+  const TileEpilogue epilogue_;
 };
 
 }  // namespace

@@ -33,7 +33,7 @@ class RefConv : public Reference<RefConv, ConvProblem> {
   double sum(const Args& args, const Index& at) const {
     const int64_t group = at[1] / p_.group_oc();
     const int64_t channels = p_.group_ic();
-    if (channels == 0) return 0;  // the factors may then have no buffers
+    if (channels == 0) return 0;  // src and weights may then have no buffers.
     const int64_t first = group * channels;
     const bool simple = p_.src.is_plain() && p_.weights.is_plain() && !p_.src_zero_point && !p_.weights_zero_point;
     const auto zero_point = [&](const Operand& zero, int64_t c) { return value_or_zero(zero, args, {0, first + c}); };

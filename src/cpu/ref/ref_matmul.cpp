@@ -10,7 +10,7 @@ namespace {
 class RefMatmul : public Reference<RefMatmul, MatmulProblem> {
  public:
   using Reference::Reference;
-  static double cost(const Problem& p) { return 10. * static_cast<double>(p.depth() * p.products()); }
+  static double cost(const Problem& p) { return 10. * static_cast<double>(p.size_k() * p.products()); }
 
   void run(const Args& args, Queue& /*queue*/) const {
     for_each_index(p_.dst, cost(p_), [&](const Index& at) {
@@ -23,14 +23,14 @@ class RefMatmul : public Reference<RefMatmul, MatmulProblem> {
 
  private:
   double sum(const Args& args, const Index& at, int src_arg, const Tensor& weights, int weights_arg) const {
-    if (p_.depth() == 0) return 0;  // the factors may then have no buffers
+    if (p_.size_k() == 0) return 0;  // src and weights may then have no buffers.
     Index in_src = at;
     Index in_weights = at;
     int64_t& k = in_src[p_.column_axis()] = in_weights[p_.row_axis()] = 0;
     const void* row = args[src_arg].as() + broadcast_offset(p_.src, in_src) * size_of(p_.src.type);
     const void* column = args[weights_arg].as() + broadcast_offset(weights, in_weights) * size_of(weights.type);
     double total = 0;
-    for (; k < p_.depth(); in_weights[p_.row_axis()] = ++k) {
+    for (; k < p_.size_k(); in_weights[p_.row_axis()] = ++k) {
       total += (load(p_.src.type, row, p_.src.offset_along(p_.column_axis(), k)) -
                 value_or_zero(p_.src_zero_point, args, in_src)) *
                (load(weights.type, column, weights.offset_along(p_.row_axis(), k)) -

@@ -120,7 +120,7 @@ class RefNormalization : public Reference<RefNormalization, NormalizationProblem
     const auto scaled = [&](const Index& at) {
       return gradient(args, at) * read(args, ANYDNN_ARG_SCALE, p_.scale, at, 1);
     };
-    // What flows back through the mean and through the variance.
+    // These sums are what flows back through the mean and through the variance.
     const double level = p_.has_global_stats || p_.is_rms ? 0 : mean_of(group, scaled);
     const double tilt =
         p_.has_global_stats ? 0 : mean_of(group, [&](const Index& at) { return scaled(at) * unit(at); });
@@ -132,7 +132,7 @@ class RefNormalization : public Reference<RefNormalization, NormalizationProblem
   }
 
   std::array<Padding, 3> paddings_;
-  Tensor groups_;  // has a value for each set of statistics
+  Tensor groups_;  // It has a value for each set of statistics.
   double members_;
 };
 

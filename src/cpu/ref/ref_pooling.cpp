@@ -9,7 +9,7 @@ int64_t number_of(const Window& window, const std::array<int64_t, 3>& tap) {
   return (tap[0] * window[1].taps + tap[1]) * window[2].taps + tap[2];
 }
 
-// What the sum of output `at` is divided by.
+// Returns what the sum of output `at` is divided by.
 double divisor(const Window& window, algorithm alg, const Index& at) {
   if (alg == algorithm::pooling_avg_include_padding) return static_cast<double>(window.taps());
   double count = 0;
@@ -25,11 +25,11 @@ class RefPooling : public Reference<RefPooling, PoolingProblem> {
 
   void run(const Args& args, Queue& /*queue*/) const {
     for_each_index(p_.dst, cost(p_), [&](const Index& at) {
-      int64_t winner = 0;
+      int64_t argmax = 0;
       store_result(p_, args, at,
-                   [&] { return p_.alg == algorithm::pooling_max ? maximum(args, at, winner) : average(args, at); });
+                   [&] { return p_.alg == algorithm::pooling_max ? maximum(args, at, argmax) : average(args, at); });
       if (!workspace_) return;
-      store(workspace_.type, args[ANYDNN_ARG_WORKSPACE].as(), offset_of(workspace_, at), static_cast<double>(winner));
+      store(workspace_.type, args[ANYDNN_ARG_WORKSPACE].as(), offset_of(workspace_, at), static_cast<double>(argmax));
     });
   }
 
@@ -40,14 +40,14 @@ class RefPooling : public Reference<RefPooling, PoolingProblem> {
   }
 
   // The first of equal maxima wins, and the first NaN beats all.
-  double maximum(const Args& args, const Index& at, int64_t& winner) const {
+  double maximum(const Args& args, const Index& at, int64_t& argmax) const {
     double best = lowest_value(p_.dst.type);
     bool empty = true;
     for_each_tap(p_.window, at, [&](const auto& tap, const auto& pixel) {
       const double value = input(args, at, pixel);
       if (!empty && (std::isnan(best) || value <= best)) return;
       best = value;
-      winner = number_of(p_.window, tap);
+      argmax = number_of(p_.window, tap);
       empty = false;
     });
     return best;

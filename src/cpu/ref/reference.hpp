@@ -7,7 +7,7 @@
 #include "common/core/implementation.hpp"
 #include "common/tensor/window.hpp"
 #include "cpu/ref/scalar_epilogue.hpp"
-#include "cpu/tile/elements.hpp"
+#include "cpu/runtime/elements.hpp"
 
 namespace anydnn::impl::cpu {
 
@@ -74,15 +74,15 @@ class Reference {
   struct Plan {};
 
   static Answer<Plan> plan(Problem& problem, const DeviceInfo& device) {
-    constexpr double kShareOfPeak = 0.02;  // scalar, and in f64
+    constexpr double kShareOfPeak = 0.02;  // The references are scalar, and compute in f64.
     const double operations = (Self::cost(problem) + 40) * static_cast<double>(problem.dst.elements());
-    return Offer<Plan>{{},
-                       roofline_us(device, operations / (kShareOfPeak * device.f32_rate), problem.argument_bytes())};
+    return Offer<Plan>{
+        .plan = {}, .us = roofline_us(device, operations / (kShareOfPeak * device.f32_rate), problem.argument_bytes())};
   }
   Reference(const Problem& problem, const Plan& /*plan*/, Device& /*device*/) : p_(problem) {}
 
  protected:
-  const Problem& p_;  // the candidate's, which outlives this
+  const Problem& p_;  // It is the candidate's problem, which outlives this.
 };
 
 }  // namespace anydnn::impl::cpu

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "cpu/tile/elements.hpp"
+#include "cpu/runtime/elements.hpp"
 
 namespace anydnn::impl::cpu {
 namespace {
@@ -28,12 +28,12 @@ struct Applier {
     }
   }
 
-  static real slope(const Step& step, real x) {
-#define ANYDNN_SLOPE_CASE(name) \
-  case algorithm::name: return name##_slope(x, step.alpha, step.beta);
+  static real derivative(const Step& step, real x) {
+#define ANYDNN_DERIVATIVE_CASE(name) \
+  case algorithm::name: return name##_derivative(x, step.alpha, step.beta);
     switch (step.alg) {
-      ANYDNN_ELTWISE_ALGORITHMS(ANYDNN_SLOPE_CASE)
-      ANYDNN_USE_DST_ALGORITHMS(ANYDNN_SLOPE_CASE)
+      ANYDNN_ELTWISE_ALGORITHMS(ANYDNN_DERIVATIVE_CASE)
+      ANYDNN_USE_DST_ALGORITHMS(ANYDNN_DERIVATIVE_CASE)
       default: return 1;
     }
   }
@@ -56,7 +56,7 @@ struct Applier {
         case Step::Kind::binary: x = binary(step, x, step.second ? y * value(step.second) : y); break;
         case Step::Kind::select: x = value(step.second) != 0 ? x : y; break;
         case Step::Kind::sum: x = fma(real{step.alpha}, y - step.beta, x); break;
-        case Step::Kind::slope: x *= slope(step, y); break;
+        case Step::Kind::derivative: x *= derivative(step, y); break;
         case Step::Kind::prelu: x = eltwise_relu(x, y, 0); break;
       }
     }
@@ -78,7 +78,7 @@ double load_broadcast(const Tensor& tensor, Buffer buffer, const Index& at) {
 
 double apply_epilogue(const Problem& problem, const Epilogue& epilogue, const Args& args, const Index& at,
                       double value) {
-  if (epilogue.steps.empty()) return value;  // s32 stays exact
+  if (epilogue.steps.empty()) return value;  // s32 stays exact.
   if (problem.src.type == DataType::f64 || problem.dst.type == DataType::f64) {
     return Applier<double>::apply(epilogue, args, at, value);
   }

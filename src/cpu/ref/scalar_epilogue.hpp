@@ -9,7 +9,7 @@ namespace anydnn::impl::cpu {
 
 using Index = std::array<int64_t, ANYDNN_MAX_NDIMS>;
 
-// Where dst's index `at` lies in a tensor whose axes of size 1 broadcast, and the value there.
+// These return where dst's index `at` lies in a tensor whose axes of size 1 broadcast, and the value there.
 int64_t broadcast_offset(const Tensor& tensor, const Index& at);
 double load_broadcast(const Tensor& tensor, Buffer buffer, const Index& at);
 inline double value_or_zero(const Operand& operand, const Args& args, const Index& at) {

@@ -32,9 +32,9 @@ DeviceInfo describe_host(Isa isa) {
   info.name = processor_name();
   info.arch = static_cast<int>(isa);
   info.is_host = true;
-  info.units = tbb::info::default_concurrency();
-  info.f32_rate = 9e3 * lanes_of(isa) * info.units;
-  info.bandwidth = std::min(10e3 * info.units, 100e3);
+  info.compute_units = tbb::info::default_concurrency();
+  info.f32_rate = 9e3 * lanes_of(isa) * info.compute_units;
+  info.bandwidth = std::min(10e3 * info.compute_units, 100e3);
   info.launch_us = 1;
   return info;
 }

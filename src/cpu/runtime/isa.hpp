@@ -10,12 +10,13 @@ namespace anydnn::impl::cpu {
 // The host's DeviceInfo::arch is one of these.
 enum class Isa { scalar, neon, avx2, avx512, avx512_vnni };
 
-// The best that this processor has, within a cap that is spelled as in ANYDNN_MAX_CPU_ISA, or empty.
+// Returns the best instruction set that this processor has, within a cap that is spelled as in ANYDNN_MAX_CPU_ISA, or
+// empty.
 Isa best_isa(std::string_view cap);
 const char* name_of(Isa isa);
 inline Isa isa_of(const DeviceInfo& device) { return static_cast<Isa>(device.arch); }
 
-// The floats in a vector.
+// Returns the floats in a vector.
 constexpr int lanes_of(Isa isa) { return isa == Isa::scalar ? 1 : isa == Isa::neon ? 4 : isa == Isa::avx2 ? 8 : 16; }
 constexpr int kMostLanes = 16;
 

@@ -9,7 +9,8 @@
 namespace anydnn::impl::cpu {
 
 Workers::Workers(const DeviceInfo& device, int64_t tasks)
-    : tasks_(tasks), count_(static_cast<int>(std::clamp<int64_t>(tasks, 1, std::min(device.units, kMostWorkers)))) {}
+    : tasks_(tasks),
+      count_(static_cast<int>(std::clamp<int64_t>(tasks, 1, std::min(device.compute_units, kMostWorkers)))) {}
 
 void Workers::run(const void* body, void (*call)(const void*, int64_t, int)) const {
   const int count = count_ == 1 ? 1 : std::min(count_, tbb::this_task_arena::max_concurrency());
@@ -34,7 +35,7 @@ void Workers::run(const void* body, void (*call)(const void*, int64_t, int)) con
       }
     }
   };
-  // Isolated: the caller may hold a lock, and must not take up its own other tasks while it waits.
+  // The loop is isolated, because the caller may hold a lock, and must not take up its own other tasks while it waits.
   tbb::this_task_arena::isolate([&] { tbb::parallel_for(0, count, work, tbb::static_partitioner()); });
 }
 

@@ -10,14 +10,14 @@ namespace anydnn::impl::cpu {
 // Rounds up to an odd number of cache lines, so that rows at this distance spread over all sets of a cache.
 constexpr int64_t spread(int64_t floats) { return (div_up(floats, 16) | 1) * 16; }
 
-// At most `count` threads of the caller's oneTBB arena, however wide that is. Which of them runs a task must not
-// change its result.
+// Workers are at most `count` threads of the caller's oneTBB arena, however wide that is. Which of them runs a task
+// must not change its result.
 class Workers {
  public:
   Workers() = default;
   Workers(const DeviceInfo& device, int64_t tasks);
 
-  // Room for each worker.
+  // A Share is room for each worker.
   struct Share {
     Slot slot;
     int64_t bytes = 0;
@@ -35,13 +35,13 @@ class Workers {
   }
 
   int count() const { return count_; }
-  // The same threads, and so the same shares, for another number of tasks.
+  // Returns the same threads, and so the same shares, for another number of tasks.
   Workers with_tasks(int64_t tasks) const {
     Workers same = *this;
     same.tasks_ = tasks;
     return same;
   }
-  // The time of all tasks, given that of one on one core.
+  // Returns the time of all tasks, given that of one on one core.
   double us(double task_us) const { return static_cast<double>(div_up(tasks_, count_)) * task_us; }
 
   // Calls body(task, worker) for every task. A worker takes neighbouring tasks in order, and then helps the others.

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <type_traits>
 
+#include "cpu/runtime/elements.hpp"
 #include "cpu/simd/vector.hpp"
-#include "cpu/tile/elements.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace anydnn::impl::cpu::ANYDNN_ISA {
@@ -57,7 +57,7 @@ HWY_INLINE void store_from_floats(hn::Vec<D> x, D floats, T* to) {
   }
 }
 
-// to[i][j] = from[j][i] for all i below `rows` and j below `columns`, which are multiples of 4.
+// Sets to[i][j] = from[j][i] for all i below `rows` and j below `columns`, which are multiples of 4.
 template <class From, class To>
 void transpose(const From* from, int64_t from_stride, To* to, int64_t to_stride, int64_t rows, int64_t columns) {
 #if HWY_TARGET == HWY_SCALAR
@@ -116,7 +116,7 @@ HWY_INLINE void store_one(const float* from, T* to) {
   store_from_floats(hn::LoadU(one, from), one, to);
 }
 
-// Four vectors at a time, where that packs bytes with fewer shuffles. Returns how many values it stored.
+// Stores four vectors at a time, where that packs bytes with fewer shuffles. Returns how many values it stored.
 template <class T>
 HWY_INLINE int64_t store_bytes([[maybe_unused]] const float* from, [[maybe_unused]] int64_t count,
                                [[maybe_unused]] T* to) {
@@ -150,10 +150,10 @@ HWY_INLINE void store_row(const float* from, int64_t count, T* to, int64_t strid
   for (int64_t i = 0; i < count; ++i) store_one(from + i, to + i * stride);
 }
 
-// Such as the three channels of an image: its rows are too short to be worth a loop each.
+// A narrow matrix, such as the three channels of an image, has rows that are too short to be worth a loop each.
 inline bool is_narrow(const Floats& floats) { return floats.columns < 4; }
 
-// The top left corner of a matrix that is worth a transposition.
+// This is the top left corner of a matrix that is worth a transposition.
 struct Corner {
   Corner(const Strided& tensor, const Floats& floats) {
     if (tensor.row_stride != 1 || tensor.column_stride <= 1) return;

@@ -23,7 +23,7 @@ struct FloatArithmetic {
   }
 };
 
-// Pairs of s16 into s32, which never saturates.
+// Multiplies pairs of s16 into s32, which never saturates.
 struct PairArithmetic {
   static constexpr bool kIsInteger = true;
   static HWY_INLINE Vector add_products(Vector a, Vector b, Vector sums) {
@@ -42,7 +42,7 @@ struct PairArithmetic {
 #endif
     Vector result = hn::BitCast(kFloats, hn::BitCast(kInts, sums) + products);
 #if HWY_TARGET <= HWY_AVX2
-    asm("" : "+v"(result.raw));  // or else the compiler regroups the additions, and runs out of registers
+    asm("" : "+v"(result.raw));  // Without this, the compiler regroups the additions and runs out of registers.
 #endif
     return result;
   }
@@ -50,14 +50,14 @@ struct PairArithmetic {
 
 #if HWY_TARGET == HWY_AVX3
 struct VnniArithmetic : PairArithmetic {
-  // In assembly, because the rest of this file must also run where VNNI is absent.
+  // This is in assembly, because the rest of this file must also run where VNNI is absent.
   static HWY_INLINE Vector add_products(Vector a, Vector b, Vector sums) {
     asm("vpdpwssd %2, %1, %0" : "+v"(sums.raw) : "v"(a.raw), "v"(b.raw));
     return sums;
   }
 };
 
-// Four u8 by four s8.
+// Multiplies four u8 by four s8.
 struct QuadArithmetic : PairArithmetic {
   static HWY_INLINE Vector add_products(Vector a, Vector b, Vector sums) {
     asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(a.raw), "v"(b.raw));
@@ -67,7 +67,7 @@ struct QuadArithmetic : PairArithmetic {
 #elif HWY_TARGET == HWY_AVX2
 using VnniArithmetic = PairArithmetic;
 
-// Likewise, but by way of pairs in 16 bits. split_quads sees to it that those cannot saturate.
+// Multiplies four u8 by four s8, by way of pairs in 16 bits. split_quads makes sure that those cannot saturate.
 struct QuadArithmetic : PairArithmetic {
   static HWY_INLINE Vector add_products(Vector a, Vector b, Vector sums) {
     // No register is left for the ones.
@@ -91,13 +91,13 @@ HWY_INLINE Vector splat_word(const float* word) {
   return splat(value);
 }
 
-// The kernel fetches a cache line of the next panel in each round of this many words.
+// The kernel fetches a cache line of the next panel once in this many words.
 template <int kVectors>
-constexpr int64_t kRound = kVectors* kLanes > 16 ? 2 : 4;
+constexpr int64_t kWordsPerPrefetch = kVectors* kLanes > 16 ? 2 : 4;
 
-// The rows from `first` on.
+// Multiplies the rows from `first` on.
 template <class Arithmetic, int kRows, int kVectors>
-HWY_NOINLINE void multiply_tile(const Product& p, int64_t first, const float* ahead) {
+HWY_NOINLINE void multiply_tile(const MicrokernelArgs& p, int64_t first, const float* ahead) {
   Tile<kRows, kVectors> tile;
   float* const to = p.to + first * p.to_stride;
   if (p.places != nullptr) {
@@ -111,7 +111,7 @@ HWY_NOINLINE void multiply_tile(const Product& p, int64_t first, const float* ah
 
   const float* b = p.b;
   const int64_t b_stride = p.b_stride;
-  const int64_t last = p.a_offset + p.depth;
+  const int64_t last = p.a_offset + p.size_k;
   const float* const* rows = p.a + first;
   [[maybe_unused]] const int32_t* repeated = p.repeated;
   for (int64_t left = p.segments; left > 0; --left, rows += p.rows) {
@@ -123,10 +123,10 @@ HWY_NOINLINE void multiply_tile(const Product& p, int64_t first, const float* ah
       b += b_stride;
     };
     int64_t k = p.a_offset;
-    for (; k <= last - kRound<kVectors>; k += kRound<kVectors>, ahead += 16) {
+    for (; k <= last - kWordsPerPrefetch<kVectors>; k += kWordsPerPrefetch<kVectors>, ahead += 16) {
       __builtin_prefetch(ahead, 0, 2);
       UNROLL
-      for (int64_t i = 0; i < kRound<kVectors>; ++i) step(k + i);
+      for (int64_t i = 0; i < kWordsPerPrefetch<kVectors>; ++i) step(k + i);
     }
     for (; k < last; ++k) step(k);
     if constexpr (HWY_TARGET == HWY_AVX2 && std::is_same_v<Arithmetic, QuadArithmetic>) {
@@ -142,12 +142,12 @@ HWY_NOINLINE void multiply_tile(const Product& p, int64_t first, const float* ah
     for (int r = 0; r < kRows; ++r) places[r] = p.places[first + r] * stride;
     return ANYDNN_EACH_SUM(store(sum, all + places[r] + c));
   }
-  if (const Ending* e = p.ending) {
+  if (const FusedEpilogue* e = p.fused) {
     if constexpr (Arithmetic::kIsInteger) {
       ANYDNN_EACH_SUM(sum = hn::ConvertTo(kFloats, hn::BitCast(kInts, sum)) * splat(e->factor));
       if (e->factors != nullptr) ANYDNN_EACH_SUM(sum = sum * load(e->factors + c));
     }
-    end_tile(tile, *e, first * stride, stride, 0);
+    apply_fused_to_tile(tile, *e, first * stride, stride, 0);
     if constexpr (Arithmetic::kIsInteger) {
       if (e->divisor != 1) ANYDNN_EACH_SUM(sum = sum / splat(e->divisor));
       if (e->zero_point != 0) ANYDNN_EACH_SUM(sum = sum + splat(e->zero_point));
@@ -157,11 +157,11 @@ HWY_NOINLINE void multiply_tile(const Product& p, int64_t first, const float* ah
 }
 
 template <class Arithmetic, int kVectors = tile_vectors_of(Isa::ANYDNN_ISA)>
-void multiply(const Product& p) {
+void multiply(const MicrokernelArgs& p) {
   if constexpr (kVectors > 1) {
     if (p.vectors < kVectors) return multiply<Arithmetic, kVectors - 1>(p);
   }
-  static constexpr void (*kByHeight[kTileRows])(const Product&, int64_t, const float*) = {
+  static constexpr void (*kByHeight[kTileRows])(const MicrokernelArgs&, int64_t, const float*) = {
       multiply_tile<Arithmetic, 1, kVectors>, multiply_tile<Arithmetic, 2, kVectors>,
       multiply_tile<Arithmetic, 3, kVectors>, multiply_tile<Arithmetic, 4, kVectors>,
       multiply_tile<Arithmetic, 5, kVectors>, multiply_tile<Arithmetic, 6, kVectors>};
@@ -171,7 +171,7 @@ void multiply(const Product& p) {
   const int64_t height = (p.rows + tiles - 1) / tiles;
   const int64_t tall = p.rows - tiles * (height - 1);
   // Each tile fetches its share of the next panel, until all of it is on its way.
-  const int64_t share = p.segments * (p.depth / kRound<kVectors>)*16;
+  const int64_t share = p.segments * (p.size_k / kWordsPerPrefetch<kVectors>)*16;
   Prefetch next = p.next;
   for (int64_t tile = 0, first = 0; tile < tiles; ++tile) {
     const int64_t rows = tile < tall ? height : height - 1;

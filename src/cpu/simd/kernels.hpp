@@ -30,56 +30,59 @@ struct Strided {
   int64_t column_stride;
 };
 
-// The steps that a kernel can take while its sums are in registers: clamp(x + bias + scale * addend).
-struct Ending {
-  const float* bias = nullptr;    // one for each column
-  const float* addend = nullptr;  // laid out like the result
+// These are the steps that a kernel can take while its sums are in registers: clamp(x + bias + scale * addend).
+struct FusedEpilogue {
+  const float* bias = nullptr;    // There is one for each column.
+  const float* addend = nullptr;  // It is laid out like the result.
   float scale = 1;
   float low = -HUGE_VALF;
   float high = HUGE_VALF;
-  // Before all that, and in a product of integers only: x = x * factor * factors[column].
+  // For integers only, x = x * factor * factors[column] comes before those steps.
   float factor = 1;
   const float* factors = nullptr;
-  // After all that, and likewise: x = x / divisor + zero_point.
+  // For integers only, x = x / divisor + zero_point comes after them.
   float divisor = 1;
   float zero_point = 0;
 
-  Ending shifted(int64_t offset, int64_t column) const {
+  FusedEpilogue shifted(int64_t offset, int64_t column) const {
     const auto shift = [](const float* values, int64_t by) { return values != nullptr ? values + by : nullptr; };
-    return {shift(bias, column), shift(addend, offset), scale, low, high, factor, shift(factors, column), divisor,
-            zero_point};
+    FusedEpilogue result = *this;
+    result.bias = shift(bias, column);
+    result.addend = shift(addend, offset);
+    result.factors = shift(factors, column);
+    return result;
   }
 };
 
-// Memory to bring into the second-level cache.
+// This is memory to bring into the second-level cache.
 struct Prefetch {
   const void* data = nullptr;
   int64_t bytes = 0;
 };
 
-// to = ending(from + A * B), where B is one panel: as wide as the registers allow.
+// The micro-kernel computes to = fused(from + A * B), where B is one panel, as wide as the registers allow.
 //
 // A and B hold words of 32 bits, which are floats, pairs of s16 or quads of bytes. Each row of A is gathered from
 // segments, so a convolution can point at its pixels where they lie.
-struct Product {
-  const float* const* a = nullptr;  // [segments][rows]
-  int64_t a_offset = 0;             // is added to each of those
+struct MicrokernelArgs {
+  const float* const* a = nullptr;  // The pointers are [segments][rows].
+  int64_t a_offset = 0;             // This is added to each pointer of `a`.
   int64_t rows = 0;
   int64_t segments = 1;
-  int64_t depth = 0;         // the words in a segment
-  const float* b = nullptr;  // [segments * depth][b_stride]
+  int64_t size_k = 0;        // A segment has this many words.
+  const float* b = nullptr;  // B is [segments * size_k][b_stride].
   int64_t b_stride = 0;
-  int64_t vectors = 0;  // the panel's width
-  // Only for quads on AVX2, where each segment of B has one more row for each word that split_quads lists here.
+  int64_t vectors = 0;  // This is the panel's width.
+  // This is only for quads on AVX2, where each segment of B has one more row for each word that split_quads lists here.
   const int32_t* repeated = nullptr;
-  Prefetch next = {};               // is fetched meanwhile
-  Prefetch* later = nullptr;        // and then as much of this as there is time for, which is taken off it
-  const int32_t* places = nullptr;  // if given, row i of the product is added to row places[i] of `to`
-  const float* from = nullptr;      // null: zeros
+  Prefetch next = {};               // This is prefetched during the product.
+  Prefetch* later = nullptr;        // Any time that is left prefetches from this, and advances it.
+  const int32_t* places = nullptr;  // If it is given, row i of the product is added to row places[i] of `to`.
+  const float* from = nullptr;      // Null stands for zeros.
   int64_t from_stride = 0;
   float* to = nullptr;
   int64_t to_stride = 0;
-  const Ending* ending = nullptr;  // null: the sums stay as they are, and so s32 if they come from integers
+  const FusedEpilogue* fused = nullptr;  // If it is null, the sums stay as they are: s32 for integers.
 };
 
 // Winograd's F(M, 3), which makes M x M outputs from N x N = (M + 2) x (M + 2) products. Each function works along
@@ -89,57 +92,62 @@ struct WinogradKernels {
   // `from` is [9][tap_stride].
   void (*filter)(const float* from, int64_t tap_stride, int64_t columns, float* to, int64_t pitch);
   // Writes the top left `height` x `width` pixels.
-  void (*output)(const float* from, int64_t pitch, int64_t columns, const Ending& ending, float* to, int64_t row_stride,
-                 int64_t pixel_stride, int64_t height, int64_t width);
+  void (*output)(const float* from, int64_t pitch, int64_t columns, const FusedEpilogue& fused, float* to,
+                 int64_t row_stride, int64_t pixel_stride, int64_t height, int64_t width);
 };
 
-// Reductions over windows, channel by channel, for neighbouring output pixels whose windows have the same taps.
+// Describes reductions over windows, channel by channel, for neighbouring output pixels whose windows have the same
+// taps.
 struct Windows {
-  enum class Reduction { weighted_sum, mean, maximum, maximum_and_winner };
+  enum class Reduction { weighted_sum, mean, maximum, maximum_and_argmax };
   struct Line {
-    const float* pixels;  // under the first tap of the first window
-    int64_t tap;          // that tap's number
+    const float* pixels;  // This is the pixel under the first tap of the first window.
+    int64_t tap;          // This is that tap's number.
   };
   const Line* lines;
   int64_t line_count;
-  int64_t first_tap;  // of those in a line
+  int64_t first_tap;  // This is the first tap to use in each line.
   int64_t taps;
-  int64_t offset;  // from Line::pixels to the pixel under first_tap
+  int64_t offset;  // This leads from Line::pixels to the pixel under first_tap.
   int64_t tap_stride;
   int64_t window_stride;
-  const float* weights;  // [tap][weights_stride]
+  const float* weights;  // The weights are [tap][weights_stride].
   int64_t weights_stride;
-  float divisor;  // of a mean
+  float divisor;  // A mean divides by this.
   float if_empty;
-  Floats to;       // a row for each window
-  float* winners;  // laid out like `to`
-  Ending ending;
-  // Memory that later windows will need. It is fetched meanwhile and in order, which the tiles alone would not do.
+  Floats to;      // It has a row for each window.
+  float* argmax;  // It is laid out like `to`.
+  FusedEpilogue fused;
+  // A Stream is memory that later windows will need. It is fetched meanwhile and in order, which the tiles alone would
+  // not do.
   struct Stream {
     const float* data;
-    int64_t pixels;  // for each window, as wide as a row of `to`
+    int64_t pixels;  // Each window has this many, each as wide as a row of `to`.
   };
   Stream streams[3];
   int64_t stream_count;
-  int64_t rows_ahead;  // if not 0, `to` has gaps and so is no stream: each tile fetches its own part of later rows
+  // Unless this is 0, `to` has gaps and is no stream, so each tile prefetches its own part of the rows this far ahead.
+  int64_t rows_ahead;
 };
 
-// The gradient of a weighted sum's weights, channel by channel, for a line of windows and one line of pixels under it.
+// Describes the gradient of a weighted sum's weights, channel by channel, for a line of windows and one line of pixels
+// under it.
 struct Correlation {
-  Floats gradients;      // a row for each window
-  Floats pixels;         // the windows skip those that are not here
-  int64_t first;         // the pixel under the first tap of the first window
-  int64_t stride, step;  // from window to window, and from tap to tap
-  Floats sums;           // a row for each tap, to which the products are added
-  const float* next;     // as many floats as `gradients` has, which are fetched meanwhile
+  Floats gradients;      // It has a row for each window.
+  Floats pixels;         // The windows skip pixels that are not here.
+  int64_t first;         // This is the pixel under the first tap of the first window.
+  int64_t stride, step;  // These lead from window to window, and from tap to tap.
+  Floats sums;           // It has a row for each tap, to which the products are added.
+  const float* next;     // These are as many floats as `gradients` has, which are fetched meanwhile.
 };
 
-// Sums for each row of a matrix x, or else for each column. The arrays of columns have room for whole vectors.
+// These are sums for each row of a matrix x, or else for each column. The arrays of columns have room for whole
+// vectors.
 struct Sums {
   bool by_row = false;
-  const float* centers = nullptr;  // null: zeros
-  double* sums = nullptr;          // of y, which is x - center unless it is given
-  double* products = nullptr;      // of y * (x - center)
+  const float* centers = nullptr;  // Null stands for zeros.
+  double* sums = nullptr;          // These are the sums of y, which is x - center unless it is given.
+  double* products = nullptr;      // These are the sums of y * (x - center).
 };
 
 // Takes the means of the distances from `mean` and of their squares, and gives the variance. It also corrects the
@@ -150,7 +158,8 @@ inline double corrected_variance(float& mean, double distance, double square) {
   return std::max(square - distance * distance, 0.);
 }
 
-// x = (x - center) * gain + offset + y * weight, with coefficients that are laid out likewise. Null ones do nothing.
+// Describes x = (x - center) * gain + offset + y * weight, with coefficients that are laid out likewise. Null ones do
+// nothing.
 struct Affine {
   bool by_row = false;
   const float* centers = nullptr;
@@ -163,26 +172,26 @@ struct Kernels {
   // These two touch nothing beyond the columns. Stores round to nearest even, and saturate to integers.
   void (*load)(const Strided& from, const Floats& to);
   void (*store)(const Floats& from, const Strided& to);
-  // Bytes less their zero points, of which there is one for each column if `zero_stride` is 1 and one for all if it is
-  // 0.
+  // Widens bytes less their zero points, of which there is one for each column if `zero_stride` is 1 and one for all if
+  // it is 0.
   void (*widen)(const Strided& from, const int16_t* zeros, int64_t zero_stride, const Rows<int16_t>& to);
   // Makes words of each `per_word` rows of integers. Rows that the last words lack count as 0.
   void (*interleave)(const Floats& from, int per_word, const Floats& to);
-  // Only on AVX2: copies a segment of a panel of quads. Each row whose products could
-  // saturate is halved, its other half goes after the last row, and its number into a list that ends in -1. Returns
-  // how many those are.
+  // This exists only on AVX2. It copies a segment of a panel of quads. Each row whose products could saturate is
+  // halved, its other half goes after the last row, and its number into a list that ends in -1. Returns how many those
+  // are.
   int64_t (*split_quads)(const void* from, const Floats& to, int32_t* repeated);
 
-  // One step of an epilogue. `y` and `z` are the values of its operands, where it has them.
+  // Applies one step of an epilogue. `y` and `z` are the values of its operands, where it has them.
   void (*apply)(const Step& step, const Floats& x, const Floats& y, const Floats& z);
   void combine(algorithm binary, const Floats& x, const Floats& y) const {
     apply({.kind = Step::Kind::binary, .alg = binary}, x, y, {});
   }
 
-  void (*multiply_floats)(const Product&);
-  void (*multiply_pairs)(const Product&);
-  void (*multiply_pairs_vnni)(const Product&);  // only for Isa::avx512_vnni
-  void (*multiply_quads)(const Product&);       // only for that and Isa::avx2
+  void (*multiply_floats)(const MicrokernelArgs&);
+  void (*multiply_pairs)(const MicrokernelArgs&);
+  void (*multiply_pairs_vnni)(const MicrokernelArgs&);  // It exists only for Isa::avx512_vnni.
+  void (*multiply_quads)(const MicrokernelArgs&);       // It exists only for Isa::avx512_vnni and Isa::avx2.
 
   WinogradKernels winograd4;
   WinogradKernels winograd6;

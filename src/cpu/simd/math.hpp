@@ -18,7 +18,7 @@ HWY_INLINE Vector polynomial(Vector x, const float (&coefficients)[kCount]) {
   return y;
 }
 
-// exp(x) = 2 * half_scale * (1 + excess), where half_scale is a power of 2.
+// It stands for exp(x) = 2 * half_scale * (1 + excess), where half_scale is a power of 2.
 struct Exponential {
   // Below this the result would be nearly subnormal, which some processors take hundreds of cycles to make.
   static constexpr float kLowest = -86.5F;
@@ -32,7 +32,7 @@ HWY_INLINE Exponential split_exponential(Vector x) {
   x = clamp(x, Exponential::kLowest, 89);
   const Vector shifted = fma(std::numbers::log2e_v<float>, x, rounder);
   const Vector n = shifted - rounder;
-  const Vector r = fma(2.12194440e-4F, n, fma(-0.693359375F, n, x));  // ln 2, in two parts
+  const Vector r = fma(2.12194440e-4F, n, fma(-0.693359375F, n, x));  // This subtracts n times ln 2, in two parts.
   const Vector curve = polynomial(r, {0.00138938345F, 0.00836314727F, 0.0416669436F, 0.166665778F, 0.5F});
   return {hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<decltype(kFloats)>(), shifted))),
           fma(r * r, curve, r)};
@@ -43,14 +43,14 @@ HWY_INLINE Vector exp(Vector x) {
   return hn::IfThenZeroElse(x < splat(Exponential::kLowest), e.half_scale * fma(2, e.excess, splat(2)));
 }
 
-// For x up to 0.
+// This is for x up to 0.
 HWY_INLINE Vector expm1(Vector x) {
   const Exponential e = split_exponential(x);
   const Vector scale = e.half_scale + e.half_scale;
   return fma(scale, e.excess, scale - splat(1));
 }
 
-// For x from -0.5 to 1: the series of 2 * atanh(x / (2 + x)).
+// For x from -0.5 to 1, this sums the series of 2 * atanh(x / (2 + x)).
 HWY_INLINE Vector log1p(Vector x) {
   const Vector s = x / (x + splat(2));
   return s * polynomial(s * s, {2.F / 13, 2.F / 11, 2.F / 9, 2.F / 7, 2.F / 5, 2.F / 3, 2});
@@ -75,7 +75,8 @@ HWY_INLINE Vector tanh(Vector x) {
 HWY_INLINE Vector sigmoid(Vector x) { return splat(1) / (splat(1) + exp(hn::Neg(x))); }
 HWY_INLINE Vector softplus(Vector x) { return at_least(x, zeros()) + log1p(exp(hn::Neg(hn::Abs(x)))); }
 
-// The standard normal distribution's integral up to x. The polynomial is a least-squares fit of the tail beyond |x|.
+// Returns the standard normal distribution's integral up to x. The polynomial is a least-squares fit of the tail beyond
+// |x|.
 HWY_INLINE Vector normal_integral(Vector x) {
   const Vector t = splat(1) / fma(0.25F, hn::Abs(x), splat(1));
   const Vector tail = exp(splat(-0.5F) * x * x) * t *

@@ -8,7 +8,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace anydnn::impl::cpu::ANYDNN_ISA {
 
-// Along `count` vectors that lie `stride` apart: each lane for itself, or all together.
+// Takes the softmax along `count` vectors that lie `stride` apart: each lane for itself, or all together.
 template <bool kAcrossLanes>
 HWY_INLINE void softmax(float* values, int64_t count, int64_t stride, bool logarithm) {
   float* const last = values + count * stride;

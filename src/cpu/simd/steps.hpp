@@ -1,9 +1,9 @@
-// The steps of an epilogue, on vectors. common/core/activations.h and slopes.h define what they compute.
+// The steps of an epilogue, on vectors. common/core/activations.h and derivatives.h define what they compute.
 #pragma once
 
 #include "cpu/simd/math.hpp"
 
-// A function of the vectors x and y.
+// Makes a function of the vectors x and y.
 #define ANYDNN_FORMULA(expression) \
   [=]([[maybe_unused]] Vector x, [[maybe_unused]] Vector y) HWY_ATTR { return expression; }
 
@@ -32,7 +32,7 @@ HWY_INLINE Vector power(Vector x, float exponent) {
   return load(lanes);
 }
 
-// x = formula(x, y)
+// Sets x = formula(x, y).
 template <class Formula>
 HWY_NOINLINE void transform(const Floats x, const Floats y, Formula formula) {
   // The narrow tiles of a GEMM are walked down their columns, which makes for longer loops.
@@ -104,7 +104,7 @@ inline void apply_binary(algorithm alg, const Floats& values, const Floats& othe
 #undef ANYDNN_CASE
 }
 
-HWY_INLINE Vector sigmoid_slope(Vector x) {
+HWY_INLINE Vector sigmoid_derivative(Vector x) {
   const Vector e = exp(hn::Neg(hn::Abs(x)));
   return e / ((splat(1) + e) * (splat(1) + e));
 }
@@ -112,14 +112,14 @@ HWY_INLINE Vector if_between(Vector x, float low, float high, float value) {
   return hn::IfThenElseZero(hn::And(x > splat(low), x < splat(high)), splat(value));
 }
 
-HWY_INLINE Vector gelu_tanh_slope(Vector x) {
+HWY_INLINE Vector gelu_tanh_derivative(Vector x) {
   const Vector cubic = splat(0.044715F) * x * x;
   const Vector u = splat(1.5957691216057308F) * x;
-  return sigmoid(fma(u, cubic, u)) + gated(u * fma(3, cubic, splat(1)), sigmoid_slope(fma(u, cubic, u)));
+  return sigmoid(fma(u, cubic, u)) + gated(u * fma(3, cubic, splat(1)), sigmoid_derivative(fma(u, cubic, u)));
 }
 
 // With e and w as in mish, the derivative of the gate is 4 * e * (e + 1) / (w + 2)^2.
-HWY_INLINE Vector mish_slope(Vector x) {
+HWY_INLINE Vector mish_derivative(Vector x) {
   x = at_most(x, splat(20));
   const Vector e = exp(x);
   const Vector w = e * (e + splat(2));
@@ -128,13 +128,13 @@ HWY_INLINE Vector mish_slope(Vector x) {
 }
 
 // Multiplies the values by the derivative at `data`.
-inline void apply_slope(algorithm alg, float alpha, float beta, const Floats& values, const Floats& data) {
+inline void apply_derivative(algorithm alg, float alpha, float beta, const Floats& values, const Floats& data) {
 #define ANYDNN_CASE(name, expression) \
   case algorithm::eltwise_##name: return transform(values, data, ANYDNN_FORMULA(x * (expression)))
   switch (alg) {
     case algorithm::eltwise_relu_use_dst_for_bwd:
       ANYDNN_CASE(relu, hn::IfThenElse(y > zeros(), splat(1), splat(alpha)));
-      ANYDNN_CASE(tanh, splat(4) * sigmoid_slope(y + y));
+      ANYDNN_CASE(tanh, splat(4) * sigmoid_derivative(y + y));
       ANYDNN_CASE(tanh_use_dst_for_bwd, (splat(1) - y) * (splat(1) + y));
       ANYDNN_CASE(elu, hn::IfThenElse(y > zeros(), splat(1), splat(alpha) * exp(y)));
       ANYDNN_CASE(elu_use_dst_for_bwd, hn::IfThenElse(y > zeros(), splat(1), y + splat(alpha)));
@@ -143,14 +143,14 @@ inline void apply_slope(algorithm alg, float alpha, float beta, const Floats& va
       ANYDNN_CASE(sqrt, splat(0.5F) / hn::Sqrt(y));
       ANYDNN_CASE(sqrt_use_dst_for_bwd, splat(0.5F) / y);
       ANYDNN_CASE(soft_relu, sigmoid(splat(alpha) * y));
-      ANYDNN_CASE(logistic, sigmoid_slope(y));
+      ANYDNN_CASE(logistic, sigmoid_derivative(y));
       ANYDNN_CASE(logistic_use_dst_for_bwd, y * (splat(1) - y));
       ANYDNN_CASE(exp, exp(y));
       ANYDNN_CASE(log, splat(1) / y);
-      ANYDNN_CASE(gelu_tanh, gelu_tanh_slope(y));
+      ANYDNN_CASE(gelu_tanh, gelu_tanh_derivative(y));
       ANYDNN_CASE(gelu_erf, normal_integral(y) + gated(y, splat(0.3989422804014327F) * exp(splat(-0.5F) * y * y)));
-      ANYDNN_CASE(swish, sigmoid(splat(alpha) * y) + gated(splat(alpha) * y, sigmoid_slope(splat(alpha) * y)));
-      ANYDNN_CASE(mish, mish_slope(y));
+      ANYDNN_CASE(swish, sigmoid(splat(alpha) * y) + gated(splat(alpha) * y, sigmoid_derivative(splat(alpha) * y)));
+      ANYDNN_CASE(mish, mish_derivative(y));
       ANYDNN_CASE(clip, one_if(hn::And(y > splat(alpha), y <= splat(beta))));
     case algorithm::eltwise_clip_v2_use_dst_for_bwd:
       ANYDNN_CASE(clip_v2, if_between(y, alpha, beta, 1));
@@ -181,7 +181,7 @@ inline void apply(const Step& step, const Floats& values, const Floats& others, 
     case Step::Kind::binary: return apply_binary(step.alg, values, others);
     case Step::Kind::select: return select(values, others, conditions);
     case Step::Kind::sum: return transform(values, others, ANYDNN_FORMULA(exact_fma(alpha, y - splat(beta), x)));
-    case Step::Kind::slope: return apply_slope(step.alg, alpha, beta, values, others);
+    case Step::Kind::derivative: return apply_derivative(step.alg, alpha, beta, values, others);
     case Step::Kind::prelu: return transform(values, others, ANYDNN_FORMULA(leaky(x, y)));
   }
 }

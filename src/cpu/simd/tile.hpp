@@ -24,10 +24,11 @@ struct Tile {
   tile.for_each([&](Vector & sum, [[maybe_unused]] int r, [[maybe_unused]] int64_t c) HWY_ATTR \
                 __attribute__((always_inline)) { statement; })
 
-// What end() does to one vector, a step at a time. The tile starts at `offset` of a result whose rows are `stride`
-// apart.
+// Does to a tile, one step at a time, what apply_fused does to one vector. The tile starts at `offset` of a result
+// whose rows are `stride` apart.
 template <int kRows, int kVectors>
-HWY_INLINE void end_tile(Tile<kRows, kVectors>& tile, const Ending& e, int64_t offset, int64_t stride, int64_t column) {
+HWY_INLINE void apply_fused_to_tile(Tile<kRows, kVectors>& tile, const FusedEpilogue& e, int64_t offset, int64_t stride,
+                                    int64_t column) {
   if (e.bias != nullptr) ANYDNN_EACH_SUM(sum = sum + load(e.bias + column + c));
   if (e.addend != nullptr) ANYDNN_EACH_SUM(sum = exact_fma(e.scale, load(e.addend + offset + r * stride + c), sum));
   if (e.low != -HUGE_VALF) ANYDNN_EACH_SUM(sum = at_least(sum, splat(e.low)));

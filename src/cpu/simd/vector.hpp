@@ -68,10 +68,10 @@ HWY_INLINE Vector at_most(Vector x, Vector high) {
 HWY_INLINE Vector clamp(Vector x, float low, float high) { return at_most(at_least(x, splat(low)), splat(high)); }
 
 // `offset` is the result's, and `column` the channel's.
-HWY_INLINE Vector end(Vector x, const Ending& ending, int64_t offset, int64_t column) {
-  if (ending.bias != nullptr) x = x + load(ending.bias + column);
-  if (ending.addend != nullptr) x = exact_fma(ending.scale, load(ending.addend + offset), x);
-  return clamp(x, ending.low, ending.high);
+HWY_INLINE Vector apply_fused(Vector x, const FusedEpilogue& fused, int64_t offset, int64_t column) {
+  if (fused.bias != nullptr) x = x + load(fused.bias + column);
+  if (fused.addend != nullptr) x = exact_fma(fused.scale, load(fused.addend + offset), x);
+  return clamp(x, fused.low, fused.high);
 }
 
 }  // namespace anydnn::impl::cpu::ANYDNN_ISA

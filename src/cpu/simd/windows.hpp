@@ -31,7 +31,7 @@ HWY_INLINE void add_overlapping(const float* pixel, int64_t pixel_stride, const 
       if (x < kTaps) taps[x] = load(weights + x * weights_stride + v * kLanes);
       Vector value = load(pixel + x * pixel_stride + v * kLanes);
 #if HWY_TARGET <= HWY_AVX2
-      asm("" : "+v"(value.raw));  // or else the compiler loads it again for each use
+      asm("" : "+v"(value.raw));  // Without this, the compiler loads it again for each use.
 #endif
       UNROLL
       for (int i = 0; i < kWindows; ++i) {
@@ -47,14 +47,14 @@ HWY_INLINE void reduce_tile(const Windows& w, int64_t window, int64_t column) {
   constexpr bool kIsSum = kReduction == Reduction::weighted_sum || kReduction == Reduction::mean;
   const bool is_empty = w.line_count == 0 || w.taps == 0;
   Tile<kWindows, kVectors> tile;
-  Vector winners[kWindows][kVectors];
+  Vector argmax[kWindows][kVectors];
   UNROLL
   for (int i = 0; i < kWindows; ++i) {
     UNROLL
     for (int v = 0; v < kVectors; ++v) {
       tile.sums[i][v] = kIsSum ? zeros() : splat(is_empty ? w.if_empty : -HUGE_VALF);
-      if (kReduction == Reduction::maximum_and_winner)
-        winners[i][v] = splat(is_empty ? 0 : w.lines[0].tap + w.first_tap);
+      if (kReduction == Reduction::maximum_and_argmax)
+        argmax[i][v] = splat(is_empty ? 0 : w.lines[0].tap + w.first_tap);
     }
   }
 
@@ -93,7 +93,7 @@ HWY_INLINE void reduce_tile(const Windows& w, int64_t window, int64_t column) {
             // The first of equal maxima wins, and the first NaN beats all.
             const auto wins = hn::AndNot(x <= result, is_number(result));
             result = hn::IfThenElse(wins, x, result);
-            winners[i][v] = hn::IfThenElse(wins, splat(static_cast<float>(tap)), winners[i][v]);
+            argmax[i][v] = hn::IfThenElse(wins, splat(static_cast<float>(tap)), argmax[i][v]);
           }
         }
       }
@@ -103,17 +103,17 @@ HWY_INLINE void reduce_tile(const Windows& w, int64_t window, int64_t column) {
   const int64_t stride = w.to.stride;
   const int64_t start = window * stride + column;
   if (kReduction == Reduction::mean) ANYDNN_EACH_SUM(sum = sum / splat(w.divisor));
-  end_tile(tile, w.ending, start, stride, column);
+  apply_fused_to_tile(tile, w.fused, start, stride, column);
   ANYDNN_EACH_SUM(store(sum, w.to.data + start + r * stride + c));
-  if constexpr (kReduction == Reduction::maximum_and_winner)
-    ANYDNN_EACH_SUM((void)sum; store(winners[r][c / kLanes], w.winners + start + r * stride + c));
+  if constexpr (kReduction == Reduction::maximum_and_argmax)
+    ANYDNN_EACH_SUM((void)sum; store(argmax[r][c / kLanes], w.argmax + start + r * stride + c));
 }
 
-// kWindows at a time for as long as they last, and returns the first that is left.
+// Reduces kWindows at a time for as long as they last, and returns the first that is left.
 template <Reduction kReduction, int kWindows, int kVectors, int kOverlapping = 0>
 HWY_NOINLINE int64_t reduce_windows(const Windows& given, int64_t window) {
   if (window + kWindows > given.to.rows) return window;
-  const Windows w = given;  // which no store can change, so that what follows from it is computed once
+  const Windows w = given;  // No store can change this copy, so what follows from it is computed once.
   for (; window + kWindows <= w.to.rows; window += kWindows) {
     int64_t column = 0;
     for (; column + (kVectors - 1) * kLanes < w.to.columns; column += kVectors * kLanes) {
@@ -134,7 +134,7 @@ inline int64_t sum_in_fours(const Windows& w) {
   }
 }
 
-// A sum or a mean over windows of more than kLongestChain taps, in blocks.
+// Computes a sum or a mean over windows of more than kLongestChain taps, in blocks.
 HWY_NOINLINE inline void sum_long_windows(const Windows& w, bool is_mean) {
   for (int64_t window = 0; window < w.to.rows; ++window) {
     for (int64_t column = 0; column < w.to.columns; column += kLanes) {
@@ -149,7 +149,7 @@ HWY_NOINLINE inline void sum_long_windows(const Windows& w, bool is_mean) {
         }
       }
       const Vector result = is_mean ? (total + sum) / splat(w.divisor) : total + sum;
-      store(end(result, w.ending, window * w.to.stride + column, column), w.to.row(window) + column);
+      store(apply_fused(result, w.fused, window * w.to.stride + column, column), w.to.row(window) + column);
     }
   }
 }
@@ -161,7 +161,7 @@ inline void reduce(Reduction reduction, const Windows& w) {
     case Reduction::weighted_sum: reduce_windows<Reduction::weighted_sum, 1, 4>(w, sum_in_fours(w)); break;
     case Reduction::mean: reduce_windows<Reduction::mean, 1, 4>(w, 0); break;
     case Reduction::maximum: reduce_windows<Reduction::maximum, 1, 4>(w, 0); break;
-    case Reduction::maximum_and_winner: reduce_windows<Reduction::maximum_and_winner, 1, 4>(w, 0); break;
+    case Reduction::maximum_and_argmax: reduce_windows<Reduction::maximum_and_argmax, 1, 4>(w, 0); break;
   }
 }
 

@@ -14,7 +14,7 @@ namespace anydnn::impl::cpu::ANYDNN_ISA {
 template <size_t kCount>
 using Line = std::array<Vector, kCount>;
 
-// At 0, 1, -1, 2, -2 and infinity.
+// It interpolates at 0, 1, -1, 2, -2 and infinity.
 struct Winograd4 {
   static constexpr int kOutputs = 4;
 
@@ -44,7 +44,7 @@ struct Winograd4 {
   }
 };
 
-// At 0, 1, -1, 2, -2, 1/2, -1/2 and infinity.
+// It interpolates at 0, 1, -1, 2, -2, 1/2, -1/2 and infinity.
 struct Winograd6 {
   static constexpr int kOutputs = 6;
 
@@ -129,16 +129,16 @@ struct Transforms {
     }
   }
 
-  static void output(const float* from, int64_t pitch, int64_t columns, const Ending& given, float* to,
+  static void output(const float* from, int64_t pitch, int64_t columns, const FusedEpilogue& given, float* to,
                      int64_t row_stride, int64_t pixel_stride, int64_t height, int64_t width) {
-    const Ending ending = given;
+    const FusedEpilogue fused = given;
     for (int64_t c = 0; c < columns; c += kLanes) {
       transform_square<kN, kM, F::output>([&](int64_t y, int64_t x)
                                               HWY_ATTR { return load(from + (y * kN + x) * pitch + c); },
                                           [&](int64_t y, int64_t x, Vector value) HWY_ATTR {
                                             const int64_t offset = y * row_stride + x * pixel_stride + c;
                                             if (y < height && x < width)
-                                              store(end(value, ending, offset, c), to + offset);
+                                              store(apply_fused(value, fused, offset, c), to + offset);
                                           });
     }
   }

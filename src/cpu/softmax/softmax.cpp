@@ -18,7 +18,7 @@ class Softmax {
  public:
   using Problem = ProblemType;
   struct Plan {
-    Split split;
+    MatrixAxes axes;
     bool along_rows;
     int64_t height, width, across;
     Workers workers;
@@ -29,35 +29,38 @@ class Softmax {
     p.settle_layouts();
     const Order order = p.src.order();
     const auto axis = std::ranges::find(order, p.axis);
-    Split split{Order(order.begin(), axis), Order(axis + 1, order.end())};
-    const bool along_rows = p.src.block_size(p.axis) > 1 || Ruler(p.src, p.src.sizes(), split.columns).length() < 4;
+    MatrixAxes axes{Order(order.begin(), axis), Order(axis + 1, order.end())};
+    const bool along_rows = p.src.block_size(p.axis) > 1 || IndexMap(p.src, p.src.sizes(), axes.columns).length() < 4;
     if (along_rows) {
-      split.rows.insert(split.rows.end(), split.columns.begin(), split.columns.end());
-      split.columns = {p.axis};
+      axes.rows.insert(axes.rows.end(), axes.columns.begin(), axes.columns.end());
+      axes.columns = {p.axis};
     } else {
-      split.rows.push_back(p.axis);
+      axes.rows.push_back(p.axis);
     }
 
-    const View src(p.src, split);
+    const MatrixView src(p.src, axes);
     const int64_t length = p.src.size(p.axis);
     const int64_t columns = round_up(src.columns.length(), kMostLanes);
     const int64_t width = along_rows ? columns : std::min(columns, round_up(div_up(kTileFloats, length), kMostLanes));
     const int64_t height = along_rows ? std::min(div_up(kTileFloats, width), src.rows.length()) : length;
     const int64_t across = div_up(columns, width);
-    Plan plan{split, along_rows, height, width, across, Workers(device, div_up(src.rows.length(), height) * across)};
+    Plan plan{axes, along_rows, height, width, across, Workers(device, div_up(src.rows.length(), height) * across)};
     ScratchLedger ledger;
     plan.tile = plan.workers.book(ledger, (kIsBackward ? 2 : 1) * height * width);
     const double us = estimate_us(device, plan.workers, 14. * height * width / lanes_of(isa_of(device)));
-    return Offer<Plan>{plan, roofline_us(device, us, p.argument_bytes()), ledger, name_of(isa_of(device))};
+    return Offer<Plan>{.plan = plan,
+                       .us = roofline_us(device, us, p.argument_bytes()),
+                       .scratch = ledger,
+                       .variant = name_of(isa_of(device))};
   }
 
   Softmax(const Problem& p, Plan plan, Device& device)
       : plan_(std::move(plan)),
         is_logarithm_(p.alg == algorithm::softmax_log),
         kernels_(kernels_for(device)),
-        src_(p.src, plan_.split),
-        finisher_(p, plan_.split, kernels_) {
-    if constexpr (kIsBackward) result_ = View(p.result, plan_.split);
+        src_(p.src, plan_.axes),
+        epilogue_(p, plan_.axes, kernels_) {
+    if constexpr (kIsBackward) result_ = MatrixView(p.result, plan_.axes);
   }
 
   void run(const Args& args, Queue& /*queue*/) const {
@@ -74,13 +77,13 @@ class Softmax {
       } else {
         (plan_.along_rows ? kernels_.softmax_of_rows : kernels_.softmax_of_columns)(tile, is_logarithm_);
       }
-      finisher_.finish(args, tile, row, column);
+      epilogue_.finish(args, tile, row, column);
     });
-    finisher_.clear_padding(args);
+    epilogue_.clear_padding(args);
   }
 
  private:
-  // Turns the gradient of the result into that of src, for a few rows or columns at a time. Spoils `result`.
+  // Turns the gradient of the result into that of src, for a few rows or columns at a time. It overwrites `result`.
   void flow_back(const Floats& gradient, const Floats& result) const {
     constexpr int64_t kPiece = 64;
     const bool by_row = plan_.along_rows;
@@ -107,9 +110,9 @@ class Softmax {
   const Plan plan_;
   const bool is_logarithm_;
   const Kernels& kernels_;
-  const View src_;
-  View result_;
-  const Finisher finisher_;
+  const MatrixView src_;
+  MatrixView result_;
+  const TileEpilogue epilogue_;
 };
 
 }  // namespace

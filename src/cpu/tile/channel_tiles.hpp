@@ -3,12 +3,12 @@
 #pragma once
 
 #include "cpu/runtime/cost.hpp"
-#include "cpu/tile/elements.hpp"
+#include "cpu/runtime/elements.hpp"
 #include "cpu/tile/view.hpp"
 
 namespace anydnn::impl::cpu {
 
-// How a tensor is cut into tiles, which have the channels along their rows unless those are its inner axis.
+// Decides how a tensor is cut into tiles, which have the channels along their rows unless those are its inner axis.
 class ChannelTiles {
  public:
   static constexpr int64_t kFloats = 4096;
@@ -16,34 +16,34 @@ class ChannelTiles {
     int64_t row, column, rows, columns;
     int64_t channel, slice;
 
-    // With its values in `room`.
+    // Returns the tile with its values in `room`.
     Floats in(float* room) const { return {room, round_up(columns, kMostLanes), rows, columns}; }
-    Floats load(const Kernels& kernels, const View& view, Buffer buffer, float* room) const {
+    Floats load(const Kernels& kernels, const MatrixView& view, Buffer buffer, float* room) const {
       view.load(kernels, buffer, row, column, in(room));
       return in(room);
     }
   };
 
   ChannelTiles(const Tensor& tensor, const DeviceInfo& device, ScratchLedger& ledger)
-      : split_(pixels_by_channels()), channels_(tensor.size(1)), pixels_(tensor.elements() / channels_) {
-    const View usual(tensor, split_);
+      : axes_(pixels_by_channels()), channels_(tensor.size(1)), pixels_(tensor.elements() / channels_) {
+    const MatrixView usual(tensor, axes_);
     by_row_ = channels_ == 1 || (usual.rows.stride() == 1 && usual.columns.stride() > 1);
-    if (by_row_) std::swap(split_.rows, split_.columns);
+    if (by_row_) std::swap(axes_.rows, axes_.columns);
     const int64_t most_channels = by_row_ ? div_up(kFloats / 4, usual.rows.run(0)) : 128;
     block_ = std::min({by_row_ ? 16 : round_up(div_up(channels_, div_up(channels_, most_channels)), kMostLanes),
                        most_channels, channels_});
     length_ = by_row_ ? kFloats / block_ / kMostLanes * kMostLanes : kFloats / round_up(block_, kMostLanes);
     const int64_t blocks = div_up(channels_, block_);
-    slices_ = std::min(div_up(4 * device.units, blocks), div_up(pixels_, 4 * length_));
+    slices_ = std::min(div_up(4 * device.compute_units, blocks), div_up(pixels_, 4 * length_));
     workers_ = Workers(device, blocks * slices_);
     sums_ = ledger.book<double>(2 * slices_ * pitch());
     pass_us_ = estimate_us(device, workers_, 4. * block_ * div_up(pixels_, slices_) / lanes_of(isa_of(device)));
   }
 
-  const Split& split() const { return split_; }
+  const MatrixAxes& axes() const { return axes_; }
   bool by_row() const { return by_row_; }
   int64_t pixels() const { return pixels_; }
-  // Of an array with a value for each channel.
+  // Returns the length of an array with a value for each channel.
   int64_t pitch() const { return round_up(channels_, kMostLanes); }
   double pass_us() const { return pass_us_; }
 
@@ -78,8 +78,9 @@ class ChannelTiles {
     return {by_row_, centers, all, all + pitch()};
   }
 
-  // The sums of a tensor's distances from `centers`, and of their squares.
-  Sums sum(const Args& args, const float* centers, const Kernels& kernels, const View& view, Buffer buffer) const {
+  // Returns the sums of a tensor's distances from `centers`, and of their squares.
+  Sums sum(const Args& args, const float* centers, const Kernels& kernels, const MatrixView& view,
+           Buffer buffer) const {
     return sum(args, centers, [&](const Tile& tile, const Sums& sums) {
       alignas(64) float room[kFloats];
       kernels.add_moments(tile.load(kernels, view, buffer, room), {}, sums);
@@ -87,17 +88,17 @@ class ChannelTiles {
   }
 
  private:
-  Split split_;
+  MatrixAxes axes_;
   int64_t channels_, pixels_;
   bool by_row_;
-  int64_t block_, length_;  // the channels and pixels of a tile
+  int64_t block_, length_;  // These are the channels and pixels of a tile.
   int64_t slices_;
   Workers workers_;
   Slot sums_;
   double pass_us_;
 };
 
-// An argument with a value for each channel, which may be absent.
+// These access an argument with a value for each channel, which may be absent.
 inline void write_channel(const Args& args, int arg, const Tensor& tensor, int64_t channel, double value) {
   if (tensor) store(tensor.type, args[arg].as(), tensor.offset_along(1, channel), value);
 }

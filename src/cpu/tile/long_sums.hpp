@@ -10,7 +10,7 @@ namespace anydnn::impl::cpu {
 
 class LongSums {
  public:
-  // The floats of room for the totals of a matrix that has `floats`, and whose sums have so many terms.
+  // Returns the floats of room for the totals of a matrix that has `floats`, and whose sums have so many terms.
   static int64_t room(int64_t terms, int64_t floats) { return terms > kLongestChain ? floats : 0; }
 
   // `totals` is laid out like `sums`. If it is null, the sums are short and nothing is done.

@@ -13,9 +13,10 @@ std::optional<Decline> decline_wide_groups(const Tensor& weights) {
                  weights.size(1));
 }
 
-Answer<Slider::Plan> Slider::plan(const Problem& p, const Window& window, bool must_stage, const DeviceInfo& device) {
+Answer<SlidingWindow::Plan> SlidingWindow::plan(const Problem& p, const Window& window, bool must_stage,
+                                                const DeviceInfo& device) {
   constexpr int64_t kMostPixels = 128;
-  constexpr int64_t kCachedFloats = 6 << 10;  // the weights, or the staged lines, should stay in the first-level cache
+  constexpr int64_t kCachedFloats = 6 << 10;  // The weights, or the staged lines, should stay in L1.
   constexpr int64_t kLargestRing = 16 << 20;
   constexpr double kShortestTaskCycles = 10e3;
   const auto& [d, h, w] = window.axes;
@@ -24,7 +25,7 @@ Answer<Slider::Plan> Slider::plan(const Problem& p, const Window& window, bool m
   const int64_t lines = p.dst.size(0) * d.out * h.out;
 
   Plan plan{};
-  plan.in_place = !must_stage && View(p.src, pixels_by_channels()).holds_floats() && channels % lanes == 0;
+  plan.in_place = !must_stage && MatrixView(p.src, pixels_by_channels()).holds_floats() && channels % lanes == 0;
   plan.span = div_up(w.out, div_up(w.out, kMostPixels));
   plan.spans = div_up(w.out, plan.span);
   plan.ring_depth = std::min(d.extent(), d.in);
@@ -43,7 +44,7 @@ Answer<Slider::Plan> Slider::plan(const Problem& p, const Window& window, bool m
   const double staging = plan.in_place ? 0 : 6. * plan.ring_width * h.stride;
   const double line_cycles = 200 + (staging + (3 + 0.75 * window.taps()) * plan.span) * plan.channels / lanes;
   const int64_t columns = plan.spans * plan.channel_blocks;
-  const int64_t even_band = div_up(lines, div_up(4 * device.units, columns));
+  const int64_t even_band = div_up(lines, div_up(4 * device.compute_units, columns));
   plan.band = std::min(lines, std::max<int64_t>(even_band, std::lround(kShortestTaskCycles / line_cycles)));
   plan.bands = div_up(lines, plan.band);
   plan.workers = Workers(device, plan.bands * columns);
@@ -54,25 +55,26 @@ Answer<Slider::Plan> Slider::plan(const Problem& p, const Window& window, bool m
   plan.ring = plan.workers.book(ledger, ring_lines * plan.ring_width * plan.channels);
   plan.tags = plan.workers.book<int64_t>(ledger, ring_lines);
   plan.results = plan.workers.book(ledger, plan.span * plan.channels);
-  plan.winners = plan.workers.book(ledger, plan.span * plan.channels);
+  plan.argmax = plan.workers.book(ledger, plan.span * plan.channels);
   const double us = estimate_us(device, plan.workers, line_cycles * plan.band);
-  return Offer<Plan>{plan, us, ledger, name_of(isa_of(device))};
+  return Offer<Plan>{.plan = plan, .us = us, .scratch = ledger, .variant = name_of(isa_of(device))};
 }
 
-Slider::Slider(const Problem& p, const Window& window, const Plan& plan, bool has_workspace, const Device& device)
+SlidingWindow::SlidingWindow(const Problem& p, const Window& window, const Plan& plan, bool has_workspace,
+                             const Device& device)
     : window_(window),
       plan_(plan),
       kernels_(kernels_for(device)),
       lines_(p.dst.size(0) * window[0].out * window[1].out),
       lowest_(static_cast<float>(lowest_value(p.dst.type))),
       src_(p.src, pixels_by_channels()),
-      // The winners are addressed like the results, which therefore cannot go straight to dst.
-      finisher_(p, pixels_by_channels(), kernels_,
-                !has_workspace && p.src.size(1) % lanes_of(isa_of(device.info())) == 0 ? Finisher::Fusing::from_bias
-                                                                                       : Finisher::Fusing::nothing,
+      // The argmax taps are addressed like the results, which therefore cannot go straight to dst.
+      epilogue_(p, pixels_by_channels(), kernels_,
+                !has_workspace && p.src.size(1) % lanes_of(isa_of(device.info())) == 0 ? TileEpilogue::Fusing::from_bias
+                                                                                       : TileEpilogue::Fusing::nothing,
                 window[2].out) {}
 
-Slider::Task Slider::task_at(int64_t index, int worker) const {
+SlidingWindow::Task SlidingWindow::task_at(int64_t index, int worker) const {
   const int64_t channel = index % plan_.channel_blocks * plan_.channels;
   const int64_t x = index / plan_.channel_blocks % plan_.spans * plan_.span;
   const int64_t line = index / plan_.channel_blocks / plan_.spans * plan_.band;
@@ -85,23 +87,23 @@ Slider::Task Slider::task_at(int64_t index, int worker) const {
           std::min(plan_.band, lines_ - line)};
 }
 
-int64_t Slider::first_input(const Task& task) const {
+int64_t SlidingWindow::first_input(const Task& task) const {
   const WindowAxis& w = window_[2];
   return std::clamp<int64_t>(task.x * w.stride - w.pad, 0, w.in - plan_.ring_width);
 }
 
-Windows Slider::start(const Args& args, const Task& task) const {
+Windows SlidingWindow::start(const Args& args, const Task& task) const {
   if (!plan_.in_place) std::fill_n(plan_.tags.of<int64_t>(args, task.worker), plan_.ring_depth * plan_.ring_height, -1);
   Windows windows{};
   windows.lines = plan_.lines.of<Windows::Line>(args, task.worker);
   windows.if_empty = lowest_;
   windows.to = {plan_.results.of(args, task.worker), plan_.channels, task.pixels, task.channels};
-  windows.winners = plan_.winners.of(args, task.worker);
+  windows.argmax = plan_.argmax.of(args, task.worker);
   return windows;
 }
 
 // The windows that lie wholly inside the line go to the kernel together, and the others one by one.
-void Slider::slide(const Task& task, const Job& job, const Windows& whole) const {
+void SlidingWindow::slide(const Task& task, const Job& job, const Windows& whole) const {
   const WindowAxis& w = window_[2];
   Windows part = whole;
   part.tap_stride = w.step * pixel_stride();
@@ -113,17 +115,18 @@ void Slider::slide(const Task& task, const Job& job, const Windows& whole) const
     part.offset = part.taps == 0 ? 0 : (taps.origin + taps.begin * w.step - first_input(task)) * pixel_stride();
     part.to.data = whole.to.row(i);
     part.to.rows = part.taps < w.taps ? 1 : std::min((w.in - w.extent() - taps.origin) / w.stride + 1, task.pixels - i);
-    part.winners = whole.winners + i * plan_.channels;
-    part.ending = whole.ending.shifted(i * whole.to.stride, 0);
+    part.argmax = whole.argmax + i * plan_.channels;
+    part.fused = whole.fused.shifted(i * whole.to.stride, 0);
     part.divisor = static_cast<float>(job.counts_padding ? window_.taps() : part.taps * part.line_count);
     find_streams(part);
     kernels_.reduce(job.reduction, part);
   }
 }
 
-// The input lines that the last output line did not have, and dst, where whole pixels follow one another.
-void Slider::find_streams(Windows& windows) const {
-  constexpr int64_t kAhead = 8;  // windows
+// Lists for prefetching the input lines that the last output line did not have, and dst, where whole pixels follow one
+// another.
+void SlidingWindow::find_streams(Windows& windows) const {
+  constexpr int64_t kAhead = 8;  // The prefetch runs ahead by this many windows.
   const auto& [d, h, w] = window_.axes;
   const Floats& to = windows.to;
   windows.stream_count = 0;
@@ -133,34 +136,34 @@ void Slider::find_streams(Windows& windows) const {
       windows.streams[windows.stream_count++] = {pixels + kAhead * windows.window_stride, w.stride};
     }
   }
-  if (finisher_.is_bypassed() && to.stride == to.columns) windows.streams[windows.stream_count++] = {to.row(kAhead), 1};
-  windows.rows_ahead = finisher_.is_bypassed() && to.stride != to.columns ? kAhead : 0;
+  if (epilogue_.is_bypassed() && to.stride == to.columns) windows.streams[windows.stream_count++] = {to.row(kAhead), 1};
+  windows.rows_ahead = epilogue_.is_bypassed() && to.stride != to.columns ? kAhead : 0;
 }
 
-void Slider::run_task(const Args& args, const Task& task, const Job& job, const Ending& ending) const {
+void SlidingWindow::run_task(const Args& args, const Task& task, const Job& job, const FusedEpilogue& fused) const {
   Windows windows = start(args, task);
   windows.weights = job.weights;
   windows.weights_stride = job.weights_stride;
-  windows.ending = ending.shifted(0, task.channel);
+  windows.fused = fused.shifted(0, task.channel);
   for (int64_t line = task.line; line < task.line + task.lines; ++line) {
     const int64_t pixel = line * window_[2].out + task.x;
     windows.line_count = find_lines(args, task, job.zero_points, line);
-    if (finisher_.is_bypassed()) {
-      const int64_t offset = finisher_.dst().offset(pixel, task.channel);
+    if (epilogue_.is_bypassed()) {
+      const int64_t offset = epilogue_.dst().offset(pixel, task.channel);
       windows.to.data = args[ANYDNN_ARG_DST].as<float>() + offset;
-      windows.to.stride = finisher_.dst().rows.stride();
-      windows.ending = ending.shifted(offset, task.channel);
+      windows.to.stride = epilogue_.dst().rows.stride();
+      windows.fused = fused.shifted(offset, task.channel);
     }
     slide(task, job, windows);
-    if (!finisher_.is_bypassed()) finisher_.finish(args, windows.to, pixel, task.channel);
+    if (!epilogue_.is_bypassed()) epilogue_.finish(args, windows.to, pixel, task.channel);
     if (job.workspace == nullptr) continue;
-    job.workspace->store(kernels_, {windows.winners, plan_.channels, task.pixels, task.channels},
+    job.workspace->store(kernels_, {windows.argmax, plan_.channels, task.pixels, task.channels},
                          args[ANYDNN_ARG_WORKSPACE], pixel, task.channel);
   }
 }
 
-void Slider::correlate(const Args& args, Buffer gradients, const Floats& first) const {
-  const View& dst = finisher_.dst();
+void SlidingWindow::correlate(const Args& args, Buffer gradients, const Floats& first) const {
+  const MatrixView& dst = epilogue_.dst();
   const WindowAxis& w = window_[2];
   plan_.workers.run([&](int64_t index, int worker) {
     const Task task = task_at(index, worker);
@@ -171,7 +174,7 @@ void Slider::correlate(const Args& args, Buffer gradients, const Floats& first) 
     for (int64_t line = task.line; line < task.line + task.lines; ++line) {
       const int64_t pixel = line * window_[2].out + task.x;
       windows.line_count = find_lines(args, task, nullptr, line);
-      if (finisher_.is_bypassed()) {
+      if (epilogue_.is_bypassed()) {
         windows.to.data = gradients.as<float>() + dst.offset(pixel, task.channel);
         windows.to.stride = dst.rows.stride();
       } else {
@@ -194,8 +197,8 @@ void Slider::correlate(const Args& args, Buffer gradients, const Floats& first) 
   });
 }
 
-// The input lines under an output line, each from first_input() on. Returns their number.
-int64_t Slider::find_lines(const Args& args, const Task& task, float* zero_points, int64_t line) const {
+// Finds the input lines under an output line, each from first_input() on. Returns their number.
+int64_t SlidingWindow::find_lines(const Args& args, const Task& task, float* zero_points, int64_t line) const {
   auto* lines = plan_.lines.of<Windows::Line>(args, task.worker);
   const auto& [d, h, w] = window_.axes;
   const Buffer src = args[ANYDNN_ARG_SRC];

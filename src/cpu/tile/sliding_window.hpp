@@ -10,7 +10,7 @@
 
 namespace anydnn::impl::cpu {
 
-// The taps of an output that lie inside the image.
+// These are the taps of an output that lie inside the image.
 struct Taps {
   Taps(const WindowAxis& axis, int64_t output) : origin(output * axis.stride - axis.pad) {
     if (origin < 0) begin = div_up(-origin, axis.step);
@@ -24,58 +24,58 @@ struct Taps {
   int64_t end;
 };
 
-// What rules out a depthwise convolution with these weights, and the layout that it gives them.
+// The first tells why these weights are not depthwise, and the second gives the layout for those that are.
 std::optional<Decline> decline_wide_groups(const Tensor& weights);
 inline Tensor groups_innermost(const Tensor& weights) { return weights.laid_out({3, 4, 5, 2, 1, 0}); }
 
-class Slider {
+class SlidingWindow {
  public:
   struct Plan {
     bool in_place;
-    int64_t channels, span, band;  // of a task
+    int64_t channels, span, band;  // These are the sizes of a task.
     int64_t channel_blocks, spans, bands;
     int64_t ring_depth, ring_height, ring_width;
     Workers workers;
-    Workers::Share lines, ring, tags, results, winners;
+    Workers::Share lines, ring, tags, results, argmax;
   };
-  // `must_stage` if Job::zero_points will be given.
+  // Pass `must_stage` if Job::zero_points will be given.
   static Answer<Plan> plan(const Problem& p, const Window& window, bool must_stage, const DeviceInfo& device);
 
-  Slider(const Problem& p, const Window& window, const Plan& plan, bool has_workspace, const Device& device);
+  SlidingWindow(const Problem& p, const Window& window, const Plan& plan, bool has_workspace, const Device& device);
 
   struct Task {
     int worker;
     int64_t channel, channels;
     int64_t x, pixels;
-    int64_t line, lines;  // counted through batch, depth and height
+    int64_t line, lines;  // Lines are counted through batch, depth and height.
   };
   struct Job {
     Windows::Reduction reduction;
     const float* weights = nullptr;  // [tap][weights_stride], from the task's first channel on
     int64_t weights_stride = 0;
-    float* zero_points = nullptr;     // likewise; they are subtracted from the inputs
-    bool counts_padding = false;      // in a mean
-    const View* workspace = nullptr;  // for the winners
+    float* zero_points = nullptr;           // These start there too, and are subtracted from the inputs.
+    bool counts_padding = false;            // A mean counts the padding among its terms.
+    const MatrixView* workspace = nullptr;  // It receives the argmax taps.
   };
 
   // make_job(task) tells what to do with that task's windows.
   template <class MakeJob>
   void run(const Args& args, const MakeJob& make_job) const {
-    const Ending ending = finisher_.ending(args);
+    const FusedEpilogue fused = epilogue_.fused(args);
     plan_.workers.run([&](int64_t index, int worker) {
       const Task task = task_at(index, worker);
-      run_task(args, task, make_job(task), ending);
+      run_task(args, task, make_job(task), fused);
     });
-    finisher_.clear_padding(args);
+    epilogue_.clear_padding(args);
   }
 
-  // The gradient of the weights, for `gradients` of dst. Each band of each span gets sums of its own: `first` is taps
-  // by channels, and the others follow it.
+  // Computes the gradient of the weights, for `gradients` of dst. Each band of each span gets sums of its own: `first`
+  // is taps by channels, and the others follow it.
   void correlate(const Args& args, Buffer gradients, const Floats& first) const;
 
  private:
   Task task_at(int64_t index, int worker) const;
-  void run_task(const Args& args, const Task& task, const Job& job, const Ending& ending) const;
+  void run_task(const Args& args, const Task& task, const Job& job, const FusedEpilogue& fused) const;
   int64_t find_lines(const Args& args, const Task& task, float* zero_points, int64_t line) const;
   Windows start(const Args& args, const Task& task) const;
   void slide(const Task& task, const Job& job, const Windows& whole) const;
@@ -88,8 +88,8 @@ class Slider {
   const Kernels& kernels_;
   const int64_t lines_;
   const float lowest_;
-  const View src_;
-  const Finisher finisher_;
+  const MatrixView src_;
+  const TileEpilogue epilogue_;
 };
 
 }  // namespace anydnn::impl::cpu

@@ -9,9 +9,9 @@ bool is_binary(const Step& step, algorithm alg) {
   return step.kind == Step::Kind::binary && step.alg == alg && !step.second;
 }
 
-// The values of an operand for a batch: where they lie if they can, or else converted into `room`.
-Floats fetch(const Kernels& kernels, const View& view, Buffer buffer, const Floats& batch, int64_t row, int64_t column,
-             bool in_place, float* room) {
+// Returns the values of an operand for a batch: where they lie if they can, or else converted into `room`.
+Floats fetch(const Kernels& kernels, const MatrixView& view, Buffer buffer, const Floats& batch, int64_t row,
+             int64_t column, bool in_place, float* room) {
   if (in_place && view.holds_floats() && batch.columns % kMostLanes == 0) {
     return {buffer.as<float>() + view.offset(row, column), view.rows.stride(), batch.rows, batch.columns};
   }
@@ -30,16 +30,18 @@ std::optional<Decline> decline_pixel_blocks(const Tensor& tensor, int first_pixe
   return decline("{} has blocks of pixels", tensor);
 }
 
-Finisher::Finisher(const Epilogue& epilogue, const Dims& sizes, const Tensor& dst, int arg, const Split& split,
-                   const Kernels& kernels)
-    : kernels_(kernels), arg_(arg), dst_(dst, sizes, split), padding_(dst) {
+TileEpilogue::TileEpilogue(const Epilogue& epilogue, const Dims& sizes, const Tensor& dst, int arg,
+                           const MatrixAxes& axes, const Kernels& kernels)
+    : kernels_(kernels), arg_(arg), dst_(dst, sizes, axes), padding_(dst) {
   for (const Step& step : epilogue.steps) {
-    stages_.push_back({&step, View(step.operand.tensor, sizes, split), View(step.second.tensor, sizes, split)});
+    stages_.push_back(
+        {&step, MatrixView(step.operand.tensor, sizes, axes), MatrixView(step.second.tensor, sizes, axes)});
   }
 }
 
-Finisher::Finisher(const Problem& problem, const Split& split, const Kernels& kernels, Fusing fusing, int64_t line)
-    : Finisher(problem.epilogue, problem.dst.sizes(), problem.dst, ANYDNN_ARG_DST, split, kernels) {
+TileEpilogue::TileEpilogue(const Problem& problem, const MatrixAxes& axes, const Kernels& kernels, Fusing fusing,
+                           int64_t line)
+    : TileEpilogue(problem.epilogue, problem.dst.sizes(), problem.dst, ANYDNN_ARG_DST, axes, kernels) {
   if (fusing == Fusing::nothing) return;
   // An addend is addressed like the kernel's result, so that must be dst.
   const bool lines_hold_floats =
@@ -49,32 +51,32 @@ Finisher::Finisher(const Problem& problem, const Split& split, const Kernels& ke
   stages_.erase(stages_.begin(), stages_.begin() + static_cast<ptrdiff_t>(fusion_.steps));
 }
 
-Finisher::Fusion Finisher::fuse(Fusing fusing, bool with_addend) const {
+TileEpilogue::Fusion TileEpilogue::fuse(Fusing fusing, bool with_addend) const {
   Fusion fusion;
-  // The next step, if there is one and it passes the test.
+  // Takes the next step, if there is one and it passes the test.
   const auto take = [&](auto test) -> const Step* {
     if (fusion.steps == stages_.size() || !test(*stages_[fusion.steps].step, stages_[fusion.steps].operand))
       return nullptr;
     return stages_[fusion.steps++].step;
   };
   const auto take_by_column = [&](algorithm alg) {
-    const Step* taken = take([&](const Step& step, const View& operand) {
+    const Step* taken = take([&](const Step& step, const MatrixView& operand) {
       return is_binary(step, alg) && operand.holds_floats() && operand.rows.stride() == 0;
     });
     return taken != nullptr ? taken->operand.arg : 0;
   };
   const auto take_single = [&](algorithm alg, DataType type) {
-    const Step* taken = take([&](const Step& step, const View& operand) {
+    const Step* taken = take([&](const Step& step, const MatrixView& operand) {
       return is_binary(step, alg) && operand.type == type && step.operand.tensor.elements() == 1;
     });
     return taken != nullptr ? taken->operand.arg : 0;
   };
-  const auto is_addend = [&](const Step& step, const View& operand) {
+  const auto is_addend = [&](const Step& step, const MatrixView& operand) {
     const bool adds = is_binary(step, algorithm::binary_add) || (step.kind == Step::Kind::sum && step.beta == 0);
     return with_addend && adds && dst_.rows.is_linear() && operand.holds_floats() &&
            operand.rows.stride() == dst_.rows.stride();
   };
-  const auto is_clamp = [](const Step& step, const View& /*operand*/) {
+  const auto is_clamp = [](const Step& step, const MatrixView& /*operand*/) {
     return step.alg == algorithm::eltwise_clip || step.alg == algorithm::eltwise_clip_v2 ||
            (step.alg == algorithm::eltwise_relu && step.alpha == 0);
   };
@@ -86,11 +88,11 @@ Finisher::Fusion Finisher::fuse(Fusing fusing, bool with_addend) const {
   fusion.bias = take_by_column(algorithm::binary_add);
   if (const Step* step = take(is_addend)) {
     fusion.addend = step->operand.arg;
-    fusion.ending.scale = step->kind == Step::Kind::sum ? step->alpha : 1;
+    fusion.fused.scale = step->kind == Step::Kind::sum ? step->alpha : 1;
   }
   if (const Step* step = take(is_clamp)) {
-    fusion.ending.low = step->alpha;
-    if (step->alg != algorithm::eltwise_relu) fusion.ending.high = step->beta;
+    fusion.fused.low = step->alpha;
+    if (step->alg != algorithm::eltwise_relu) fusion.fused.high = step->beta;
   }
   if (fusing == Fusing::from_scales) {
     fusion.divisor = take_single(algorithm::binary_div, DataType::f32);
@@ -99,19 +101,19 @@ Finisher::Fusion Finisher::fuse(Fusing fusing, bool with_addend) const {
   return fusion;
 }
 
-Ending Finisher::ending(const Args& args) const {
+FusedEpilogue TileEpilogue::fused(const Args& args) const {
   const auto floats = [&](int arg) { return arg != 0 ? args[arg].as<float>() : nullptr; };
-  Ending ending = fusion_.ending;
-  if (fusion_.factor != 0) ending.factor = *floats(fusion_.factor);
-  if (fusion_.divisor != 0) ending.divisor = *floats(fusion_.divisor);
-  if (fusion_.zero_point != 0) ending.zero_point = static_cast<float>(*args[fusion_.zero_point].as<int32_t>());
-  ending.factors = floats(fusion_.factors);
-  ending.bias = floats(fusion_.bias);
-  ending.addend = floats(fusion_.addend);
-  return ending;
+  FusedEpilogue fused = fusion_.fused;
+  if (fusion_.factor != 0) fused.factor = *floats(fusion_.factor);
+  if (fusion_.divisor != 0) fused.divisor = *floats(fusion_.divisor);
+  if (fusion_.zero_point != 0) fused.zero_point = static_cast<float>(*args[fusion_.zero_point].as<int32_t>());
+  fused.factors = floats(fusion_.factors);
+  fused.bias = floats(fusion_.bias);
+  fused.addend = floats(fusion_.addend);
+  return fused;
 }
 
-void Finisher::finish(const Args& args, const Floats& tile, int64_t row, int64_t column) const {
+void TileEpilogue::finish(const Args& args, const Floats& tile, int64_t row, int64_t column) const {
   // A dst that is stored column by column wants long columns.
   const bool transposes = dst_.rows.stride() == 1 && dst_.columns.stride() > 1;
   const int64_t width = std::min(round_up(tile.columns, kMostLanes), transposes ? 32 : kBatch);
@@ -125,7 +127,7 @@ void Finisher::finish(const Args& args, const Floats& tile, int64_t row, int64_t
   }
 }
 
-void Finisher::finish_batch(const Args& args, const Floats& batch, int64_t row, int64_t column) const {
+void TileEpilogue::finish_batch(const Args& args, const Floats& batch, int64_t row, int64_t column) const {
   alignas(64) float room[2][kBatch];
   for (const auto& [step, operand, second] : stages_) {
     const bool is_scaled = step->kind == Step::Kind::binary && step->second;

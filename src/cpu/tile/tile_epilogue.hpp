@@ -9,30 +9,31 @@
 
 namespace anydnn::impl::cpu {
 
-// What rules out those that walk windows by strides.
+// Implementations that walk windows by strides use this to decline blocks along the pixel axes.
 std::optional<Decline> decline_pixel_blocks(const Tensor& tensor, int first_pixel_axis = 2);
 
-class Finisher {
+class TileEpilogue {
  public:
-  // Which of the first steps the kernel that makes the tiles can take itself, as an Ending.
+  // Tells which of the first steps the kernel that makes the tiles can take itself, as a FusedEpilogue.
   enum class Fusing { nothing, from_bias, from_scales };
   // The problem must outlive it. A kernel that fuses must have columns in whole vectors. If its tiles stay within
   // lines of `line` rows, only the rows of a line need to be evenly spaced for it to store them.
-  Finisher(const Problem& problem, const Split& split, const Kernels& kernels, Fusing fusing = Fusing::nothing,
-           int64_t line = 0);
-  // For another result of those `sizes`, at `arg`. If `dst` is empty, the tiles only go through the steps.
-  Finisher(const Epilogue& epilogue, const Dims& sizes, const Tensor& dst, int arg, const Split& split,
-           const Kernels& kernels);
+  TileEpilogue(const Problem& problem, const MatrixAxes& axes, const Kernels& kernels, Fusing fusing = Fusing::nothing,
+               int64_t line = 0);
+  // This form is for another result of those `sizes`, at `arg`. If `dst` is empty, the tiles only go through the steps.
+  TileEpilogue(const Epilogue& epilogue, const Dims& sizes, const Tensor& dst, int arg, const MatrixAxes& axes,
+               const Kernels& kernels);
 
-  // The kernel's steps, for dst's first element.
-  Ending ending(const Args& args) const;
-  // Whether those are all and dst holds floats. The kernel then stores straight to dst, and has no tiles to finish.
+  // Returns the kernel's steps, for dst's first element.
+  FusedEpilogue fused(const Args& args) const;
+  // Tells whether the kernel fuses all steps and dst holds floats. It then stores straight to dst, and leaves no tiles
+  // to finish.
   bool is_bypassed() const { return is_bypassed_; }
-  const View& dst() const { return dst_; }
+  const MatrixView& dst() const { return dst_; }
 
   // Takes the other steps. `tile` holds the results from `row` and `column` on, and keeps what the steps make of them.
   void finish(const Args& args, const Floats& tile, int64_t row, int64_t column) const;
-  // Once all tiles are finished.
+  // Call this once all tiles are finished.
   void clear_padding(const Args& args) const { padding_.clear(args[arg_]); }
   // Makes the tiles' bits go to dst unconverted, for s32 results that no step touches.
   void store_words() {
@@ -41,18 +42,18 @@ class Finisher {
   }
   bool stores_words() const { return stores_words_; }
 
-  // The most values that go through the steps together: they and their operands stay in the first-level cache.
+  // This many values go through the steps together, so that they and their operands stay in L1.
   static constexpr int64_t kBatch = 2048;
 
  private:
   struct Stage {
     const Step* step;
-    View operand;
-    View second;
+    MatrixView operand;
+    MatrixView second;
   };
   struct Fusion {
-    Ending ending;
-    int factor = 0;  // arguments
+    FusedEpilogue fused;
+    int factor = 0;  // These are argument ids, or 0 for a step that is absent.
     int factors = 0;
     int bias = 0;
     int addend = 0;
@@ -65,7 +66,7 @@ class Finisher {
 
   const Kernels& kernels_;
   int arg_;
-  View dst_;
+  MatrixView dst_;
   Padding padding_;
   std::vector<Stage> stages_;
   Fusion fusion_;

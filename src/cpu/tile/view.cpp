@@ -10,7 +10,8 @@ namespace {
 
 // Calls visit(in the tensor, in working memory) for each part of a matrix that has one stride in each direction.
 template <class Visit>
-void for_each_patch(const View& view, Buffer buffer, int64_t row, int64_t column, const Floats& floats, Visit visit) {
+void for_each_patch(const MatrixView& view, Buffer buffer, int64_t row, int64_t column, const Floats& floats,
+                    Visit visit) {
   const int64_t bytes = size_of(view.type);
   for (int64_t r = 0, rows = 0; r < floats.rows; r += rows) {
     rows = std::min(view.rows.run(row + r), floats.rows - r);
@@ -26,7 +27,7 @@ void for_each_patch(const View& view, Buffer buffer, int64_t row, int64_t column
 
 }  // namespace
 
-Ruler::Ruler(const Tensor& tensor, const Dims& sizes, const Order& axes) {
+IndexMap::IndexMap(const Tensor& tensor, const Dims& sizes, const Order& axes) {
   for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
     const int64_t size = sizes[*axis];
     const int64_t period = length_ * size;
@@ -45,7 +46,7 @@ Ruler::Ruler(const Tensor& tensor, const Dims& sizes, const Order& axes) {
   }
 }
 
-void Ruler::append(const Digit& digit) {
+void IndexMap::append(const Digit& digit) {
   if (digit.count == 1) return;
   if (!digits_.empty()) {
     Digit& last = digits_.back();
@@ -59,24 +60,24 @@ void Ruler::append(const Digit& digit) {
   digits_.push_back(digit);
 }
 
-int64_t Ruler::sum_of_digits(int64_t index) const {
+int64_t IndexMap::sum_of_digits(int64_t index) const {
   int64_t sum = 0;
   for (const Digit& digit : digits_) sum += index % digit.period / digit.unit % digit.count * digit.stride;
   return sum;
 }
 
-int64_t Ruler::run(int64_t index) const {
+int64_t IndexMap::run(int64_t index) const {
   if (is_linear()) return length_ - index;
   const Digit& digit = digits_[0];
   const int64_t phase = index % digit.period;
   return std::min(digit.count - phase % digit.count, digit.period - phase);
 }
 
-void View::load(const Kernels& kernels, Buffer buffer, int64_t row, int64_t column, const Floats& to) const {
+void MatrixView::load(const Kernels& kernels, Buffer buffer, int64_t row, int64_t column, const Floats& to) const {
   for_each_patch(*this, buffer, row, column, to, kernels.load);
 }
 
-void View::store(const Kernels& kernels, const Floats& from, Buffer buffer, int64_t row, int64_t column) const {
+void MatrixView::store(const Kernels& kernels, const Floats& from, Buffer buffer, int64_t row, int64_t column) const {
   for_each_patch(*this, buffer, row, column, from,
                  [&](const Strided& patch, const Floats& part) { kernels.store(part, patch); });
 }
@@ -88,7 +89,7 @@ Padding::Padding(const Tensor& tensor) {
     if (tensor.size(axis) == whole.size(axis)) continue;
     Order others = tensor.order();
     std::erase(others, axis);
-    margins_.push_back({View(whole, {others, {axis}}), tensor.size(axis)});
+    margins_.push_back({MatrixView(whole, {others, {axis}}), tensor.size(axis)});
   }
 }
 

@@ -9,29 +9,29 @@
 
 namespace anydnn::impl::cpu {
 
-// From an index that counts through several axes to an offset in a tensor.
-class Ruler {
+// Maps from an index that counts through several axes to an offset in a tensor.
+class IndexMap {
  public:
-  Ruler() = default;
+  IndexMap() = default;
   // `sizes` are those of the index space, to which the tensor's axes of size 1 broadcast.
-  Ruler(const Tensor& tensor, const Dims& sizes, const Order& axes);
+  IndexMap(const Tensor& tensor, const Dims& sizes, const Order& axes);
 
   int64_t length() const { return length_; }
-  // Whether the offset is index * stride().
+  // Tells whether the offset is index * stride().
   bool is_linear() const { return digits_.size() <= 1; }
   int64_t stride() const { return digits_.empty() ? 0 : digits_[0].stride; }
   bool is_contiguous() const { return is_linear() && (stride() == 1 || length_ == 1); }
   int64_t offset(int64_t index) const { return is_linear() ? index * stride() : sum_of_digits(index); }
-  // How many indices from this one on lie stride() apart.
+  // Returns how many indices from this one on lie stride() apart.
   int64_t run(int64_t index) const;
-  // Whether that many do, from each multiple of `count` on.
+  // Tells whether `count` indices lie stride() apart, from each multiple of `count` on.
   bool has_runs_of(int64_t count) const {
     return is_linear() || (digits_[0].count % count == 0 && digits_[0].period % count == 0);
   }
 
  private:
   struct Digit {
-    int64_t period;  // the digit is index % period / unit % count
+    int64_t period;  // The digit is index % period / unit % count.
     int64_t unit;
     int64_t count;
     int64_t stride;
@@ -39,44 +39,44 @@ class Ruler {
   void append(const Digit& digit);
   int64_t sum_of_digits(int64_t index) const;
 
-  std::vector<Digit> digits_;  // the fastest first
+  std::vector<Digit> digits_;  // The fastest digit comes first.
   int64_t length_ = 1;
 };
 
-// The axes that count the rows and the columns, each from the outside in.
-struct Split {
+// These are the axes that count the rows and the columns, each from the outside in.
+struct MatrixAxes {
   Order rows;
   Order columns;
 };
 
-// Pixels by channels, for {N, C, D, H, W}.
-inline Split pixels_by_channels() { return {{0, 2, 3, 4}, {1}}; }
+// Returns the axes of pixels by channels, for {N, C, D, H, W}.
+inline MatrixAxes pixels_by_channels() { return {{0, 2, 3, 4}, {1}}; }
 
-struct View {
-  View() = default;
-  View(const Tensor& tensor, const Split& split) : View(tensor, tensor.sizes(), split) {}
-  View(const Tensor& tensor, const Dims& sizes, const Split& split)
+struct MatrixView {
+  MatrixView() = default;
+  MatrixView(const Tensor& tensor, const MatrixAxes& axes) : MatrixView(tensor, tensor.sizes(), axes) {}
+  MatrixView(const Tensor& tensor, const Dims& sizes, const MatrixAxes& axes)
       : type(tensor.type),
-        rows(tensor, sizes, tensor ? split.rows : Order()),
-        columns(tensor, sizes, tensor ? split.columns : Order()) {}
+        rows(tensor, sizes, tensor ? axes.rows : Order()),
+        columns(tensor, sizes, tensor ? axes.columns : Order()) {}
 
-  // Whether its tensor is not the empty one.
+  // Tells whether its tensor is not the empty one.
   explicit operator bool() const { return type != DataType::undef; }
 
-  // Whether kernels can use it where it lies.
+  // Tells whether kernels can use it where it lies.
   bool holds_floats() const { return type == DataType::f32 && rows.is_linear() && columns.is_contiguous(); }
   int64_t offset(int64_t row, int64_t column) const { return rows.offset(row) + columns.offset(column); }
 
-  // The part whose top left is at `row` and `column`.
+  // These move the part whose top left is at `row` and `column`.
   void load(const Kernels& kernels, Buffer buffer, int64_t row, int64_t column, const Floats& to) const;
   void store(const Kernels& kernels, const Floats& from, Buffer buffer, int64_t row, int64_t column) const;
 
   DataType type = DataType::undef;
-  Ruler rows;
-  Ruler columns;
+  IndexMap rows;
+  IndexMap columns;
 };
 
-// The elements that only fill up a tensor's blocks.
+// Padding clears the elements that only fill up a tensor's blocks.
 class Padding {
  public:
   explicit Padding(const Tensor& tensor);
@@ -84,7 +84,7 @@ class Padding {
 
  private:
   struct Margin {
-    View view;  // its columns follow one padded axis
+    MatrixView view;  // Its columns follow one padded axis.
     int64_t first_column;
   };
   std::vector<Margin> margins_;

@@ -32,7 +32,7 @@ namespace anydnn::impl::gpu {
 
 ANYDNN_SHARED_GPU_IMPLS(ANYDNN_DECLARE_IMPL)
 
-// For with_backward_data.
+// with_backward_data needs this.
 std::unique_ptr<Executable> build_flip(const ConvBackwardDataProblem& problem, impl::Device& device);
 
 }  // namespace anydnn::impl::gpu

@@ -1,6 +1,6 @@
 // The pass of batch normalization that writes, forward or BACKWARD. Unless GLOBAL_STATS, `sums` starts with the totals
-// of join_channels. A thread takes AT_ONCE runs. The groups go from the end of the image to its start, since the pass
-// before has left the end in the cache.
+// of join_channels. A thread takes AT_ONCE vectors. The groups go from the end of the image to its start, since the
+// pass before has left the end in the cache.
 //
 // The walk covers the padding of dst and of the workspace; is_in_NAME tells whether a position is within one's own.
 #include "gpu/common/reduce/channels.h"
@@ -12,7 +12,7 @@ typedef struct {
 
 KERNEL(THREADS) batch_normalization(NORMALIZATION_PARAMETERS, u32 height, float members EPILOGUE_PARAMETERS) {
   const ColumnMap map = {LANES, PLACES, COLUMNS, height};
-  const index_t channel = run_of(map, group_id(), local_id()) * OWN;
+  const index_t channel = channel_vector_of(map, group_id(), local_id()) * OWN;
   const uindex_t first =
       (uindex_t)(height - 1 - place_in_column(map, group_id())) * (AT_ONCE * PLACES) + local_id() / LANES;
   await_previous_kernel();
@@ -25,7 +25,7 @@ KERNEL(THREADS) batch_normalization(NORMALIZATION_PARAMETERS, u32 height, float 
     const bool exists = first + v * PLACES < count && !is_padding(at);
     FETCH(fetched[v], exists, at);
 #if !BACKWARD && defined(ADDEND_T)
-    fetched[v].input = FETCH_RUN(ADDEND_T, addend, exists, at);
+    fetched[v].input = FETCH_VEC(ADDEND_T, addend, exists, at);
 #endif
   }
 
@@ -56,20 +56,20 @@ KERNEL(THREADS) batch_normalization(NORMALIZATION_PARAMETERS, u32 height, float 
   for (int v = 0; v < AT_ONCE; ++v) {
     if (first + v * PLACES >= count) break;
     const Position at = moved(position_of(first + v * PLACES), 1, channel);
-    float x[RUN];
-    float y[RUN];
+    float x[VEC];
+    float y[VEC];
     Pack mask = {{0}};
     unpack_masked(x, &fetched[v]);
 #if BACKWARD
-    UNPACK(INPUT_T, y, fetched[v].input, RUN);
+    UNPACK(INPUT_T, y, fetched[v].input, VEC);
 #ifdef ADDEND_T
-    if (is_in_dst(at)) STORE(ADDEND_T, ADDRESS(ADDEND_T, addend) + addend_offset(at), x, RUN);
+    if (is_in_dst(at)) STORE(ADDEND_T, ADDRESS(ADDEND_T, addend) + addend_offset(at), x, VEC);
 #endif
 #elif defined(ADDEND_T)
-    UNPACK(ADDEND_T, y, fetched[v].input, RUN);
+    UNPACK(ADDEND_T, y, fetched[v].input, VEC);
 #endif
     UNROLL
-    for (int i = 0; i < RUN; ++i) {
+    for (int i = 0; i < VEC; ++i) {
       const Channel c = own[i % OWN];
 #if BACKWARD
       x[i] = (GLOBAL_STATS ? x[i] : x[i] - c.shift - (y[i] - c.mean) * c.tilt) * c.factor;
@@ -84,9 +84,9 @@ KERNEL(THREADS) batch_normalization(NORMALIZATION_PARAMETERS, u32 height, float 
       if (is_padding(at)) x[i] = 0;
     }
 #if !BACKWARD && defined(WORKSPACE_T)
-    if (is_in_workspace(at)) store_pack(ADDRESS(u8, workspace) + workspace_offset(at), mask, RUN);
+    if (is_in_workspace(at)) store_pack(ADDRESS(u8, workspace) + workspace_offset(at), mask, VEC);
 #endif
     if (!is_padding(at)) apply_epilogue(&epilogue, x, at, 0);
-    if (is_in_dst(at)) STORE(DST_T, ADDRESS(DST_T, dst) + dst_offset(at), x, RUN);
+    if (is_in_dst(at)) STORE(DST_T, ADDRESS(DST_T, dst) + dst_offset(at), x, VEC);
   }
 }

@@ -37,7 +37,7 @@ class BatchNormalization {
     ScratchLedger ledger;
     if (!p.has_global_stats || p.has_channel_gradients()) plan.sums.emplace(p, device, ledger);
     const double us = roofline_us(device, 0, 1.1 * given.argument_bytes()) + (plan.sums ? plan.sums->us : 0);
-    return Offer<Plan>{plan, us, ledger, {}, p.aligned};
+    return Offer<Plan>{.plan = plan, .us = us, .scratch = ledger, .needs_alignment = p.aligned};
   }
 
   BatchNormalization(const Problem& given, const Plan& plan, impl::Device& device)
@@ -50,7 +50,7 @@ class BatchNormalization {
     define_padding(source, whole);
     define_extent(source, "dst", p_.dst, whole);
     define_extent(source, "workspace", p_.workspace, whole);
-    emit_epilogue(source, p_.epilogue, p_.dst, {plan.pass.axis, plan.pass.run, p_.aligned});
+    emit_epilogue(source, p_.epilogue, p_.dst, {plan.pass.axis, plan.pass.vector_width, p_.aligned});
     kernel_ = build(device, source, "batch_normalization");
   }
 
@@ -65,7 +65,7 @@ class BatchNormalization {
   }
 
  private:
-  // dst, with the padding of all that is written.
+  // Returns dst, with the padding of all that is written.
   static Tensor extent(const Problem& p) {
     Tensor whole = p.dst;
     for (int d = 0; d < p.workspace.rank() && !p.is_backward(); ++d) {

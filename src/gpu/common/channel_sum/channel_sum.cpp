@@ -16,7 +16,7 @@ class BiasGradient {
     if (const std::string obstacle = obstacle_to_mapping(p.dst.elements()); !obstacle.empty()) return Decline{obstacle};
     ScratchLedger ledger;
     const Plan plan(as_normalization(p), device, ledger);
-    return Offer<Plan>{plan, plan.us, ledger, {}, p.aligned};
+    return Offer<Plan>{.plan = plan, .us = plan.us, .scratch = ledger, .needs_alignment = p.aligned};
   }
 
   BiasGradient(const Problem& p, const Plan& plan, impl::Device& device) : sums_(as_normalization(p), plan, device) {}

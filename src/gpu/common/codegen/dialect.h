@@ -20,12 +20,12 @@ typedef unsigned int u32;
 #include "gpu/common/codegen/dialect_opencl.h"
 #endif
 
-// For common/core/activations.h.
+// common/core/activations.h needs these.
 typedef float real;
 #define LITERAL(x) x##f
 
-// In half the instructions of the compilers' own, which make GELU slower than the memory. The polynomial is a minimax
-// fit to erfc(z) * exp(z^2) / t, within 2e-7 until the result underflows.
+// Computes erfc in half the instructions of the compilers' own, which make GELU slower than the memory. The polynomial
+// is a minimax fit to erfc(z) * exp(z^2) / t, within 2e-7 until the result underflows.
 FUNC float short_erfc(float x) {
   const float fit[] = {0.061430566f, -0.286820799f, 0.431377381f, -0.228278369f, 0.272961676f,
                        0.121822022f, 0.20523411f,   0.210660577f, 0.21161285f};
@@ -51,7 +51,7 @@ FUNC uindex_t global_id() { return (uindex_t)group_id() * group_size() + local_i
 
 #include "gpu/common/codegen/long_sums.h"
 
-// A logical index in a tensor. A short one compiles faster.
+// A Position is a logical index in a tensor. One with fewer axes compiles faster.
 #ifndef POSITION_RANK
 #define POSITION_RANK 12
 #endif

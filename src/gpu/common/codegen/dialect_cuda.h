@@ -7,8 +7,8 @@ typedef unsigned long long u64;
 #define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
 #define GLOBAL
 #define SHARED __shared__ __align__(16)
-#define IN_SHARED  // qualifies a pointer to SHARED memory
-// Never __restrict__: that would let the compiler move loads ahead of await_previous_kernel.
+#define IN_SHARED  // This qualifies a pointer to SHARED memory.
+// A buffer is never __restrict__, which would let the compiler move loads ahead of await_previous_kernel.
 #define BUFFER(name) char* name##_base
 #define ADDRESS(T, name) ((T*)name##_base)
 #define INFINITY __int_as_float(0x7f800000)
@@ -40,7 +40,7 @@ FUNC void admit_next_kernel() {
 FUNC float float_from_bits(u32 bits) { return __uint_as_float(bits); }
 FUNC u32 bits_of(float x) { return __float_as_uint(x); }
 #if __CUDA_ARCH__ >= 800
-// ReLU that keeps NaN.
+// This is a reLU that keeps NaN.
 FUNC float rectify(float x) {
   asm("max.NaN.f32 %0, %0, 0f00000000;" : "+f"(x));
   return x;
@@ -49,21 +49,22 @@ FUNC float rectify(float x) {
 FUNC float rectify(float x) { return x < 0 ? 0 : x; }
 #endif
 
-// Within 1 unit in the last place; results that would be subnormal may be 0. A division has a branch, which keeps an
-// epilogue from overlapping its elements.
+// The reciprocal is within 1 unit in the last place; results that would be subnormal may be 0. A division has a branch,
+// which keeps an epilogue from overlapping its elements.
 #define RECIPROCAL quick_inverse
 FUNC float quick_inverse(float x) {
   asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
 }
 
-// x / scale without that branch, for a scale that is not subnormal. The correction makes exact quotients exact.
+// Computes x / scale without that branch, for a scale that is not subnormal. The correction makes exact quotients
+// exact.
 FUNC float divide_by_scale(float x, float scale) {
   float inverse;
   asm("rcp.approx.f32 %0, %1;" : "=f"(inverse) : "f"(scale));
   const float guess = x * inverse;
   const float corrected = fma(fma(-scale, guess, x), inverse, guess);
-  return corrected == corrected ? corrected : guess;  // infinities have no remainder
+  return corrected == corrected ? corrected : guess;  // Infinities have no remainder.
 }
 
 FUNC float quick_exp2(float x) {

@@ -1,13 +1,13 @@
 // The dialect's words in OpenCL C 1.2, with no extension.
 
-#ifdef __clang__  // kernels are full of conditions on constants
+#ifdef __clang__  // Kernels are full of conditions on constants.
 #pragma clang diagnostic ignored "-Wconstant-logical-operand"
 #endif
 
 typedef long s64;
 typedef unsigned long u64;
 
-#ifdef ON_CPU  // there, unrolling gains nothing and doubles the time to compile
+#ifdef ON_CPU  // On a CPU, unrolling gains nothing and doubles the time to compile.
 #undef UNROLL
 #define UNROLL NO_UNROLL
 #endif
@@ -29,7 +29,7 @@ FUNC u32 group_size() { return get_local_size(0); }
 
 FUNC float float_from_bits(u32 bits) { return as_float(bits); }
 FUNC u32 bits_of(float x) { return as_uint(x); }
-// ReLU that keeps NaN.
+// This is a reLU that keeps NaN.
 FUNC float rectify(float x) { return x < 0 ? 0 : x; }
 
 // The native functions promise no accuracy.

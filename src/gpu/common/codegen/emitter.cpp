@@ -7,7 +7,7 @@
 namespace anydnn::impl::gpu {
 namespace {
 
-// The new value of x[i] in step `n`, whose operands are in the arrays a<n> and b<n>.
+// Returns the new value of x[i] in step `n`, whose operands are in the arrays a<n> and b<n>.
 std::string formula(const Step& step, size_t n) {
   switch (step.kind) {
     case Step::Kind::binary:
@@ -18,7 +18,8 @@ std::string formula(const Step& step, size_t n) {
     case Step::Kind::sum:
       return fmt::format("fma(e->alpha{0}, a{0}[i]{1}, x[i])", n, step.beta == 0 ? "" : fmt::format(" - e->beta{}", n));
     case Step::Kind::prelu: return fmt::format("eltwise_relu(x[i], a{}[i], 0)", n);
-    case Step::Kind::slope: return fmt::format("x[i] * {0}_slope(a{1}[i], e->alpha{1}, e->beta{1})", step.alg, n);
+    case Step::Kind::derivative:
+      return fmt::format("x[i] * {0}_derivative(a{1}[i], e->alpha{1}, e->beta{1})", step.alg, n);
     default:
       return step.is_plain_relu() ? "rectify(x[i])" : fmt::format("{0}(x[i], e->alpha{1}, e->beta{1})", step.alg, n);
   }
@@ -27,7 +28,7 @@ std::string formula(const Step& step, size_t n) {
 }  // namespace
 
 bool has_scalars(const Step& step) {
-  return step.kind == Step::Kind::sum || step.kind == Step::Kind::slope ||
+  return step.kind == Step::Kind::sum || step.kind == Step::Kind::derivative ||
          (step.kind == Step::Kind::eltwise && !step.is_plain_relu());
 }
 
@@ -37,7 +38,7 @@ void EpilogueEmitter::add(const Epilogue& epilogue) {
     if (step.operand) add_operand(step.operand, fmt::format("a{}", n));
     if (step.second) add_operand(step.second, fmt::format("b{}", n));
     if (has_scalars(step)) add_scalars(fmt::format("alpha{}", n), fmt::format("beta{}", n));
-    if (step.kind == Step::Kind::slope) header_ = "common/core/derivatives.h";
+    if (step.kind == Step::Kind::derivative) header_ = "common/core/derivatives.h";
     for_each("x[i] = " + formula(step, n));
   }
 }
@@ -64,7 +65,7 @@ std::string EpilogueEmitter::code() const {
 }
 
 void EpilogueEmitter::for_each(const std::string& statement) {
-  body_ += fmt::format("  UNROLL for (int i = 0; i < {}; ++i) {};\n", form_.run, statement);
+  body_ += fmt::format("  UNROLL for (int i = 0; i < {}; ++i) {};\n", form_.vector_width, statement);
 }
 
 void EpilogueEmitter::add_scalars(const std::string& first, const std::string& second) {
@@ -87,15 +88,15 @@ void EpilogueEmitter::add_operand(const Operand& operand, const std::string& nam
     return fmt::format("widen_{0}(e->{1}[{1}_offset({2})])", t.type, name, at);
   };
 
-  body_ += fmt::format("  float {}[{}];\n", name, form_.run);
+  body_ += fmt::format("  float {}[{}];\n", name, form_.vector_width);
   const auto held = std::find(form_.held.begin(), form_.held.end(), operand);
   if (held != form_.held.end()) {
     const auto index = held - form_.held.begin();
     fetches_ += fmt::format("  if (index == {}) return {};\n", index, element("at"));
     addresses_ += fmt::format("  if (index == {0}) return e->{1} + {1}_offset(at);\n", index, name);
-    for_each(fmt::format("{}[i] = held[{} + i]", name, index * form_.run));
-  } else if (form_.aligned && operand.is_streamed(dst_) && has_vectors(t, form_.axis, form_.run)) {
-    body_ += fmt::format("  load_{0}({1}, e->{1} + {1}_offset(at), {2});\n", t.type, name, form_.run);
+    for_each(fmt::format("{}[i] = held[{} + i]", name, index * form_.vector_width));
+  } else if (form_.aligned && operand.is_streamed(dst_) && has_vectors(t, form_.axis, form_.vector_width)) {
+    body_ += fmt::format("  load_{0}({1}, e->{1} + {1}_offset(at), {2});\n", t.type, name, form_.vector_width);
   } else {
     for_each(name + "[i] = " + element(fmt::format("moved(at, {}, i)", form_.axis)));
   }

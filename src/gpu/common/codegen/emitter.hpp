@@ -5,7 +5,7 @@
 
 namespace anydnn::impl::gpu {
 
-// Whether the step takes its alpha and beta as launch arguments.
+// Tells whether the step takes its alpha and beta as launch arguments.
 bool has_scalars(const Step& step);
 
 class EpilogueEmitter {
@@ -13,7 +13,7 @@ class EpilogueEmitter {
   EpilogueEmitter(const Tensor& dst, const EpilogueForm& form) : dst_(dst), form_(form) {}
   void add(const Epilogue& epilogue);
 
-  // The steps that end in dst. Saturation to u8 does what a last ReLU would.
+  // Adds the steps that end in dst. Saturation to u8 does what a last ReLU would.
   void add_last(Epilogue epilogue);
 
   std::string code() const;
@@ -26,7 +26,7 @@ class EpilogueEmitter {
   // These append a statement, and make the code include a file of functions.
   void write(const std::string& statement) { body_ += statement; }
   void include(const char* file) { header_ = file; }
-  int vector_width() const { return form_.run; }
+  int vector_width() const { return form_.vector_width; }
 
  private:
   const Tensor& dst_;

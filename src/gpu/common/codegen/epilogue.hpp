@@ -2,7 +2,7 @@
 //
 //   KERNEL(THREADS) name(BUFFER(src), BUFFER(dst) EPILOGUE_PARAMETERS) {
 //     const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
-//     float x[RUN] = ...;                     // complete results, from Position `at` on
+//     float x[VEC] = ...;                     // These are complete results, from Position `at` on.
 //     apply_epilogue(&epilogue, x, at, held);
 //
 // The kinds of the steps are compiled in; their buffers and scalars are launch arguments.
@@ -17,18 +17,19 @@ namespace anydnn::impl::gpu {
 
 class EpilogueEmitter;
 
-// Steps that a primitive has before its problem's epilogue, such as those that join the two sums of a dual product.
+// A head holds the steps that a primitive has before its problem's epilogue, such as those that join the two sums of a
+// dual product.
 struct EpilogueHead {
   void (*emit)(EpilogueEmitter&, const Problem&);
   void (*add_args)(KernelArgs&, const Problem&, const Args&);
 };
 
 struct EpilogueForm {
-  // One call finishes `run` neighbours along this axis.
+  // One call finishes `vector_width` neighbours along this axis.
   int axis = 0;
-  int run = 1;
+  int vector_width = 1;
   bool aligned = false;
-  // Operands whose values the kernel fetches in its own way, and passes as held[index * run + i]. It may do so with
+  // The kernel fetches these operands in its own way, and passes them as held[index * vector_width + i]. It may use
   // float fetch_held(&epilogue, index, at), which reads held_address(&epilogue, index, at).
   std::vector<Operand> held = {};      // NOLINT(*-redundant-member-init)
   const EpilogueHead* head = nullptr;  // Only a ResultWriter runs it.

@@ -35,7 +35,7 @@ bool has_padding_from(const Tensor& tensor, int axis) {
   return std::any_of(tensor.axes.begin() + axis, tensor.axes.end(), [](const Axis& a) { return a.padded > a.size; });
 }
 
-Walk walk_in_memory_order(const Tensor& tensor, int run) {
+Walk walk_in_memory_order(const Tensor& tensor, int vector_width) {
   Walk walk;
   Dims scale(tensor.rank());
   for (const int d : tensor.order()) {
@@ -45,7 +45,7 @@ Walk walk_in_memory_order(const Tensor& tensor, int run) {
   for (const Block& block : tensor.blocks) walk.push_back({block.axis, block.size, scale[block.axis] /= block.size});
   const int axis = innermost_axis(tensor);
   Digit& last = *std::find_if(walk.rbegin(), walk.rend(), [&](const Digit& digit) { return digit.axis == axis; });
-  last = {axis, last.count / run, run};
+  last = {axis, last.count / vector_width, vector_width};
   return walk;
 }
 
@@ -77,8 +77,9 @@ void define_index_type(Source& source, const Problem& problem) {
   for (const Argument& a : problem.arguments())
     largest = std::max({largest, a.tensor.span(), a.tensor.padded_elements()});
   for (const Operand* operand : problem.epilogue.operands()) largest = std::max(largest, operand->tensor.span());
-  source.define("POSITION_RANK", std::max(problem.dst.rank(), 6));  // 6: that of a convolution's weights
-  source.define("WIDE_INDEX", largest > kMaxInt32 / 2);             // half: the last group or tile runs past the end
+  source.define("POSITION_RANK", std::max(problem.dst.rank(), 6));  // A convolution's weights have 6 axes.
+  // The limit is halved, because the last group or tile runs past the end.
+  source.define("WIDE_INDEX", largest > kMaxInt32 / 2);
 }
 
 void define_tensor(Source& source, const std::string& name, const Tensor& tensor, const Tensor& whole) {

@@ -11,29 +11,31 @@
 
 namespace anydnn::impl::gpu {
 
-// The axis along which neighbours in memory lie.
+// Returns the axis along which neighbours in memory lie.
 int innermost_axis(const Tensor& tensor);
-// Whether every run of `length` elements along `axis` that starts at a multiple of `length` is one aligned vector.
+// Tells whether every stretch of `length` elements along `axis` that starts at a multiple of `length` is one aligned
+// vector.
 bool has_vectors(const Tensor& tensor, int axis, int length);
-// The longest vector of at most kVectorBytes that all these tensors have along `axis`; 1 unless `aligned`.
+// Returns the longest vector of at most kVectorBytes that all these tensors have along `axis`; 1 unless `aligned`.
 int vector_length(const std::vector<const Tensor*>& tensors, int axis, bool aligned);
 
-// Whether this axis or a later one has padding.
+// Tells whether this axis or a later one has padding.
 bool has_padding_from(const Tensor& tensor, int axis);
 
-// One digit of a thread's or group's number: it moves along `axis` in `count` steps of `scale`.
+// This is one digit of a thread's or group's number: it moves along `axis` in `count` steps of `scale`.
 struct Digit {
   int axis;
   int64_t count;
   int64_t scale;
 };
-using Walk = std::vector<Digit>;  // the outermost first
+using Walk = std::vector<Digit>;  // The outermost digit comes first.
 
-// Visits the tensor, padding included, in the order of its memory, `run` elements of the innermost axis at a time.
-Walk walk_in_memory_order(const Tensor& tensor, int run = 1);
+// Visits the tensor, padding included, in the order of its memory, `vector_width` elements of the innermost axis at a
+// time.
+Walk walk_in_memory_order(const Tensor& tensor, int vector_width = 1);
 int64_t length_of(const Walk& walk);
 
-// The offset in `tensor` of the Position `at`, as an expression. Axes on which `whole` is larger broadcast.
+// Returns the offset in `tensor` of the Position `at`, as an expression. Axes on which `whole` is larger broadcast.
 std::string offset_expression(const Tensor& tensor, const Tensor& whole);
 
 // Makes index_t as wide, and Position as long, as the problem's arguments need.

@@ -9,7 +9,7 @@
 #include "gpu/common/codegen/types_opencl.h"
 #endif
 
-// Up to 16 bytes that move in one access. A thread does not wait for a load until it unpacks them.
+// A Pack is up to 16 bytes that move in one access. A thread does not wait for a load until it unpacks them.
 typedef union {
   u32 word[4];
   uint4 bytes16;
@@ -36,7 +36,7 @@ FUNC Pack load_pack(GLOBAL const void* from, const int bytes) {
   return pack;
 }
 
-// Zeros unless `wanted`.
+// Returns zeros unless `wanted`.
 FUNC Pack load_pack_if(bool wanted, GLOBAL const void* from, const int bytes) {
   Pack pack = {{0}};
   if (wanted) pack = load_pack(from, bytes);
@@ -71,7 +71,7 @@ FUNC void store_pack(GLOBAL void* to, Pack pack, const int bytes) {
     }                                                                                                             \
     store_pack(to, pack, count * sizeof(T));                                                                      \
   }
-// The same for a type that is a macro, such as SRC_T.
+// These do the same for a type that is a macro, such as SRC_T.
 #define WIDEN(T, x) JOIN(widen_, T)(x)
 #define NARROW(T, x) JOIN(narrow_, T)(x)
 #define UNPACK(T, x, pack, count) JOIN(unpack_, T)(x, pack, count)

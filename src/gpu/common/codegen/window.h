@@ -3,7 +3,7 @@
 #define TAPS (TAPS_D * TAPS_H * TAPS_W)
 #define OUT_PIXELS ((index_t)OUT_D * OUT_H * OUT_W)
 
-// The output at row `pixel` of an implicit GEMM, whose rows count N, D, H, W.
+// Returns the output at row `pixel` of an implicit GEMM, whose rows count N, D, H, W.
 FUNC Position output_at(uindex_t pixel, index_t channel) {
   Position at = {{0}};
   at.d[0] = pixel / OUT_PIXELS;
@@ -14,7 +14,7 @@ FUNC Position output_at(uindex_t pixel, index_t channel) {
   return at;
 }
 
-// The input under an output's first tap. It may lie in the padding.
+// Returns the input under an output's first tap. It may lie in the padding.
 FUNC Position window_corner(Position at) {
   at.d[2] = at.d[2] * STRIDE_D - PAD_D;
   at.d[3] = at.d[3] * STRIDE_H - PAD_H;

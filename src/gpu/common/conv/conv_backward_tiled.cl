@@ -3,17 +3,18 @@
 //
 // The pixels of dst that are a whole number of strides apart form a phase: the same taps reach them all. A tile lies in
 // one phase, so no multiplication is spent on the other taps. Rows are a phase's pixels, columns one group's input
-// channels, and the depth runs over the phase's taps, which may be none, and the output channels.
+// channels, and K runs over the phase's taps, which may be none, and the output channels.
 #include "gpu/common/conv/tiled_image.h"
 
-// Along one axis: the number of phases, the pixels of the first, and the most taps of one, which are PERIOD apart.
+// These give, along one axis, the number of phases, the pixels of the first phase, and the most taps that a phase has.
+// A phase's taps are PERIOD apart.
 #define PHASES(axis) (STRIDE_##axis < IN_##axis ? STRIDE_##axis : IN_##axis)
 #define PHASE_SIZE(axis) ((IN_##axis - 1) / STRIDE_##axis + 1)
 #define MOST_TAPS(axis) ((TAPS_##axis - 1) / PERIOD_##axis + 1)
 
 typedef struct {
   index_t first_pixel;
-  index_t first_reader;  // the pixel of src that reaches it through the first tap
+  index_t first_reader;  // This is the pixel of src that reaches it through the first tap.
   u32 first_tap, taps;
 } Phase;
 
@@ -49,7 +50,7 @@ typedef struct {
   Phase d, h, w;
 } Product;
 
-// The place of a row within its phase.
+// Returns the place of a row within its phase.
 FUNC Position place_of(uindex_t row, index_t channel) {
   const uindex_t line = row / PHASE_SIZE(W);
   const uindex_t plane = line / PHASE_SIZE(H);

@@ -28,7 +28,8 @@ class Depthwise {
   using Plan = DepthwiseTiling;
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
-    constexpr int64_t kMostExactTaps = (1 << 24) / (255 * 255);  // whose sum a float holds
+    // A float holds the sum of this many products exactly.
+    constexpr int64_t kMostExactTaps = (1 << 24) / (255 * 255);
     if (is_integer(p.src.type) && p.window.taps() > kMostExactTaps) {
       return decline("the filter has {} taps; with integers the limit is {}", p.window.taps(), kMostExactTaps);
     }
@@ -38,11 +39,11 @@ class Depthwise {
     const DepthwisePass pass = pass_of(p);
     if (const std::string obstacle = pass.obstacle(); !obstacle.empty()) return Decline{obstacle};
     const DepthwiseTiling t = depthwise_tiling(pass, device);
-    return Offer<Plan>{t, t.us(device), {}, t.name(), p.aligned};
+    return Offer<Plan>{.plan = t, .us = t.us(device), .variant = t.name(), .needs_alignment = p.aligned};
   }
 
   Depthwise(const Problem& p, const Plan& t, impl::Device& device) : p_(p), tiling_(t) {
-    EpilogueForm form{.axis = 1, .run = t.run, .aligned = p.aligned};
+    EpilogueForm form{.axis = 1, .vector_width = t.vector_width, .aligned = p.aligned};
     for (const Operand* operand : p.epilogue.operands()) {
       constexpr size_t kMostHeld = 4;
       const bool is_constant = operand->varies_only_along(1) && !operand->is_streamed(p.dst);
@@ -51,7 +52,7 @@ class Depthwise {
     Source source = depthwise_source("gpu/common/conv/depthwise.cl", p, pass_of(p), t);
     source.define("BACKWARD", std::is_same_v<Problem, ConvProblem> ? 0 : 1);
     define_tensor(source, "weights", p.weights);
-    source.define("WEIGHTS_RUN", std::min(t.run, vector_length({&p.weights}, 0, p.aligned)));
+    source.define("WEIGHTS_VEC", std::min(t.vector_width, vector_length({&p.weights}, 0, p.aligned)));
     source.define("HELD", static_cast<int64_t>(form.held.size()));
     emit_epilogue(source, p.epilogue, p.dst, form);
     kernel_ = build(device, source, "depthwise");
@@ -59,7 +60,7 @@ class Depthwise {
 
   void run(const Args& args, Queue& queue) const {
     KernelArgs values(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_WEIGHTS], args[ANYDNN_ARG_DST], tiling_.patches,
-                      tiling_.map.height, tiling_.bands, tiling_.turns);
+                      tiling_.map.height, tiling_.bands, tiling_.iterations);
     add_epilogue_args(values, p_.epilogue, args);
     kernel_->launch(queue, tiling_.grid(), values);
   }
@@ -86,11 +87,15 @@ class DepthwiseWeights {
     if (const std::string obstacle = pass.obstacle(); !obstacle.empty()) return Decline{obstacle};
     DepthwiseTiling t = depthwise_tiling(pass, device);
     std::vector<Offer<Plan>> offers;
-    for (const Split& split : splits_to_offer(p.attr, t.tiles(), {t.map.height})) {
+    for (const SplitK& split : splits_to_offer(p.attr, t.tiles(), {t.map.height})) {
       ScratchLedger ledger;
       const SplitPlan slices(p, split, device, ledger);
       t.map.height = slices.at_once();
-      offers.push_back({{t, slices}, t.us(device) + slices.us, ledger, t.name() + slices.suffix(), p.aligned});
+      offers.push_back({.plan = {t, slices},
+                        .us = t.us(device) + slices.us,
+                        .scratch = ledger,
+                        .variant = t.name() + slices.suffix(),
+                        .needs_alignment = p.aligned});
     }
     return offers;
   }
@@ -99,14 +104,15 @@ class DepthwiseWeights {
       : tiling_(plan.tiling), kernel_(p, plan.split, {}, source(p, plan), "depthwise_weights", device) {}
 
   void run(const Args& args, Queue& queue) const {
-    KernelArgs values(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DIFF_DST], tiling_.patches, tiling_.bands, tiling_.turns);
+    KernelArgs values(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DIFF_DST], tiling_.patches, tiling_.bands,
+                      tiling_.iterations);
     kernel_.launch(tiling_.grid(), values, args, queue);
   }
 
  private:
   static Source source(const Problem& p, const Plan& plan) {
     const DepthwiseTiling& t = plan.tiling;
-    const int64_t terms = div_up(t.tiles(), plan.split.split.count) * t.turns * t.strip;
+    const int64_t terms = div_up(t.tiles(), plan.split.split.count) * t.iterations * t.strip;
     Source source = depthwise_source("gpu/common/conv/depthwise_weights.cl", p, pass_of(p), t);
     return source.define("LONG_SUMS", terms > kLongestChain);
   }

@@ -39,7 +39,7 @@ conv_direct(BUFFER(src), BUFFER(weights), BUFFER(dst), BUFFER(src_zero), BUFFER(
 
   const index_t group = (uindex_t)at.d[1] / DST_CHANNELS;
   const index_t own = at.d[1] - group * DST_CHANNELS;
-  Sum sum = 0;
+  Accumulator sum = 0;
   DECLARE_TOTALS(total, TOTALS);
   uindex_t terms = 0;
   for (u32 tap = 0; tap < TAPS; ++tap) {

@@ -5,8 +5,8 @@
 
 namespace anydnn::impl::gpu {
 
-// A source with the constants that every pass of a convolution has: the window, GROUPS, one group's IC and OC, the type
-// and offsets of src, and the padding of dst.
+// Returns a source with the constants that every pass of a convolution has: the window, GROUPS, one group's IC and OC,
+// the type and offsets of src, and the padding of dst.
 template <class Convolution>
 Source window_source(const char* file, const Convolution& p) {
   Source source(file);
@@ -18,7 +18,7 @@ Source window_source(const char* file, const Convolution& p) {
   return source;
 }
 
-// With the types and offsets of weights and dst.
+// Returns the same, with the types and offsets of weights and dst.
 template <class Convolution>
 Source conv_source(const char* file, const Convolution& p) {
   Source source = window_source(file, p);
@@ -27,7 +27,7 @@ Source conv_source(const char* file, const Convolution& p) {
   return source;
 }
 
-// For the gradient of the weights, with diff_dst. A ResultWriter defines dst.
+// Returns the source for the gradient of the weights, with diff_dst. A ResultWriter defines dst.
 inline Source weights_gradient_source(const char* file, const ConvBackwardWeightsProblem& p) {
   Source source = window_source(file, p);
   define_tensor(source, "diff_dst", p.diff_dst);

@@ -1,5 +1,5 @@
 // Forward convolution as an implicit GEMM, for any layout and floating-point type. Rows are output pixels, columns one
-// group's output channels, and the depth runs over taps and input channels.
+// group's output channels, and K runs over taps and input channels.
 #include "gpu/common/conv/tiled_image.h"
 
 typedef struct {
@@ -15,7 +15,7 @@ FUNC Position line_of(const Product* p, const int panel, index_t line) {
 }
 
 FUNC GLOBAL const void* element_of(const Product* p, const int panel, Position line, uindex_t k, bool* exists) {
-  // The depth follows the order of the weights in memory.
+  // K follows the order of the weights in memory.
   const u32 tap = TAPS_INSIDE ? k % TAPS : k / IC;
   const index_t channel = TAPS_INSIDE ? k / TAPS : k % IC;
   if (panel == 1) return p->weights + weights_offset(weight_at(p->group, line.d[1], channel, tap));

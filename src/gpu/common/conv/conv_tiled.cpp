@@ -11,8 +11,8 @@ namespace {
 
 // Rows are pixels, and neighbouring ones need not be neighbours in memory.
 PanelAccess image_access(const Tensor& image, int64_t channels, bool aligned) {
-  return {innermost_axis(image) == 1 ? PanelAccess::along_depth : PanelAccess::line_each,
-          quad_run(image, {1, channels}, aligned)};
+  return {innermost_axis(image) == 1 ? PanelAccess::along_k : PanelAccess::line_each,
+          quad_vector_width(image, {1, channels}, aligned)};
 }
 
 struct Forward {
@@ -20,17 +20,17 @@ struct Forward {
   static constexpr const char* kEntry = "conv_tiled";
 
   static int64_t channels(const Problem& p) { return p.group_oc(); }
-  // Of one image.
+  // Returns the GEMM of one image.
   static GemmShape shape(const Problem& p) {
     return {p.window.out_pixels(), channels(p), p.group_ic() * p.window.taps(), p.groups()};
   }
 
   static Source source(const Problem& p, const GemmTiling& t, GemmAccess& access) {
     const bool taps_inside = p.window.taps() > 1 && innermost_axis(p.weights) > 2 && innermost_axis(p.src) != 1;
-    const int64_t run = taps_inside ? 1 : p.group_ic();
-    access.panels = {image_access(p.src, run, p.aligned),
-                     PanelAccess::to(p.weights, {1, p.group_oc()}, {2, run}, p.aligned)};
-    access.whole_rounds = shape(p).depth % t.round() == 0;
+    const int64_t contiguous_k = taps_inside ? 1 : p.group_ic();
+    access.panels = {image_access(p.src, contiguous_k, p.aligned),
+                     PanelAccess::to(p.weights, {1, p.group_oc()}, {2, contiguous_k}, p.aligned)};
+    access.whole_k_steps = shape(p).size_k % t.k_step() == 0;
     return conv_source("gpu/common/conv/conv_tiled.cl", p).define("TAPS_INSIDE", taps_inside);
   }
 };
@@ -40,7 +40,7 @@ struct BackwardData {
   static constexpr const char* kEntry = "conv_backward_tiled";
 
   static int64_t channels(const Problem& p) { return p.group_ic(); }
-  // Of one image. Each phase is a product, and the depth is their mean.
+  // Of one image. Each phase is a product, and K is their mean.
   static GemmShape shape(const Problem& p) {
     int64_t rows = 1;
     int64_t phases = 1;
@@ -54,7 +54,7 @@ struct BackwardData {
   static Source source(const Problem& p, const GemmTiling& t, GemmAccess& access) {
     access.panels = {image_access(p.src, p.group_oc(), p.aligned),
                      PanelAccess::to(p.weights, {2, p.group_ic()}, {1, p.group_oc()}, p.aligned)};
-    access.whole_rounds = p.group_oc() % t.round() == 0;
+    access.whole_k_steps = p.group_oc() % t.k_step() == 0;
     Source source = conv_source("gpu/common/conv/conv_backward_tiled.cl", p);
     for (int i = 0; i < 3; ++i) {
       const WindowAxis& a = p.window[i];
@@ -79,7 +79,10 @@ class ConvTiled {
     const GemmShape shape = padded_shape(p);
     std::vector<Offer<Plan>> offers;
     for (const GemmTiling& t : gemm_tilings(shape, device)) {
-      offers.push_back({t, t.us(shape, p.argument_bytes(), device), {}, t.name(), p.aligned});
+      offers.push_back({.plan = t,
+                        .us = t.us(shape, p.argument_bytes(), device),
+                        .variant = t.name(),
+                        .needs_alignment = p.aligned});
     }
     if (offers.empty()) return no_gemm_tiling(device);
     return offers;
@@ -91,12 +94,13 @@ class ConvTiled {
         rows_(Direction::shape(p).rows * p.dst.size(0)),
         grid_{t.tiles(shape_), t.threads()} {
     GemmAccess access{p.src.type, p.weights.type};
-    access.dst_run = quad_run(p.dst, {1, Direction::channels(p)}, p.aligned);
+    access.dst_vector_width = quad_vector_width(p.dst, {1, Direction::channels(p)}, p.aligned);
     access.longest_k = p.weights.elements() / p.dst.size(1);
     access.dst_by_row = innermost_axis(p.dst) != 1;
     Source source = Direction::source(p, t, access);
     define_gemm(source, shape_, t, access);
-    emit_epilogue(source, p.epilogue, p.dst, {.axis = 1, .run = access.dst_run, .aligned = p.aligned});
+    emit_epilogue(source, p.epilogue, p.dst,
+                  {.axis = 1, .vector_width = access.dst_vector_width, .aligned = p.aligned});
     kernel_ = build(device, source, Direction::kEntry);
   }
 
@@ -107,7 +111,7 @@ class ConvTiled {
   }
 
  private:
-  // Of all images, with dst's padding.
+  // Returns the GEMM of all images, with dst's padding.
   static GemmShape padded_shape(const Problem& p) {
     GemmShape shape = Direction::shape(p);
     shape.rows *= p.dst.axes[0].padded;

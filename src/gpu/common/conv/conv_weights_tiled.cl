@@ -1,5 +1,5 @@
 // The gradient of a convolution's weights as an implicit GEMM, for any layout and floating-point type. Rows are one
-// group's output channels, columns its taps and input channels, and the depth runs over the output pixels.
+// group's output channels, columns its taps and input channels, and K runs over the output pixels.
 #include "gpu/common/codegen/window.h"
 
 typedef struct {
@@ -39,8 +39,8 @@ KERNEL(GROUP_THREADS) conv_weights_tiled(BUFFER(src), BUFFER(diff_dst), s64 pixe
   const u32 stack = group_id() / TILES_N / tiles_m;
   const Product product = {ADDRESS(SRC_T, src), ADDRESS(SRC_T, diff_dst), RESULTS_FROM_PARAMETERS,
                            (index_t)(stack % PADDED_GROUPS), stack / PADDED_GROUPS};
-  const uindex_t depth = product.group < GROUPS ? pixels : 0;
+  const uindex_t size_k = product.group < GROUPS ? pixels : 0;
   const Tile tile = {(index_t)(group_id() / TILES_N % tiles_m) * TILE_M, FIRST_COLUMN, OC, PADDED_COLUMNS,
-                     SLICE_OF_DEPTH(&product.results, product.slice, depth)};
+                     SLICE_OF_K(&product.results, product.slice, size_k)};
   compute_tile(&product, tile, stages);
 }

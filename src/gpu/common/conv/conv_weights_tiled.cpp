@@ -21,7 +21,7 @@ class ConvWeightsTiled {
   ConvWeightsTiled(const Problem& p, const Plan& plan, impl::Device& device)
       : p_(p),
         grid_(plan.grid(shape(p))),
-        kernel_(p, plan.split, {2, dst_run(p), p.aligned}, source(p, plan), "conv_weights_tiled", device) {}
+        kernel_(p, plan.split, {2, dst_vector_width(p), p.aligned}, source(p, plan), "conv_weights_tiled", device) {}
 
   void run(const Args& args, Queue& queue) const {
     KernelArgs values(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DIFF_DST], p_.pixels());
@@ -32,15 +32,15 @@ class ConvWeightsTiled {
   static GemmShape shape(const Problem& p) {
     return {p.dst.axes[1].padded, p.dst.axes[2].padded * p.window.taps(), p.pixels(), p.dst.axes[0].padded};
   }
-  static int dst_run(const Problem& p) { return std::gcd(std::gcd(4, p.group_ic()), p.dst.axes[2].padded); }
+  static int dst_vector_width(const Problem& p) { return std::gcd(std::gcd(4, p.group_ic()), p.dst.axes[2].padded); }
 
   static Source source(const Problem& p, const Plan& plan) {
     const GemmTiling& t = plan.tiling;
     GemmAccess access{p.src.type, p.src.type};
     access.panels = {PanelAccess::to(p.diff_dst, {1, p.group_oc()}, {4, p.window[2].out}, p.aligned),
-                     PanelAccess::to(p.src, {1, dst_run(p)}, {4, 1}, p.aligned)};
-    access.longest_k = shape(p).depth / plan.split.split.count;
-    access.dst_run = dst_run(p);
+                     PanelAccess::to(p.src, {1, dst_vector_width(p)}, {4, 1}, p.aligned)};
+    access.longest_k = shape(p).size_k / plan.split.split.count;
+    access.dst_vector_width = dst_vector_width(p);
     access.dst_by_row = innermost_axis(p.dst) == 1;
     Source source = weights_gradient_source("gpu/common/conv/conv_weights_tiled.cl", p);
     source.define("PADDED_GROUPS", p.dst.axes[0].padded).define("PADDED_OC", p.dst.axes[1].padded);

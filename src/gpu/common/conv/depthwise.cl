@@ -1,11 +1,12 @@
 // Depthwise convolution, forward or BACKWARD data. Each channel of the image has OC filters.
 //
-// If ROLLING, the whole filter is in registers, and a thread reads each row of src once, AHEAD turns before it needs
-// it. Otherwise it makes one row of outputs at a time, and reads a row of src and of the filter for each part of it.
+// If ROLLING, the whole filter is in registers, and a thread reads each row of src once, AHEAD iterations before it
+// needs it. Otherwise it makes one row of outputs at a time, and reads a row of src and of the filter for each part of
+// it.
 #include "gpu/common/conv/depthwise.h"
 
-#define FILTER_ROW (TAPS_W * RUN)
-#define SUM_ROW (STRIP * RUN)
+#define FILTER_ROW (TAPS_W * VEC)
+#define SUM_ROW (STRIP * VEC)
 
 // `filter` counts the OC filters of all channels.
 FUNC void fetch_filter_row(float* w, GLOBAL const WEIGHTS_T* weights, uindex_t filter, u32 row) {
@@ -13,9 +14,9 @@ FUNC void fetch_filter_row(float* w, GLOBAL const WEIGHTS_T* weights, uindex_t f
   for (int t = 0; t < TAPS_W; ++t) {
     const u32 tap = BACKWARD ? TAPS - 1 - (row * TAPS_W + t) : row * TAPS_W + t;
     UNROLL
-    for (int v = 0; v < RUN; v += WEIGHTS_RUN) {
+    for (int v = 0; v < VEC; v += WEIGHTS_VEC) {
       const Position at = weight_at((filter + v) / OC, (filter + v) % OC, 0, tap);
-      LOAD(WEIGHTS_T, w + t * RUN + v, weights + weights_offset(at), WEIGHTS_RUN);
+      LOAD(WEIGHTS_T, w + t * VEC + v, weights + weights_offset(at), WEIGHTS_VEC);
     }
   }
 }
@@ -25,8 +26,8 @@ FUNC void multiply_row(float* sum, const float* x, const float* w) {
   for (int t = 0; t < TAPS_W; ++t) {
     UNROLL
     for (int n = 0; n < SUM_ROW; ++n) {
-      const int pixel = span_pixel(n / RUN, t);
-      if (pixel >= 0) sum[n] += x[pixel * RUN + n % RUN] * w[t * RUN + n % RUN];
+      const int pixel = span_pixel(n / VEC, t);
+      if (pixel >= 0) sum[n] += x[pixel * VEC + n % VEC] * w[t * VEC + n % VEC];
     }
   }
 }
@@ -36,31 +37,31 @@ FUNC void finish_row(const Epilogue* epilogue, const float* held, GLOBAL DST_T* 
   UNROLL
   for (int j = 0; j < STRIP; ++j) {
     if (OUT_W % STRIP != 0 && at.d[4] + j >= OUT_W) continue;
-    float x[RUN];
+    float x[VEC];
     UNROLL
-    for (int v = 0; v < RUN; ++v) x[v] = is_padding(at) ? 0 : sum[j * RUN + v];
+    for (int v = 0; v < VEC; ++v) x[v] = is_padding(at) ? 0 : sum[j * VEC + v];
     if (!is_padding(at)) apply_epilogue(epilogue, x, moved(at, 4, j), held);
-    STORE(DST_T, dst + j * (s64)DST_PITCH, x, RUN);
+    STORE(DST_T, dst + j * (s64)DST_PITCH, x, VEC);
   }
 }
 
 #if ROLLING
-FUNC void fetch_turn(Pack* spans, GLOBAL const SRC_T* src, Position at, Rows rows, index_t turn) {
+FUNC void fetch_iteration(Pack* spans, GLOBAL const SRC_T* src, Position at, Rows rows, index_t iteration) {
   at.d[1] = (uindex_t)at.d[1] / OC;
   UNROLL
   for (int a = 0; a < STRIDE_H; ++a) {
-    at.d[3] = turn * STRIDE_H + a + SRC_ROW_0;
+    at.d[3] = iteration * STRIDE_H + a + SRC_ROW_0;
     fetch_span(spans + a * SPAN, src, at, has_row(rows, at.d[3]));
   }
 }
 
-// Stores the rows that a turn completes, and moves the others up.
-FUNC void end_turn(const Epilogue* epilogue, const float* held, GLOBAL DST_T* dst, Patch patch, index_t turn,
-                   float* sum) {
+// Stores the rows that an iteration completes, and moves the others up.
+FUNC void end_iteration(const Epilogue* epilogue, const float* held, GLOBAL DST_T* dst, Patch patch, index_t iteration,
+                        float* sum) {
   UNROLL
   for (int r = 0; r < UP_H; ++r) {
-    const Position at = moved(patch.at, 3, turn * UP_H + r + OUT_ROW_0);
-    if (turn >= patch.first_turn && (UP_H == 1 || (uindex_t)at.d[3] < OUT_H)) {
+    const Position at = moved(patch.at, 3, iteration * UP_H + r + OUT_ROW_0);
+    if (iteration >= patch.first_iteration && (UP_H == 1 || (uindex_t)at.d[3] < OUT_H)) {
       finish_row(epilogue, held, dst, at, sum + r * SUM_ROW);
     }
   }
@@ -72,33 +73,35 @@ FUNC void convolve(const Epilogue* epilogue, const float* held, GLOBAL const SRC
                    GLOBAL DST_T* dst, Patch patch) {
   Rows rows = rows_under(patch, 0);
   if (is_padding(patch.at)) rows.high = 0;
-  // Turns above and below the image multiply nothing.
-  index_t turn = max(patch.first_turn - WARM_UP, min(patch.first_turn, (index_t)FIRST_TURN_IN_IMAGE));
-  const index_t end = min(patch.end_turn, (index_t)END_TURN_IN_IMAGE);
+  // Iterations above and below the image multiply nothing.
+  index_t iteration =
+      max(patch.first_iteration - WARM_UP, min(patch.first_iteration, (index_t)FIRST_ITERATION_IN_IMAGE));
+  const index_t end = min(patch.end_iteration, (index_t)END_ITERATION_IN_IMAGE);
   Pack coming[AHEAD][STRIDE_H * SPAN];
   float sum[OPEN * SUM_ROW] = {0};
   UNROLL
-  for (int q = 0; q < AHEAD; ++q) fetch_turn(coming[q], src, patch.at, rows, turn + q);
+  for (int q = 0; q < AHEAD; ++q) fetch_iteration(coming[q], src, patch.at, rows, iteration + q);
   NO_UNROLL
-  while (turn < end) {
+  while (iteration < end) {
     UNROLL
-    for (int q = 0; q < AHEAD; ++q, ++turn) {
-      if (q > 0 && turn >= end) break;
-      float x[STRIDE_H * SPAN * RUN];
+    for (int q = 0; q < AHEAD; ++q, ++iteration) {
+      if (q > 0 && iteration >= end) break;
+      float x[STRIDE_H * SPAN * VEC];
       widen_pixels(x, coming[q], STRIDE_H * SPAN);
-      fetch_turn(coming[q], src, patch.at, rows, turn + AHEAD);
+      fetch_iteration(coming[q], src, patch.at, rows, iteration + AHEAD);
       UNROLL
       for (int n = 0; n < STRIDE_H * HELD_H; ++n) {
         const int a = n / HELD_H;
         const int tap = HELD_H - 1 - n % HELD_H;
         const int r = open_row(a, tap);
-        if (r >= 0) multiply_row(sum + r * SUM_ROW, x + a * SPAN * RUN, w + tap * FILTER_ROW);
+        if (r >= 0) multiply_row(sum + r * SUM_ROW, x + a * SPAN * VEC, w + tap * FILTER_ROW);
       }
-      end_turn(epilogue, held, dst, patch, turn, sum);
+      end_iteration(epilogue, held, dst, patch, iteration, sum);
     }
   }
   NO_UNROLL
-  for (; END_TURN_IN_IMAGE < TURNS && turn < patch.end_turn; ++turn) end_turn(epilogue, held, dst, patch, turn, sum);
+  for (; END_ITERATION_IN_IMAGE < ITERATIONS && iteration < patch.end_iteration; ++iteration)
+    end_iteration(epilogue, held, dst, patch, iteration, sum);
 }
 #else
 #define TOTALS IF_LONG((BACKWARD ? OC : 1) * (s64)TAPS, SUM_ROW)
@@ -114,8 +117,8 @@ FUNC bool find_input(index_t* x, index_t shift, const s32 stride, const s32 up, 
 
 FUNC void convolve(const Epilogue* epilogue, const float* held, GLOBAL const SRC_T* src, GLOBAL const WEIGHTS_T* w,
                    GLOBAL DST_T* dst, Patch patch) {
-  const index_t end = min(patch.end_turn * UP_H + OUT_ROW_0, (index_t)OUT_H);
-  for (index_t y = max(patch.first_turn * UP_H + OUT_ROW_0, (index_t)0); y < end; ++y) {
+  const index_t end = min(patch.end_iteration * UP_H + OUT_ROW_0, (index_t)OUT_H);
+  for (index_t y = max(patch.first_iteration * UP_H + OUT_ROW_0, (index_t)0); y < end; ++y) {
     const Position at = moved(patch.at, 3, y);
     u32 rows_added = 0;
     float sum[SUM_ROW] = {0};
@@ -128,7 +131,7 @@ FUNC void convolve(const Epilogue* epilogue, const float* held, GLOBAL const SRC
       from.d[1] = BACKWARD ? filter : filter / OC;
       if (!FIND_INPUT(from.d[2], row / TAPS_H, D) || !FIND_INPUT(from.d[3], row % TAPS_H, H)) continue;
       Pack span[SPAN];
-      float x[SPAN * RUN];
+      float x[SPAN * VEC];
       float filter_row[FILTER_ROW];
       fetch_span(span, src, from, true);
       fetch_filter_row(filter_row, w, filter, row);
@@ -145,17 +148,17 @@ FUNC void convolve(const Epilogue* epilogue, const float* held, GLOBAL const SRC
 // CHANNELS counts dst's with their padding. HELD operands of the epilogue vary only with the channel.
 KERNEL(THREADS)
 depthwise(BUFFER(src), BUFFER(weights), BUFFER(dst), s64 patches, u32 height, u32 bands,
-          u32 turns EPILOGUE_PARAMETERS) {
+          u32 iterations EPILOGUE_PARAMETERS) {
   const ColumnMap map = {LANES, PLACES, COLUMNS, height};
-  const index_t channel = run_of(map, group_id(), local_id()) * RUN;
+  const index_t channel = channel_vector_of(map, group_id(), local_id()) * VEC;
   await_previous_kernel();
   if (channel >= CHANNELS) return;
 
-  const Position real = {{0, min(channel, (index_t)(BACKWARD ? GROUPS : GROUPS * OC) - RUN)}};
+  const Position real = {{0, min(channel, (index_t)(BACKWARD ? GROUPS : GROUPS * OC) - VEC)}};
   const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
-  float held[HELD * RUN + 1];
+  float held[HELD * VEC + 1];
   UNROLL
-  for (int n = 0; n < HELD * RUN; ++n) held[n] = fetch_held(&epilogue, n / RUN, moved(real, 1, n % RUN));
+  for (int n = 0; n < HELD * VEC; ++n) held[n] = fetch_held(&epilogue, n / VEC, moved(real, 1, n % VEC));
 #if ROLLING
   float w[TAPS_H * FILTER_ROW];
   UNROLL
@@ -167,6 +170,6 @@ depthwise(BUFFER(src), BUFFER(weights), BUFFER(dst), s64 patches, u32 height, u3
 #endif
   NO_UNROLL
   for (uindex_t n = first_patch(map, group_id(), local_id()); n < (uindex_t)patches; n = next_patch(map, n)) {
-    convolve(&epilogue, held, ADDRESS(SRC_T, src), w, ADDRESS(DST_T, dst), patch_at(n, channel, bands, turns));
+    convolve(&epilogue, held, ADDRESS(SRC_T, src), w, ADDRESS(DST_T, dst), patch_at(n, channel, bands, iterations));
   }
 }

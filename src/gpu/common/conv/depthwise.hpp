@@ -6,37 +6,37 @@
 
 namespace anydnn::impl::gpu {
 
-// Windows that slide over src, one for each pixel of `out`.
+// A pass has windows that slide over src, one for each pixel of `out`.
 struct DepthwisePass {
   Tensor src, out, weights;
   Window window;
   std::array<int64_t, 3> up{1, 1, 1};
   bool aligned = true;
-  bool sums_filters = false;    // an output is the sum over a channel's filters
-  bool makes_gradient = false;  // of the weights: `out` is read
+  bool sums_filters = false;    // An output is the sum over a channel's filters.
+  bool makes_gradient = false;  // The pass makes the gradient of the weights, so `out` is read.
 
-  // Backward data of a convolution with this window.
+  // Returns the pass for the backward data of a convolution with this window.
   static DepthwisePass backward(const Tensor& diff_dst, const Tensor& diff_src, const Tensor& weights,
                                 const Window& window, bool aligned);
-  // With the padding of the result.
+  // Counts the channels, with the padding of the result.
   int64_t channels() const { return makes_gradient ? weights.axes[0].padded * weights.size(1) : out.axes[1].padded; }
-  // Why the kernels cannot do it, if so.
+  // Returns why the kernels cannot do the pass, or an empty string.
   std::string obstacle() const;
 };
 
 struct DepthwiseTiling {
-  int run, strip;
+  int vector_width, strip;
   bool rolling;
   int ahead;
   ColumnMap map = {};
   int64_t patches = 0;
-  uint32_t bands = 1, turns = 1;
-  int64_t parts = 1;  // of the filter, which the weights' gradient gives to groups of their own
-  double visit = 0;   // the instructions of a thread for one patch
+  uint32_t bands = 1, iterations = 1;
+  int64_t parts = 1;              // The weights' gradient gives this many parts of the filter to groups of their own.
+  double patch_instructions = 0;  // A thread executes this many for one patch.
   double bytes = 0;
 
   Grid grid() const { return {parts * grid_of(map).groups, grid_of(map).threads}; }
-  int64_t tiles() const { return div_up(patches, map.places); }  // in a column
+  int64_t tiles() const { return div_up(patches, map.places); }  // A column has this many tiles.
   double us(const DeviceInfo& device) const;
   std::string name() const;
 };
@@ -44,7 +44,7 @@ struct DepthwiseTiling {
 // Weights that are `any` get their channels innermost, like the images.
 void settle_depthwise_weights(Tensor& weights);
 DepthwiseTiling depthwise_tiling(const DepthwisePass& pass, const DeviceInfo& device);
-// With the constants of depthwise.h, and the types and offsets of src and of `out` as dst.
+// Returns a source with the constants of depthwise.h, and the types and offsets of src and of `out` as dst.
 Source depthwise_source(const char* file, const Problem& problem, const DepthwisePass& pass,
                         const DepthwiseTiling& tiling);
 

@@ -4,32 +4,32 @@
 #include "gpu/common/conv/depthwise.h"
 #include "gpu/common/reduce/lanes.h"
 
-#define FILTER_ROW (TAPS_W * RUN)
-#define GRADIENT_ROW (STRIP * RUN)
+#define FILTER_ROW (TAPS_W * VEC)
+#define GRADIENT_ROW (STRIP * VEC)
 #define FETCHED (STRIDE_H * SPAN + STRIP)
 #define TOTALS (LONG_SUMS * HELD_H * FILTER_ROW)
 #define PARTS (ROLLING ? 1 : TAPS_D * TAPS_H)
-#define AT_ONCE 8  // sums of each thread in shared memory
+#define AT_ONCE 8  // Each thread has this many sums in shared memory at a time.
 
 typedef struct {
   GLOBAL const SRC_T* src;
   GLOBAL const SRC_T* diff_dst;
   Patch patch;
-  Position in_src;  // the patch's plane, and the shift of its rows
+  Position in_src;  // This gives the patch's plane, and the shift of its rows.
   Rows rows;
 } Sources;
 
-// The rows of src, and the row of diff_dst that opens.
-FUNC void fetch_turn(Pack* packs, const Sources* s, index_t turn) {
+// Fetches the rows of src, and the row of diff_dst that opens.
+FUNC void fetch_iteration(Pack* packs, const Sources* s, index_t iteration) {
   UNROLL
   for (int a = 0; a < STRIDE_H; ++a) {
-    const Position at = moved(s->in_src, 3, turn * STRIDE_H + a + SRC_ROW_0);
+    const Position at = moved(s->in_src, 3, iteration * STRIDE_H + a + SRC_ROW_0);
     fetch_span(packs + a * SPAN, s->src, at, has_row(s->rows, at.d[3]));
   }
-  Position at = moved(s->patch.at, 3, turn + OPEN - 1);
+  Position at = moved(s->patch.at, 3, iteration + OPEN - 1);
   at.d[4] = 0;
-  fetch_pixels(packs + STRIDE_H * SPAN, s->diff_dst + dst_offset(at), at.d[3] < s->patch.end_turn, s->patch.at.d[4],
-               STRIP, OUT_W, DST_PITCH);
+  fetch_pixels(packs + STRIDE_H * SPAN, s->diff_dst + dst_offset(at), at.d[3] < s->patch.end_iteration,
+               s->patch.at.d[4], STRIP, OUT_W, DST_PITCH);
 }
 
 FUNC void add_row(float* sum, const float* x, const float* gradient) {
@@ -37,33 +37,33 @@ FUNC void add_row(float* sum, const float* x, const float* gradient) {
   for (int j = 0; j < STRIP; ++j) {
     UNROLL
     for (int n = 0; n < FILTER_ROW; ++n)
-      sum[n] += x[span_pixel(j, n / RUN) * RUN + n % RUN] * gradient[j * RUN + n % RUN];
+      sum[n] += x[span_pixel(j, n / VEC) * VEC + n % VEC] * gradient[j * VEC + n % VEC];
   }
 }
 
 FUNC void add_patch(float* sum, const Sources* s) {
   Pack coming[AHEAD][FETCHED];
   float open[OPEN * GRADIENT_ROW] = {0};
-  index_t turn = s->patch.first_turn - WARM_UP;
+  index_t iteration = s->patch.first_iteration - WARM_UP;
   UNROLL
-  for (int q = 0; q < AHEAD; ++q) fetch_turn(coming[q], s, turn + q);
+  for (int q = 0; q < AHEAD; ++q) fetch_iteration(coming[q], s, iteration + q);
   NO_UNROLL
-  while (turn < s->patch.end_turn) {
+  while (iteration < s->patch.end_iteration) {
     UNROLL
-    for (int q = 0; q < AHEAD; ++q, ++turn) {
-      if (q > 0 && turn >= s->patch.end_turn) break;
-      float x[STRIDE_H * SPAN * RUN];
+    for (int q = 0; q < AHEAD; ++q, ++iteration) {
+      if (q > 0 && iteration >= s->patch.end_iteration) break;
+      float x[STRIDE_H * SPAN * VEC];
       widen_pixels(x, coming[q], STRIDE_H * SPAN);
       UNROLL
       for (int n = 0; n < (OPEN - 1) * GRADIENT_ROW; ++n) open[n] = open[n + GRADIENT_ROW];
       widen_pixels(open + (OPEN - 1) * GRADIENT_ROW, coming[q] + STRIDE_H * SPAN, STRIP);
-      fetch_turn(coming[q], s, turn + AHEAD);
-      const index_t y = s->in_src.d[3] + turn * STRIDE_H + SRC_ROW_0;
+      fetch_iteration(coming[q], s, iteration + AHEAD);
+      const index_t y = s->in_src.d[3] + iteration * STRIDE_H + SRC_ROW_0;
       if (y + STRIDE_H <= s->rows.low || y >= s->rows.high) continue;
       UNROLL
       for (int n = 0; n < STRIDE_H * HELD_H; ++n) {
         const int r = open_row(n / HELD_H, n % HELD_H);
-        if (r >= 0) add_row(sum + n % HELD_H * FILTER_ROW, x + n / HELD_H * SPAN * RUN, open + r * GRADIENT_ROW);
+        if (r >= 0) add_row(sum + n % HELD_H * FILTER_ROW, x + n / HELD_H * SPAN * VEC, open + r * GRADIENT_ROW);
       }
     }
   }
@@ -71,13 +71,13 @@ FUNC void add_patch(float* sum, const Sources* s) {
 
 // CHANNELS counts the filters, with the padding of the groups.
 KERNEL(THREADS)
-depthwise_weights(BUFFER(src), BUFFER(diff_dst), s64 patches, u32 bands, u32 turns RESULT_PARAMETERS) {
-  SHARED float mail[AT_ONCE][THREADS];
+depthwise_weights(BUFFER(src), BUFFER(diff_dst), s64 patches, u32 bands, u32 iterations RESULT_PARAMETERS) {
+  SHARED float smem[AT_ONCE][THREADS];
   const Results results = RESULTS_FROM_PARAMETERS;
   const ColumnMap map = {LANES, PLACES, COLUMNS, results.slices};
   const u32 part = group_id() % PARTS;
   const u32 group = group_id() / PARTS + results.first_slice * COLUMNS;
-  const index_t channel = run_of(map, group, local_id()) * RUN;
+  const index_t channel = channel_vector_of(map, group, local_id()) * VEC;
   await_previous_kernel();
 
   float sum[HELD_H * FILTER_ROW] = {0};
@@ -86,7 +86,7 @@ depthwise_weights(BUFFER(src), BUFFER(diff_dst), s64 patches, u32 bands, u32 tur
   NO_UNROLL
   for (uindex_t n = first_patch(map, group, local_id()); n < (uindex_t)patches && channel < GROUPS * OC;
        n = next_patch(map, n)) {
-    Sources s = {ADDRESS(SRC_T, src), ADDRESS(SRC_T, diff_dst), patch_at(n, channel, bands, turns)};
+    Sources s = {ADDRESS(SRC_T, src), ADDRESS(SRC_T, diff_dst), patch_at(n, channel, bands, iterations)};
     s.in_src = moved(s.patch.at, 3, (s32)(part % TAPS_H) * STEP_H);
     s.in_src.d[1] = (uindex_t)channel / OC;
     s.in_src.d[2] = s.in_src.d[2] * STRIDE_D - PAD_D + (s32)(part / TAPS_H) * STEP_D;
@@ -101,14 +101,14 @@ depthwise_weights(BUFFER(src), BUFFER(diff_dst), s64 patches, u32 bands, u32 tur
     const int count = min(AT_ONCE, HELD_H * FILTER_ROW - first);
     if (first > 0) group_barrier();
     UNROLL
-    for (int i = 0; i < count; ++i) mail[i][local_id()] = sum[first + i];
+    for (int i = 0; i < count; ++i) smem[i][local_id()] = sum[first + i];
     group_barrier();
     NO_UNROLL
     for (u32 n = local_id(); n < count * LANES; n += THREADS) {
       const u32 i = n / LANES;
-      const uindex_t filter = run_of(map, group, n) * RUN + (first + i) % RUN;
-      float x = combine_mail(&mail[i][n % LANES], PLACES, LANES, false);
-      const Position at = weight_at(filter / OC, filter % OC, 0, part * TAPS_W + (first + i) / RUN);
+      const uindex_t filter = channel_vector_of(map, group, n) * VEC + (first + i) % VEC;
+      float x = combine_in_smem(&smem[i][n % LANES], PLACES, LANES, REDUCE_SUM);
+      const Position at = weight_at(filter / OC, filter % OC, 0, part * TAPS_W + (first + i) / VEC);
       if (filter < CHANNELS) finish_sums(&results, &x, at, place_in_column(map, group_id() / PARTS), 0);
     }
   }

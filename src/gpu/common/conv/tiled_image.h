@@ -1,5 +1,5 @@
-// What the tiled kernels share whose result is an image: its columns are the channels of one group. The last group
-// has PADDED_COLUMNS, with the padding of dst's channels.
+// This file serves the tiled kernels whose result is an image. Their columns are the channels of one group. The last
+// group has PADDED_COLUMNS, which include the padding of dst's channels.
 #include "gpu/common/codegen/window.h"
 
 FUNC bool is_column(index_t group, index_t column, const index_t columns) {
@@ -8,7 +8,7 @@ FUNC bool is_column(index_t group, index_t column, const index_t columns) {
 
 FUNC void finish_pixel(const Epilogue* epilogue, GLOBAL DST_T* dst, Position at, float* x) {
   UNROLL
-  for (int r = 0; r < DST_RUN; ++r) x[r] = is_padding(at) ? 0 : x[r];
+  for (int r = 0; r < DST_VEC; ++r) x[r] = is_padding(at) ? 0 : x[r];
   if (!is_padding(at)) apply_epilogue(epilogue, x, at, 0);
-  STORE(DST_T, dst + dst_offset(at), x, DST_RUN);
+  STORE(DST_T, dst + dst_offset(at), x, DST_VEC);
 }

@@ -1,5 +1,5 @@
-// dst = epilogue(src) in any layouts. A thread takes RUN neighbours of dst along AXIS, in the order of dst's memory.
-// SRC_VECTORS: they are one vector of src as well.
+// Computes dst = epilogue(src) in any layouts. A thread takes VEC neighbours of dst along AXIS, in the order of dst's
+// memory. With SRC_VECTORS, they are one vector of src as well.
 
 KERNEL(THREADS) elementwise(BUFFER(src), BUFFER(dst), s64 count EPILOGUE_PARAMETERS) {
   await_previous_kernel();
@@ -8,15 +8,15 @@ KERNEL(THREADS) elementwise(BUFFER(src), BUFFER(dst), s64 count EPILOGUE_PARAMET
   GLOBAL const SRC_T* src = ADDRESS(SRC_T, src);
   const Position at = position_of(global_id());
 
-  float x[RUN] = {0};
+  float x[VEC] = {0};
   if (!is_padding(at)) {
     if (SRC_VECTORS) {
-      LOAD(SRC_T, x, src + src_offset(at), RUN);
+      LOAD(SRC_T, x, src + src_offset(at), VEC);
     } else {
       UNROLL
-      for (int i = 0; i < RUN; ++i) x[i] = WIDEN(SRC_T, src[src_offset(moved(at, AXIS, i))]);
+      for (int i = 0; i < VEC; ++i) x[i] = WIDEN(SRC_T, src[src_offset(moved(at, AXIS, i))]);
     }
     apply_epilogue(&epilogue, x, at, 0);
   }
-  STORE(DST_T, ADDRESS(DST_T, dst) + dst_offset(at), x, RUN);
+  STORE(DST_T, ADDRESS(DST_T, dst) + dst_offset(at), x, VEC);
 }

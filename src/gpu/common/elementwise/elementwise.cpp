@@ -8,10 +8,10 @@
 namespace anydnn::impl::gpu {
 namespace {
 
-// The same work with as few axes as possible, in dst's order. That lengthens vectors, and lets all dense tensors of
-// one layout share a kernel.
+// Returns the same work with as few axes as possible, in dst's order. That lengthens vectors, and lets all dense
+// tensors of one layout share a kernel.
 ElementwiseProblem simplified(ElementwiseProblem p) {
-  if (p.is_copy() && p.src.type == DataType::s32) p.src.type = p.dst.type = DataType::f32;  // the bits only move
+  if (p.is_copy() && p.src.type == DataType::s32) p.src.type = p.dst.type = DataType::f32;  // The bits only move.
   std::vector<Tensor*> tensors{&p.dst, &p.src};
   for (Operand* operand : p.epilogue.operands()) tensors.push_back(&operand->tensor);
   if (!std::all_of(tensors.begin(), tensors.end(), [](const Tensor* t) { return t->is_plain(); })) return p;
@@ -60,7 +60,8 @@ class ElementwiseKernel {
   }
 
  protected:
-  static Source start_source(const char* file, const Problem& p, int threads, const Walk& walk, int axis, int run) {
+  static Source start_source(const char* file, const Problem& p, int threads, const Walk& walk, int axis,
+                             int vector_width) {
     Source source(file);
     source.define("THREADS", threads);
     define_index_type(source, p);
@@ -68,7 +69,7 @@ class ElementwiseKernel {
     define_tensor(source, "dst", p.dst);
     define_padding(source, p.dst);
     define_walk(source, walk);
-    emit_epilogue(source, p.epilogue, p.dst, {.axis = axis, .run = run, .aligned = p.aligned});
+    emit_epilogue(source, p.epilogue, p.dst, {.axis = axis, .vector_width = vector_width, .aligned = p.aligned});
     return source;
   }
 
@@ -78,8 +79,8 @@ class ElementwiseKernel {
 };
 
 // Short vectors leave too few bytes in flight to fill the memory's pipe.
-double narrowness(const Tensor& tensor, int run) {
-  return std::max(1., 8. / static_cast<double>(run * size_of(tensor.type)));
+double narrowness(const Tensor& tensor, int vector_width) {
+  return std::max(1., 8. / static_cast<double>(vector_width * size_of(tensor.type)));
 }
 
 struct Elementwise : ElementwiseKernel {
@@ -91,19 +92,20 @@ struct Elementwise : ElementwiseKernel {
     const Problem p = simplified(given);
     const int axis = innermost_axis(p.dst);
     const int both = vector_length({&p.src, &p.dst}, axis, p.aligned);
-    const int run = both > 1 ? both : vector_length({&p.dst}, axis, p.aligned);
-    const Walk walk = walk_in_memory_order(p.dst, run);
+    const int vector_width = both > 1 ? both : vector_length({&p.dst}, axis, p.aligned);
+    const Walk walk = walk_in_memory_order(p.dst, vector_width);
     const int threads = usual_threads(device);
-    Source source = start_source("gpu/common/elementwise/elementwise.cl", p, threads, walk, axis, run);
-    source.define("AXIS", axis).define("RUN", run).define("SRC_VECTORS", both > 1);
+    Source source = start_source("gpu/common/elementwise/elementwise.cl", p, threads, walk, axis, vector_width);
+    source.define("AXIS", axis).define("VEC", vector_width).define("SRC_VECTORS", both > 1);
 
     // A gather uses one element of each 32-byte sector, unless lines are so short that the cache holds the rest.
     const bool gathers = p.src.size(axis) > 1 && innermost_axis(p.src) != axis;
     const double waste = gathers ? std::clamp(static_cast<double>(p.src.size(axis)) / 4, 1., 4.) : 1;
-    const double us = roofline_us(device, 0, given.argument_bytes() * waste * narrowness(p.dst, run));
+    const double us = roofline_us(device, 0, given.argument_bytes() * waste * narrowness(p.dst, vector_width));
     const int64_t count = length_of(walk);
-    return Offer<Plan>{
-        {p.epilogue, source, {div_up(count, threads), threads}, count, "elementwise"}, us, {}, {}, p.aligned};
+    return Offer<Plan>{.plan = {p.epilogue, source, {div_up(count, threads), threads}, count, "elementwise"},
+                       .us = us,
+                       .needs_alignment = p.aligned};
   }
 };
 
@@ -120,11 +122,11 @@ struct Transpose : ElementwiseKernel {
       return decline("src {} and dst {} do not cross: it needs equal sizes and other innermost axes", given.src,
                      given.dst);
     }
-    const int src_run = vector_length({&p.src}, src_axis, p.aligned);
-    const int dst_run = vector_length({&p.dst}, dst_axis, p.aligned);
+    const int src_vector_width = vector_length({&p.src}, src_axis, p.aligned);
+    const int dst_vector_width = vector_length({&p.dst}, dst_axis, p.aligned);
     const int64_t src_end = p.dst.axes[src_axis].padded;
     const int64_t dst_end = p.dst.axes[dst_axis].padded;
-    // A square, unless one side is shorter: then the other grows.
+    // The tile is a square, unless one side is shorter: then the other grows.
     const int64_t area = device.shared_per_group >= 48 << 10 ? 4096 : 1024;
     const int64_t side = area == 4096 ? 64 : 32;
     const auto other_side = [&](int64_t end, int64_t known) { return std::min(end, area / known / 16 * 16); };
@@ -140,24 +142,25 @@ struct Transpose : ElementwiseKernel {
       walk.push_back({d, div_up(p.dst.axes[d].padded, step), step});
     }
     const int threads = usual_threads(device);
-    Source source = start_source("gpu/common/elementwise/transpose.cl", p, threads, walk, dst_axis, dst_run);
+    Source source = start_source("gpu/common/elementwise/transpose.cl", p, threads, walk, dst_axis, dst_vector_width);
     source.define("SRC_AXIS", src_axis)
-        .define("SRC_RUN", src_run)
+        .define("SRC_VEC", src_vector_width)
         .define("SRC_TILE", src_tile)
         .define("SRC_END", src_end);
     source.define("DST_AXIS", dst_axis)
-        .define("DST_RUN", dst_run)
+        .define("DST_VEC", dst_vector_width)
         .define("DST_TILE", dst_tile)
         .define("DST_END", dst_end);
 
     const int64_t tiles = length_of(walk);
     const double fill = static_cast<double>(p.dst.padded_elements()) / static_cast<double>(tiles * area);
     const double us = roofline_us(device, 0, given.argument_bytes() * std::max(1.2, 0.3 / fill));
-    return Offer<Plan>{{p.epilogue, source, {tiles, threads}, tiles, "transpose"}, us, {}, {}, p.aligned};
+    return Offer<Plan>{
+        .plan = {p.epilogue, source, {tiles, threads}, tiles, "transpose"}, .us = us, .needs_alignment = p.aligned};
   }
 };
 
-// For a layout like CHWN4: the axis that lies just outside its one block of four, if that is another axis.
+// For a layout like CHWN4, returns the axis that lies just outside its one block of four, if that is another axis.
 std::optional<int> axis_outside_fours(const Tensor& tensor) {
   if (tensor.blocks.size() != 1 || tensor.blocks[0].size != 4) return std::nullopt;
   for (int d = 0; d < tensor.rank(); ++d) {
@@ -189,23 +192,29 @@ struct TransposeFours : ElementwiseKernel {
       const int64_t step = (d == src_axis || d == dst_axis ? side : 1) * (d == channels ? 4 : 1);
       walk.push_back({d, div_up(p.dst.axes[d].padded, step), step});
     }
-    const auto run_of = [&](const Tensor& tensor) {
+    const auto vector_width_of = [&](const Tensor& tensor) {
       return std::min(4, vector_length({&tensor}, channels, p.aligned));
     };
     const int threads = usual_threads(device);
     Source source =
-        start_source("gpu/common/elementwise/transpose_fours.cl", p, threads, walk, channels, run_of(p.dst));
+        start_source("gpu/common/elementwise/transpose_fours.cl", p, threads, walk, channels, vector_width_of(p.dst));
     source.define("SIDE", side)
         .define("CHANNEL_AXIS", channels)
         .define("CHANNELS", p.dst.size(channels))
         .define("PADDED_CHANNELS", p.dst.axes[channels].padded);
-    source.define("SRC_AXIS", src_axis).define("SRC_END", p.dst.axes[src_axis].padded).define("SRC_RUN", run_of(p.src));
-    source.define("DST_AXIS", dst_axis).define("DST_END", p.dst.axes[dst_axis].padded).define("DST_RUN", run_of(p.dst));
+    source.define("SRC_AXIS", src_axis)
+        .define("SRC_END", p.dst.axes[src_axis].padded)
+        .define("SRC_VEC", vector_width_of(p.src));
+    source.define("DST_AXIS", dst_axis)
+        .define("DST_END", p.dst.axes[dst_axis].padded)
+        .define("DST_VEC", vector_width_of(p.dst));
 
     const int64_t tiles = length_of(walk);
     const double fill = static_cast<double>(p.dst.padded_elements()) / static_cast<double>(tiles * side * side * 4);
     const double us = roofline_us(device, 0, given.argument_bytes() * std::max(1.15, 0.3 / fill));
-    return Offer<Plan>{{p.epilogue, source, {tiles, threads}, tiles, "transpose_fours"}, us, {}, {}, p.aligned};
+    return Offer<Plan>{.plan = {p.epilogue, source, {tiles, threads}, tiles, "transpose_fours"},
+                       .us = us,
+                       .needs_alignment = p.aligned};
   }
 };
 

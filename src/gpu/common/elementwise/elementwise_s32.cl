@@ -1,4 +1,4 @@
-// dst = steps(src) for integers, exactly and in any layouts. A thread takes one element. The host generates
+// Computes dst = steps(src) for integers, exactly and in any layouts. A thread takes one element. The host generates
 // APPLY_STEPS, which changes x, and OPERAND_PARAMETERS.
 #include "common/core/integer_steps.h"
 

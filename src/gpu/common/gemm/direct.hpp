@@ -9,23 +9,24 @@ namespace anydnn::impl::gpu {
 
 struct NoPlan {};
 
-// For sums of `terms` products. Every product has two loads of its own, and a thread waits for them in turn.
+// Scores a kernel for sums of `terms` products. Every product has two loads of its own, and a thread waits for them in
+// turn.
 inline Answer<NoPlan> plan_direct(Problem& p, int64_t terms, const DeviceInfo& device) {
   p.settle_layouts();
-  constexpr double kShareOfPeak = 0.03;
-  constexpr double kUsPerTerm = 0.03;
+  constexpr double kShareOfPeak = 0.03;  // The kernels reach this share of the f32 rate.
+  constexpr double kUsPerTerm = 0.03;    // A thread waits this long for the loads of one term.
   const double flops = 2 * static_cast<double>(terms) * static_cast<double>(p.dst.elements());
   const double compute_us = flops / (kShareOfPeak * device.f32_rate) + kUsPerTerm * static_cast<double>(terms);
-  return Offer<NoPlan>{{}, roofline_us(device, compute_us, 3 * p.argument_bytes())};
+  return Offer<NoPlan>{.plan = {}, .us = roofline_us(device, compute_us, 3 * p.argument_bytes())};
 }
 
-// For the kinds of problem that obey the attribute.
+// Does the same for the kinds of problem that obey the split-K attribute.
 inline Answer<NoPlan> plan_unsplit(Problem& p, int64_t terms, const DeviceInfo& device) {
   if (splits_to_offer(p.attr, terms, {}).front().count > 1) return decline("it lacks the split-K that was asked for");
   return plan_direct(p, terms, device);
 }
 
-// For exact_sums.h. The kernel's positions in the factors range over `src` and `weights`.
+// Defines the macros for exact_sums.h. The kernel's positions in the factors range over `src` and `weights`.
 template <class Product>
 void define_exact_sums(Source& source, const Product& p, const Tensor& src, const Tensor& weights) {
   source.define("INTEGER", p.is_integer());

@@ -1,14 +1,15 @@
-// The factors of the kernels that take every type: INTEGER ones, less their zero points, are summed exactly.
-// STORE_SUM: dst is s32 and has no epilogue, so a sum keeps the digits that a float would drop.
+// These macros read A and B in the kernels that take every type. INTEGER values, less their zero points, are summed
+// exactly. With STORE_SUM, dst is s32 and has no epilogue, so a sum keeps the digits that a float would drop. Integers
+// are summed in 64 bits, because a long K or a large zero point can overflow 32.
 
 // Integers are summed in 64 bits, because a long K or a large zero point can overflow 32.
 #if INTEGER
-typedef s64 Sum;
+typedef s64 Accumulator;
 #define VALUE(T, x) ((s64)(x))
 #define CARRY_IF_DUE(totals, sums, count, step)
 #define ADD_TOTALS(totals, sums, count)
 #else
-typedef float Sum;
+typedef float Accumulator;
 #define VALUE(T, x) WIDEN(T, x)
 #define CARRY_IF_DUE(totals, sums, count, step) carry_if_due(totals, sums, count, step, 1)
 #define ADD_TOTALS add_totals

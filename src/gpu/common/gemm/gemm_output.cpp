@@ -12,23 +12,23 @@ namespace {
 constexpr size_t kMostOutputs = 3;
 
 int vector_within(const Tensor& tensor, const EpilogueForm& form, bool aligned) {
-  return std::gcd(form.run, vector_length({&tensor}, form.axis, aligned));
+  return std::gcd(form.vector_width, vector_length({&tensor}, form.axis, aligned));
 }
 
 }  // namespace
 
-std::vector<Split> splits_to_offer(const Attributes& attr, int64_t steps, const std::vector<int64_t>& useful) {
-  const Split& wanted = attr.split;
+std::vector<SplitK> splits_to_offer(const Attributes& attr, int64_t steps, const std::vector<int64_t>& useful) {
+  const SplitK& wanted = attr.split;
   std::vector<int64_t> counts = wanted.count > 0 ? std::vector<int64_t>{wanted.count} : useful;
   if (wanted.count == 0) counts.insert(counts.begin(), wanted.kind == split_k_kind::any ? 1 : 2);
-  std::vector<Split> splits;
+  std::vector<SplitK> splits;
   for (const int64_t given : counts) {
-    const auto count = static_cast<int>(std::max<int64_t>(std::min<int64_t>({given, steps, Split::kMostSlices}), 1));
+    const auto count = static_cast<int>(std::max<int64_t>(std::min<int64_t>({given, steps, SplitK::kMostSlices}), 1));
     if (given <= 1 && wanted.count == 0 && wanted.kind != split_k_kind::any) continue;
     for (const split_k_kind kind : {split_k_kind::parallel, split_k_kind::serial}) {
       const bool is_free =
           wanted.kind == split_k_kind::any && (kind == split_k_kind::parallel || attr.scratchpad_limit != SIZE_MAX);
-      const Split split = count == 1 ? Split() : Split{kind, count};
+      const SplitK split = count == 1 ? SplitK() : SplitK{kind, count};
       if ((is_free || wanted.kind == kind) && std::find(splits.begin(), splits.end(), split) == splits.end())
         splits.push_back(split);
     }
@@ -36,7 +36,7 @@ std::vector<Split> splits_to_offer(const Attributes& attr, int64_t steps, const 
   return splits;
 }
 
-SplitPlan::SplitPlan(const Problem& problem, const Split& chosen, const DeviceInfo& device, ScratchLedger& ledger)
+SplitPlan::SplitPlan(const Problem& problem, const SplitK& chosen, const DeviceInfo& device, ScratchLedger& ledger)
     : split(chosen) {
   if (split.count == 1) return;
   const int64_t sums = problem.dst.elements() * problem.sums();
@@ -62,11 +62,13 @@ ResultWriter::ResultWriter(const Problem& problem, const SplitPlan& plan, const 
 }
 
 void ResultWriter::emit(Source& source, const EpilogueForm& form, const SplitPlan& plan) const {
-  source.define("RESULT_AXIS", form.axis).define("RESULT_RUN", form.run);
+  source.define("RESULT_AXIS", form.axis).define("RESULT_VEC", form.vector_width);
   source.define("IS_SERIAL", plan.is_serial()).define("IS_PARALLEL", plan.is_parallel());
-  // The epilogue works on VALUES vectors: the first SUMS of them go in, and the first OUTPUTS come out.
+  // The epilogue works on VALUES vectors: the first ACCUMULATOR_SETS of them go in, and the first OUTPUTS come out.
   const auto outputs = static_cast<int>(outputs_.size());
-  source.define("SUMS", p_.sums()).define("OUTPUTS", outputs).define("VALUES", std::max(p_.sums(), outputs));
+  source.define("ACCUMULATOR_SETS", p_.sums())
+      .define("OUTPUTS", outputs)
+      .define("VALUES", std::max(p_.sums(), outputs));
   EpilogueEmitter emitter(p_.dst, form);
   if (head_ != nullptr) head_->emit(emitter, p_);
   emitter.add_last(p_.epilogue);
@@ -74,10 +76,11 @@ void ResultWriter::emit(Source& source, const EpilogueForm& form, const SplitPla
   for (size_t n = 0; n < kMostOutputs; ++n) {
     const Tensor& tensor = outputs_[n < outputs_.size() ? n : 0].tensor;
     define_tensor(source, fmt::format("out{}", n), tensor);
-    source.define(fmt::format("OUT{}_RUN", n), vector_within(tensor, form, form.aligned));
+    source.define(fmt::format("OUT{}_VEC", n), vector_within(tensor, form, form.aligned));
   }
-  const Tensor& partial = plan_.split.count > 1 ? partial_ : p_.dst;  // unused: nothing new to compile for
-  source.define("PARTIAL_RUN", vector_within(partial, form, true));
+  // Without a split it is unused, and must not make the source differ.
+  const Tensor& partial = plan_.split.count > 1 ? partial_ : p_.dst;
+  source.define("PARTIAL_VEC", vector_within(partial, form, true));
   source.generate(
       fmt::format("FUNC index_t partial_offset(Position at) {{ return {}; }}\n", offset_expression(partial, partial)));
   source.generate("#include \"gpu/common/gemm/gemm_output.h\"\n");
@@ -85,13 +88,14 @@ void ResultWriter::emit(Source& source, const EpilogueForm& form, const SplitPla
 
 void ResultWriter::build_join(impl::Device& device, int axis) {
   const int inner = innermost_axis(p_.dst);
-  const int run = inner == axis ? vector_length({&partial_, &p_.dst}, axis, true) : 1;
-  const Walk walk = walk_in_memory_order(p_.dst, run);
+  const int vector_width = inner == axis ? vector_length({&partial_, &p_.dst}, axis, true) : 1;
+  const Walk walk = walk_in_memory_order(p_.dst, vector_width);
   join_count_ = length_of(walk);
   // Few results and many slices: several threads share each sum.
   const int threads = usual_threads(device.info());
   int lanes = 1;
-  while (lanes * 8 < std::min(plan_.split.count, threads / 2) && join_count_ * lanes < 1024 * device.info().units)
+  while (lanes * 8 < std::min(plan_.split.count, threads / 2) &&
+         join_count_ * lanes < 1024 * device.info().compute_units)
     lanes *= 2;
   join_grid_ = {div_up(join_count_, threads / lanes), threads / lanes * lanes};
 
@@ -101,7 +105,7 @@ void ResultWriter::build_join(impl::Device& device, int axis) {
   define_index_type(source, p_);
   define_padding(source, p_.dst);
   define_walk(source, walk);
-  emit(source, {inner, run, p_.aligned}, {});
+  emit(source, {inner, vector_width, p_.aligned}, {});
   join_ = build(device, source, "join_slices");
 }
 

@@ -1,14 +1,14 @@
-// The device's side of results.hpp.
+// This is the device's side of gemm_output.hpp.
 
 typedef struct {
   Epilogue epilogue;
   GLOBAL OUT0_T* out0;
   GLOBAL OUT1_T* out1;
   GLOBAL OUT2_T* out2;
-  GLOBAL float* partials;  // for each slice that is kept, a plane for each sum
+  GLOBAL float* partials;  // Each slice that is kept has a plane for each accumulator set.
   s64 plane;
   u32 slices;
-  u32 first_slice;  // of this launch
+  u32 first_slice;  // This launch starts at this slice.
 } Results;
 
 #define RESULT_PARAMETERS                                                                                             \
@@ -22,7 +22,7 @@ typedef struct {
 
 FUNC u32 slices_at_once(const Results* r) { return IS_PARALLEL ? r->slices : 1; }
 
-// The first of a depth's `steps` that belongs to this slice of the launch.
+// Returns the first of K's `steps` that belongs to this slice of the launch.
 FUNC u32 slice_start(const Results* r, u32 slice, u32 steps) {
   if (!IS_SERIAL && !IS_PARALLEL) return slice * steps;
   slice += r->first_slice;
@@ -30,37 +30,37 @@ FUNC u32 slice_start(const Results* r, u32 slice, u32 steps) {
 }
 
 FUNC GLOBAL float* partial_at(const Results* r, Position at, u32 slice, int sum) {
-  return r->partials + (slice * SUMS + sum) * r->plane + partial_offset(at);
+  return r->partials + (slice * ACCUMULATOR_SETS + sum) * r->plane + partial_offset(at);
 }
 
 FUNC void load_partial(const Results* r, float* x, Position at, u32 slice) {
   UNROLL
-  for (int i = 0; i < SUMS * RESULT_RUN; i += PARTIAL_RUN)
-    load_f32(x + i, partial_at(r, at, slice, i / RESULT_RUN) + i % RESULT_RUN, PARTIAL_RUN);
+  for (int i = 0; i < ACCUMULATOR_SETS * RESULT_VEC; i += PARTIAL_VEC)
+    load_f32(x + i, partial_at(r, at, slice, i / RESULT_VEC) + i % RESULT_VEC, PARTIAL_VEC);
 }
 
 // Adds the sums of a serial split's earlier slices.
 FUNC void add_partial(const Results* r, float* x, Position at) {
-  float earlier[SUMS * RESULT_RUN];
+  float earlier[ACCUMULATOR_SETS * RESULT_VEC];
   load_partial(r, earlier, at, 0);
   UNROLL
-  for (int i = 0; i < SUMS * RESULT_RUN; ++i) x[i] += earlier[i];
+  for (int i = 0; i < ACCUMULATOR_SETS * RESULT_VEC; ++i) x[i] += earlier[i];
 }
 
 FUNC void store_partial(const Results* r, const float* x, Position at, u32 slice) {
   UNROLL
-  for (int i = 0; i < SUMS * RESULT_RUN; i += PARTIAL_RUN)
-    store_f32(partial_at(r, at, slice, i / RESULT_RUN) + i % RESULT_RUN, x + i, PARTIAL_RUN);
+  for (int i = 0; i < ACCUMULATOR_SETS * RESULT_VEC; i += PARTIAL_VEC)
+    store_f32(partial_at(r, at, slice, i / RESULT_VEC) + i % RESULT_VEC, x + i, PARTIAL_VEC);
 }
 
-// Whether this launch adds to the sums of an earlier one, and whether they are complete after it.
+// These tell whether this launch adds to the sums of an earlier one, and whether they are complete after it.
 FUNC bool follows_a_slice(const Results* r) { return IS_SERIAL && r->first_slice > 0; }
 FUNC bool ends_the_sums(const Results* r) { return IS_SERIAL ? r->first_slice + 1 == r->slices : !IS_PARALLEL; }
 
 #define STORE_OUTPUT(n)                              \
   UNROLL                                             \
-  for (int i = 0; i < RESULT_RUN; i += OUT##n##_RUN) \
-  STORE(OUT##n##_T, r->out##n + out##n##_offset(moved(at, RESULT_AXIS, i)), x + n * RESULT_RUN + i, OUT##n##_RUN)
+  for (int i = 0; i < RESULT_VEC; i += OUT##n##_VEC) \
+  STORE(OUT##n##_T, r->out##n + out##n##_offset(moved(at, RESULT_AXIS, i)), x + n * RESULT_VEC + i, OUT##n##_VEC)
 
 FUNC void store_results(const Results* r, const float* x, Position at) {
   STORE_OUTPUT(0);
@@ -76,7 +76,7 @@ FUNC void store_results(const Results* r, const float* x, Position at) {
 FUNC void finish_sums(const Results* r, float* x, Position at, u32 slice, const float* held) {
   if (is_padding(at)) {
     UNROLL
-    for (int i = 0; i < RESULT_RUN; ++i) x[i] = 0;
+    for (int i = 0; i < RESULT_VEC; ++i) x[i] = 0;
   } else {
     if (follows_a_slice(r)) add_partial(r, x, at);
     if (ends_the_sums(r)) {

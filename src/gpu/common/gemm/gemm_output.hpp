@@ -2,9 +2,9 @@
 //
 //   KERNEL(THREADS) name(BUFFER(src), BUFFER(weights) RESULT_PARAMETERS) {
 //     const Results results = RESULTS_FROM_PARAMETERS;
-//     const u32 slice = ...;                 // below slices_at_once(&results)
-//     float x[VALUES * RESULT_RUN] = ...;    // SUMS runs, over the steps from slice_start(&results, slice, steps) to
-//     finish_sums(&results, x, at, slice, held);  // that of slice + 1
+//     const u32 slice = ...;  // It is below slices_at_once(&results).
+//     float x[VALUES * RESULT_VEC] = ...;  // These are the sums over the steps from slice_start(&results, slice,
+//     steps). finish_sums(&results, x, at, slice, held);
 //
 // A parallel split is one launch whose slices go to the scratchpad, and a second that adds them. A serial split is a
 // launch for each slice. Neither has counters, so neither can hang or depend on what the scratchpad held.
@@ -14,32 +14,32 @@
 
 namespace anydnn::impl::gpu {
 
-// The splits that are worth a score, as far as the attributes permit: none, and the `useful` counts. `steps` is the
-// number of the kernel's steps through the depth, and no slice is without one. Serial splits are slower, so they are
-// only offered where the attributes ask for them or limit the scratchpad.
-std::vector<Split> splits_to_offer(const Attributes& attr, int64_t steps, const std::vector<int64_t>& useful);
+// Returns the splits that are worth a score, as far as the attributes permit: none, and the `useful` counts. `steps` is
+// the number of the kernel's steps through K, and no slice is without one. Serial splits are slower, so they are only
+// offered where the attributes ask for them or limit the scratchpad.
+std::vector<SplitK> splits_to_offer(const Attributes& attr, int64_t steps, const std::vector<int64_t>& useful);
 
 struct SplitPlan {
   SplitPlan() = default;
   // Books the partial sums.
-  SplitPlan(const Problem& problem, const Split& chosen, const DeviceInfo& device, ScratchLedger& ledger);
+  SplitPlan(const Problem& problem, const SplitK& chosen, const DeviceInfo& device, ScratchLedger& ledger);
 
   bool is_serial() const { return split.count > 1 && split.kind == split_k_kind::serial; }
   bool is_parallel() const { return split.count > 1 && !is_serial(); }
   int at_once() const { return is_serial() ? 1 : split.count; }
   int launches() const { return split.count / at_once(); }
-  // For a variant's name: "", ":serial4" or ":parallel4".
+  // Returns the end of a variant's name: "", ":serial4" or ":parallel4".
   std::string suffix() const;
 
-  Split split;
+  SplitK split;
   Slot partials;
-  double us = 0;  // for moving the partial sums, and the launch that adds them
+  double us = 0;  // This is the time for moving the partial sums, and the launch that adds them.
 };
 
 class ResultWriter {
  public:
-  // Adds its code to a source that has the index type and the padding of dst. form.run must divide dst's size along
-  // form.axis. The problem must outlive this.
+  // Adds its code to a source that has the index type and the padding of dst. form.vector_width must divide dst's size
+  // along form.axis. The problem must outlive this.
   ResultWriter(const Problem& problem, const SplitPlan& plan, const EpilogueForm& form, Source& source,
                impl::Device& device);
 
@@ -55,7 +55,7 @@ class ResultWriter {
   SplitPlan plan_;
   const EpilogueHead* head_;
   std::vector<Operand> outputs_;
-  Tensor partial_;  // one slice of one sum
+  Tensor partial_;  // This describes one slice of one accumulator set.
   KernelPtr join_;
   Grid join_grid_;
   int64_t join_count_ = 0;

@@ -1,17 +1,17 @@
-// Adds the slices of a parallel split in a fixed order, and finishes the sums. LANES threads share each run of
+// Adds the slices of a parallel split in a fixed order, and finishes the sums. LANES threads share each vector of
 // results, and take its slices in turn, with the loads of AT_ONCE in flight together.
-#define RUNS (THREADS / LANES)
-#define WIDTH (SUMS * RESULT_RUN)
+#define VECS (THREADS / LANES)
+#define WIDTH (ACCUMULATOR_SETS * RESULT_VEC)
 
 KERNEL(THREADS) join_slices(s64 count RESULT_PARAMETERS) {
   const Results results = RESULTS_FROM_PARAMETERS;
-  const u32 lane = local_id() / RUNS;
-  const uindex_t number = (uindex_t)group_id() * RUNS + local_id() % RUNS;
+  const u32 lane = local_id() / VECS;
+  const uindex_t number = (uindex_t)group_id() * VECS + local_id() % VECS;
   const Position at = position_of(number);
-  admit_next_kernel();  // this one is short, so the next should be ready
+  admit_next_kernel();  // This kernel is short, so the next should be ready.
   await_previous_kernel();
 
-  float x[VALUES * RESULT_RUN] = {0};
+  float x[VALUES * RESULT_VEC] = {0};
   if (number < count && !is_padding(at)) {
     NO_UNROLL
     for (u32 first = lane; first < results.slices; first += AT_ONCE * LANES) {
@@ -25,13 +25,13 @@ KERNEL(THREADS) join_slices(s64 count RESULT_PARAMETERS) {
     }
   }
 #if LANES > 1
-  SHARED float mail[WIDTH][THREADS];
+  SHARED float smem[WIDTH][THREADS];
   UNROLL
-  for (int i = 0; i < WIDTH; ++i) mail[i][local_id()] = x[i];
+  for (int i = 0; i < WIDTH; ++i) smem[i][local_id()] = x[i];
   group_barrier();
   for (int other = 1; other < LANES && lane == 0; ++other) {
     UNROLL
-    for (int i = 0; i < WIDTH; ++i) x[i] += mail[i][local_id() + other * RUNS];
+    for (int i = 0; i < WIDTH; ++i) x[i] += smem[i][local_id() + other * VECS];
   }
 #endif
   if (number < count && lane == 0) finish_sums(&results, x, at, 0, 0);

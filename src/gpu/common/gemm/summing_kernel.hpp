@@ -4,7 +4,7 @@
 
 namespace anydnn::impl::gpu {
 
-// A kernel that ends in finish_sums, with its ResultWriter. The problem must outlive it.
+// This is a kernel that ends in finish_sums, with its ResultWriter. The problem must outlive it.
 class SummingKernel {
  public:
   SummingKernel(const Problem& problem, const SplitPlan& split, const EpilogueForm& form, Source source,

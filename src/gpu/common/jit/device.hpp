@@ -15,11 +15,11 @@
 
 namespace anydnn::impl::gpu {
 
-// The values of a kernel's parameters, in order.
+// Holds the values of a kernel's parameters, in order.
 class KernelArgs {
  public:
   struct Item {
-    const void* value;  // for a BUFFER parameter: a Buffer
+    const void* value;  // For a BUFFER parameter, it points to a Buffer.
     size_t bytes;
     bool is_buffer;
   };
@@ -59,8 +59,8 @@ class KernelArgs {
 struct Grid {
   int64_t groups = 1;
   int threads = 1;
-  int shared_bytes = 0;  // CUDA's dynamic shared memory
-  int cluster = 1;       // CUDA's blocks per cluster
+  int shared_bytes = 0;  // This is CUDA's dynamic shared memory.
+  int cluster = 1;       // This is CUDA's blocks per cluster.
 };
 
 class Kernel {
@@ -70,7 +70,7 @@ class Kernel {
 };
 using KernelPtr = std::shared_ptr<const Kernel>;
 
-// A binary, loaded on one device. Its kernels keep it alive.
+// A Program is a binary, loaded on one device. Its kernels keep it alive.
 class Program {
  public:
   virtual ~Program() = default;
@@ -81,7 +81,7 @@ class Device : public impl::Device {
  public:
   Device(DeviceInfo info, Settings settings) : impl::Device(std::move(info)), settings_(std::move(settings)) {}
 
-  // From this device's programs, the process's binaries, the disk or else the compiler.
+  // Takes the kernel from this device's programs, the process's binaries, the disk or else the compiler.
   KernelPtr build(const Source& source, const char* entry);
   // Empties the cache of programs, as compiling many others would. Those that a kernel or a graph uses stay loaded.
   void forget_programs() { programs_.clear(); }
@@ -89,7 +89,7 @@ class Device : public impl::Device {
  protected:
   const Settings& settings() const { return settings_; }
 
-  // All that decides the binary besides the text: compiler, version, target and options.
+  // Returns all that decides the binary besides the text: compiler, version, target and options.
   virtual std::string toolchain() const = 0;
   // Fails with the compiler's log.
   virtual std::string compile(const std::string& text) const = 0;
@@ -106,12 +106,12 @@ class Device : public impl::Device {
   LruCache<std::string, std::shared_ptr<const Program>> programs_;
 };
 
-// For implementations, which are handed the core's Device.
+// This is a shorthand for implementations, which are handed the core's Device.
 inline KernelPtr build(impl::Device& device, const Source& source, const char* entry) {
   return static_cast<Device&>(device).build(source, entry);
 }
 
-// The size of a group for kernels that do not care.
+// Returns the size of a group for kernels that do not care.
 inline int usual_threads(const DeviceInfo& device) { return std::min(256, device.max_group_size); }
 inline Grid thread_each(int64_t count, const DeviceInfo& device) {
   return {div_up(count, usual_threads(device)), usual_threads(device)};

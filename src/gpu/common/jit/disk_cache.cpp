@@ -29,7 +29,7 @@ std::string header(const std::string& key, std::string_view binary) {
   return fmt::format("anydnn kernel {} {}\n", key, digest(binary));
 }
 
-// KEY.bin, or KEY.bin.XXXXXX if its writer has not finished or never did.
+// Tells whether the name is KEY.bin, or KEY.bin.XXXXXX if its writer has not finished or never did.
 bool is_entry(std::string_view name) {
   if (name.find_first_not_of("0123456789abcdef") != kDigits) return false;
   name.remove_prefix(kDigits);
@@ -41,9 +41,10 @@ std::string lock_file(const std::string& directory) {
   return fs::path(directory) / "kernels.lock";
 }
 
-// Gives the room that is then left.
+// Removes the entries that were used longest ago, and returns the room that is then left.
 int64_t trim(const std::string& directory, int64_t capacity) {
-  std::vector<std::tuple<time_t, long, int64_t, fs::path>> entries;  // when it was used, its size and its name
+  // Each has the time when it was used, its size and its name.
+  std::vector<std::tuple<time_t, long, int64_t, fs::path>> entries;
   int64_t total = 0;
   std::error_code failure;
   for (fs::directory_iterator each(directory, failure), end; each != end; each.increment(failure)) {
@@ -74,7 +75,7 @@ void account_for(int64_t bytes, const std::string& directory, int64_t capacity) 
 
 }  // namespace
 
-std::string digest(std::string_view bytes) {  // FNV-1a
+std::string digest(std::string_view bytes) {  // This is 128-bit FNV-1a.
   __extension__ using Wide = unsigned __int128;
   constexpr Wide kPrime = (Wide{1} << 88) + 0x13b;
   Wide hash = Wide{0x6c62272e07bb0142} << 64 | 0x62b821756295c58d;
@@ -88,7 +89,7 @@ std::optional<std::string> read_cached(const std::string& directory, const std::
   if (!entry) return std::nullopt;
   std::string binary = entry->substr(entry->find('\n') + 1);
   if (!entry->starts_with(header(key, binary))) return std::nullopt;
-  futimens(file.descriptor(), nullptr);  // marks it as used
+  futimens(file.descriptor(), nullptr);  // This marks it as used.
   return binary;
 }
 

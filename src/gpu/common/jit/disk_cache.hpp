@@ -10,10 +10,10 @@
 
 namespace anydnn::impl::gpu {
 
-// 128 bits as hexadecimal digits. The keys of entries are such digests.
+// Returns 128 bits as hexadecimal digits. The keys of entries are such digests.
 std::string digest(std::string_view bytes);
 
-// Nothing if the entry is missing or damaged, or if another user could have written it.
+// Returns nothing if the entry is missing or damaged, or if another user could have written it.
 std::optional<std::string> read_cached(const std::string& directory, const std::string& key);
 // Publishes by renaming, so that other processes see the whole entry or none. Then it removes the entries that were
 // used longest ago, until the rest have at most `capacity` bytes. Other files in the folder are never touched.

@@ -11,7 +11,7 @@
 
 namespace anydnn::impl::gpu {
 
-// The device code, by its path under src/. The build generates this function.
+// Returns the device code, by its path under src/. The build generates this function.
 const std::map<std::string_view, std::string_view>& embedded_files();
 
 class Source {
@@ -21,11 +21,11 @@ class Source {
   Source& define(std::string_view name, int64_t value);
   Source& define(std::string_view name, DataType type);
   Source& define(std::string_view name, std::same_as<bool> auto flag) { return define(name, int64_t{flag}); }
-  // Text that follows the dialect and precedes the file.
+  // Adds text that follows the dialect and precedes the file.
   Source& generate(std::string_view code);
 
   const std::string& file() const { return file_; }
-  // With each #include "..." of an embedded file replaced by that file, once.
+  // Returns the whole text, with each #include "..." of an embedded file replaced by that file, once.
   std::string text() const;
 
  private:

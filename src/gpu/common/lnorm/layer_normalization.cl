@@ -2,30 +2,30 @@
 #include "gpu/common/reduce/normalization.h"
 #include "gpu/common/reduce/rows.h"
 
-// A chunk of scale or shift, whose type may be wider than src's.
+// Reads a chunk of scale or shift, whose type may be wider than src's.
 #define READ_CHANNELS(T, x, name, row, c)                                                        \
   UNROLL                                                                                         \
-  for (int i = 0; i < RUN; i += CHANNEL_RUN)                                                     \
+  for (int i = 0; i < VEC; i += CHANNEL_VEC)                                                     \
   UNPACK(T, x + i,                                                                               \
          load_pack_if(is_below(row, c, LENGTH), ADDRESS(T, name) + chunk_at(row, c).d[AXIS] + i, \
-                      CHANNEL_RUN * sizeof(T)),                                                  \
-         CHANNEL_RUN)
+                      CHANNEL_VEC * sizeof(T)),                                                  \
+         CHANNEL_VEC)
 
 #ifdef SCALE_T
 #define READ_SCALES(x, row, c) READ_CHANNELS(SCALE_T, x, scale, row, c)
 #else
 #define READ_SCALES(x, row, c) \
   UNROLL                       \
-  for (int i = 0; i < RUN; ++i) x[i] = 1
+  for (int i = 0; i < VEC; ++i) x[i] = 1
 #endif
 
 #if !BACKWARD
 KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS EPILOGUE_PARAMETERS) {
-  SHARED float mail[2][LANES_MAIL];
+  SHARED float smem[2][LANES_SMEM];
   const Row row = row_at(group_id(), count);
   await_previous_kernel();
   KEEP_ROW(SRC_T, src, row);
-  float x[RUN];
+  float x[VEC];
   float mean = 0;
   float variance = 0;
 
@@ -37,11 +37,11 @@ KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS EPILOGUE_PARAMETERS
     EACH_CHUNK(c) {
       READ_CHUNK(SRC_T, x, src, row, c);
       UNROLL
-      for (int i = 0; i < RUN; ++i) plain[0] += x[i];
+      for (int i = 0; i < VEC; ++i) plain[0] += x[i];
       CARRY_ROW_SUMS(plain, 1, c);
     }
     END_ROW_SUMS(plain, 1);
-    mean = combine_lanes(mail[0], plain[0], LANES, false) / LENGTH;
+    mean = combine_lanes(smem[0], plain[0], LANES, REDUCE_SUM) / LENGTH;
   }
   // The second pass sums the squares of the distances from that mean, and also the distances. Those correct its
   // rounding error, which a row of nearly equal values would otherwise magnify.
@@ -49,7 +49,7 @@ KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS EPILOGUE_PARAMETERS
   EACH_CHUNK(c) {
     READ_CHUNK(SRC_T, x, src, row, c);
     UNROLL
-    for (int i = 0; i < RUN; ++i) {
+    for (int i = 0; i < VEC; ++i) {
       const float distance = is_below(row, c, LENGTH) ? x[i] - mean : 0;
       centred[0] += distance * distance;
       centred[1] += distance;
@@ -57,9 +57,9 @@ KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS EPILOGUE_PARAMETERS
     CARRY_ROW_SUMS(centred, 2, c);
   }
   END_ROW_SUMS(centred, 2);
-  variance = combine_lanes(mail[1], centred[0], LANES, false) / LENGTH;
+  variance = combine_lanes(smem[1], centred[0], LANES, REDUCE_SUM) / LENGTH;
   if (!IS_RMS) {
-    const float excess = combine_lanes(mail[0], centred[1], LANES, false) / LENGTH;
+    const float excess = combine_lanes(smem[0], centred[1], LANES, REDUCE_SUM) / LENGTH;
     if (variance < INFINITY) mean += excess, variance = rectify(variance - excess * excess);
   }
   if (row.is_real && local_id() % LANES == 0) {
@@ -75,15 +75,15 @@ KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS EPILOGUE_PARAMETERS
   const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
   const float norm = inverse_root(variance, epsilon);
   EACH_CHUNK(c) {
-    float scales[RUN];
-    float shifts[RUN] = {0};
+    float scales[VEC];
+    float shifts[VEC] = {0};
     READ_CHUNK(SRC_T, x, src, row, c);
     READ_SCALES(scales, row, c);
 #ifdef SHIFT_T
     READ_CHANNELS(SHIFT_T, shifts, shift, row, c);
 #endif
     UNROLL
-    for (int i = 0; i < RUN; ++i) x[i] = (x[i] - mean) * norm * scales[i] + shifts[i];
+    for (int i = 0; i < VEC; ++i) x[i] = (x[i] - mean) * norm * scales[i] + shifts[i];
     finish_chunk(&epilogue, ADDRESS(DST_T, dst), row, c, x);
   }
 }
@@ -92,22 +92,22 @@ KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS EPILOGUE_PARAMETERS
 // With CHANNEL_SUMS, a thread also sums the gradients of shift and scale over all the rows that it takes. They become a
 // part {2, LENGTH} of `sums` for each group, or if the row is too long for registers, for each row of a group.
 #define ROWS (THREADS / LANES)
-#define OWN_TOTALS (LONG_SUMS * IN_REGISTERS * 2 * KEPT * RUN)
+#define OWN_TOTALS (LONG_SUMS * IN_REGISTERS * 2 * KEPT * VEC)
 
-FUNC void store_own_sums(GLOBAL float* part, IN_SHARED float* mail, Row row, index_t c, const float* x) {
+FUNC void store_own_sums(GLOBAL float* part, IN_SHARED float* smem, Row row, index_t c, const float* x) {
   if (ROWS > 1) {
     group_barrier();
     UNROLL
-    for (int i = 0; i < RUN; ++i) mail[i * THREADS + local_id()] = x[i];
+    for (int i = 0; i < VEC; ++i) smem[i * THREADS + local_id()] = x[i];
     group_barrier();
   }
   if (local_id() >= LANES || !is_below(row, c, LENGTH)) return;
-  float total[RUN];
+  float total[VEC];
   UNROLL
-  for (int i = 0; i < RUN; ++i)
-    total[i] = ROWS > 1 ? combine_mail(mail + i * THREADS + local_id(), ROWS, LANES, false) : x[i];
+  for (int i = 0; i < VEC; ++i)
+    total[i] = ROWS > 1 ? combine_in_smem(smem + i * THREADS + local_id(), ROWS, LANES, REDUCE_SUM) : x[i];
   UNROLL
-  for (int i = 0; i < RUN; i += 4) store_f32(part + chunk_at(row, c).d[AXIS] + i, total + i, min(RUN, 4));
+  for (int i = 0; i < VEC; i += 4) store_f32(part + chunk_at(row, c).d[AXIS] + i, total + i, min(VEC, 4));
 }
 
 // A row is on its way while the one before it is worked on.
@@ -126,12 +126,12 @@ typedef struct {
 
 // `groups` share the sets of rows. Without CHANNEL_SUMS each has one.
 KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS, u32 groups EPILOGUE_PARAMETERS) {
-  SHARED float mail[2][LANES_MAIL];
-  SHARED float sums_mail[CHANNEL_SUMS && IN_REGISTERS && ROWS > 1 ? RUN * THREADS : 1];
+  SHARED float smem[2][LANES_SMEM];
+  SHARED float sums_smem[CHANNEL_SUMS && IN_REGISTERS && ROWS > 1 ? VEC * THREADS : 1];
   const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
   GLOBAL float* part =
       ADDRESS(float, sums) + (IN_REGISTERS ? group_id() : group_id() * ROWS + local_id() / LANES) * (2 * (s64)LENGTH);
-  float own_sums[2][KEPT][RUN] = {{{0}}};
+  float own_sums[2][KEPT][VEC] = {{{0}}};
   DECLARE_TOTALS(own_totals, OWN_TOTALS);
   u32 sets_done = 0;
   await_previous_kernel();
@@ -147,18 +147,18 @@ KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS, u32 groups EPILOGU
     const Pack* input_kept = own.input;
     const float mean = own.mean;
     const float norm = inverse_root(own.variance, epsilon);
-    float gradient[RUN];
-    float x[RUN];
-    float scales[RUN];
+    float gradient[VEC];
+    float x[VEC];
+    float scales[VEC];
 
-    // What flows back through the mean and through the variance.
+    // These sums are what flows back through the mean and through the variance.
     BEGIN_ROW_SUMS(flows, 2);
     EACH_CHUNK(c) {
       READ_CHUNK(SRC_T, gradient, src, row, c);
       READ_CHUNK(INPUT_T, x, input, row, c);
       READ_SCALES(scales, row, c);
       UNROLL
-      for (int i = 0; i < RUN; ++i) {
+      for (int i = 0; i < VEC; ++i) {
         const float weighted = is_below(row, c, LENGTH) ? gradient[i] * ((x[i] - mean) * norm) : 0;
         flows[0] += gradient[i] * scales[i];
         flows[1] += weighted * scales[i];
@@ -175,15 +175,15 @@ KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS, u32 groups EPILOGU
     }
     END_ROW_SUMS(flows, 2);
     carry_if_due(own_totals, &own_sums[0][0][0], OWN_TOTALS, sets_done++, 1);
-    const float level = GLOBAL_STATS ? 0 : combine_lanes(mail[0], flows[0], LANES, false) * (1.0f / LENGTH);
-    const float tilt = GLOBAL_STATS ? 0 : combine_lanes(mail[1], flows[1], LANES, false) * (1.0f / LENGTH);
+    const float level = GLOBAL_STATS ? 0 : combine_lanes(smem[0], flows[0], LANES, REDUCE_SUM) * (1.0f / LENGTH);
+    const float tilt = GLOBAL_STATS ? 0 : combine_lanes(smem[1], flows[1], LANES, REDUCE_SUM) * (1.0f / LENGTH);
 
     EACH_CHUNK(c) {
       READ_CHUNK(SRC_T, gradient, src, row, c);
       READ_CHUNK(INPUT_T, x, input, row, c);
       READ_SCALES(scales, row, c);
       UNROLL
-      for (int i = 0; i < RUN; ++i) {
+      for (int i = 0; i < VEC; ++i) {
         const float scaled = gradient[i] * scales[i];
         x[i] = (GLOBAL_STATS ? scaled : scaled - (IS_RMS ? 0 : level) - tilt * ((x[i] - mean) * norm)) * norm;
       }
@@ -195,7 +195,7 @@ KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS, u32 groups EPILOGU
   add_totals(own_totals, &own_sums[0][0][0], OWN_TOTALS);
   UNROLL
   for (int n = 0; n < 2 * CHUNKS; ++n) {
-    store_own_sums(part + n / CHUNKS * LENGTH, sums_mail, row_at(0, count), n % CHUNKS,
+    store_own_sums(part + n / CHUNKS * LENGTH, sums_smem, row_at(0, count), n % CHUNKS,
                    own_sums[n / CHUNKS][n % CHUNKS]);
   }
 #endif

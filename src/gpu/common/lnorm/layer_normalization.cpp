@@ -13,7 +13,7 @@ class LayerNormalization {
   struct Plan {
     RowTiling tiling;
     Grid grid;
-    int64_t parts = 0;  // of the sums for diff_scale and diff_shift
+    int64_t parts = 0;  // The sums for diff_scale and diff_shift have this many parts.
     Slot sums = {};
   };
 
@@ -23,32 +23,34 @@ class LayerNormalization {
         p.is_backward() ? std::vector<const Tensor*>{&p.src, &p.input} : std::vector<const Tensor*>{&p.src};
     if (!p.has_channel_gradients()) {
       const RowTiling t = RowTiling::choose(p, p.channel_axis(), inputs, device);
-      return Offer<Plan>{{t, t.grid()}, t.us(p, device), {}, {}, p.aligned};
+      return Offer<Plan>{.plan = {t, t.grid()}, .us = t.us(p, device), .needs_alignment = p.aligned};
     }
 
     // As many groups as run at once take all the rows, so that the parts are few.
-    constexpr int kResidentThreads = 512;  // for which a unit has registers
+    constexpr int kResidentThreads = 512;  // A compute unit has registers for this many.
     RowTiling t = RowTiling::choose(p, p.channel_axis(), inputs, device, kResidentThreads);
-    const int64_t in_shared = device.shared_per_group / (4 * (t.run + 4));
+    const int64_t in_shared = device.shared_per_group / (4 * (t.vector_width + 4));
     if (256 <= std::min<int64_t>(device.max_group_size, in_shared)) t.threads = std::max(t.threads, 256);
     Plan plan{t, t.grid()};
     const int64_t each = t.in_registers ? 1 : t.threads / t.lanes;
     // Sums that are too long for registers cannot go in blocks, so there are enough groups to keep each of them short.
     const int64_t fewest = t.in_registers ? 1 : div_up(plan.grid.groups, kLongestChain);
-    const int64_t wanted = std::min(std::max(fewest, device.units * int64_t{kResidentThreads / t.threads}),
+    const int64_t wanted = std::min(std::max(fewest, device.compute_units * int64_t{kResidentThreads / t.threads}),
                                     ChannelJoin::most_parts(p) / each);
     plan.grid.groups = std::clamp<int64_t>(wanted, 1, plan.grid.groups);
     plan.parts = plan.grid.groups * each;
     ScratchLedger ledger;
     plan.sums = ChannelJoin::book(p, plan.parts, ledger);
-    return Offer<Plan>{plan, t.us(p, device) + 2 * device.launch_us, ledger, {}, p.aligned};
+    return Offer<Plan>{
+        .plan = plan, .us = t.us(p, device) + 2 * device.launch_us, .scratch = ledger, .needs_alignment = p.aligned};
   }
 
   LayerNormalization(const Problem& p, const Plan& plan, impl::Device& device) : p_(p), plan_(plan) {
     const Tensor& channels = p.scale ? p.scale : p.shift;
-    const int channel_run = channels ? vector_length({&channels}, p.channel_axis(), p.aligned) : 1;
+    const int channel_vector_width = channels ? vector_length({&channels}, p.channel_axis(), p.aligned) : 1;
     Source source = plan.tiling.source("gpu/common/lnorm/layer_normalization.cl", p);
-    source.define("CHANNEL_RUN", std::min(channel_run, plan.tiling.run)).define("CHANNEL_SUMS", plan.parts > 0);
+    source.define("CHANNEL_VEC", std::min(channel_vector_width, plan.tiling.vector_width))
+        .define("CHANNEL_SUMS", plan.parts > 0);
     const int64_t rows_per_thread = div_up(plan.tiling.grid().groups, plan.grid.groups);
     source.define("LONG_SUMS", rows_per_thread > kLongestChain);
     define_normalization(source, p);

@@ -4,7 +4,7 @@ typedef struct {
   float real_part, imaginary_part;
 } Complex;
 
-// (x, y) += factor * (a, b)
+// Computes (x, y) += factor * (a, b).
 FUNC void add_complex(float* x, float* y, Complex factor, float a, float b) {
   *x = fma(factor.real_part, a, fma(-factor.imaginary_part, b, *x));
   *y = fma(factor.real_part, b, fma(factor.imaginary_part, a, *y));
@@ -16,8 +16,8 @@ FUNC void scale_complex(float* x, float* y, Complex factor) {
   *y = fma(factor.real_part, *y, factor.imaginary_part * a);
 }
 
-// Rounding toward zero: the nearest value, or its neighbour on the side of zero. That also turns an overflow into the
-// largest finite value. The store's own rounding then changes nothing.
+// Rounding toward zero takes the nearest value, or its neighbour on the side of zero. That also turns an overflow into
+// the largest finite value. The store's own rounding then changes nothing.
 #define DEFINE_TRUNCATION(T)                                                      \
   FUNC float truncate_to_##T(float x) {                                           \
     const T nearest = narrow_##T(x);                                              \

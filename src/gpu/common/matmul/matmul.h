@@ -1,6 +1,7 @@
 // The geometry of a matrix product. The imaginary planes of src and weights count SRC_SIGN and WEIGHTS_SIGN times.
 
-// An element of dst, src or weights. `batch` counts dst's matrices row-major, those in its padding included.
+// Returns the position of an element of dst, src or weights. `batch` counts dst's matrices row-major, those in its
+// padding included.
 FUNC Position element_at(uindex_t batch, index_t row, index_t column) {
   Position at = position_of(batch);
   at.d[ROW_AXIS] = row;

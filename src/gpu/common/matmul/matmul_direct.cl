@@ -1,7 +1,7 @@
 // Matrix products of any shape, layout and type, with a thread for each result.
 #include "gpu/common/gemm/exact_sums.h"
 
-#define TOTALS IF_LONG(!INTEGER * (1 + IS_COMPLEX) * (s64)DEPTH, 2)
+#define TOTALS IF_LONG(!INTEGER * (1 + IS_COMPLEX) * (s64)SIZE_K, 2)
 
 KERNEL(THREADS)
 matmul_direct(BUFFER(src), BUFFER(src1), BUFFER(weights), BUFFER(weights1), BUFFER(src_zero), BUFFER(weights_zero),
@@ -11,18 +11,18 @@ matmul_direct(BUFFER(src), BUFFER(src1), BUFFER(weights), BUFFER(weights1), BUFF
   const Position at = result_at(global_id());
   Position in_src = at;
   Position in_weights = at;
-  Sum sum[2] = {0};
+  Accumulator sum[2] = {0};
   DECLARE_TOTALS(totals, TOTALS);
-  for (index_t k = 0; k < DEPTH && !is_padding(at); ++k) {
+  for (index_t k = 0; k < SIZE_K && !is_padding(at); ++k) {
     in_src.d[COLUMN_AXIS] = in_weights.d[ROW_AXIS] = k;
-    const Sum x = SRC_VALUE(src, in_src);
-    const Sum w = WEIGHTS_VALUE(weights, in_weights);
+    const Accumulator x = SRC_VALUE(src, in_src);
+    const Accumulator w = WEIGHTS_VALUE(weights, in_weights);
     sum[0] += x * w;
 #if IS_DUAL
     sum[1] += x * WIDEN(WEIGHTS1_T, ADDRESS(WEIGHTS1_T, weights1)[weights1_offset(in_weights)]);
 #elif IS_COMPLEX
-    const Sum y = SRC_SIGN * SRC_VALUE(src1, in_src);
-    const Sum v = WEIGHTS_SIGN * WEIGHTS_VALUE(weights1, in_weights);
+    const Accumulator y = SRC_SIGN * SRC_VALUE(src1, in_src);
+    const Accumulator v = WEIGHTS_SIGN * WEIGHTS_VALUE(weights1, in_weights);
     sum[0] -= y * v;
     sum[1] += x * v + y * w;
 #endif

@@ -11,7 +11,7 @@ class MatmulDirect {
   using Plan = NoPlan;
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
-    return plan_unsplit(p, p.depth() * p.products(), device);
+    return plan_unsplit(p, p.size_k() * p.products(), device);
   }
 
   MatmulDirect(const Problem& p, const Plan& /*plan*/, impl::Device& device)

@@ -6,18 +6,18 @@
 
 namespace anydnn::impl::gpu {
 
-// A factor's sizes with dst's batch, for offsets that broadcast.
+// Returns a factor's sizes with dst's batch, for offsets that broadcast.
 inline Tensor with_batch_of(const Tensor& dst, Tensor factor) {
   std::copy(dst.axes.begin(), dst.axes.end() - 2, factor.axes.begin());
   return factor;
 }
 
-// A source with the constants that describe a matrix product, and with matmul.h. M is not among them.
-// weights1 is the second factor of a dual product, and otherwise the same as weights.
+// Returns a source with the constants that describe a matrix product, and with matmul.h. M is not among them. weights1
+// is the second factor of a dual product, and otherwise the same as weights.
 inline Source matmul_source(const char* file, const MatmulProblem& p) {
   Source source(file);
   source.define("ROW_AXIS", p.row_axis()).define("COLUMN_AXIS", p.column_axis());
-  source.define("COLUMNS", p.columns()).define("DEPTH", p.depth());
+  source.define("COLUMNS", p.columns()).define("SIZE_K", p.size_k());
   source.define("IS_DUAL", p.dual.has_value()).define("IS_COMPLEX", p.complex.has_value());
   source.define("SRC_SIGN", p.complex && p.complex->conjugates_src ? -1 : 1);
   source.define("WEIGHTS_SIGN", p.complex && p.complex->conjugates_weights ? -1 : 1);
@@ -36,7 +36,7 @@ inline Source matmul_source(const char* file, const MatmulProblem& p) {
 // Every matmul kernel puts this in its EpilogueForm. For a plain product it emits nothing.
 const EpilogueHead& paired_epilogue();
 
-// The buffers of the factors. Where there is no second plane or second matrix, the first stands in.
+// These are the buffers of the factors. Where there is no second plane or second matrix, the first stands in.
 struct Factors {
   Factors(const MatmulProblem& p, const Args& args)
       : src{args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_SRC | (p.complex ? ANYDNN_ARG_IMAGINARY : 0)]},

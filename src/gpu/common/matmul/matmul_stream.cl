@@ -1,36 +1,36 @@
 // Plain and dual products of few rows, whose time is that of reading the weights. Those go straight to registers, and
-// src through shared memory, both one round ahead of their use.
+// src through shared memory, both one K_STEP ahead of their use.
 //
-// A group takes ROWS rows and 4 * THREADS_N columns. In a round a thread takes a block of STEP x 4 weights, and its
-// THREADS_K partners the blocks below. Vectors of a matrix of weights lie ALONG_DEPTH or else along the columns.
+// A group takes ROWS rows and 4 * THREADS_N columns. In each K_STEP a thread takes a block of STEP x 4 weights, and its
+// THREADS_K partners the blocks below. Vectors of a matrix of weights lie ALONG_K or else along the columns.
 
 #define THREADS (THREADS_N * THREADS_K)
 #include "gpu/common/reduce/lanes.h"
 
-#define ROUND (THREADS_K * STEP)
+#define K_STEP (THREADS_K * STEP)
 #define BLOCK (STEP * 4)
-#define WIDTH (SUMS * 4)  // of a thread's sums in one row
-#define STAGE (ROWS * ROUND)
-#define SRC_FETCHES ((STAGE / SRC_RUN + THREADS - 1) / THREADS)
-#define TOTALS IF_LONG(DEPTH / THREADS_K, ROWS * WIDTH)
-#define ROWS_AT_ONCE (ROWS < 4 / SUMS ? ROWS : 4 / SUMS)
-#define MAIL (ROWS_AT_ONCE * WIDTH * THREADS)
+#define WIDTH (ACCUMULATOR_SETS * 4)  // A thread has this many sums in one row.
+#define STAGE (ROWS * K_STEP)
+#define SRC_FETCHES ((STAGE / SRC_VEC + THREADS - 1) / THREADS)
+#define TOTALS IF_LONG(SIZE_K / THREADS_K, ROWS * WIDTH)
+#define ROWS_AT_ONCE (ROWS < 4 / ACCUMULATOR_SETS ? ROWS : 4 / ACCUMULATOR_SETS)
+#define SMEM_FLOATS (ROWS_AT_ONCE * WIDTH * THREADS)
 
-FUNC int run_in(const int matrix) { return matrix == 0 ? WEIGHTS_RUN : WEIGHTS1_RUN; }
-// From one element of a vector to the next, in a block.
-FUNC int pitch_in(const int matrix) { return (matrix == 0 ? WEIGHTS_ALONG_DEPTH : WEIGHTS1_ALONG_DEPTH) ? 4 : 1; }
-FUNC bool starts_vector(const int matrix, const int n) { return n / pitch_in(matrix) % run_in(matrix) == 0; }
+FUNC int vector_width_in(const int matrix) { return matrix == 0 ? WEIGHTS_VEC : WEIGHTS1_VEC; }
+// Returns the distance from one element of a vector to the next, in a block.
+FUNC int pitch_in(const int matrix) { return (matrix == 0 ? WEIGHTS_ALONG_K : WEIGHTS1_ALONG_K) ? 4 : 1; }
+FUNC bool starts_vector(const int matrix, const int n) { return n / pitch_in(matrix) % vector_width_in(matrix) == 0; }
 
 FUNC void fetch_block(Pack* packs, GLOBAL const WEIGHTS_T* weights, const int matrix, Position corner, index_t end) {
   UNROLL
   for (int n = 0; n < BLOCK; ++n) {
     if (!starts_vector(matrix, n)) continue;
     const Position at = moved(moved(corner, ROW_AXIS, n / 4), COLUMN_AXIS, n % 4);
-    const index_t k = (DEPTH % STEP == 0 ? corner : at).d[ROW_AXIS];
+    const index_t k = (SIZE_K % STEP == 0 ? corner : at).d[ROW_AXIS];
     const index_t column = (COLUMNS % 4 == 0 ? corner : at).d[COLUMN_AXIS];
     packs[n] =
         load_pack_if(k < end && column < COLUMNS, weights + (matrix == 0 ? weights_offset(at) : weights1_offset(at)),
-                     run_in(matrix) * sizeof(WEIGHTS_T));
+                     vector_width_in(matrix) * sizeof(WEIGHTS_T));
   }
 }
 
@@ -39,9 +39,9 @@ FUNC void unpack_block(float* w, const Pack* packs, const int matrix) {
   for (int n = 0; n < BLOCK; ++n) {
     if (!starts_vector(matrix, n)) continue;
     float x[STEP];
-    UNPACK(WEIGHTS_T, x, packs[n], run_in(matrix));
+    UNPACK(WEIGHTS_T, x, packs[n], vector_width_in(matrix));
     UNROLL
-    for (int i = 0; i < run_in(matrix); ++i) w[n + i * pitch_in(matrix)] = x[i];
+    for (int i = 0; i < vector_width_in(matrix); ++i) w[n + i * pitch_in(matrix)] = x[i];
   }
 }
 
@@ -49,21 +49,21 @@ FUNC void unpack_block(float* w, const Pack* packs, const int matrix) {
 FUNC void fetch_src(Pack* packs, GLOBAL const SRC_T* src, Position corner, index_t rows, index_t end) {
   UNROLL
   for (int f = 0; f < SRC_FETCHES; ++f) {
-    const u32 n = (f * THREADS + local_id()) * SRC_RUN;
-    Position at = moved(corner, COLUMN_AXIS, n % ROUND);
-    at.d[ROW_AXIS] = min(at.d[ROW_AXIS] + (index_t)(n / ROUND), rows - 1);
-    packs[f] = load_pack_if(n < STAGE && at.d[COLUMN_AXIS] < end, src + src_offset(at), SRC_RUN * sizeof(SRC_T));
+    const u32 n = (f * THREADS + local_id()) * SRC_VEC;
+    Position at = moved(corner, COLUMN_AXIS, n % K_STEP);
+    at.d[ROW_AXIS] = min(at.d[ROW_AXIS] + (index_t)(n / K_STEP), rows - 1);
+    packs[f] = load_pack_if(n < STAGE && at.d[COLUMN_AXIS] < end, src + src_offset(at), SRC_VEC * sizeof(SRC_T));
   }
 }
 
 FUNC void publish_src(IN_SHARED float* stage, const Pack* packs) {
   UNROLL
   for (int f = 0; f < SRC_FETCHES; ++f) {
-    const u32 n = (f * THREADS + local_id()) * SRC_RUN;
-    float x[SRC_RUN];
-    UNPACK(SRC_T, x, packs[f], SRC_RUN);
+    const u32 n = (f * THREADS + local_id()) * SRC_VEC;
+    float x[SRC_VEC];
+    UNPACK(SRC_T, x, packs[f], SRC_VEC);
     UNROLL
-    for (int i = 0; i < SRC_RUN && n < STAGE; ++i) stage[n + i] = x[i];
+    for (int i = 0; i < SRC_VEC && n < STAGE; ++i) stage[n + i] = x[i];
   }
 }
 
@@ -75,11 +75,11 @@ FUNC void multiply_row(float* sum, IN_SHARED const float* row, const float* w) {
     x[k] = four.x, x[k + 1] = four.y, x[k + 2] = four.z, x[k + 3] = four.w;
   }
   UNROLL
-  for (int n = 0; n < SUMS * BLOCK; ++n) sum[n / BLOCK * 4 + n % 4] += x[n % BLOCK / 4] * w[n];
+  for (int n = 0; n < ACCUMULATOR_SETS * BLOCK; ++n) sum[n / BLOCK * 4 + n % 4] += x[n % BLOCK / 4] * w[n];
 }
 
 KERNEL(THREADS) matmul_stream(BUFFER(src), BUFFER(weights), BUFFER(weights1), s64 rows RESULT_PARAMETERS) {
-  SHARED float room[2 * STAGE > MAIL ? 2 * STAGE : MAIL];
+  SHARED float room[2 * STAGE > SMEM_FLOATS ? 2 * STAGE : SMEM_FLOATS];
   const Results results = RESULTS_FROM_PARAMETERS;
   const u32 tiles_m = ((u32)rows + ROWS - 1) / ROWS;
   const u32 tiles_n = (COLUMNS + 4 * THREADS_N - 1) / (4 * THREADS_N);
@@ -88,38 +88,38 @@ KERNEL(THREADS) matmul_stream(BUFFER(src), BUFFER(weights), BUFFER(weights1), s6
   const Position matrix = element_at(stack / slices_at_once(&results), 0, 0);
   const index_t first_row = group_id() % tiles_m * ROWS;
   const index_t first_column = (index_t)(group_id() / tiles_m % tiles_n) * 4 * THREADS_N;
-  const u32 own_n = WEIGHTS_ALONG_DEPTH ? local_id() / THREADS_K : local_id() % THREADS_N;
-  const u32 own_k = WEIGHTS_ALONG_DEPTH ? local_id() % THREADS_K : local_id() / THREADS_N;
-  const u32 rounds = (DEPTH + ROUND - 1) / ROUND;
-  const index_t end = min((index_t)slice_start(&results, slice + 1, rounds) * ROUND, (index_t)DEPTH);
+  const u32 own_n = WEIGHTS_ALONG_K ? local_id() / THREADS_K : local_id() % THREADS_N;
+  const u32 own_k = WEIGHTS_ALONG_K ? local_id() % THREADS_K : local_id() / THREADS_N;
+  const u32 k_steps = (SIZE_K + K_STEP - 1) / K_STEP;
+  const index_t end = min((index_t)slice_start(&results, slice + 1, k_steps) * K_STEP, (index_t)SIZE_K);
   const Position top = moved(moved(matrix, COLUMN_AXIS, first_column + 4 * own_n), ROW_AXIS, own_k * STEP);
   GLOBAL const WEIGHTS_T* matrices[2] = {ADDRESS(WEIGHTS_T, weights), ADDRESS(WEIGHTS_T, weights1)};
   await_previous_kernel();
 
   float sum[ROWS * WIDTH] = {0};
   DECLARE_TOTALS(totals, TOTALS);
-  Pack next[SUMS][BLOCK];
+  Pack next[ACCUMULATOR_SETS][BLOCK];
   Pack next_src[SRC_FETCHES];
   const Position left = moved(matrix, ROW_AXIS, first_row);
-  const index_t start = (index_t)slice_start(&results, slice, rounds) * ROUND;
+  const index_t start = (index_t)slice_start(&results, slice, k_steps) * K_STEP;
   fetch_src(next_src, ADDRESS(SRC_T, src), moved(left, COLUMN_AXIS, start), rows, end);
   UNROLL
-  for (int s = 0; s < SUMS; ++s) fetch_block(next[s], matrices[s], s, moved(top, ROW_AXIS, start), end);
+  for (int s = 0; s < ACCUMULATOR_SETS; ++s) fetch_block(next[s], matrices[s], s, moved(top, ROW_AXIS, start), end);
   NO_UNROLL
-  for (index_t k = start; k < end; k += ROUND) {
-    IN_SHARED float* stage = room + (uindex_t)k / ROUND % 2 * STAGE;
+  for (index_t k = start; k < end; k += K_STEP) {
+    IN_SHARED float* stage = room + (uindex_t)k / K_STEP % 2 * STAGE;
     publish_src(stage, next_src);
-    fetch_src(next_src, ADDRESS(SRC_T, src), moved(left, COLUMN_AXIS, k + ROUND), rows, end);
-    float w[SUMS * BLOCK];
+    fetch_src(next_src, ADDRESS(SRC_T, src), moved(left, COLUMN_AXIS, k + K_STEP), rows, end);
+    float w[ACCUMULATOR_SETS * BLOCK];
     UNROLL
-    for (int s = 0; s < SUMS; ++s) {
+    for (int s = 0; s < ACCUMULATOR_SETS; ++s) {
       unpack_block(w + s * BLOCK, next[s], s);
-      fetch_block(next[s], matrices[s], s, moved(top, ROW_AXIS, k + ROUND), end);
+      fetch_block(next[s], matrices[s], s, moved(top, ROW_AXIS, k + K_STEP), end);
     }
     group_barrier();
     UNROLL
-    for (int m = 0; m < ROWS; ++m) multiply_row(sum + m * WIDTH, stage + m * ROUND + own_k * STEP, w);
-    carry_if_due(totals, sum, TOTALS, (uindex_t)k / ROUND, STEP);
+    for (int m = 0; m < ROWS; ++m) multiply_row(sum + m * WIDTH, stage + m * K_STEP + own_k * STEP, w);
+    carry_if_due(totals, sum, TOTALS, (uindex_t)k / K_STEP, STEP);
   }
   add_totals(totals, sum, TOTALS);
 
@@ -137,9 +137,9 @@ KERNEL(THREADS) matmul_stream(BUFFER(src), BUFFER(weights), BUFFER(weights1), s6
       const Position at = moved(moved(matrix, ROW_AXIS, first_row + m + row), COLUMN_AXIS, first_column + column);
       float x[VALUES];
       UNROLL
-      for (int s = 0; s < SUMS; ++s) {
-        x[s] =
-            combine_mail(room + (row * WIDTH + s * 4 + column % 4) * THREADS + column / 4, THREADS_K, THREADS_N, false);
+      for (int s = 0; s < ACCUMULATOR_SETS; ++s) {
+        x[s] = combine_in_smem(room + (row * WIDTH + s * 4 + column % 4) * THREADS + column / 4, THREADS_K, THREADS_N,
+                               REDUCE_SUM);
       }
       if (at.d[ROW_AXIS] < rows && at.d[COLUMN_AXIS] < COLUMNS) finish_sums(&results, x, at, slice, 0);
     }

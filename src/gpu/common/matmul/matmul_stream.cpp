@@ -44,22 +44,26 @@ class MatmulStream {
     }
 
     Tiling t(p, device);
-    if (t.tiles(p) > kMaxInt32 / Split::kMostSlices) return decline("its {} tiles are too many", t.tiles(p));
-    const int64_t groups_per_unit = t.rows * p.sums() > 4 ? 2 : 4;  // for which there are registers
-    constexpr double kRoundLatencyUs = 1;
-    constexpr double kShareOfPeak = 0.6;
-    const int64_t rounds = div_up(p.depth(), t.threads_k * t.step);
-    const int64_t filling = std::min(groups_per_unit * device.units / t.tiles(p), rounds / 4);
-    const double flops = 8. * static_cast<double>(t.tiles(p) * t.threads_n * t.rows * p.sums()) * p.depth();
+    if (t.tiles(p) > kMaxInt32 / SplitK::kMostSlices) return decline("its {} tiles are too many", t.tiles(p));
+    const int64_t groups_per_unit = t.rows * p.sums() > 4 ? 2 : 4;  // There are registers for this many.
+    constexpr double kStepLatencyUs = 1;                            // A step of K waits this long for its loads.
+    constexpr double kShareOfPeak = 0.6;                            // The kernel reaches this share of the f32 rate.
+    const int64_t k_steps = div_up(p.size_k(), t.threads_k * t.step);
+    const int64_t filling = std::min(groups_per_unit * device.compute_units / t.tiles(p), k_steps / 4);
+    const double flops = 8. * static_cast<double>(t.tiles(p) * t.threads_n * t.rows * p.sums()) * p.size_k();
     std::vector<Offer<Plan>> offers;
-    for (const Split& split : splits_to_offer(p.attr, rounds, {filling})) {
+    for (const SplitK& split : splits_to_offer(p.attr, k_steps, {filling})) {
       ScratchLedger ledger;
       t.split = SplitPlan(p, split, device, ledger);
-      const double waiting = kRoundLatencyUs * static_cast<double>(div_up(rounds, t.split.at_once()) + 2);
-      const double busy = std::min(1., static_cast<double>(t.tiles(p) * t.split.at_once()) / device.units);
+      const double waiting = kStepLatencyUs * static_cast<double>(div_up(k_steps, t.split.at_once()) + 2);
+      const double busy = std::min(1., static_cast<double>(t.tiles(p) * t.split.at_once()) / device.compute_units);
       const double compute = flops / (kShareOfPeak * busy * device.f32_rate);
       const double us = roofline_us(device, std::max(waiting, compute), 1.1 * p.argument_bytes()) + t.split.us;
-      offers.push_back({t, us, ledger, fmt::format("{}{}", t.rows, t.split.suffix()), p.aligned});
+      offers.push_back({.plan = t,
+                        .us = us,
+                        .scratch = ledger,
+                        .variant = fmt::format("{}{}", t.rows, t.split.suffix()),
+                        .needs_alignment = p.aligned});
     }
     return offers;
   }
@@ -83,13 +87,13 @@ class MatmulStream {
         .define("STEP", t.step)
         .define("THREADS_N", t.threads_n)
         .define("THREADS_K", t.threads_k);
-    source.define("SRC_RUN", vector_length({&p.src}, p.column_axis(), p.aligned));
+    source.define("SRC_VEC", vector_length({&p.src}, p.column_axis(), p.aligned));
     for (const auto& [name, weights] :
          {std::pair{"WEIGHTS", &p.weights}, {"WEIGHTS1", p.dual ? &p.dual->weights : &p.weights}}) {
-      const bool along_depth = innermost_axis(*weights) == p.row_axis();
-      const int run = vector_length({weights}, along_depth ? p.row_axis() : p.column_axis(), p.aligned);
-      source.define(fmt::format("{}_ALONG_DEPTH", name), along_depth);
-      source.define(fmt::format("{}_RUN", name), std::min(run, along_depth ? t.step : 4));
+      const bool along_k = innermost_axis(*weights) == p.row_axis();
+      const int vector_width = vector_length({weights}, along_k ? p.row_axis() : p.column_axis(), p.aligned);
+      source.define(fmt::format("{}_ALONG_K", name), along_k);
+      source.define(fmt::format("{}_VEC", name), std::min(vector_width, along_k ? t.step : 4));
     }
     return source;
   }

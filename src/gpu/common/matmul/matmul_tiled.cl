@@ -22,15 +22,15 @@ FUNC GLOBAL const void* element_of(const Product* p, const int panel, Position l
 
 FUNC void finish(const Product* p, index_t row, index_t column, float* x) {
   if (row >= p->padded_rows || column >= PADDED_COLUMNS) return;
-  float sums[VALUES * DST_RUN];
+  float sums[VALUES * DST_VEC];
   UNROLL
-  for (int i = 0; i < DST_RUN; ++i) {
+  for (int i = 0; i < DST_VEC; ++i) {
 #if IS_COMPLEX
-    sums[i] = x[i] - SRC_SIGN * WEIGHTS_SIGN * x[3 * DST_RUN + i];
-    sums[DST_RUN + i] = WEIGHTS_SIGN * x[DST_RUN + i] + SRC_SIGN * x[2 * DST_RUN + i];
+    sums[i] = x[i] - SRC_SIGN * WEIGHTS_SIGN * x[3 * DST_VEC + i];
+    sums[DST_VEC + i] = WEIGHTS_SIGN * x[DST_VEC + i] + SRC_SIGN * x[2 * DST_VEC + i];
 #else
     UNROLL
-    for (int s = 0; s < SUMS; ++s) sums[s * DST_RUN + i] = x[s * DST_RUN + i];
+    for (int s = 0; s < ACCUMULATOR_SETS; ++s) sums[s * DST_VEC + i] = x[s * DST_VEC + i];
 #endif
   }
   finish_sums(&p->results, sums, moved(moved(p->matrix, ROW_AXIS, row), COLUMN_AXIS, column), p->slice, 0);
@@ -50,8 +50,8 @@ matmul_tiled(BUFFER(src), BUFFER(src1), BUFFER(weights), BUFFER(weights1), s64 r
   product.matrix = element_at(stack / slices_at_once(&product.results), 0, 0);
   product.padded_rows = padded_rows;
   product.slice = stack % slices_at_once(&product.results);
-  const uindex_t depth = is_padding(product.matrix) ? 0 : DEPTH;
+  const uindex_t size_k = is_padding(product.matrix) ? 0 : SIZE_K;
   const Tile tile = {(index_t)(group_id() / TILES_N % tiles_m) * TILE_M, FIRST_COLUMN, (index_t)rows, COLUMNS,
-                     SLICE_OF_DEPTH(&product.results, product.slice, depth)};
+                     SLICE_OF_K(&product.results, product.slice, size_k)};
   compute_tile(&product, tile, stages);
 }

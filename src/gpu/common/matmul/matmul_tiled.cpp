@@ -22,7 +22,10 @@ class MatmulTiled {
       : p_(given.folded()),
         grid_(plan.grid(shape(p_))),
         kernel_(p_, plan.split,
-                {.axis = p_.column_axis(), .run = dst_run(p_), .aligned = p_.aligned, .head = &paired_epilogue()},
+                {.axis = p_.column_axis(),
+                 .vector_width = dst_vector_width(p_),
+                 .aligned = p_.aligned,
+                 .head = &paired_epilogue()},
                 source(p_, plan), "matmul_tiled", device) {}
 
   void run(const Args& args, Queue& queue) const {
@@ -36,24 +39,24 @@ class MatmulTiled {
   static GemmShape shape(const Problem& p) {
     const int64_t rows = p.dst.axes[p.row_axis()].padded;
     const int64_t columns = p.dst.axes[p.column_axis()].padded;
-    return {rows, columns, p.depth(), p.dst.padded_elements() / (rows * columns), p.complex ? 2 : 1, p.sums()};
+    return {rows, columns, p.size_k(), p.dst.padded_elements() / (rows * columns), p.complex ? 2 : 1, p.sums()};
   }
-  static int dst_run(const Problem& p) { return std::gcd(std::gcd(4, p.columns()), shape(p).columns); }
+  static int dst_vector_width(const Problem& p) { return std::gcd(std::gcd(4, p.columns()), shape(p).columns); }
 
   static Source source(const Problem& p, const Plan& plan) {
     const GemmTiling& t = plan.tiling;
     const int row = p.row_axis();
     const int column = p.column_axis();
     GemmAccess access{p.src.type, p.weights.type};
-    access.panels.assign(shape(p).panels_a, PanelAccess::to(p.src, {row, p.rows()}, {column, p.depth()}, p.aligned));
+    access.panels.assign(shape(p).panels_a, PanelAccess::to(p.src, {row, p.rows()}, {column, p.size_k()}, p.aligned));
     for (int s = 0; s < p.sums(); ++s) {
       const Tensor& weights = s == 1 && p.dual ? p.dual->weights : p.weights;
-      access.panels.push_back(PanelAccess::to(weights, {column, p.columns()}, {row, p.depth()}, p.aligned));
+      access.panels.push_back(PanelAccess::to(weights, {column, p.columns()}, {row, p.size_k()}, p.aligned));
     }
-    access.longest_k = shape(p).depth / plan.split.split.count;
-    access.dst_run = dst_run(p);
+    access.longest_k = shape(p).size_k / plan.split.split.count;
+    access.dst_vector_width = dst_vector_width(p);
     access.dst_by_row = innermost_axis(p.dst) == row;
-    access.whole_rounds = p.depth() % t.round() == 0;
+    access.whole_k_steps = p.size_k() % t.k_step() == 0;
     Source source = matmul_source("gpu/common/matmul/matmul_tiled.cl", p);
     define_gemm(source, shape(p), t, access);
     return source;

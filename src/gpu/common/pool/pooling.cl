@@ -1,14 +1,14 @@
-// Pooling in any layout. A thread takes RUN neighbouring channels of one output.
+// Pooling in any layout. A thread takes VEC neighbouring channels of one output.
 #include "gpu/common/codegen/window.h"
 
-#define TOTALS IF_LONG(!MAXIMUM * TAPS, RUN)
+#define TOTALS IF_LONG(!MAXIMUM * TAPS, VEC)
 
 KERNEL(THREADS) pooling(BUFFER(src), BUFFER(dst), BUFFER(workspace), s64 count EPILOGUE_PARAMETERS) {
   await_previous_kernel();
   if (global_id() >= count) return;
   const Position at = position_of(global_id());
-  float x[RUN] = {0};
-  s32 winner[RUN] = {0};
+  float x[VEC] = {0};
+  s32 argmax[VEC] = {0};
 
   if (!is_padding(at)) {
     const Position corner = window_corner(at);
@@ -16,19 +16,19 @@ KERNEL(THREADS) pooling(BUFFER(src), BUFFER(dst), BUFFER(workspace), s64 count E
     s32 first_seen = 0;
     DECLARE_TOTALS(totals, TOTALS);
     UNROLL
-    for (int i = 0; i < RUN; ++i) x[i] = MAXIMUM ? -INFINITY : 0;
+    for (int i = 0; i < VEC; ++i) x[i] = MAXIMUM ? -INFINITY : 0;
 #pragma unroll(TAPS <= 16 ? TAPS : 8)
     for (u32 tap = 0; tap < TAPS; ++tap) {
       const Position from = under_tap(corner, tap);
       const bool inside = is_in_image(from);
-      float value[RUN];
-      UNPACK(SRC_T, value, load_pack_if(inside, ADDRESS(SRC_T, src) + src_offset(from), RUN * sizeof(SRC_T)), RUN);
+      float value[VEC];
+      UNPACK(SRC_T, value, load_pack_if(inside, ADDRESS(SRC_T, src) + src_offset(from), VEC * sizeof(SRC_T)), VEC);
       UNROLL
-      for (int i = 0; i < RUN; ++i) {
+      for (int i = 0; i < VEC; ++i) {
         // The first of equal maxima wins, and the first NaN beats all. With && this would branch.
         const bool wins = inside & (x[i] == x[i]) & !(value[i] <= x[i]);
         x[i] = MAXIMUM ? (wins ? value[i] : x[i]) : x[i] + value[i];
-        winner[i] = wins ? tap : winner[i];
+        argmax[i] = wins ? tap : argmax[i];
       }
       first_seen = inside && seen == 0 ? tap : first_seen;
       seen += inside;
@@ -36,8 +36,8 @@ KERNEL(THREADS) pooling(BUFFER(src), BUFFER(dst), BUFFER(workspace), s64 count E
     }
     add_totals(totals, x, TOTALS);
     UNROLL
-    for (int i = 0; i < RUN; ++i) {
-      if (x[i] == -INFINITY) winner[i] = first_seen;
+    for (int i = 0; i < VEC; ++i) {
+      if (x[i] == -INFINITY) argmax[i] = first_seen;
       if (MAXIMUM && seen == 0) x[i] = float_from_bits(LOWEST_BITS);
       if (!MAXIMUM) x[i] /= COUNT_PADDING ? TAPS : seen;
     }
@@ -45,23 +45,23 @@ KERNEL(THREADS) pooling(BUFFER(src), BUFFER(dst), BUFFER(workspace), s64 count E
     apply_epilogue(&epilogue, x, at, 0);
   }
 #if EXACT_S32
-  // A float has too few digits for s32, so the maximum is found among the integers themselves. RUN is 1.
+  // A float has too few digits for s32, so the maximum is found among the integers themselves. VEC is 1.
   s32 best = is_padding(at) ? 0 : -2147483647 - 1;
   bool has_best = false;
   for (u32 tap = 0; tap < TAPS && !is_padding(at); ++tap) {
     const Position from = under_tap(window_corner(at), tap);
     if (!is_in_image(from)) continue;
     const s32 value = ADDRESS(s32, src)[src_offset(from)];
-    if (!has_best || value > best) best = value, winner[0] = tap, has_best = true;
+    if (!has_best || value > best) best = value, argmax[0] = tap, has_best = true;
   }
   ADDRESS(s32, dst)[dst_offset(at)] = best;
 #else
-  STORE(DST_T, ADDRESS(DST_T, dst) + dst_offset(at), x, RUN);
+  STORE(DST_T, ADDRESS(DST_T, dst) + dst_offset(at), x, VEC);
 #endif
 #ifdef WORKSPACE_T
   Pack taps = {{0}};
   UNROLL
-  for (int i = 0; i < RUN; ++i) taps.word[i * sizeof(WORKSPACE_T) / 4] |= winner[i] << i * sizeof(WORKSPACE_T) % 4 * 8;
-  store_pack(ADDRESS(WORKSPACE_T, workspace) + workspace_offset(at), taps, RUN * sizeof(WORKSPACE_T));
+  for (int i = 0; i < VEC; ++i) taps.word[i * sizeof(WORKSPACE_T) / 4] |= argmax[i] << i * sizeof(WORKSPACE_T) % 4 * 8;
+  store_pack(ADDRESS(WORKSPACE_T, workspace) + workspace_offset(at), taps, VEC * sizeof(WORKSPACE_T));
 #endif
 }

@@ -23,21 +23,23 @@ class Pooling {
   using Problem = Pass;
   static constexpr bool kIsBackward = std::is_same_v<Pass, PoolingBackwardProblem>;
   struct Plan {
-    int run;
+    int vector_width;
   };
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
     p.settle_layouts();
     const Tensor workspace = workspace_of(p);
-    const int run =
+    const int vector_width =
         is_exact_s32(p) ? 1 : vector_length({&p.src, &p.dst, workspace ? &workspace : &p.dst}, 1, p.aligned);
     const double operations =
         8. * static_cast<double>((kIsBackward ? p.src : p.dst).elements()) * static_cast<double>(p.window.taps());
-    return Offer<Plan>{{run}, roofline_us(device, operations / device.f32_rate, p.argument_bytes()), {}, {}, p.aligned};
+    return Offer<Plan>{.plan = {vector_width},
+                       .us = roofline_us(device, operations / device.f32_rate, p.argument_bytes()),
+                       .needs_alignment = p.aligned};
   }
 
   Pooling(const Problem& p, const Plan& plan, impl::Device& device) : p_(p), has_workspace_(workspace_of(p)) {
-    Walk walk = walk_in_memory_order(p.dst, plan.run);
+    Walk walk = walk_in_memory_order(p.dst, plan.vector_width);
     const auto cell = [&](int axis) { return p.window[axis - 2].stride == 2 && p.dst.block_size(axis) == 1 ? 2 : 1; };
     for (Digit& digit : walk) {
       if (kIsBackward && digit.axis > 2 && cell(digit.axis) == 2)
@@ -48,7 +50,7 @@ class Pooling {
     grid_ = {div_up(count_, threads), threads};
 
     Source source(kIsBackward ? "gpu/common/pool/pooling_backward.cl" : "gpu/common/pool/pooling.cl");
-    source.define("THREADS", threads).define("RUN", plan.run);
+    source.define("THREADS", threads).define("VEC", plan.vector_width);
     if (kIsBackward) source.define("CELL_H", cell(3)).define("CELL_W", cell(4));
     source.define("EXACT_S32", is_exact_s32(p));
     source.define("MAXIMUM", p.alg == algorithm::pooling_max);
@@ -61,7 +63,7 @@ class Pooling {
     if (has_workspace_) define_tensor(source, "workspace", workspace_of(p));
     define_padding(source, p.dst);
     define_walk(source, walk);
-    emit_epilogue(source, p.epilogue, p.dst, {.axis = 1, .run = plan.run, .aligned = p.aligned});
+    emit_epilogue(source, p.epilogue, p.dst, {.axis = 1, .vector_width = plan.vector_width, .aligned = p.aligned});
     kernel_ = build(device, source, kIsBackward ? "pooling_backward" : "pooling");
   }
 

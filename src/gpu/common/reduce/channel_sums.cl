@@ -1,5 +1,5 @@
-// Each group's part {2, CHANNELS} of two sums over each channel. BACKWARD they are those of the gradient, and of the
-// gradient times (input - mean). Otherwise they are those of (src - pivot) and its square.
+// Computes each group's part {2, CHANNELS} of two sums over each channel. BACKWARD they are those of the gradient, and
+// of the gradient times (input - mean). Otherwise they are those of (src - pivot) and its square.
 //
 // The pivot is 0 unless CENTRED. Then it comes from a few samples, so that a mean far from 0 costs the variance no
 // digits, and the first group of a column stores it after the last part.
@@ -8,8 +8,8 @@
 
 #define SAMPLES 4
 
-// Their mean, rounded to about an eighth of their spread. Finer digits would be in every difference from it, and so
-// would round every step of a sum the same way.
+// Returns the samples' mean, rounded to about an eighth of their spread. Finer digits would be in every difference from
+// it, and so would round every step of a sum the same way.
 FUNC float pivot_of(const float* x) {
   const float spread = fabs(x[0] - x[1]) + fabs(x[1] - x[2]) + fabs(x[2] - x[3]);
   const float coarse = fmin(spread * (1 << 19), 1e37f);
@@ -17,18 +17,18 @@ FUNC float pivot_of(const float* x) {
 }
 
 KERNEL(THREADS) channel_sums(NORMALIZATION_PARAMETERS, u32 height) {
-  SHARED float mail[2 * OWN][THREADS];
+  SHARED float smem[2 * OWN][THREADS];
   const ColumnMap map = {LANES, PLACES, COLUMNS, height};
-  const index_t channel = run_of(map, group_id(), local_id()) * OWN;
+  const index_t channel = channel_vector_of(map, group_id(), local_id()) * OWN;
   const uindex_t end = channel < CHANNELS ? count : 0;
   await_previous_kernel();
 
   float samples[OWN][SAMPLES];
-  float x[RUN];
+  float x[VEC];
   UNROLL
   for (int n = 0; n < (CENTRED ? SAMPLES : 0); ++n) {
     const Position at = moved(position_of(end / 16 * (4 * n + 1) + end / 37), 1, channel);
-    UNPACK(SRC_T, x, FETCH_RUN(SRC_T, src, end > 0, at), RUN);
+    UNPACK(SRC_T, x, FETCH_VEC(SRC_T, src, end > 0, at), VEC);
     UNROLL
     for (int i = 0; i < OWN; ++i) samples[i][n] = x[i];
   }
@@ -52,32 +52,32 @@ KERNEL(THREADS) channel_sums(NORMALIZATION_PARAMETERS, u32 height) {
     }
     UNROLL
     for (int v = 0; v < AT_ONCE; ++v) {
-      float y[RUN];
+      float y[VEC];
       unpack_masked(x, &fetched[v]);
 #if BACKWARD
-      UNPACK(INPUT_T, y, fetched[v].input, RUN);
+      UNPACK(INPUT_T, y, fetched[v].input, VEC);
 #endif
       UNROLL
-      for (int i = 0; i < RUN; ++i) {
+      for (int i = 0; i < VEC; ++i) {
         const float centred = exists[v] ? (BACKWARD ? y[i] : x[i]) - pivot[i % OWN] : 0;
         sum[i % OWN] += BACKWARD ? x[i] : centred;
         sum[OWN + i % OWN] += centred * (BACKWARD ? x[i] : centred);
       }
     }
-    carry_if_due(totals, sum, LONG_SUMS * 2 * OWN, steps++, AT_ONCE * RUN / OWN);
+    carry_if_due(totals, sum, LONG_SUMS * 2 * OWN, steps++, AT_ONCE * VEC / OWN);
   }
   add_totals(totals, sum, LONG_SUMS * 2 * OWN);
 
   UNROLL
-  for (int i = 0; i < 2 * OWN; ++i) mail[i][local_id()] = sum[i];
+  for (int i = 0; i < 2 * OWN; ++i) smem[i][local_id()] = sum[i];
   group_barrier();
   GLOBAL float* part = ADDRESS(float, sums) + place_in_column(map, group_id()) * (2 * (s64)CHANNELS);
   for (u32 n = local_id(); n < 2 * OWN * LANES; n += THREADS) {
     const u32 which = n / (OWN * LANES);
     const u32 lane = n / OWN % LANES;
-    const index_t c = run_of(map, group_id(), lane) * OWN + n % OWN;
+    const index_t c = channel_vector_of(map, group_id(), lane) * OWN + n % OWN;
     if (c < CHANNELS)
-      part[which * CHANNELS + c] = combine_mail(&mail[which * OWN + n % OWN][lane], PLACES, LANES, false);
+      part[which * CHANNELS + c] = combine_in_smem(&smem[which * OWN + n % OWN][lane], PLACES, LANES, REDUCE_SUM);
   }
   if (CENTRED && place_in_column(map, group_id()) == 0 && local_id() < LANES && channel < CHANNELS) {
     UNROLL

@@ -11,7 +11,7 @@ struct Named {
   int id;
 };
 
-// In the order of NORMALIZATION_PARAMETERS.
+// The tensors are in the order of NORMALIZATION_PARAMETERS.
 std::array<Named, 7> optional_tensors(const NormalizationProblem& p) {
   return {{{"input", &p.input, kArgSaved},
            {"mean", &p.mean, ANYDNN_ARG_MEAN},
@@ -28,7 +28,7 @@ std::vector<const Tensor*> images_of(const NormalizationProblem& p) {
   return images;
 }
 
-// Whether the sums become statistics. Those of a bias's gradient do not.
+// Tells whether the sums become statistics. Those of a bias's gradient do not.
 bool is_centred(const NormalizationProblem& p) { return !p.is_backward() && !p.has_global_stats; }
 int64_t channels_of(const NormalizationProblem& p) { return p.src.size(p.channel_axis()); }
 
@@ -74,21 +74,22 @@ BatchNormalizationProblem with_flat_images(const BatchNormalizationProblem& give
 }
 
 ChannelPass::ChannelPass(const NormalizationProblem& p, const Tensor& whole, int bytes, const DeviceInfo& device)
-    : axis(innermost_axis(p.src) == 4 ? 4 : 1), run(vector_length(images_of(p), axis, p.aligned)) {
-  const int64_t fetched = run * size_of(p.src.type) * (p.input || p.addend ? 2 : 1);
+    : axis(innermost_axis(p.src) == 4 ? 4 : 1), vector_width(vector_length(images_of(p), axis, p.aligned)) {
+  const int64_t fetched = vector_width * size_of(p.src.type) * (p.input || p.addend ? 2 : 1);
   at_once = static_cast<int>(std::clamp<int64_t>(bytes / fetched, 1, 8));
   // The sums of a thread pass through shared memory.
-  const int64_t threads =
-      std::min<int64_t>(usual_threads(device), std::min<int64_t>(device.shared_per_group, 16 << 10) / (8 * run));
-  map = map_channels(p.src, whole.axes[1].padded, axis == 1 ? run : 1, static_cast<int>(threads));
+  const int64_t threads = std::min<int64_t>(usual_threads(device),
+                                            std::min<int64_t>(device.shared_per_group, 16 << 10) / (8 * vector_width));
+  map = map_channels(p.src, whole.axes[1].padded, axis == 1 ? vector_width : 1, static_cast<int>(threads));
   walk = {{0, whole.axes[0].padded, 1}};
-  for (int d = 2; d < 5; ++d) walk.push_back({d, whole.axes[d].padded / (d == axis ? run : 1), d == axis ? run : 1});
+  for (int d = 2; d < 5; ++d)
+    walk.push_back({d, whole.axes[d].padded / (d == axis ? vector_width : 1), d == axis ? vector_width : 1});
   if (length_of(walk) == 0) walk = {{0, 0, 1}};
 }
 
 Source ChannelPass::source(const char* file, const NormalizationProblem& p) const {
   Source source(file);
-  source.define("AXIS", axis).define("RUN", run).define("AT_ONCE", at_once).define("CHANNELS", channels_of(p));
+  source.define("AXIS", axis).define("VEC", vector_width).define("AT_ONCE", at_once).define("CHANNELS", channels_of(p));
   define_columns(source, map);
   define_index_type(source, p);
   define_tensor(source, "src", p.src);
@@ -141,7 +142,8 @@ void ChannelJoin::run(const Args& args, Queue& queue) const {
 ChannelSums::Plan::Plan(const NormalizationProblem& p, const DeviceInfo& device, ScratchLedger& ledger)
     : pass(p, without_padding(p.src), 64, device) {
   constexpr int64_t kResidentThreads = 1024;
-  const int64_t filling = kResidentThreads * device.units / (int64_t{pass.map.columns} * grid_of(pass.map).threads);
+  const int64_t filling =
+      kResidentThreads * device.compute_units / (int64_t{pass.map.columns} * grid_of(pass.map).threads);
   const int64_t tiles = div_up(length_of(pass.walk), pass.map.places * pass.at_once);
   pass.map.height = std::clamp<int64_t>(std::min(filling, tiles), 1, ChannelJoin::most_parts(p));
   sums = ChannelJoin::book(p, pass.map.height, ledger);
@@ -153,7 +155,7 @@ ChannelSums::ChannelSums(const BatchNormalizationProblem& p, const Plan& plan, i
   Source source = plan.pass.source("gpu/common/reduce/channel_sums.cl", p);
   const ChannelPass& pass = plan.pass;
   const int64_t terms =
-      length_of(pass.walk) * (pass.axis == 1 ? 1 : pass.run) / (int64_t{pass.map.height} * pass.map.places);
+      length_of(pass.walk) * (pass.axis == 1 ? 1 : pass.vector_width) / (int64_t{pass.map.height} * pass.map.places);
   source.define("LONG_SUMS", terms > kLongestChain);
   kernel_ = build(device, source.define("CENTRED", is_centred(p)), "channel_sums");
 }

@@ -10,28 +10,28 @@ namespace anydnn::impl::gpu {
 
 // Defines each of the tensors in NORMALIZATION_PARAMETERS that the problem has, but for src and dst, and its flags.
 void define_normalization(Source& source, const NormalizationProblem& p);
-// The values of NORMALIZATION_PARAMETERS.
+// Appends the values of NORMALIZATION_PARAMETERS.
 void add_normalization_args(KernelArgs& values, const NormalizationProblem& p, const Args& args, Buffer sums,
                             int64_t count);
 
-// How a kernel on channels.h passes over the images of a batch normalization.
+// Describes how a kernel on channels.h passes over the images of a batch normalization.
 struct ChannelPass {
   // `whole` has the sizes to cover. A thread fetches at least `bytes` at once.
   ChannelPass(const NormalizationProblem& p, const Tensor& whole, int bytes, const DeviceInfo& device);
   Source source(const char* file, const NormalizationProblem& p) const;
 
-  int axis, run, at_once;
+  int axis, vector_width, at_once;
   ColumnMap map;
-  Walk walk;  // over the runs of a channel
+  Walk walk;  // It walks over the vectors of one channel.
 };
 
-// The same work with all pixels on the last axis, where every tensor allows. That lengthens vectors.
+// Returns the same work with all pixels on the last axis, where every tensor allows. That lengthens vectors.
 BatchNormalizationProblem with_flat_images(const BatchNormalizationProblem& given);
 
-// The second kernel. Forward it makes the mean and the variance, and backward diff_shift and diff_scale.
+// This is the second kernel. Forward it makes the mean and the variance, and backward diff_shift and diff_scale.
 class ChannelJoin {
  public:
-  // That the limit on the scratchpad has room for, but at least 1.
+  // Returns the most parts that the limit on the scratchpad has room for, but at least 1.
   static int64_t most_parts(const NormalizationProblem& p);
   static Slot book(const NormalizationProblem& p, int64_t parts, ScratchLedger& ledger);
 
@@ -39,7 +39,7 @@ class ChannelJoin {
   void run(const Args& args, Queue& queue) const;
 
  private:
-  std::array<int, 3> ids_;  // of first, second and variance; 0 if there is none
+  std::array<int, 3> ids_;  // These are the ids of first, second and variance, or 0 where there is none.
   uint32_t parts_;
   float members_, epsilon_;
   Slot sums_;
@@ -47,7 +47,7 @@ class ChannelJoin {
   KernelPtr kernel_;
 };
 
-// Both kernels, for a batch normalization's flat images.
+// Runs both kernels, for a batch normalization's flat images.
 class ChannelSums {
  public:
   struct Plan {

@@ -14,13 +14,13 @@ using uindex_t = uint64_t;
 }  // namespace column_map
 using column_map::ColumnMap;
 
-// Why so many channels cannot be mapped, if they cannot.
+// Returns why so many channels cannot be mapped, or an empty string.
 std::string obstacle_to_mapping(int64_t channels);
 
-// Columns of height 1 for `channels` of an image, in runs of `run`. Where channels are innermost, groups of at most
-// `threads` get the shape that leaves the fewest idle. Elsewhere a group takes one run. A group reads at least
-// `sectors` of memory from each pixel, if there are so many.
-ColumnMap map_channels(const Tensor& image, int64_t channels, int run, int threads, int sectors = 3);
+// Returns columns of height 1 for `channels` of an image, in vectors of `vector_width`. Where channels are innermost,
+// groups of at most `threads` get the shape that leaves the fewest idle. Elsewhere a group takes one vector. A group
+// reads at least `sectors` of memory from each pixel, if there are so many.
+ColumnMap map_channels(const Tensor& image, int64_t channels, int vector_width, int threads, int sectors = 3);
 
 inline Grid grid_of(const ColumnMap& map) {
   return {int64_t{map.columns} * map.height, static_cast<int>(map.lanes * map.places)};

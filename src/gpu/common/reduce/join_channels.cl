@@ -10,7 +10,7 @@
 
 KERNEL(THREADS)
 join_channels(BUFFER(sums), BUFFER(first), BUFFER(second), BUFFER(variance), u32 parts, float members, float epsilon) {
-  SHARED float mail[2][THREADS];
+  SHARED float smem[2][THREADS];
   const index_t channel = (index_t)group_id() * WIDTH + local_id() % WIDTH;
   GLOBAL float* sums = ADDRESS(float, sums) + channel;
   await_previous_kernel();
@@ -22,12 +22,12 @@ join_channels(BUFFER(sums), BUFFER(first), BUFFER(second), BUFFER(variance), u32
     a += sums[part * (2 * (s64)CHANNELS)];
     b += sums[part * (2 * (s64)CHANNELS) + CHANNELS];
   }
-  mail[0][local_id()] = a;
-  mail[1][local_id()] = b;
+  smem[0][local_id()] = a;
+  smem[1][local_id()] = b;
   group_barrier();
   if (local_id() >= WIDTH || channel >= CHANNELS) return;
-  a = combine_mail(mail[0] + local_id(), TAKERS, WIDTH, false);
-  b = combine_mail(mail[1] + local_id(), TAKERS, WIDTH, false);
+  a = combine_in_smem(smem[0] + local_id(), TAKERS, WIDTH, REDUCE_SUM);
+  b = combine_in_smem(smem[1] + local_id(), TAKERS, WIDTH, REDUCE_SUM);
 
   Position at = {{0}};
   at.d[CHANNEL_AXIS] = channel;

@@ -4,7 +4,7 @@
   BUFFER(src), BUFFER(dst), BUFFER(input), BUFFER(mean), BUFFER(variance), BUFFER(scale), BUFFER(shift), \
       BUFFER(addend), BUFFER(workspace), BUFFER(sums), s64 count, float epsilon
 
-// One value of a tensor.
+// Reads one value of a tensor.
 #define VALUE_AT(T, name, at) WIDEN(T, ADDRESS(T, name)[name##_offset(at)])
 
 #ifdef MEAN_T
@@ -13,5 +13,5 @@
 #define GIVEN_MEAN(at) 0
 #endif
 
-// 1 over the deviation.
+// Returns 1 over the standard deviation.
 FUNC float inverse_root(float variance, float epsilon) { return rsqrt(variance + epsilon); }

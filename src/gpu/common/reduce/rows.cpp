@@ -12,10 +12,10 @@ RowTiling RowTiling::choose(const Problem& p, int axis, std::vector<const Tensor
                             int most_lanes) {
   const auto count = static_cast<int64_t>(inputs.size());
   inputs.push_back(&p.dst);
-  const int run = vector_length(inputs, axis, p.aligned);
+  const int vector_width = vector_length(inputs, axis, p.aligned);
   const int64_t length = p.dst.axes[axis].padded;
   const int64_t rows = p.dst.padded_elements() / length;
-  const int64_t chunks = div_up(length, run);
+  const int64_t chunks = div_up(length, vector_width);
   const auto power_within = [&](int64_t wanted, int64_t most) {
     most = std::min<int64_t>(most, std::bit_floor<unsigned>(device.max_group_size));
     return static_cast<int>(std::min<int64_t>(std::bit_ceil<uint64_t>(wanted), most));
@@ -23,13 +23,14 @@ RowTiling RowTiling::choose(const Problem& p, int axis, std::vector<const Tensor
 
   // Each thread has enough loads under way to hide their latency, and a row's threads read whole lines of memory.
   constexpr int64_t kMostValues = 32;
-  const int64_t each = std::min<int64_t>(kMostValues / count / run, 8);
+  const int64_t each = std::min<int64_t>(kMostValues / count / vector_width, 8);
   int lanes =
       power_within(std::max(div_up(chunks, std::max<int64_t>(each, 1)), std::min<int64_t>(chunks, 8)), most_lanes);
-  // Across rows that lie side by side, a thread for each does so too, provided that they fill the device.
-  if (innermost_axis(p.src) != axis && rows >= int64_t{device.units} * usual_threads(device)) lanes = 1;
-  const bool in_registers = div_up(chunks, lanes) * run * count <= kMostValues;
-  return {axis, run, lanes, std::max(lanes, power_within(128, 128)), in_registers, rows};
+  // If the rows lie side by side in memory, one thread for each row reads whole lines too, provided that they fill the
+  // device.
+  if (innermost_axis(p.src) != axis && rows >= int64_t{device.compute_units} * usual_threads(device)) lanes = 1;
+  const bool in_registers = div_up(chunks, lanes) * vector_width * count <= kMostValues;
+  return {axis, vector_width, lanes, std::max(lanes, power_within(128, 128)), in_registers, rows};
 }
 
 double RowTiling::us(const Problem& p, const DeviceInfo& device) const {
@@ -42,7 +43,7 @@ Source RowTiling::source(const char* file, const Problem& p) const {
   if (walk.empty()) walk.push_back({axis, 1, 0});
 
   Source source(file);
-  source.define("THREADS", threads).define("LANES", lanes).define("RUN", run).define("AXIS", axis);
+  source.define("THREADS", threads).define("LANES", lanes).define("VEC", vector_width).define("AXIS", axis);
   source.define("LENGTH", p.dst.size(axis)).define("PADDED_LENGTH", p.dst.axes[axis].padded);
   source.define("IN_REGISTERS", in_registers);
   define_index_type(source, p);
@@ -50,7 +51,7 @@ Source RowTiling::source(const char* file, const Problem& p) const {
   define_tensor(source, "dst", p.dst);
   define_padding(source, p.dst);
   define_walk(source, walk);
-  emit_epilogue(source, p.epilogue, p.dst, {.axis = axis, .run = run, .aligned = p.aligned});
+  emit_epilogue(source, p.epilogue, p.dst, {.axis = axis, .vector_width = vector_width, .aligned = p.aligned});
   return source;
 }
 

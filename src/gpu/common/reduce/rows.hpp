@@ -8,19 +8,19 @@ namespace anydnn::impl::gpu {
 
 struct RowTiling {
   int axis;
-  int run;
-  int lanes;  // threads that share a row
+  int vector_width;
+  int lanes;  // This many threads share a row.
   int threads;
   bool in_registers;
-  int64_t rows;  // with dst's padding
+  int64_t rows;  // This includes dst's padding.
 
-  // For rows of p.dst along `axis`, which are made from those of `inputs`.
+  // Chooses the tiling for rows of p.dst along `axis`, which are made from those of `inputs`.
   static RowTiling choose(const Problem& p, int axis, std::vector<const Tensor*> inputs, const DeviceInfo& device,
                           int most_lanes = 1024);
 
   Grid grid() const { return {div_up(rows, threads / lanes), threads}; }
   double us(const Problem& p, const DeviceInfo& device) const;
-  // With src, dst and the epilogue.
+  // Returns a source with src, dst and the epilogue.
   Source source(const char* file, const Problem& p) const;
 };
 

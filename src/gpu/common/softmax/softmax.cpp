@@ -20,7 +20,7 @@ class Softmax {
     std::vector<const Tensor*> inputs{&p.src};
     if constexpr (kIsBackward) inputs.push_back(&p.result);
     const RowTiling t = RowTiling::choose(p, p.axis, inputs, device);
-    return Offer<Plan>{t, t.us(p, device), {}, {}, p.aligned};
+    return Offer<Plan>{.plan = t, .us = t.us(p, device), .needs_alignment = p.aligned};
   }
 
   Softmax(const Problem& p, const Plan& t, impl::Device& device) : p_(p), tiling_(t) {

@@ -2,31 +2,31 @@
 #include "gpu/common/reduce/rows.h"
 
 KERNEL(THREADS) softmax_backward(BUFFER(src), BUFFER(dst), s64 rows, BUFFER(result) EPILOGUE_PARAMETERS) {
-  SHARED float mail[LANES_MAIL];
+  SHARED float smem[LANES_SMEM];
   const Row row = row_at(group_id(), rows);
   await_previous_kernel();
   KEEP_ROW(SRC_T, src, row);
   KEEP_ROW(RESULT_T, result, row);
-  float x[RUN];
-  float y[RUN];
+  float x[VEC];
+  float y[VEC];
 
   BEGIN_ROW_SUMS(own, 1);
   EACH_CHUNK(c) {
     READ_CHUNK(SRC_T, x, src, row, c);
     READ_CHUNK(RESULT_T, y, result, row, c);
     UNROLL
-    for (int i = 0; i < RUN; ++i) own[0] += LOGARITHM ? x[i] : x[i] * y[i];
+    for (int i = 0; i < VEC; ++i) own[0] += LOGARITHM ? x[i] : x[i] * y[i];
     CARRY_ROW_SUMS(own, 1, c);
   }
   END_ROW_SUMS(own, 1);
-  const float sum = combine_lanes(mail, own[0], LANES, false);
+  const float sum = combine_lanes(smem, own[0], LANES, REDUCE_SUM);
 
   const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
   EACH_CHUNK(c) {
     READ_CHUNK(SRC_T, x, src, row, c);
     READ_CHUNK(RESULT_T, y, result, row, c);
     UNROLL
-    for (int i = 0; i < RUN; ++i) x[i] = LOGARITHM ? x[i] - exp(y[i]) * sum : y[i] * (x[i] - sum);
+    for (int i = 0; i < VEC; ++i) x[i] = LOGARITHM ? x[i] - exp(y[i]) * sum : y[i] * (x[i] - sum);
     finish_chunk(&epilogue, ADDRESS(DST_T, dst), row, c, x);
   }
 }

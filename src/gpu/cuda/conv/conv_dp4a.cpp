@@ -10,12 +10,12 @@ namespace {
 
 constexpr int kStaticSharedBytes = 48 << 10;
 
-// The tiles in shared memory follow from these.
+// A tiling describes the work of one thread and of one block. The sizes in shared memory follow from it.
 struct Tiling {
-  int own_m, own_n;  // a thread's images and output channels
+  int own_m, own_n;  // A thread computes this many images and output channels.
   int threads_m, threads_n;
-  int width;  // outputs along a row
-  int words;  // of channels in a step
+  int width;  // A thread computes this many neighbouring outputs of a row.
+  int words;  // One step of K takes this many words of 4 channels.
   double share_of_peak;
 
   int m() const { return own_m * threads_m; }
@@ -23,15 +23,17 @@ struct Tiling {
   int threads() const { return threads_m * threads_n; }
 };
 
-constexpr std::array<Tiling, 7> kTilings{{{8, 8, 16, 8, 1, 8, 0.9},
-                                          {8, 8, 8, 8, 1, 8, 0.91},
-                                          {4, 4, 4, 16, 1, 8, 0.55},
-                                          {8, 8, 8, 8, 2, 4, 0.85},
-                                          {4, 8, 16, 8, 4, 4, 0.85},
-                                          {4, 4, 8, 16, 7, 4, 0.83},
-                                          {4, 4, 2, 16, 4, 4, 0.65}}};
+constexpr std::array<Tiling, 7> kTilings{{
+    {.own_m = 8, .own_n = 8, .threads_m = 16, .threads_n = 8, .width = 1, .words = 8, .share_of_peak = 0.9},
+    {.own_m = 8, .own_n = 8, .threads_m = 8, .threads_n = 8, .width = 1, .words = 8, .share_of_peak = 0.91},
+    {.own_m = 4, .own_n = 4, .threads_m = 4, .threads_n = 16, .width = 1, .words = 8, .share_of_peak = 0.55},
+    {.own_m = 8, .own_n = 8, .threads_m = 8, .threads_n = 8, .width = 2, .words = 4, .share_of_peak = 0.85},
+    {.own_m = 4, .own_n = 8, .threads_m = 16, .threads_n = 8, .width = 4, .words = 4, .share_of_peak = 0.85},
+    {.own_m = 4, .own_n = 4, .threads_m = 8, .threads_n = 16, .width = 7, .words = 4, .share_of_peak = 0.83},
+    {.own_m = 4, .own_n = 4, .threads_m = 2, .threads_n = 16, .width = 4, .words = 4, .share_of_peak = 0.65},
+}};
 
-// As CHWN4, with `outer` for the batch. The axis after it has the channels.
+// Lays the tensor out as CHWN4. Axis `outer` plays the part of N, and the next axis that of C.
 Tensor chwn4(const Tensor& tensor, int outer) {
   Order order = row_major_order(tensor.rank());
   std::rotate(order.begin() + outer, order.begin() + outer + 1, order.end());
@@ -49,7 +51,7 @@ gpu::Walk walk_of(const ConvProblem& p, const Tiling& t) {
 int64_t row_taps(const ConvProblem& p, const Tiling& t) { return t.width > 1 ? p.window[2].taps : 1; }
 
 bool fits(const ConvProblem& p, const Tiling& t) {
-  constexpr int kMostRegisters = 56;  // for the weights of a row and for what is being fetched
+  constexpr int kMostRegisters = 56;  // These hold the weights of a filter row and the prefetched words.
   constexpr int kLargestSkew = 28;
   const WindowAxis& w = p.window[2];
   if (t.width > 1 && (w.taps == 1 || w.out == 1)) return false;
@@ -61,15 +63,16 @@ bool fits(const ConvProblem& p, const Tiling& t) {
 }
 
 double estimate_us(const ConvProblem& p, const Tiling& t, const PlanContext& device) {
-  constexpr double kStepLatencyUs = 0.6;
+  constexpr double kStepLatencyUs = 0.6;  // No step of K takes less time than this.
   const double peak =
-      8 * 64 / (device.arch <= 80 ? 128. : 256.) * device.f32_rate * 4 / 3;  // 64 lanes, at the full clock
+      // An SM has 64 dp4a lanes, which run at the full clock.
+      8 * 64 / (device.arch <= 80 ? 128. : 256.) * device.f32_rate * 4 / 3;
   const auto steps =
       static_cast<double>(div_up(div_up(p.group_ic(), 4), t.words) * div_up(p.window.taps(), row_taps(p, t)) + 2);
   const double step_us = 8. * t.m() * t.n() * t.width * t.words * static_cast<double>(row_taps(p, t)) /
-                         (t.share_of_peak * peak / device.units);
-  const auto rounds = static_cast<double>(div_up(gpu::length_of(walk_of(p, t)), device.units));
-  return roofline_us(device, steps * std::max(rounds * step_us, kStepLatencyUs), 1.3 * p.argument_bytes());
+                         (t.share_of_peak * peak / device.compute_units);
+  const auto waves = static_cast<double>(div_up(gpu::length_of(walk_of(p, t)), device.compute_units));
+  return roofline_us(device, steps * std::max(waves * step_us, kStepLatencyUs), 1.3 * p.argument_bytes());
 }
 
 class ConvDp4a {
@@ -108,8 +111,11 @@ class ConvDp4a {
       if (!fits(p, t)) continue;
       const std::string name =
           fmt::format("{}x{}{}", t.m(), t.n(), t.width > 1 ? fmt::format(":width{}", t.width) : "");
-      offers.push_back(
-          {{t, gemm}, gemm->staging.us + estimate_us(p, t, device), gemm->staging.ledger, name, p.aligned});
+      offers.push_back({.plan = {t, gemm},
+                        .us = gemm->staging.us + estimate_us(p, t, device),
+                        .scratch = gemm->staging.ledger,
+                        .variant = name,
+                        .needs_alignment = p.aligned});
     }
     if (offers.empty()) return decline("dst {} has more than 2^31 - 1 tiles", p.dst.sizes());
     return offers;
@@ -130,7 +136,7 @@ class ConvDp4a {
         .define("THREADS_N", t.threads_n);
     source.define("SRC_LOAD", std::gcd<int64_t>(4, p.batch()))
         .define("WEIGHTS_LOAD", std::gcd<int64_t>(4, p.group_oc()));
-    gemm_->define_sums(source);
+    gemm_->define_accumulators(source);
     gpu::define_walk(source, walk_of(p, t));
     writer_.emplace(p, gpu::SplitPlan(),
                     gpu::EpilogueForm{1, static_cast<int>(std::gcd<int64_t>(4, p.group_oc())), p.aligned}, source,

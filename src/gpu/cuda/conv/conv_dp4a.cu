@@ -2,7 +2,7 @@
 // [channel word][row][column][batch], and the same with output channels for the batch.
 //
 // A block takes TILE_M images and TILE_N output channels of WIDTH neighbouring outputs in a row; a thread has
-// OWN_M x OWN_N of each. A step of the depth is WORDS channel words of one tap, or with a WIDTH over 1 of a whole row
+// OWN_M x OWN_N of each. A step of K is WORDS channel words of one tap, or with a WIDTH over 1 of a whole row
 // of the filter, so that each loaded pixel and weight serves several outputs.
 #include "gpu/common/codegen/window.h"
 #include "gpu/cuda/ptx/dp4a.cuh"
@@ -15,8 +15,8 @@ constexpr int PIXELS = (WIDTH - 1) * STRIDE_W + (ROW_TAPS - 1) * STEP_W + 1;
 constexpr int ALL_WORDS = (IC + 3) / 4;
 constexpr int CHUNKS = (ALL_WORDS + WORDS - 1) / WORDS;
 
-// For each channel word, PLACES rows of LENGTH words. In memory a row has SIZE words, which move in vectors of
-// LOAD_WORDS.
+// A tile has PLACES rows of LENGTH words for each channel word. In global memory a row has SIZE words, which move in
+// vectors of LOAD_WORDS.
 template <int PLACES, int LENGTH, int SIZE, int LOAD_WORDS>
 struct Tile {
   static constexpr int ROWS = WORDS * PLACES;
@@ -63,7 +63,7 @@ struct Tile {
 
 using Images = Tile<PIXELS, TILE_M, BATCH, SRC_LOAD>;
 using Filters = Tile<ROW_TAPS, TILE_N, OC, WEIGHTS_LOAD>;
-using Sums = s32[WIDTH][OWN_M][OWN_N];
+using Accumulators = s32[WIDTH][OWN_M][OWN_N];
 
 // A thread's images and channels come in fours, which are THREADS_M or THREADS_N fours apart.
 FUNC int own_image(int i) { return (i / 4 * THREADS_M + threadIdx.x % THREADS_M) * 4 + i % 4; }
@@ -74,7 +74,7 @@ FUNC void read_four(u32* x, const u32& first) {
   x[0] = four.x, x[1] = four.y, x[2] = four.z, x[3] = four.w;
 }
 
-FUNC void multiply(Sums& sums, const Images::Shared& images, const Filters::Shared& filters) {
+FUNC void multiply(Accumulators& accumulators, const Images::Shared& images, const Filters::Shared& filters) {
 #pragma unroll(WIDTH > 1 ? 1 : WORDS)
   for (int word = 0; word < WORDS; ++word) {
     u32 weights[ROW_TAPS][OWN_N];
@@ -92,7 +92,7 @@ FUNC void multiply(Sums& sums, const Images::Shared& images, const Filters::Shar
         if (start < 0 || start % STRIDE_W != 0 || start / STRIDE_W >= WIDTH) continue;
         UNROLL
         for (int n = 0; n < OWN_M * OWN_N; ++n)
-          dp4a(sums[start / STRIDE_W][n / OWN_N][n % OWN_N], x[n / OWN_N], weights[tap][n % OWN_N]);
+          dp4a(accumulators[start / STRIDE_W][n / OWN_N][n % OWN_N], x[n / OWN_N], weights[tap][n % OWN_N]);
       }
     }
   }
@@ -106,17 +106,17 @@ struct Taps {
         end(max(first, min(taps, (size - corner + step - 1) / step))) {}
 };
 
-FUNC void finish(const Sums& sums, Position first, const Results& results) {
+FUNC void finish(const Accumulators& accumulators, Position first, const Results& results) {
   UNROLL
-  for (int n = 0; n < WIDTH * OWN_M * OWN_N; n += RESULT_RUN) {
+  for (int n = 0; n < WIDTH * OWN_M * OWN_N; n += RESULT_VEC) {
     const int w = n / (OWN_M * OWN_N), i = n / OWN_N % OWN_M, j = n % OWN_N;
     const Position at = moved(moved(moved(first, 4, w), 0, own_image(i)), 1, own_channel(j));
     if ((OUT_W % WIDTH != 0 && at.d[4] >= OUT_W) || (BATCH % TILE_M != 0 && at.d[0] >= BATCH) ||
         (PADDED_OC % TILE_N != 0 && at.d[1] >= PADDED_OC))
       continue;
-    float x[RESULT_RUN];
+    float x[RESULT_VEC];
     UNROLL
-    for (int e = 0; e < RESULT_RUN; ++e) x[e] = value_of(sums[w][i][j + e]);
+    for (int e = 0; e < RESULT_VEC; ++e) x[e] = value_of(accumulators[w][i][j + e]);
     finish_sums(&results, x, at, 0, 0);
   }
 }
@@ -132,8 +132,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 256 / THREADS)
   const int steps = (down.end - down.first) * (along.end - along.first) * CHUNKS;
   await_previous_kernel();
 
-  // Each round fetches one step into registers, and meanwhile multiplies the one before it.
-  Sums sums = {};
+  // Each iteration fetches one step into registers, and meanwhile multiplies the one before it.
+  Accumulators accumulators = {};
   int h = down.first, w = along.first, chunk = 0;
   NO_UNROLL
   for (int step = 0; step <= steps; ++step) {
@@ -152,9 +152,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, 256 / THREADS)
       if (++chunk == CHUNKS) chunk = 0, ++w;
       if (w == along.end) w = along.first, ++h;
     }
-    if (step > 0) multiply(sums, shared_images[step % 2], shared_filters[step % 2]);
+    if (step > 0) multiply(accumulators, shared_images[step % 2], shared_filters[step % 2]);
     if (step < steps) images.store(shared_images[(step + 1) % 2]), filters.store(shared_filters[(step + 1) % 2]);
     __syncthreads();
   }
-  finish(sums, first, RESULTS_FROM_PARAMETERS);
+  finish(accumulators, first, RESULTS_FROM_PARAMETERS);
 }

@@ -12,7 +12,7 @@ namespace {
 
 using Pass = ConvGemm::Pass;
 
-// The input channels of a tap are one box of the copy engine, or several.
+// The input channels of a tap are one box of TMA, or several.
 constexpr int64_t kBoxChannels = 64;
 constexpr int64_t kCacheLineBytes = 128;
 
@@ -26,7 +26,8 @@ double touched_bytes(const ConvProblem& layer) {
   return bytes;
 }
 
-// `distance` is that of further starts within a line, in elements.
+// Returns the alignment in bytes of the tensor's lines. If loads also start inside a line, `distance` is the number of
+// elements between those starts.
 int64_t alignment_of_lines(const Tensor& tensor, int inner, int64_t distance = 0) {
   for (int d = 0; d < tensor.rank(); ++d) {
     if (d != inner && tensor.size(d) > 1) distance = std::gcd(distance, tensor.stride(d));
@@ -34,7 +35,7 @@ int64_t alignment_of_lines(const Tensor& tensor, int inner, int64_t distance = 0
   return std::gcd(kCacheLineBytes, distance * size_of(tensor.type));
 }
 
-// The copy engine is much slower on lines that straddle those of the cache.
+// Pads the lines of the weights, because TMA is much slower on lines that straddle cache lines.
 Tensor in_cache_lines(const Tensor& weights, const Order& order) {
   const auto bytes = static_cast<uint64_t>(weights.size(order.back()) * size_of(weights.type));
   return in_aligned_lines(weights, order, std::clamp<int64_t>(std::bit_ceil(bytes), kVectorBytes, kCacheLineBytes));
@@ -42,8 +43,8 @@ Tensor in_cache_lines(const Tensor& weights, const Order& order) {
 
 class Lowering {
  public:
-  Lowering(const Problem& problem, Pass pass, bool for_copy_engine, const PlanContext& device)
-      : start_(problem), for_copy_engine_(for_copy_engine), device_(device) {
+  Lowering(const Problem& problem, Pass pass, bool use_tma, const PlanContext& device)
+      : start_(problem), use_tma_(use_tma), device_(device) {
     start_.pass = pass;
     Problem& p = *start_.results;
     if (pass == Pass::weights && !p.dst.is_plain())
@@ -53,19 +54,20 @@ class Lowering {
     start_.layer.aligned = p.aligned;
     start_.layer.src = p.src;
     start_.layer.dst = p.dst;
-    if (pass != Pass::weights) start_.layer.epilogue = p.epilogue;  // the width of indices depends on it
+    // The width of the kernel's indices depends on the operands.
+    if (pass != Pass::weights) start_.layer.epilogue = p.epilogue;
   }
 
   ConvProblem& layer() { return start_.layer; }
 
-  // Adds the problem as it is, or as a view shows it if that applies. Tells whether it did.
-  bool add(View view = nullptr) {
+  // Adds the problem as it is, or rewritten. Returns false if the rewrite does not apply.
+  bool add(ConvRewrite rewrite = nullptr) {
     const auto gemm = std::make_shared<ConvGemm>(start_);
-    if (view != nullptr && !view(*gemm, device_)) return false;
+    if (rewrite != nullptr && !rewrite(*gemm, device_)) return false;
     gemm->shape.type = gemm->layer.src.type;
     gemm->shape.groups = gemm->layer.groups();
     stage_image(*gemm, ANYDNN_ARG_SRC, gemm->layer.src, false);
-    gemm->pass == Pass::weights ? finish_gradient(*gemm) : finish_filtering(*gemm);
+    gemm->pass == Pass::weights ? finish_gradient(*gemm) : finish_convolution(*gemm);
     gemms.push_back(gemm);
     return true;
   }
@@ -74,33 +76,31 @@ class Lowering {
 
  private:
   void stage_image(ConvGemm& gemm, int id, Tensor& image, bool as_matrix) const {
-    const bool suits = for_copy_engine_
-                           ? suits_copy_engine(image, 1) && (!as_matrix || joint_stride(image, {0, 2, 3, 4}))
-                           : has_inside(image, 1);
+    const bool suits =
+        use_tma_ ? suits_tma(image, 1) && (!as_matrix || joint_stride(image, {0, 2, 3, 4})) : has_inside(image, 1);
     if (!suits)
       gemm.staging.copy_in(id, image, in_aligned_lines(image, channels_last_order(5)), gemm.layer.aligned, device_);
   }
 
-  // Whether the weights can be read with this axis of channels inside.
+  // Tells whether the kernel can read the weights with this channel axis innermost.
   bool suits(const Tensor& weights, int axis) const {
-    if (!for_copy_engine_) return has_inside(weights, axis);
-    return suits_copy_engine(weights, axis) && joint_stride(weights, {3, 4, 5}) && joint_stride(weights, {0, 3 - axis});
+    if (!use_tma_) return has_inside(weights, axis);
+    return suits_tma(weights, axis) && joint_stride(weights, {3, 4, 5}) && joint_stride(weights, {0, 3 - axis});
   }
 
-  void finish_filtering(ConvGemm& gemm) const {
+  void finish_convolution(ConvGemm& gemm) const {
     ConvProblem& layer = gemm.layer;
     GemmShape& s = gemm.shape;
     const bool is_forward = gemm.pass == Pass::forward;
-    const int depth_axis = is_forward ? 2 : 1;
-    s.columns = layer.weights.size(3 - depth_axis);
-    s.channels = layer.weights.size(depth_axis);
-    // Backward, the weights of the forward pass lie across the depth. The copy engine brings those in whole boxes,
-    // which must not reach into the next group.
-    const bool may_cross =
-        !is_forward && !is_integer(s.type) &&
-        (!for_copy_engine_ || (is_half(s.type) && (s.groups == 1 || s.channels % kBoxChannels == 0)));
-    s.b_across[0] = may_cross && !suits(layer.weights, depth_axis);
-    if (const int inner = s.b_across[0] ? 2 : depth_axis; !suits(layer.weights, inner)) {
+    const int k_axis = is_forward ? 2 : 1;
+    s.columns = layer.weights.size(3 - k_axis);
+    s.channels = layer.weights.size(k_axis);
+    // In the backward pass, the weights of the forward pass are N-major. TMA loads those in whole boxes, which must not
+    // reach into the next group.
+    const bool may_cross = !is_forward && !is_integer(s.type) &&
+                           (!use_tma_ || (is_half(s.type) && (s.groups == 1 || s.channels % kBoxChannels == 0)));
+    s.b_mn_major[0] = may_cross && !suits(layer.weights, k_axis);
+    if (const int inner = s.b_mn_major[0] ? 2 : k_axis; !suits(layer.weights, inner)) {
       gemm.staging.copy_in(ANYDNN_ARG_WEIGHTS, layer.weights,
                            in_cache_lines(layer.weights, {0, 3 - inner, 3, 4, 5, inner}), layer.aligned, device_);
     }
@@ -114,20 +114,19 @@ class Lowering {
     s.a_bytes = is_forward ? touched_bytes(layer) : bytes_of(layer.src);
     s.b_bytes = bytes_of(layer.weights);
     s.a_alignment = alignment_of_lines(layer.src, 1, s.groups > 1 ? s.channels : 0);
-    s.b_alignment = alignment_of_lines(layer.weights, s.b_across[0] ? 2 : depth_axis);
+    s.b_alignment = alignment_of_lines(layer.weights, s.b_mn_major[0] ? 2 : k_axis);
   }
 
   void finish_gradient(ConvGemm& gemm) const {
     ConvProblem& layer = gemm.layer;
     GemmShape& s = gemm.shape;
     stage_image(gemm, ANYDNN_ARG_DIFF_DST, layer.dst, true);
-    const int64_t tap_columns = gemm.constants["TAP_COLUMNS"] =
-        round_up(layer.group_ic(), for_copy_engine_ ? kBoxChannels : 1);
+    const int64_t tap_columns = gemm.constants["TAP_COLUMNS"] = round_up(layer.group_ic(), use_tma_ ? kBoxChannels : 1);
     s.rows = layer.group_oc();
     s.columns = layer.window.taps() * tap_columns;
     s.channels = layer.pixels();
-    s.has_fixed_depth = false;
-    s.is_deep = s.a_across = s.b_across[0] = true;
+    s.has_fixed_k = false;
+    s.is_matmul_like = s.a_mn_major = s.b_mn_major[0] = true;
     s.axis = 2;
     s.neighbours = gemm.results->dst.size(2);
     s.row_axes = {0, 1, 2, 3, 4, 5};
@@ -136,7 +135,7 @@ class Lowering {
   }
 
   ConvGemm start_;
-  bool for_copy_engine_;
+  bool use_tma_;
   const PlanContext& device_;
 };
 
@@ -152,36 +151,35 @@ gpu::Source ConvGemm::source(const char* instruction) const {
   return result;
 }
 
-ConvGemms lower(ConvProblem& p, bool for_copy_engine, const PlanContext& device) {
+ConvGemms lower(ConvProblem& p, bool use_tma, const PlanContext& device) {
   // In training, weights keep the layout of their gradient.
-  if (p.weights.any && for_copy_engine && p.prop == prop_kind::forward_inference &&
-      p.group_ic() * size_of(p.weights.type) > 32)
+  if (p.weights.any && use_tma && p.prop == prop_kind::forward_inference && p.group_ic() * size_of(p.weights.type) > 32)
     p.weights = in_cache_lines(p.weights, weights_channels_last_order());
   p.settle_layouts();
-  Lowering lowering(p, Pass::forward, for_copy_engine, device);
+  Lowering lowering(p, Pass::forward, use_tma, device);
   lowering.layer().weights = p.weights;
   lowering.layer().window = p.window;
-  if (!for_copy_engine || !lowering.add(pack_stem)) lowering.add();
+  if (!use_tma || !lowering.add(pack_stem)) lowering.add();
   lowering.add(merge_groups);
   return lowering.gemms;
 }
 
-ConvGemms lower(ConvBackwardDataProblem& p, bool for_copy_engine, const PlanContext& device) {
+ConvGemms lower(ConvBackwardDataProblem& p, bool use_tma, const PlanContext& device) {
   p.settle_layouts();
-  Lowering lowering(p, Pass::phases, for_copy_engine, device);
+  Lowering lowering(p, Pass::phases, use_tma, device);
   lowering.layer().weights = p.weights;
   lowering.layer().window = p.window;
-  for (const View view : {View(), merge_groups, phases_as_channels}) lowering.add(view);
+  for (const ConvRewrite rewrite : {ConvRewrite(), merge_groups, phases_as_channels}) lowering.add(rewrite);
   return lowering.gemms;
 }
 
-ConvGemms lower(ConvBackwardWeightsProblem& p, bool for_copy_engine, const PlanContext& device) {
+ConvGemms lower(ConvBackwardWeightsProblem& p, bool use_tma, const PlanContext& device) {
   p.settle_layouts();
-  Lowering lowering(p, Pass::weights, for_copy_engine, device);
+  Lowering lowering(p, Pass::weights, use_tma, device);
   lowering.layer().weights = p.dst;
   lowering.layer().dst = p.diff_dst;
   lowering.layer().window = p.window;
-  if (!for_copy_engine || !lowering.add(pack_stem)) lowering.add();
+  if (!use_tma || !lowering.add(pack_stem)) lowering.add();
   lowering.add(merge_groups);
   return lowering.gemms;
 }

@@ -1,4 +1,4 @@
-// The passes of a convolution as matrix products; kernels/geometry/ has the device's side of each.
+// Lowers each pass of a convolution to an implicit GEMM. The *_geometry.cuh files are the device's side of this.
 #pragma once
 
 #include "common/problems/conv_backward.hpp"
@@ -10,24 +10,24 @@ struct ConvGemm : Gemm {
   enum class Pass { forward, phases, weights };
   using Gemm::Gemm;
 
-  // "conv_phases_wgmma" for the instruction "wgmma".
+  // Returns the kernel's name, such as "conv_phases_wgmma" for the instruction "wgmma".
   std::string entry(const char* instruction) const;
   gpu::Source source(const char* instruction) const;
 
   Pass pass = Pass::forward;
-  // What the loaders see: the window and the weights of a forward convolution. Forward and for phases, src is the image
-  // that is read. For the gradient of the weights it is that of the forward pass, and dst is diff_dst.
+  // The loaders see every pass as this forward convolution. In the forward and backward-data passes, its src is the
+  // image that is read. For the gradient of the weights, its src is the forward src and its dst is diff_dst.
   ConvProblem layer;
-  std::map<std::string, int64_t> constants;  // of a view
+  std::map<std::string, int64_t> constants;  // A rewrite passes these macros to the kernel.
 };
 using ConvGemms = std::vector<std::shared_ptr<ConvGemm>>;
 
-// Each way to put a problem to the tensor cores, with the copies that it needs. It settles the problem's layouts.
-ConvGemms lower(ConvProblem& problem, bool for_copy_engine, const PlanContext& device);
-ConvGemms lower(ConvBackwardDataProblem& problem, bool for_copy_engine, const PlanContext& device);
-ConvGemms lower(ConvBackwardWeightsProblem& problem, bool for_copy_engine, const PlanContext& device);
+// These settle the problem's layouts, and return each GEMM that can compute it, with the copies that it needs.
+ConvGemms lower(ConvProblem& problem, bool use_tma, const PlanContext& device);
+ConvGemms lower(ConvBackwardDataProblem& problem, bool use_tma, const PlanContext& device);
+ConvGemms lower(ConvBackwardWeightsProblem& problem, bool use_tma, const PlanContext& device);
 
-// The forward convolution, at unit stride, whose windows over diff_dst cover the taps of all phases.
+// Returns the forward window of unit stride over diff_dst that covers the taps of all phases.
 Window window_of_phases(const Window& window);
 
 }  // namespace anydnn::impl::cuda

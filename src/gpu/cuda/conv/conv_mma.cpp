@@ -13,7 +13,7 @@ AmpereKernel::Factors factors_of(const ConvGemm& gemm) {
     return AmpereKernel::Factor(id, tensor, axis, channels, p.aligned);
   };
   const bool is_gradient = gemm.pass == Pass::weights;
-  const int inner = gemm.pass == Pass::forward || gemm.shape.b_across[0] ? 2 : 1;
+  const int inner = gemm.pass == Pass::forward || gemm.shape.b_mn_major[0] ? 2 : 1;
   const auto a = is_gradient ? factor(ANYDNN_ARG_DIFF_DST, p.dst, 1, p.group_oc())
                              : factor(ANYDNN_ARG_SRC, p.src, 1, gemm.shape.channels);
   const auto b = is_gradient ? factor(ANYDNN_ARG_SRC, p.src, 1, p.group_ic())

@@ -7,8 +7,8 @@ namespace {
 
 constexpr int kThreads = 128;
 constexpr int kMostChannels = 8;
-constexpr int kMostSteps = 32;    // the loop over the depth is unrolled
-constexpr int kMostFetched = 48;  // registers of a thread that hold the next patch
+constexpr int kMostSteps = 32;    // The loop over K is fully unrolled.
+constexpr int kMostFetched = 48;  // A thread holds its part of the next patch in this many registers.
 
 // Mirrors the constants of conv_patch.cu.
 struct Tiling {
@@ -18,14 +18,14 @@ struct Tiling {
     const WindowAxis& w = p.window[2];
     pixel = p.group_ic() + w.stride * p.group_ic() % 2;
     const int64_t eights = div_up(w.taps * pixel, 8);
-    const int64_t patch_h = p.window[0].taps * ((4 * rows - 1) * h.stride + h.taps);  // of all planes
+    const int64_t patch_h = p.window[0].taps * ((4 * rows - 1) * h.stride + h.taps);  // The rows of all planes count.
     const int64_t patch_pitch = 15 * w.stride * pixel + 8 * eights;
     steps = div_up(p.window[0].taps * h.taps * eights, 2);
     fetched = patch_h * div_up(patch_pitch, kThreads);
     shared_bytes = round_up(2 * (steps * n * 16 + 2 * patch_h * patch_pitch), 256);
     tiles = p.batch() * p.window[0].out * div_up(h.out, 4 * rows) * div_up(w.out, 16);
     columns = div_up(p.group_oc(), n);
-    blocks_per_unit = std::min<int64_t>(4, 512 / (rows * n / 2 + fetched + 60));  // as registers allow
+    blocks_per_sm = std::min<int64_t>(4, 512 / (rows * n / 2 + fetched + 60));  // Registers set this limit.
   }
 
   bool fits(const PlanContext& device) const {
@@ -37,18 +37,21 @@ struct Tiling {
   int rows;
   int n;
   bool by_warpgroup;
-  int64_t pixel, steps, fetched, shared_bytes, tiles, columns, blocks_per_unit;
+  int64_t pixel, steps, fetched, shared_bytes, tiles, columns, blocks_per_sm;
 };
 
 double estimate_us(const ConvProblem& p, const Tiling& t, const PlanContext& device) {
-  constexpr double kTileUs = 0.27;
-  // The filters and the first patch load with nothing to hide them.
-  const double start_us = 1.2 + device.launch_us + 0.146 * static_cast<double>(t.steps);
-  const double rate = t.by_warpgroup ? 0.83 * tensor_rate(device, p.src.type) : mma_rate(device, p.src.type);
+  constexpr double kTileUs = 0.27;  // Each tile has this fixed cost.
+  // The first patch and each K step of the filters load with nothing to hide them.
+  constexpr double kFirstPatchUs = 1.2;
+  constexpr double kFilterStepUs = 0.146;
+  constexpr double kWgmmaShare = 0.83;  // With A in registers, wgmma reaches this share of its rate.
+  const double start_us = kFirstPatchUs + device.launch_us + kFilterStepUs * static_cast<double>(t.steps);
+  const double rate = t.by_warpgroup ? kWgmmaShare * tensor_rate(device, p.src.type) : mma_rate(device, p.src.type);
   const auto flops = static_cast<double>(2 * (64 * t.rows) * t.n * 16 * t.steps);
-  const auto rounds = static_cast<double>(div_up(t.tiles * t.columns, device.units));
+  const auto waves = static_cast<double>(div_up(t.tiles * t.columns, device.compute_units));
   return start_us +
-         soft_max(3, {rounds * (kTileUs + flops * device.units / rate), p.argument_bytes() / device.bandwidth});
+         soft_max(3, {waves * (kTileUs + flops * device.compute_units / rate), p.argument_bytes() / device.bandwidth});
 }
 
 class ConvPatch {
@@ -79,8 +82,11 @@ class ConvPatch {
         // Four rows leave no registers to load a residual ahead of its use, or for 64 filters of mma.sync.
         if (rows == 4 && (streams_operands || (t.n == 64 && !by_warpgroup))) continue;
         if (t.fits(device))
-          offers.push_back(
-              {{t, gemm}, gemm->staging.us + estimate_us(p, t, device), gemm->staging.ledger, t.name(), p.aligned});
+          offers.push_back({.plan = {t, gemm},
+                            .us = gemm->staging.us + estimate_us(p, t, device),
+                            .scratch = gemm->staging.ledger,
+                            .variant = t.name(),
+                            .needs_alignment = p.aligned});
       }
     }
     if (offers.empty()) return decline("the window {} needs larger patches than registers hold", to_string(p.window));
@@ -94,16 +100,18 @@ class ConvPatch {
     gpu::Source source = gpu::conv_source("gpu/cuda/conv/conv_patch.cu", p);
     source.define("ROWS", t.rows).define("TILE_N", t.n).define("PIXEL", t.pixel);
     source.define("BY_WARPGROUP", t.by_warpgroup);
-    source.define("SRC_ROW_STRIDE", p.src.size(3) > 1 ? p.src.stride(3) : 0);  // as src_offset counts it
+    // src_offset ignores an axis of size 1, too.
+    source.define("SRC_ROW_STRIDE", p.src.size(3) > 1 ? p.src.stride(3) : 0);
     source.define("SRC_PLANE_STRIDE", p.src.size(2) > 1 ? p.src.stride(2) : 0);
     source.define("FILTER_STRIDE", p.weights.stride(1));
-    source.define("SHARED_BYTES", t.shared_bytes).define("BLOCKS_PER_UNIT", t.blocks_per_unit);
+    source.define("SHARED_BYTES", t.shared_bytes).define("BLOCKS_PER_SM", t.blocks_per_sm);
 
     const DeviceInfo& info = device.info();
-    const int64_t resident = info.units * std::min(t.blocks_per_unit, info.shared_per_unit / (t.shared_bytes + 1024));
+    const int64_t resident =
+        info.compute_units * std::min(t.blocks_per_sm, info.shared_per_unit / (t.shared_bytes + 1024));
     const int64_t blocks = std::clamp<int64_t>(resident / t.columns, 1, t.tiles) * t.columns;
     grid_ = {blocks, kThreads, static_cast<int>(t.shared_bytes)};
-    plan.gemm->define_sums(source);
+    plan.gemm->define_accumulators(source);
     const gpu::EpilogueForm form = plan.gemm->form(8);
     writer_.emplace(p, gpu::SplitPlan(), form, source.define("COLUMN_OPERANDS", std::ssize(form.held)), device);
     kernel_ = gpu::build(device, source, "conv_patch");

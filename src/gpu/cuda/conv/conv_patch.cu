@@ -18,19 +18,20 @@ constexpr u32 TILES_N = (OC + TILE_N - 1) / TILE_N;
 // A pixel has PIXEL elements, so that every window starts at a whole word. A row of a filter has EIGHTS times 8.
 constexpr int FILTER_ROW = TAPS_W * PIXEL;
 constexpr int EIGHTS = (FILTER_ROW + 7) / 8;
-constexpr int STEPS = (TAPS_D * TAPS_H * EIGHTS + 1) / 2;  // of 16 in the depth
+constexpr int STEPS = (TAPS_D * TAPS_H * EIGHTS + 1) / 2;  // One step is 16 elements of K.
 constexpr int PATCH_H = (TILE_H - 1) * STRIDE_H + TAPS_H;
 constexpr int PATCH_PITCH = 15 * STRIDE_W * PIXEL + 8 * EIGHTS;
-constexpr int PATCH_COLUMNS = (PATCH_PITCH + THREADS - 1) / THREADS;  // for each thread
+constexpr int PATCH_COLUMNS = (PATCH_PITCH + THREADS - 1) / THREADS;  // One thread loads this many.
 
 struct Shared {
-  alignas(256) SRC_T filters[STEPS][TILE_N][16];  // the halves of a line swap every 4 lines, against bank conflicts
+  alignas(256) SRC_T filters[STEPS][TILE_N][16];  // The halves of a line swap every 4 lines, to avoid bank conflicts.
   alignas(16) SRC_T patches[2][TAPS_D * PATCH_H][PATCH_PITCH];
 };
 static_assert(sizeof(Shared) <= SHARED_BYTES);
 
-using Sums = float[ROWS][TILE_N / 8][4];
-using Fetched = u32[PATCH_COLUMNS][TAPS_D * PATCH_H];  // a register each, so that nothing waits to pack them
+using Accumulators = float[ROWS][TILE_N / 8][4];
+// Each element has its own register, so no load is waited for just to pack it.
+using Fetched = u32[PATCH_COLUMNS][TAPS_D * PATCH_H];
 
 FUNC Position first_output(u32 tile) {
   return {{index_t(tile / (TILES_W * TILES_H) / OUT_D), 0, index_t(tile / (TILES_W * TILES_H) % OUT_D),
@@ -52,17 +53,17 @@ FUNC void load_filters(Shared& shared, const SRC_T* weights, u32 first_column) {
     UNROLL
     for (int line = 0; line < TILE_N; ++line) shared.filters[k / 16][line][k % 16 ^ line / 4 % 2 * 8] = values[line];
   }
-  if (BY_WARPGROUP) publish_to_copy_engine();  // wgmma reads on the same path
+  if (BY_WARPGROUP) publish_to_tma();  // wgmma reads through the async proxy, as TMA does.
 }
 
-// A thread takes whole columns of the patch, as far as its registers.
+// Each thread loads whole columns of the patch into its registers.
 FUNC void fetch_patch(Fetched& fetched, const SRC_T* src, u32 tile) {
   UNROLL
   for (int i = 0; i < PATCH_COLUMNS; ++i) {
     const u32 e = threadIdx.x + i * THREADS;
     const Position top = moved(moved(window_corner(first_output(tile)), 4, e / PIXEL), 1, e % PIXEL);
     const bool exists = e < PATCH_PITCH && e % PIXEL < IC && uindex_t(top.d[4]) < IN_W;
-    const SRC_T* column = src + src_offset(top);  // signed: it may start above the image
+    const SRC_T* column = src + src_offset(top);  // The offset is signed, since the column may start above the image.
     UNROLL
     for (int n = 0; n < TAPS_D * PATCH_H; ++n) {
       const int d = n / PATCH_H * STEP_D, h = n % PATCH_H;
@@ -82,12 +83,12 @@ FUNC void store_patch(SRC_T (&patch)[TAPS_D * PATCH_H][PATCH_PITCH], const Fetch
   }
 }
 
-FUNC void multiply_step(Sums& sums, const u32 (&a)[ROWS][4], const Shared& shared, int step) {
+FUNC void multiply_step(Accumulators& accumulators, const u32 (&a)[ROWS][4], const Shared& shared, int step) {
 #if BY_WARPGROUP
   const auto b = Operand<32, false>::at(shared_address(shared.filters)).from(step * TILE_N, 0);
   wgmma_begin();
   UNROLL
-  for (int row = 0; row < ROWS; ++row) wgmma_from_registers<TILE_N>(sums[row][0], a[row], b, step > 0);
+  for (int row = 0; row < ROWS; ++row) wgmma_from_registers<TILE_N>(accumulators[row][0], a[row], b, step > 0);
   wgmma_commit();
   wgmma_wait<1>();
 #else
@@ -99,14 +100,14 @@ FUNC void multiply_step(Sums& sums, const u32 (&a)[ROWS][4], const Shared& share
     load_matrices(b, filters + (step * TILE_N + 8 * j) * 32);
     UNROLL
     for (int row = 0; row < ROWS; ++row) {
-      mma(sums[row][j], a[row], b[0], b[1]);
-      mma(sums[row][j + 1], a[row], b[2], b[3]);
+      mma(accumulators[row][j], a[row], b[0], b[1]);
+      mma(accumulators[row][j + 1], a[row], b[2], b[3]);
     }
   }
 #endif
 }
 
-FUNC void multiply(Sums& sums, const Shared& shared, u32 buffer) {
+FUNC void multiply(Accumulators& accumulators, const Shared& shared, u32 buffer) {
   const u32 lane = lane_id();
   const SRC_T* own = &shared.patches[buffer][warp_id() * ROWS * STRIDE_H][lane / 4 * STRIDE_W * PIXEL + 2 * (lane % 4)];
   // Past the end of a filter's row lie other pixels. They are masked, since even times 0 a NaN would spread.
@@ -132,16 +133,16 @@ FUNC void multiply(Sums& sums, const Shared& shared, u32 buffer) {
       }
       a[row][n % 4] = word;
     }
-    multiply_step(sums, a, shared, step);
+    multiply_step(accumulators, a, shared, step);
   }
 #if BY_WARPGROUP
   wgmma_wait<0>();
   UNROLL
-  for (int n = 0; n < ROWS * TILE_N / 2; ++n) pin(sums[n / (TILE_N / 2)][n / 4 % (TILE_N / 8)][n % 4]);
+  for (int n = 0; n < ROWS * TILE_N / 2; ++n) pin(accumulators[n / (TILE_N / 2)][n / 4 % (TILE_N / 8)][n % 4]);
 #endif
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_UNIT)
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
     conv_patch(BUFFER(src), BUFFER(weights), u32 tiles RESULT_PARAMETERS) {
   extern __shared__ __align__(1024) char shared_bytes[];
   Shared& shared = *reinterpret_cast<Shared*>(shared_bytes);
@@ -150,7 +151,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_UNIT)
   const u32 step = gridDim.x / TILES_N;
   await_previous_kernel();
 
-  // Each round fetches a patch, and meanwhile computes from the one before it.
+  // Each iteration fetches a patch, and meanwhile computes from the one before it.
   const u32 first = blockIdx.x / TILES_N;
   NO_UNROLL
   for (u32 next = first, buffer = 0;; next += step, buffer ^= 1) {
@@ -159,12 +160,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_UNIT)
     if (next == first) {
       load_filters(shared, ADDRESS(SRC_T, weights), first_column);
     } else {
-      Sums sums = {};
-      multiply(sums, shared, buffer ^ 1);
+      Accumulators accumulators = {};
+      multiply(accumulators, shared, buffer ^ 1);
       const Position corner = moved(first_output(next - step), 3, warp_id() * ROWS);
-      store_sums<true>(&sums, results, 0, [&](u32 row, u32 column, int run, Position& at) {
+      store_accumulators<true>(&accumulators, results, 0, [&](u32 row, u32 column, int vector_width, Position& at) {
         at = moved(moved(corner, 3, row / 16), 4, row % 16);
-        at.d[1] = min(first_column + column, u32(OC - run));
+        at.d[1] = min(first_column + column, u32(OC - vector_width));
         return (OUT_H % TILE_H == 0 || at.d[3] < OUT_H) && (OUT_W % 16 == 0 || at.d[4] < OUT_W) &&
                (OC % TILE_N == 0 || first_column + column < OC);
       });

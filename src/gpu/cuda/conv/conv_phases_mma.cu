@@ -1,13 +1,13 @@
 // Backward data on the tensor cores of sm_80 and later.
 #include "gpu/cuda/conv/phases_geometry.cuh"
-// These need the geometry.
+// The next headers use the geometry, so they must come after it.
 #include "gpu/cuda/gemm/ampere/gemm.cuh"
 
 struct Loader {
   const Tensors& tensors;
   Tile tile;
 
-  FUNC u32 depth(Extent) const { return Phase(tile.layer).taps() * OC; }
+  FUNC u32 size_k(Extent) const { return Phase(tile.layer).taps() * OC; }
   FUNC Element a(int, u32 row, u32 k) const {
     const Phase::Tap tap = Phase(tile.layer).tap(k / OC);
     const Position at =

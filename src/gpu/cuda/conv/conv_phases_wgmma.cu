@@ -1,12 +1,12 @@
 // Backward data on Hopper. The windows of A cover the shifts of all phases, and start REACH before a pixel.
 // The map of B has the weights' innermost channels, taps, and the other channels of all groups.
 #include "gpu/cuda/conv/phases_geometry.cuh"
-// These need the geometry.
+// The next headers use the geometry, so they must come after it.
 #include "gpu/cuda/conv/im2col.cuh"
 #include "gpu/cuda/gemm/hopper/gemm.cuh"
 
 struct Loader {
-  static constexpr u32 BLOCKS_PER_TAP = (OC + BLOCK_DEPTH - 1) / BLOCK_DEPTH;
+  static constexpr u32 BLOCKS_PER_TAP = (OC + BLOCK_K - 1) / BLOCK_K;
 
   const Maps& maps;
   Tile tile;
@@ -24,15 +24,15 @@ struct Loader {
   template <class To>
   FUNC void load_a(To to, u32 k, u32) const {
     const Phase::Tap tap = phase.tap(k / BLOCKS_PER_TAP);
-    load_windows(to, maps.a[0], corner, k % BLOCKS_PER_TAP * BLOCK_DEPTH, tap.d + REACH_D, tap.h + REACH_H,
+    load_windows(to, maps.a[0], corner, k % BLOCKS_PER_TAP * BLOCK_K, tap.d + REACH_D, tap.h + REACH_H,
                  tap.w + REACH_W);
   }
   template <class To>
   FUNC void load_b(To to, u32 k, u32 line) const {
-    const u32 oc = k % BLOCKS_PER_TAP * BLOCK_DEPTH;
+    const u32 oc = k % BLOCKS_PER_TAP * BLOCK_K;
     const u32 ic = tile.column + line;
-    load_box(to, maps.b[0], B0_ACROSS ? ic : oc, phase.tap(k / BLOCKS_PER_TAP).number,
-             B0_ACROSS ? tile.group * OC + oc : tile.group * IC + ic);
+    load_box(to, maps.b[0], B0_MN_MAJOR ? ic : oc, phase.tap(k / BLOCKS_PER_TAP).number,
+             B0_MN_MAJOR ? tile.group * OC + oc : tile.group * IC + ic);
   }
 };
 

@@ -11,8 +11,8 @@ bool has_few_channels(const ConvProblem& layer) {
   return layer.groups() == 1 && layer.group_ic() * size_of(layer.src.type) < 32;
 }
 
-// Records the user's convolution, before a view changes it.
-void begin_view(ConvGemm& gemm, const char* suffix, const char* macro, int64_t value = 1) {
+// Records the user's convolution in the OWN_ macros, before a rewrite changes it.
+void begin_rewrite(ConvGemm& gemm, const char* suffix, const char* macro, int64_t value = 1) {
   gemm.suffix = suffix;
   gemm.constants = {{macro, value}, {"OWN_IC", gemm.layer.group_ic()}, {"OWN_OC", gemm.layer.group_oc()}};
   for (int i = 0; i < 3; ++i) {
@@ -23,7 +23,8 @@ void begin_view(ConvGemm& gemm, const char* suffix, const char* macro, int64_t v
   }
 }
 
-// Gives the layer, whose window is already the view's, weights of these groups and channels.
+// Adds the step that builds the rewritten weights, with these groups and channels. The layer's window must already be
+// rewritten.
 void set_weights(ConvGemm& gemm, Dims sizes, const DeviceInfo& device) {
   ConvProblem& layer = gemm.layer;
   for (const WindowAxis& axis : layer.window.axes) sizes.push_back(axis.taps);
@@ -33,13 +34,13 @@ void set_weights(ConvGemm& gemm, Dims sizes, const DeviceInfo& device) {
 
   const Slot slot = gemm.staging.ledger.book(layer.weights);
   const auto build = [own, layer, constants = gemm.constants](const Problem& /*problem*/, Device& built_on) {
-    ConvProblem widest = layer;  // for the width of indices
+    ConvProblem widest = layer;  // The indices must be wide enough for both sets of weights.
     widest.dst = own;
     gpu::Source source = gpu::conv_source("gpu/cuda/conv/rewrite_weights.cu", widest);
     for (const auto& [name, value] : constants) source.define(name, value);
     gpu::define_tensor(source.define("THREADS", kThreads), "own", own);
     gpu::define_walk(source, gpu::walk_in_memory_order(layer.weights));
-    return make_executable([count = layer.weights.elements(), kernel = gpu::build(built_on, source, "view_weights")](
+    return make_executable([count = layer.weights.elements(), kernel = gpu::build(built_on, source, "rewrite_weights")](
                                const Args& args, Queue& queue) {
       kernel->launch(queue, {div_up(count, kThreads), kThreads},
                      gpu::KernelArgs(args[ANYDNN_ARG_WEIGHTS], args[ANYDNN_ARG_DST], count));
@@ -77,7 +78,7 @@ bool pack_stem(ConvGemm& gemm, const DeviceInfo& device) {
   const bool is_gradient = gemm.pass == ConvGemm::Pass::weights;
 
   gemm.suffix = ":stem";
-  if (is_gradient) begin_view(gemm, ":stem", "STEM_GRADIENT", pixel);
+  if (is_gradient) begin_rewrite(gemm, ":stem", "STEM_GRADIENT", pixel);
   layer.window.axes[1] = {.in = height, .out = h.out, .taps = taps_h};
   layer.window.axes[2] = {.in = w.out, .out = w.out};
   layer.src = Tensor::strided({own.batch(), taps_w * pixel, 1, height, w.out}, type,
@@ -114,8 +115,8 @@ bool merge_groups(ConvGemm& gemm, const DeviceInfo& device) {
   const int64_t widest = std::max(layer.group_ic(), layer.group_oc());
   int64_t merged = std::min(layer.groups(), 128 / (widest * size_of(layer.src.type)));
   while (merged > 1 && layer.groups() % merged != 0) --merged;
-  if (merged <= 1 || layer.group_ic() == 1) return false;  // depthwise has a kernel of its own
-  begin_view(gemm, ":merged", gemm.pass == ConvGemm::Pass::weights ? "MERGED_GRADIENT" : "MERGED_WEIGHTS");
+  if (merged <= 1 || layer.group_ic() == 1) return false;  // Depthwise convolutions have their own kernel.
+  begin_rewrite(gemm, ":merged", gemm.pass == ConvGemm::Pass::weights ? "MERGED_GRADIENT" : "MERGED_WEIGHTS");
   set_weights(gemm, {layer.groups() / merged, layer.group_oc() * merged, layer.group_ic() * merged}, device);
   return true;
 }
@@ -127,8 +128,8 @@ bool phases_as_channels(ConvGemm& gemm, const DeviceInfo& device) {
   for (const WindowAxis& axis : layer.window.axes) channels *= std::min(axis.stride, kMostChannels);
   if (!has_few_channels(layer) || channels == layer.group_ic() || channels >= kMostChannels) return false;
   const Window window = window_of_phases(layer.window);
-  if (window.taps() > layer.window.taps()) return false;  // the filter is dilated
-  begin_view(gemm, ":all_phases", "PHASES_AS_CHANNELS");
+  if (window.taps() > layer.window.taps()) return false;  // The filter is dilated.
+  begin_rewrite(gemm, ":all_phases", "PHASES_AS_CHANNELS");
   gemm.pass = ConvGemm::Pass::forward;
   layer.window = window;
   set_weights(gemm, {1, channels, layer.group_oc()}, device);

@@ -1,13 +1,13 @@
 // The gradient of the weights on the tensor cores of sm_80 and later. dst_offset is that of diff_dst.
 #include "gpu/cuda/conv/weights_geometry.cuh"
-// These need the geometry.
+// The next headers use the geometry, so they must come after it.
 #include "gpu/cuda/gemm/ampere/gemm.cuh"
 
 struct Loader {
   const Tensors& tensors;
   Tile tile;
 
-  FUNC u32 depth(Extent extent) const { return extent.depth; }
+  FUNC u32 size_k(Extent extent) const { return extent.size_k; }
   FUNC Element a(int, u32 row, u32 k) const {
     return {tensors.a[0], dst_offset(output_at(k, tile.group * OC + row)), true};
   }

@@ -1,4 +1,4 @@
-// Every pass of a convolution on Hopper's tensor cores, with the windows gathered by the copy engine.
+// Every pass of a convolution on Hopper's tensor cores, with the windows gathered by TMA.
 #include "gpu/cuda/conv/conv_gemm.hpp"
 #include "gpu/cuda/conv/conv_rewrites.hpp"
 #include "gpu/cuda/gemm/hopper/hopper_kernel.hpp"
@@ -8,23 +8,23 @@ namespace {
 
 using Pass = ConvGemm::Pass;
 
-// The depths of a block that are worth a score. Shorter ones are slower, but waste less on the last channels of each
-// tap. With groups none may be wasted, because those channels are the next group's.
-std::vector<int> block_depths(const GemmShape& s) {
-  if (s.b_across[0]) return {128};
+// Returns the sizes of a K block, in bytes, that are worth scoring. Shorter blocks are slower, but waste less on the
+// last channels of each tap. With groups nothing may be wasted, because those channels belong to the next group.
+std::vector<int> k_bytes_to_try(const GemmShape& s) {
+  if (s.b_mn_major[0]) return {128};
   const int64_t bytes = s.channels * size_of(s.type);
   std::vector<int> all;
   for (const int k_bytes : {128, 64, 32}) {
     const bool divides = bytes % k_bytes == 0;
     if (s.groups > 1 ? !divides : k_bytes > 32 && k_bytes >= 2 * bytes) continue;
     all.push_back(k_bytes);
-    const int many_blocks = k_bytes == 128 ? 12 : 6;  // beside which the waste of the last one is small
+    const int many_blocks = k_bytes == 128 ? 12 : 6;  // With this many blocks, the waste of the last one is small.
     if (divides || bytes > many_blocks * k_bytes) break;
   }
   return all;
 }
 
-// The windows that the copy engine gathers.
+// Returns the windows that TMA gathers.
 Window windows_of(const ConvGemm& gemm) {
   return gemm.pass == Pass::phases ? window_of_phases(gemm.layer.window) : gemm.layer.window;
 }
@@ -37,7 +37,7 @@ std::optional<Decline> check(const ConvGemm& gemm) {
     if (s.groups > 1 && (layer.group_ic() % 8 != 0 || layer.group_oc() % 8 != 0))
       return decline("a group has {} input and {} output channels; with groups it needs multiples of 8",
                      layer.group_ic(), layer.group_oc());
-  } else if (block_depths(s).empty()) {
+  } else if (k_bytes_to_try(s).empty()) {
     return decline("a group has {} input channels; with groups it needs a multiple of {}", s.channels,
                    32 / size_of(s.type));
   }
@@ -59,10 +59,10 @@ class ConvWgmma : public HopperKernel {
       const std::optional<Decline> own = check(*gemm);
       if (!refusal) refusal = own;
       if (own) continue;
-      const std::vector<int> depths = block_depths(gemm->shape);
-      offer(gemm, depths, device, offers);
+      const std::vector<int> k_bytes_choices = k_bytes_to_try(gemm->shape);
+      offer(gemm, k_bytes_choices, device, offers);
       const auto shifted = std::make_shared<ConvGemm>(*gemm);
-      if (shift_taps(*shifted) && !check(*shifted)) offer(shifted, depths, device, offers);
+      if (shift_taps(*shifted) && !check(*shifted)) offer(shifted, k_bytes_choices, device, offers);
     }
     if (offers.empty()) return refusal.value_or(decline("no tiling fits"));
     return offers;
@@ -83,23 +83,23 @@ class ConvWgmma : public HopperKernel {
   static std::vector<Factor> factors_of(const Plan& plan) {
     const ConvGemm& gemm = gemm_of(plan);
     const ConvProblem& p = gemm.layer;
-    const int depth = plan.block_depth();
+    const int block_k = plan.block_k();
     if (gemm.pass == Pass::weights) {
       return {{ANYDNN_ARG_DIFF_DST,
                TensorMapper::boxes(p.dst.type, {{{p.group_oc(), 1, plan.a_box()},
                                                  {p.groups(), p.group_oc(), 1},
-                                                 {p.pixels(), *joint_stride(p.dst, {0, 2, 3, 4}), depth}}})},
-              {ANYDNN_ARG_SRC, TensorMapper::windows(p.src, p.window, plan.b_box(), depth)}};
+                                                 {p.pixels(), *joint_stride(p.dst, {0, 2, 3, 4}), block_k}}})},
+              {ANYDNN_ARG_SRC, TensorMapper::windows(p.src, p.window, plan.b_box(), block_k)}};
     }
-    const bool is_across = gemm.shape.b_across[0];
-    const int inner = gemm.pass == Pass::forward || is_across ? 2 : 1;
+    const bool is_mn_major = gemm.shape.b_mn_major[0];
+    const int inner = gemm.pass == Pass::forward || is_mn_major ? 2 : 1;
     const Tensor& w = p.weights;
-    return {{ANYDNN_ARG_SRC, TensorMapper::windows(p.src, windows_of(gemm), depth, plan.a_box())},
+    return {{ANYDNN_ARG_SRC, TensorMapper::windows(p.src, windows_of(gemm), block_k, plan.a_box())},
             {ANYDNN_ARG_WEIGHTS,
-             TensorMapper::boxes(w.type, {{{w.size(inner), 1, is_across ? plan.b_box() : depth},
+             TensorMapper::boxes(w.type, {{{w.size(inner), 1, is_mn_major ? plan.b_box() : block_k},
                                            {p.window.taps() * gemm.shape.shifts, *joint_stride(w, {3, 4, 5}), 1},
                                            {p.groups() * w.size(3 - inner), *joint_stride(w, {0, 3 - inner}),
-                                            is_across ? depth : plan.b_box()}}})}};
+                                            is_mn_major ? block_k : plan.b_box()}}})}};
   }
 };
 

@@ -1,11 +1,11 @@
 // Forward convolution on Hopper. The map of B has input channels, taps, and the output channels of all groups.
 #include "gpu/cuda/conv/forward_geometry.cuh"
-// These need the geometry.
+// The next headers use the geometry, so they must come after it.
 #include "gpu/cuda/conv/im2col.cuh"
 #include "gpu/cuda/gemm/hopper/gemm.cuh"
 
 struct Loader {
-  static constexpr u32 BLOCKS_PER_TAP = (IC + BLOCK_DEPTH - 1) / BLOCK_DEPTH;
+  static constexpr u32 BLOCKS_PER_TAP = (IC + BLOCK_K - 1) / BLOCK_K;
 
   const Maps& maps;
   Tile tile;
@@ -17,11 +17,11 @@ struct Loader {
 
   template <class To>
   FUNC void load_a(To to, u32 k, u32) const {
-    load_tap(to, maps.a[0], corner, k % BLOCKS_PER_TAP * BLOCK_DEPTH, k / BLOCKS_PER_TAP);
+    load_tap(to, maps.a[0], corner, k % BLOCKS_PER_TAP * BLOCK_K, k / BLOCKS_PER_TAP);
   }
   template <class To>
   FUNC void load_b(To to, u32 k, u32 line) const {
-    load_box(to, maps.b[0], k % BLOCKS_PER_TAP * BLOCK_DEPTH, k / BLOCKS_PER_TAP * SHIFTS + line / TILE_N,
+    load_box(to, maps.b[0], k % BLOCKS_PER_TAP * BLOCK_K, k / BLOCKS_PER_TAP * SHIFTS + line / TILE_N,
              tile.group * OC + tile.column + line % TILE_N);
   }
 };

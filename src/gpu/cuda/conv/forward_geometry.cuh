@@ -1,4 +1,4 @@
-// Forward convolution as a matrix product: rows are output pixels, columns one group's output channels, and the depth
+// Forward convolution as a matrix product: rows are output pixels, columns one group's output channels, and K
 // runs over taps and, within each, input channels.
 #pragma once
 #include "gpu/common/codegen/window.h"
@@ -9,5 +9,5 @@
 
 FUNC bool locate(Tile tile, u32 row, u32 column, Position& at) {
   at = output_at(row, tile.group * OC + column);
-  return from_view(at);
+  return to_user_position(at);
 }

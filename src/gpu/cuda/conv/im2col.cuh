@@ -1,4 +1,4 @@
-// The copy engine gathers the windows of a convolution (im2col), with zeros for padding and tails.
+// TMA gathers the windows of a convolution (im2col), with zeros for padding and tails.
 #pragma once
 #include "gpu/cuda/ptx/tma.cuh"
 

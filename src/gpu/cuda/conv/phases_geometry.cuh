@@ -1,5 +1,5 @@
 // Backward data as one matrix product for each phase: the pixels of the gradient that have the same remainders by the
-// strides, and so the same taps. Rows count a phase's pixels, columns one group's input channels, and the depth runs
+// strides, and so the same taps. Rows count a phase's pixels, columns one group's input channels, and K runs
 // over the phase's taps and, within each, output channels. All phases have as many rows as the largest.
 #pragma once
 #include "gpu/common/codegen/window.h"
@@ -11,7 +11,7 @@
 template <u32 SIZE, u32 ALL_TAPS, u32 STRIDE, u32 STEP, u32 PAD>
 struct PhaseAxis {
   static constexpr __device__ u32 gcd(u32 a, u32 b) { return b == 0 ? a : gcd(b, a % b); }
-  static constexpr u32 PERIOD = STRIDE / gcd(STRIDE, STEP);  // from one of a phase's taps to the next
+  static constexpr u32 PERIOD = STRIDE / gcd(STRIDE, STEP);  // A phase's taps are this far apart.
   static constexpr u32 MOST_TAPS = (ALL_TAPS + PERIOD - 1) / PERIOD;
   static constexpr u32 PIXELS = (SIZE + STRIDE - 1) / STRIDE;
 
@@ -49,8 +49,8 @@ struct Phase {
   FUNC u32 taps() const { return d.taps() * h.taps() * w.taps(); }
 
   struct Tap {
-    u32 number;   // in the whole filter
-    int d, h, w;  // its shifts
+    u32 number;   // This is the tap's index in the whole filter.
+    int d, h, w;  // These are its shifts along each axis.
   };
   FUNC Tap tap(u32 count) const {
     const u32 x = w.take_tap(count);

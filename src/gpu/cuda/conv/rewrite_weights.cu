@@ -1,4 +1,4 @@
-// Writes the weights of a view, each of which is one of the user's or 0. The constants are those of geometry/views.cuh.
+// Writes rewritten weights, each of which is one of the user's or 0. The macros are those of rewrites.cuh.
 
 #if defined(PHASES_AS_CHANNELS)
 // Makes `tap` the user's tap that leads from there to a pixel of this phase.
@@ -17,12 +17,12 @@ FUNC bool find_own(Position& at) {
          FIND_TAP(at.d[4], phase / OWN_STRIDE_W % OWN_STRIDE_H, H) && FIND_TAP(at.d[5], phase % OWN_STRIDE_W, W);
 }
 #else
-#define MERGED_GRADIENT  // weights are merged as their gradient is
+#define MERGED_GRADIENT  // Weights are merged in the same way as their gradient.
 #include "gpu/cuda/conv/rewrites.cuh"
-FUNC bool find_own(Position& at) { return from_view(at); }
+FUNC bool find_own(Position& at) { return to_user_position(at); }
 #endif
 
-KERNEL(THREADS) view_weights(BUFFER(own), BUFFER(weights), s64 count) {
+KERNEL(THREADS) rewrite_weights(BUFFER(own), BUFFER(weights), s64 count) {
   await_previous_kernel();
   if (global_id() >= count) return;
   const Position to = position_of(global_id());

@@ -1,10 +1,10 @@
-// A kernel may compute another convolution than the user's, which suits it better; conv_views.hpp explains them. The
+// A kernel may compute another convolution than the user's, which suits it better; conv_rewrites.hpp explains them. The
 // user's has the constants that start with OWN_.
 #pragma once
 
-// Turns a place in the result of the view into one in the user's, and tells whether it has one. If not, `at` is still
-// inside the user's result.
-FUNC bool from_view(Position& at) {
+// Maps a position in the rewritten result to the user's result, and tells whether it has one there. If it has none,
+// `at` is still left in bounds.
+FUNC bool to_user_position(Position& at) {
   bool exists = true;
   [[maybe_unused]] const auto within = [&](index_t index, index_t size) {
     exists = exists && index < size;

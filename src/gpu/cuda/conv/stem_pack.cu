@@ -1,5 +1,5 @@
-// Packs an image of few channels, and its filters, for the tensor cores; stem.hpp explains the layout. A packed pixel
-// is made by PARTS threads. Those of the images come first, then those of the filters.
+// Packs an image of few channels, and its filters, for the tensor cores; conv_rewrites.hpp explains the layout. A
+// packed pixel is made by PARTS threads. Those of the images come first, then those of the filters.
 #include "gpu/common/codegen/window.h"
 
 constexpr int PER_PACK = 16 / sizeof(SRC_T);

@@ -25,7 +25,7 @@ bool Gemm::has_long_sums(int slices) const {
   return is_integer(shape.type) ? k > static_cast<double>(most_terms_in_s32(shape.type)) : k / slices > kLongestRealSum;
 }
 
-void Gemm::define_sums(gpu::Source& source, bool are_long) const {
+void Gemm::define_accumulators(gpu::Source& source, bool are_long) const {
   source.define("LONG_SUMS", are_long);
   source.define("INTEGER_SUMS", is_integer(results->src.type)).define("RAW_SUMS", has_raw_sums);
 }
@@ -55,21 +55,22 @@ std::vector<Operand> Gemm::column_operands() const {
 }
 
 gpu::EpilogueForm Gemm::form(int most) const {
-  const int64_t run = std::gcd(std::min<int64_t>(most, kVectorBytes / size_of(results->dst.type)), shape.neighbours);
-  return {shape.axis, static_cast<int>(run), results->aligned, column_operands(), epilogue_head};
+  const int64_t vector_width =
+      std::gcd(std::min<int64_t>(most, kVectorBytes / size_of(results->dst.type)), shape.neighbours);
+  return {shape.axis, static_cast<int>(vector_width), results->aligned, column_operands(), epilogue_head};
 }
 
-std::vector<Split> Gemm::splits(int64_t steps, int64_t tiles, int64_t units, int blocks_per_unit) const {
+std::vector<SplitK> Gemm::splits(int64_t steps, int64_t tiles, int64_t num_sms, int blocks_per_sm) const {
   // Partial sums are kept as f32, which would round those of integers.
-  if (shape.has_phases || is_integer(shape.type)) return {Split()};
-  const int64_t fewest_steps = shape.is_deep ? 4 : div_up(12, shape.shifts);
+  if (shape.has_phases || is_integer(shape.type)) return {SplitK()};
+  const int64_t fewest_steps = shape.is_matmul_like ? 4 : div_up(12, shape.shifts);
   std::vector<int64_t> useful;
-  // As many slices as give each multiprocessor one block, or two where it holds two or one leaves many idle.
+  // The useful counts give each SM one block, or two if it can hold two or if one would leave many SMs idle.
   for (const int64_t blocks : {1, 2}) {
-    const int64_t count = std::min(blocks * units / tiles, steps / fewest_steps);
-    if (count > 1 && (blocks <= blocks_per_unit || units % tiles > units / 5)) useful.push_back(count);
+    const int64_t count = std::min(blocks * num_sms / tiles, steps / fewest_steps);
+    if (count > 1 && (blocks <= blocks_per_sm || num_sms % tiles > num_sms / 5)) useful.push_back(count);
   }
-  return gpu::splits_to_offer(shape.is_deep ? results->attr : Attributes(), steps, useful);
+  return gpu::splits_to_offer(shape.is_matmul_like ? results->attr : Attributes(), steps, useful);
 }
 
 TileWalk::TileWalk(const GemmShape& s, int m, int n, int64_t at_once, const DeviceInfo& device)
@@ -79,7 +80,7 @@ TileWalk::TileWalk(const GemmShape& s, int m, int n, int64_t at_once, const Devi
   const auto across = static_cast<double>(band);
   const auto down = static_cast<double>(div_up(s.rows, m));
   const auto wave = static_cast<double>(at_once);
-  // So much of one matrix stays in the L2 cache while the other and the results pass through.
+  // This many bytes of one matrix stay in the L2 cache while the other and the results pass through.
   const double kept = static_cast<double>(device.l2_bytes) / 3 * static_cast<double>(s.has_phases ? 1 : s.layers);
   for (const int64_t width : std::array<int64_t, 6>{band, 16, 8, 4, 2, 1}) {
     const auto columns = static_cast<double>(width);
@@ -97,10 +98,10 @@ TileWalk::TileWalk(const GemmShape& s, int m, int n, int64_t at_once, const Devi
 
 void define_gemm(gpu::Source& source, const Gemm& gemm, int m, int n, int slices, const TileWalk& walk) {
   const GemmShape& s = gemm.shape;
-  gemm.define_sums(source, gemm.has_long_sums(slices));
+  gemm.define_accumulators(source, gemm.has_long_sums(slices));
   source.define("TILE_M", m).define("TILE_N", n).define("BAND", walk.band).define("STRIPE", walk.stripe);
-  source.define("LAYERED", s.is_layered).define("A_PLANES", s.a_planes).define("A_ACROSS", s.a_across);
-  source.define("B0_ACROSS", s.b_across[0]).define("B1_ACROSS", s.b_across[s.sums - 1]);
+  source.define("LAYERED", s.is_layered).define("A_PLANES", s.a_planes).define("A_MN_MAJOR", s.a_mn_major);
+  source.define("B0_MN_MAJOR", s.b_mn_major[0]).define("B1_MN_MAJOR", s.b_mn_major[s.accumulator_sets - 1]);
 }
 
 double soft_max(double sharpness, std::initializer_list<double> times) {
@@ -123,18 +124,18 @@ std::optional<Decline> check_for_tensor_cores(const Problem& p, const DeviceInfo
   if (auto refusal = check_for_plain_sums(p)) return refusal;
   if (p.src.type == DataType::f32 && !p.attr.permits_tf32())
     return decline("it would compute f32 as tf32, but the fpmath mode is strict");
-  if (needs_hopper && !p.aligned) return decline("the copy engine needs pointers that are multiples of 16 bytes");
+  if (needs_hopper && !p.aligned) return decline("TMA needs pointers that are multiples of 16 bytes");
   return std::nullopt;
 }
 
 std::optional<Decline> check_counts(const Gemm& gemm) {
   const GemmShape& s = gemm.shape;
-  const double depth = s.taps * static_cast<double>(s.channels * (s.has_phases ? s.layers : 1));
+  const double size_k = s.taps * static_cast<double>(s.channels * (s.has_phases ? s.layers : 1));
   const int64_t slices = std::max(8, gemm.results->attr.split.count);
   const int64_t largest =
-      std::max({s.rows, s.groups * s.columns, s.groups * static_cast<int64_t>(depth), s.tiles(32, 32) * slices});
+      std::max({s.rows, s.groups * s.columns, s.groups * static_cast<int64_t>(size_k), s.tiles(32, 32) * slices});
   if (largest <= kMaxInt32 / 2) return std::nullopt;
-  return decline("it counts to {} in rows, columns, depth or tiles; the limit is 2^30", largest);
+  return decline("it counts to {} in rows, columns, K or tiles; the limit is 2^30", largest);
 }
 
 }  // namespace anydnn::impl::cuda

@@ -1,4 +1,4 @@
-// What the kernels of the tensor cores need to know of a matrix product, whichever primitive it comes from.
+// Describes a GEMM to the tensor-core kernels, whichever primitive it comes from.
 #pragma once
 
 #include <optional>
@@ -15,104 +15,106 @@ struct GemmShape {
   int64_t columns = 1;
   int64_t groups = 1;
   int64_t layers = 1;
-  bool is_layered = false;  // kernels read `layers` at all
-  bool has_phases = false;  // the layers share A, and differ in depth
-  // The depth is `taps` runs of `channels`. With phases, that is its mean.
+  bool is_layered = false;  // If it is false, the kernel ignores `layers`.
+  bool has_phases = false;  // The layers are the phases of a strided gradient. They share A and differ in K.
+  // K is `taps` times `channels`. With phases, `taps` is the mean of all phases.
   double taps = 1;
   int64_t channels = 0;
-  bool has_fixed_depth = true;  // it does not follow the batch
-  // A matrix product or a gradient of weights: B is as large as A, and the attributes steer the split.
-  bool is_deep = false;
-  // Each of `taps` stands for so many, which read the same lines of A, each `shift_rows` further down.
+  bool has_fixed_k = true;  // K does not depend on the batch size.
+  // Matmuls and gradients of weights are matmul-like. Their B is as large as A, and the attributes steer their split-K.
+  bool is_matmul_like = false;
+  // With shift_taps, each of `taps` stands for `shifts` taps, which read the same tile of A `shift_rows` rows apart.
   int shifts = 1;
   int shift_rows = 0;
-  // The largest power of two, up to 128, that divides the distance in bytes of the lines of A, and of B.
+  // These are the alignments in bytes of the lines of A and B, up to 128.
   int64_t a_alignment = 128;
   int64_t b_alignment = 128;
 
-  int a_planes = 1;
-  int sums = 1;
-  // Whether neighbours in memory lie across the rows or columns, and not along the depth.
-  bool a_across = false;
-  std::array<bool, 2> b_across{};
+  int a_planes = 1;          // A complex A has two planes, the real and the imaginary.
+  int accumulator_sets = 1;  // Dual and complex matmuls have two sets, each with its own B.
+  // An MN-major operand has M or N innermost in memory. Otherwise it is K-major.
+  bool a_mn_major = false;
+  std::array<bool, 2> b_mn_major{};
 
-  // Columns follow this axis of dst, in runs of `neighbours`; rows follow `row_axes`.
+  // Columns follow this axis of dst, where `neighbours` of them are adjacent. Rows follow `row_axes`.
   int axis = 1;
   int64_t neighbours = 1;
   Order row_axes;
-  // Rows count those axes row-major, groups follow one another along `axis`, and layers count the axes before the rows.
+  // dst is a plain matrix: rows count those axes row-major, groups follow one another along `axis`, and layers count
+  // the axes before the rows.
   bool is_matrix = false;
 
-  double a_bytes = 0;  // the least that must come from memory
+  double a_bytes = 0;  // At least these bytes of A and of B must be read from memory.
   double b_bytes = 0;
 
-  int products() const { return a_planes * sums; }
+  bool has_mn_major_b() const { return b_mn_major[0] || b_mn_major[accumulator_sets - 1]; }
+  int products() const { return a_planes * accumulator_sets; }
   int64_t tiles(int m, int n) const { return layers * div_up(rows, m) * groups * div_up(columns, n); }
 };
 
-// A problem as such a kernel sees it.
+// A Gemm is a problem as a tensor-core kernel sees it.
 struct Gemm {
   explicit Gemm(const Problem& problem);
 
-  std::shared_ptr<Problem> results;  // has the dst and the epilogue
-  bool has_raw_sums;                 // see accumulator.cuh
+  std::shared_ptr<Problem> results;  // The kernel takes its dst and its epilogue from this problem.
+  bool has_raw_sums;                 // accumulator.cuh explains RAW_SUMS.
   GemmShape shape;
   Staging staging;
   const gpu::EpilogueHead* epilogue_head = nullptr;
-  std::string suffix;  // for the names of variants
+  std::string suffix;  // It is appended to the names of the variants.
 
-  // Whether an accumulator needs the Totals of accumulator.cuh, if K is cut into so many slices.
+  // Tells whether an accumulator needs the Totals of accumulator.cuh, if K is cut into so many slices.
   bool has_long_sums(int slices) const;
-  void define_sums(gpu::Source& source, bool are_long = false) const;
+  void define_accumulators(gpu::Source& source, bool are_long = false) const;
   double written_bytes() const;
   double operand_bytes() const;
-  // The operands that are the same for all rows. A kernel keeps a few of them in registers.
+  // Returns the operands that are the same for all rows. A kernel keeps a few of them in registers.
   std::vector<Operand> column_operands() const;
-  // For a kernel whose threads each have up to `most` neighbouring columns.
+  // Returns the form of the epilogue for a kernel whose threads each have up to `most` neighbouring columns.
   gpu::EpilogueForm form(int most) const;
-  // The splits through the scratchpad for a kernel that has `steps` steps of depth in each of its `tiles`.
-  std::vector<Split> splits(int64_t steps, int64_t tiles, int64_t units, int blocks_per_unit) const;
+  // Returns the splits through the scratchpad for a kernel that has `steps` steps of K in each of its `tiles`.
+  std::vector<SplitK> splits(int64_t steps, int64_t tiles, int64_t num_sms, int blocks_per_sm) const;
 };
 
-// The mapping of blocks to tiles of m x n; tile_order.h explains it.
+// A TileWalk maps blocks to tiles of m x n. tile_order.h explains the band and the stripe.
 struct TileWalk {
-  // The one that reads the least from memory, if `at_once` tiles are being computed at any time.
+  // Picks the walk that reads the least from memory, if `at_once` tiles are being computed at any time.
   TileWalk(const GemmShape& shape, int m, int n, int64_t at_once, const DeviceInfo& device);
 
   int64_t band;
   int64_t stripe;
-  double read_bytes;  // of A and B
+  double read_bytes;  // The walk reads this many bytes of A and B.
 };
 
-// What scheduler.cuh takes at the launch.
+// This mirrors the launch argument of scheduler.cuh.
 struct Extent {
-  explicit Extent(const GemmShape& shape) : rows(shape.rows), layers(shape.layers), depth(shape.channels) {}
-  uint32_t rows, layers, depth;
+  explicit Extent(const GemmShape& shape) : rows(shape.rows), layers(shape.layers), size_k(shape.channels) {}
+  uint32_t rows, layers, size_k;
 };
 
-// The constants that the scheduler and both main loops read.
+// Defines the constants that the scheduler and both main loops read.
 void define_gemm(gpu::Source& source, const Gemm& gemm, int m, int n, int slices, const TileWalk& walk);
 
 // Declines zero points, with which integer sums would no longer be plain products.
 std::optional<Decline> check_for_plain_sums(const Problem& problem);
 std::optional<Decline> check_for_tensor_cores(const Problem& problem, const DeviceInfo& device, bool needs_hopper);
-// The most products of bytes that an s32 can always hold, for a source of this type and weights of either.
+// Returns the most products of bytes that an s32 can always hold, for a source of this type and weights of either.
 int64_t most_terms_in_s32(DataType src);
-// The kernels count rows, depth and tiles in 32 bits.
+// The kernels count rows, K and tiles in 32 bits.
 std::optional<Decline> check_counts(const Gemm& gemm);
 
-// Operations per microsecond.
+// Returns the tensor cores' operations per microsecond.
 inline double tensor_rate(const DeviceInfo& device, DataType type) {
   if (is_integer(type)) return device.int8_tensor_rate;
   return device.tensor_rate * 2 / static_cast<double>(size_of(type));
 }
 
-// The same through mma.sync: Hopper's full rate needs wgmma.
+// Returns the rate through mma.sync. Hopper reaches its full rate only with wgmma.
 inline double mma_rate(const DeviceInfo& device, DataType type) {
   return tensor_rate(device, type) * (device.arch == 90 ? 0.55 : 1);
 }
 
-// A maximum with a rounded corner: limits that are close hinder each other.
+// Returns a smooth maximum (the p-norm), because limits that are close to each other partly add up.
 double soft_max(double sharpness, std::initializer_list<double> times);
 
 inline double bytes_of(const Tensor& tensor) {

@@ -13,11 +13,11 @@ constexpr u32 TILES_PER_ROW = GROUPS * TILES_PER_GROUP;
 struct Extent {
   u32 rows;
   u32 layers;
-  u32 depth;  // only where it depends on the batch
+  u32 size_k;  // It is read only where K depends on the batch.
 };
 
-// A persistent block takes every so many tiles; another takes one. SHARERS blocks in a row take the same ones, and
-// STACKED blocks take tiles that lie one above the other.
+// A persistent block takes one tile in each wave, and any other block takes a single tile. SHARERS consecutive blocks
+// take the same tile (split-K), and STACKED blocks take tiles that lie one above the other (multicast).
 template <bool IS_PERSISTENT, u32 SHARERS, u32 STACKED>
 struct Scheduler {
   static constexpr u32 CLUSTER = SHARERS * STACKED;
@@ -30,21 +30,21 @@ struct Scheduler {
               (extent.rows + STACKED * TILE_M - 1) / (STACKED * TILE_M), TILES_PER_ROW, BAND, STRIPE},
         slices(slices_at_once(&results)) {}
 
-  FUNC u32 number(u32 round) const { return tile_number(blockIdx.x / CLUSTER, gridDim.x / CLUSTER, round, STRIPE > 0); }
-  FUNC bool has(u32 round) const { return IS_PERSISTENT ? number(round) < order.count() : round == 0; }
-  FUNC Tile tile(u32 round) const {
-    const TileIndex index = order.at(number(round));
+  FUNC u32 number(u32 wave) const { return tile_number(blockIdx.x / CLUSTER, gridDim.x / CLUSTER, wave, STRIPE > 0); }
+  FUNC bool has(u32 wave) const { return IS_PERSISTENT ? number(wave) < order.count() : wave == 0; }
+  FUNC Tile tile(u32 wave) const {
+    const TileIndex index = order.at(number(wave));
     return {LAYERED ? index.layer / slices : 0, LAYERED ? index.layer % slices : index.layer,
             (index.row * STACKED + blockIdx.x % STACKED) * TILE_M, GROUPS == 1 ? 0 : index.column / TILES_PER_GROUP,
             index.column % TILES_PER_GROUP * TILE_N};
   }
 };
 
-// For the `run` results from this row and column of a tile on. Past the end, `at` repeats the last run, so that
-// operands are read in bounds.
-FUNC bool locate_in(Tile tile, u32 rows, u32 row, u32 column, int run, Position& at) {
+// Locates the vector of results that starts at this row and column of a tile. Past the end, `at` repeats the last
+// vector, so that operands are read in bounds.
+FUNC bool locate_in(Tile tile, u32 rows, u32 row, u32 column, int vector_width, Position& at) {
   row += tile.row;
   column += tile.column;
-  const bool is_wanted = locate(tile, min(row, rows - 1), min(column, u32(COLUMNS - run)), at);
+  const bool is_wanted = locate(tile, min(row, rows - 1), min(column, u32(COLUMNS - vector_width)), at);
   return is_wanted && row < rows && (COLUMNS % TILE_N == 0 || column < COLUMNS);
 }

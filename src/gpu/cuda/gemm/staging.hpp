@@ -5,12 +5,13 @@
 
 namespace anydnn::impl::cuda {
 
-// Plain, with neighbours along this axis next to each other in memory.
+// Tells whether the tensor is plain, with this axis innermost.
 bool has_inside(const Tensor& tensor, int axis);
-// The same sizes in this order, where each line of the innermost axis starts at a multiple of `bytes`.
+// Lays out the same sizes in this order, where each line of the innermost axis starts at a multiple of `bytes`.
 Tensor in_aligned_lines(const Tensor& tensor, const Order& order, int64_t bytes = kVectorBytes);
 
-// The steps around a kernel. Each is a nested primitive, and its result then stands for one of the kernel's arguments.
+// Staging holds the steps around a kernel. Each is a nested primitive, and its result then stands for one of the
+// kernel's arguments.
 class Staging {
  public:
   struct Replacement {

@@ -10,7 +10,7 @@ int64_t upper_corner(const WindowAxis& axis) { return (axis.out - 1) * axis.stri
 
 }  // namespace
 
-bool suits_copy_engine(const Tensor& tensor, int channel_axis) {
+bool suits_tma(const Tensor& tensor, int channel_axis) {
   for (int d = 0; d < tensor.rank(); ++d) {
     const int64_t bytes = tensor.stride(d) * size_of(tensor.type);
     if (d != channel_axis && tensor.size(d) > 1 &&
@@ -27,14 +27,14 @@ int spatial_rank(const Window& window) {
 
 std::optional<Decline> check_for_im2col(const Window& window) {
   const int spatial = spatial_rank(window);
-  const int64_t range = int64_t{1} << 16 / spatial;  // the axes share 16 bits
+  const int64_t range = int64_t{1} << 16 / spatial;  // The axes share 16 bits.
   for (int i = 3 - spatial; i < 3; ++i) {
     const WindowAxis& a = window[i];
-    if (a.stride > 8) return decline("the stride is {}; the copy engine's limit is 8", a.stride);
-    if (a.extent() > range) return decline("the window spans {}; the copy engine's limit is {}", a.extent(), range);
+    if (a.stride > 8) return decline("the stride is {}; TMA's limit is 8", a.stride);
+    if (a.extent() > range) return decline("the window spans {}; TMA's limit is {}", a.extent(), range);
     if (a.pad > range / 2 || upper_corner(a) < -range / 2 || upper_corner(a) >= range / 2) {
-      return decline("the windows' corners lie {} and {} from the image's; the copy engine takes {} to {}", -a.pad,
-                     upper_corner(a), -range / 2, range / 2 - 1);
+      return decline("the windows' corners lie {} and {} from the image's; TMA takes {} to {}", -a.pad, upper_corner(a),
+                     -range / 2, range / 2 - 1);
     }
   }
   return std::nullopt;
@@ -76,7 +76,7 @@ TensorMapper TensorMapper::windows(const Tensor& image, const Window& window, in
   mapper.is_im2col_ = true;
   mapper.box_ = {static_cast<cuuint32_t>(channels), static_cast<cuuint32_t>(pixels)};
   mapper.add_dimension(image.size(1), 1);
-  for (int i = 0; i < spatial_rank(window); ++i) {  // W first
+  for (int i = 0; i < spatial_rank(window); ++i) {  // W comes first.
     const WindowAxis& axis = window[2 - i];
     mapper.lower_.at(i) = static_cast<int>(-axis.pad);
     mapper.upper_.at(i) = static_cast<int>(upper_corner(axis));

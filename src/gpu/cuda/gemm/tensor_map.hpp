@@ -1,4 +1,4 @@
-// Describes tensors to Hopper's copy engine. A map holds the address, so it is encoded for each launch.
+// Describes tensors to Hopper's TMA. A map holds the address, so it is encoded for each launch.
 #pragma once
 
 #include <array>
@@ -11,10 +11,11 @@
 
 namespace anydnn::impl::cuda {
 
-// Plain, with the channels inside and every other stride a multiple of 16 bytes.
-bool suits_copy_engine(const Tensor& tensor, int channel_axis);
+// Tells whether TMA can read the tensor. It must be plain, with the channels inside and every other stride a multiple
+// of 16 bytes.
+bool suits_tma(const Tensor& tensor, int channel_axis);
 
-// How many of the window's axes an im2col map needs.
+// Returns how many of the window's axes an im2col map needs.
 int spatial_rank(const Window& window);
 std::optional<Decline> check_for_im2col(const Window& window);
 
@@ -22,15 +23,16 @@ class TensorMapper {
  public:
   struct Dimension {
     int64_t size;
-    int64_t stride;  // in elements
+    int64_t stride;  // The stride is in elements.
     int box;
   };
-  // Boxes of three dimensions, innermost first. The first has stride 1, and its box is 32, 64 or 128 bytes, swizzled.
+  // Maps boxes of three dimensions, innermost first. The first has stride 1, and its box is 32, 64 or 128 bytes,
+  // swizzled.
   static TensorMapper boxes(DataType type, const std::array<Dimension, 3>& dimensions);
-  // The windows of `pixels` outputs of an {N, C, D, H, W} tensor, `channels` at a time.
+  // Maps the windows of `pixels` outputs of an {N, C, D, H, W} tensor, `channels` at a time.
   static TensorMapper windows(const Tensor& image, const Window& window, int channels, int pixels);
 
-  // f32 is then rounded to tf32 as it is loaded.
+  // Returns the map for an operand of wgmma, which rounds f32 to tf32 as it is loaded.
   TensorMapper for_multiplying() const;
   CUtensorMap encode(Buffer buffer) const;
 
@@ -44,8 +46,8 @@ class TensorMapper {
   bool is_im2col_ = false;
   unsigned rank_ = 0;
   std::array<cuuint64_t, 5> sizes_{};
-  std::array<cuuint64_t, 5> strides_{};  // in bytes
-  std::array<cuuint32_t, 5> box_{};      // im2col: channels, pixels
+  std::array<cuuint64_t, 5> strides_{};  // The strides are in bytes.
+  std::array<cuuint32_t, 5> box_{};      // For im2col, the box is channels by pixels.
   std::array<cuuint32_t, 5> steps_{1, 1, 1, 1, 1};
   std::array<int, 3> lower_{};
   std::array<int, 3> upper_{};

@@ -6,7 +6,7 @@ struct TileIndex {
   u32 layer, row, column;
 };
 
-// The result has `layers` layers (matrices of a batch, phases or slices of the depth) of `down` x `across` tiles.
+// The result has `layers` layers (matrices of a batch, phases or slices of K) of `down` x `across` tiles.
 //
 // Within a layer, `band` columns are walked together from top to bottom: all of them is row order, 1 is column order,
 // and a few keep their part of B in the L2 cache. Layers follow one another, or with a `stripe` take turns after that
@@ -40,8 +40,8 @@ struct TileOrder {
   }
 };
 
-// The tile that one of `workers` persistent workers takes in a round. Going to and fro evens out tiles whose costs
+// Returns the tile that a persistent worker takes in a wave. Reversing every other wave evens out tiles whose costs
 // fall.
-FUNC u32 tile_number(u32 worker, u32 workers, u32 round, bool to_and_fro) {
-  return round * workers + (to_and_fro && round % 2 == 1 ? workers - 1 - worker : worker);
+FUNC u32 tile_number(u32 worker, u32 workers, u32 wave, bool to_and_fro) {
+  return wave * workers + (to_and_fro && wave % 2 == 1 ? workers - 1 - worker : worker);
 }

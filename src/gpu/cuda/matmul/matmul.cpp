@@ -8,18 +8,18 @@
 namespace anydnn::impl::cuda {
 namespace {
 
-constexpr int kWidestBranch = 128;  // of a dual product's tile
+constexpr int kWidestBranch = 128;  // Each branch of a dual matmul's tile has at most this many columns.
 
 struct MatmulGemm : Gemm {
   using Gemm::Gemm;
   MatmulProblem& problem() const { return static_cast<MatmulProblem&>(*results); }
   Tensor& second_weights() const { return problem().dual ? problem().dual->weights : problem().weights; }
 
-  std::array<int, 4> ids{};  // of two planes of A, and two of B
-  bool b1_repeats = false;   // the second weights are kWidestBranch copies of one column
+  std::array<int, 4> ids{};  // These are the argument ids of two planes of A, and two of B.
+  bool b1_repeats = false;   // The second weights are kWidestBranch copies of one column.
 };
 
-// A result whose rows lie inside is computed as the product of the transposed factors, the other way round.
+// A column-major result is computed as the transpose of B times the transpose of A.
 void transpose(MatmulGemm& gemm) {
   MatmulProblem& p = gemm.problem();
   std::vector<Tensor*> tensors{&p.src, &p.weights, &p.dst};
@@ -30,7 +30,7 @@ void transpose(MatmulGemm& gemm) {
 }
 
 std::shared_ptr<MatmulGemm> start(MatmulProblem& given, const PlanContext& device) {
-  // The tensor cores read f32 and integers only along the depth.
+  // The tensor cores read f32 and integers only if they are K-major.
   for (Tensor* weights : {&given.weights, given.dual ? &given.dual->weights : &given.weights}) {
     if (weights->any && !is_half(given.src.type))
       *weights =
@@ -56,14 +56,14 @@ void set_shape(MatmulGemm& gemm) {
   s.columns = s.neighbours = p.columns();
   s.layers = p.batches();
   s.is_layered = s.layers > 1;
-  s.channels = p.depth();
-  s.is_deep = s.is_matrix = true;
+  s.channels = p.size_k();
+  s.is_matmul_like = s.is_matrix = true;
   s.a_planes = p.complex ? 2 : 1;
-  s.sums = p.sums();
+  s.accumulator_sets = p.sums();
   s.axis = p.column_axis();
   s.row_axes = {p.row_axis()};
   s.a_bytes = bytes_of(p.src) * s.a_planes;
-  s.b_bytes = bytes_of(p.weights) + (s.sums > 1 ? bytes_of(gemm.second_weights()) : 0);
+  s.b_bytes = bytes_of(p.weights) + (s.accumulator_sets > 1 ? bytes_of(gemm.second_weights()) : 0);
 }
 
 class MatmulMma : public AmpereKernel {
@@ -76,15 +76,15 @@ class MatmulMma : public AmpereKernel {
     set_shape(*gemm);
     if (const auto refusal = check_counts(*gemm)) return *refusal;
     const MatmulProblem& p = gemm->problem();
-    const auto factor = [&](int i, const Tensor& tensor, int line_axis, bool& is_across) {
-      is_across = gpu::innermost_axis(tensor) == line_axis && !p.is_integer();
-      const int axis = is_across ? line_axis : p.row_axis() + p.column_axis() - line_axis;
+    const auto factor = [&](int i, const Tensor& tensor, int line_axis, bool& is_mn_major) {
+      is_mn_major = gpu::innermost_axis(tensor) == line_axis && !p.is_integer();
+      const int axis = is_mn_major ? line_axis : p.row_axis() + p.column_axis() - line_axis;
       return Factor(gemm->ids.at(i), tensor, axis, tensor.size(axis), p.aligned);
     };
     GemmShape& s = gemm->shape;
-    const Factors factors{factor(0, p.src, p.row_axis(), s.a_across), factor(1, p.src, p.row_axis(), s.a_across),
-                          factor(2, p.weights, p.column_axis(), s.b_across[0]),
-                          factor(3, gemm->second_weights(), p.column_axis(), s.b_across[1])};
+    const Factors factors{factor(0, p.src, p.row_axis(), s.a_mn_major), factor(1, p.src, p.row_axis(), s.a_mn_major),
+                          factor(2, p.weights, p.column_axis(), s.b_mn_major[0]),
+                          factor(3, gemm->second_weights(), p.column_axis(), s.b_mn_major[1])};
     std::vector<Offer<Plan>> offers;
     offer(gemm, factors, device, offers);
     return offers;
@@ -106,7 +106,7 @@ struct Layers {
       counted.axes[d].stride = d < batch_axes && tensor.size(d) > 1 && unit > 0 ? tensor.stride(d) / unit : 0;
   }
   int64_t unit = 0;
-  Tensor counted;  // its offsets are places along that dimension
+  Tensor counted;  // The offsets of this tensor are indices along that dimension.
 };
 
 class MatmulWgmma : public HopperKernel {
@@ -119,8 +119,8 @@ class MatmulWgmma : public HopperKernel {
     MatmulProblem& p = gemm->problem();
     GemmShape& s = gemm->shape;
     const std::array<int, 4>& ids = gemm->ids;
-    s.a_across = place(*gemm, p.src, p.row_axis(), {ids[0], ids[1]}, device);
-    s.b_across[0] = s.b_across[1] =
+    s.a_mn_major = place(*gemm, p.src, p.row_axis(), {ids[0], ids[1]}, device);
+    s.b_mn_major[0] = s.b_mn_major[1] =
         place(*gemm, p.weights, p.column_axis(), {ids[2], p.dual ? ids[2] : ids[3]}, device);
     if (p.dual) {
       Tensor& second = p.dual->weights;
@@ -128,9 +128,9 @@ class MatmulWgmma : public HopperKernel {
       Dims wide = second.sizes();
       wide.back() = kWidestBranch;
       if (gemm->b1_repeats)
-        gemm->staging.copy_in(ids[3], second, along_depth(Tensor::undecided(wide, second.type), p.column_axis()), true,
+        gemm->staging.copy_in(ids[3], second, along_k(Tensor::undecided(wide, second.type), p.column_axis()), true,
                               device);
-      s.b_across[1] = place(*gemm, second, p.column_axis(), {ids[3], ids[3]}, device);
+      s.b_mn_major[1] = place(*gemm, second, p.column_axis(), {ids[3], ids[3]}, device);
     }
     set_shape(*gemm);
     if (const auto refusal = check_counts(*gemm)) return *refusal;
@@ -145,26 +145,26 @@ class MatmulWgmma : public HopperKernel {
  private:
   static const MatmulGemm& gemm_of(const Plan& plan) { return static_cast<const MatmulGemm&>(*plan.gemm); }
 
-  static Tensor along_depth(const Tensor& tensor, int line_axis) {
+  static Tensor along_k(const Tensor& tensor, int line_axis) {
     Order order = row_major_order(tensor.rank());
     if (line_axis == order.back()) std::swap(order[line_axis - 1], order[line_axis]);
     return in_aligned_lines(tensor, order);
   }
 
-  // Copies a factor's planes if the copy engine cannot read them, and tells whether it then lies across its lines.
+  // Copies a factor's planes if TMA cannot read them, and tells whether it is then MN-major.
   static bool place(MatmulGemm& gemm, Tensor& tensor, int line_axis, std::array<int, 2> ids,
                     const PlanContext& device) {
-    const int depth_axis = 2 * tensor.rank() - 3 - line_axis;
+    const int k_axis = 2 * tensor.rank() - 3 - line_axis;
     if (Layers(tensor).counted.span() <= kMaxInt32) {
-      if (suits_copy_engine(tensor, depth_axis)) return false;
-      if (suits_copy_engine(tensor, line_axis) && is_half(tensor.type)) return true;
+      if (suits_tma(tensor, k_axis)) return false;
+      if (suits_tma(tensor, line_axis) && is_half(tensor.type)) return true;
     }
     const Tensor given = tensor;
-    const bool is_across = is_half(tensor.type) && gpu::innermost_axis(tensor) == line_axis;
-    const Tensor layout = along_depth(tensor, is_across ? depth_axis : line_axis);
+    const bool is_mn_major = is_half(tensor.type) && gpu::innermost_axis(tensor) == line_axis;
+    const Tensor layout = along_k(tensor, is_mn_major ? k_axis : line_axis);
     gemm.staging.copy_in(ids[0], tensor, layout, true, device);
     if (ids[1] != ids[0]) gemm.staging.copy_in(ids[1], tensor = given, layout, true, device);
-    return is_across;
+    return is_mn_major;
   }
 
   static gpu::Source source_of(const MatmulGemm& gemm) {
@@ -184,22 +184,22 @@ class MatmulWgmma : public HopperKernel {
   static std::vector<Factor> factors_of(const Plan& plan) {
     const MatmulGemm& gemm = gemm_of(plan);
     const MatmulProblem& p = gemm.problem();
-    const auto map = [&](const Tensor& t, int line_axis, bool is_across, int lines) {
-      const int depth_axis = p.row_axis() + p.column_axis() - line_axis;
-      const TensorMapper::Dimension line{t.size(line_axis), is_across ? 1 : t.stride(line_axis), lines};
-      const TensorMapper::Dimension depth{t.size(depth_axis), is_across ? t.stride(depth_axis) : 1, plan.block_depth()};
+    const auto map = [&](const Tensor& t, int line_axis, bool is_mn_major, int lines) {
+      const int k_axis = p.row_axis() + p.column_axis() - line_axis;
+      const TensorMapper::Dimension line{t.size(line_axis), is_mn_major ? 1 : t.stride(line_axis), lines};
+      const TensorMapper::Dimension k{t.size(k_axis), is_mn_major ? t.stride(k_axis) : 1, plan.block_k()};
       const Layers layers(t);
       return TensorMapper::boxes(
-          t.type, {{is_across ? line : depth, is_across ? depth : line, {layers.counted.span(), layers.unit, 1}}});
+          t.type, {{is_mn_major ? line : k, is_mn_major ? k : line, {layers.counted.span(), layers.unit, 1}}});
     };
     const GemmShape& s = gemm.shape;
     std::vector<Factor> factors;
     factors.reserve(4);
     for (int i = 0; i < s.a_planes; ++i)
-      factors.push_back({gemm.ids.at(i), map(p.src, p.row_axis(), s.a_across, plan.a_box())});
-    for (int i = 0; i < s.sums; ++i)
+      factors.push_back({gemm.ids.at(i), map(p.src, p.row_axis(), s.a_mn_major, plan.a_box())});
+    for (int i = 0; i < s.accumulator_sets; ++i)
       factors.push_back({gemm.ids.at(2 + i), map(i == 0 ? p.weights : gemm.second_weights(), p.column_axis(),
-                                                 s.b_across.at(i), plan.b_box())});
+                                                 s.b_mn_major.at(i), plan.b_box())});
     return factors;
   }
 };

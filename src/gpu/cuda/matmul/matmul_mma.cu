@@ -1,19 +1,19 @@
 // Matrix products on the tensor cores of sm_80 and later, in any layout and alignment.
 #include "gpu/cuda/matmul/geometry.cuh"
-// These need the geometry.
+// The next headers use the geometry, so they must come after it.
 #include "gpu/cuda/gemm/ampere/gemm.cuh"
 
 struct Loader {
   const Tensors& tensors;
   Tile tile;
 
-  FUNC u32 depth(Extent) const { return DEPTH; }
+  FUNC u32 size_k(Extent) const { return SIZE_K; }
   FUNC Element a(int plane, u32 row, u32 k) const {
     return {tensors.a[plane], src_offset(element_at(tile.layer, row, k)), true};
   }
-  FUNC Element b(int sum, u32 column, u32 k) const {
+  FUNC Element b(int set, u32 column, u32 k) const {
     const Position at = element_at(tile.layer, k, column);
-    return {tensors.b[sum], sum == 0 ? weights_offset(at) : weights1_offset(at), true};
+    return {tensors.b[set], set == 0 ? weights_offset(at) : weights1_offset(at), true};
   }
 };
 

@@ -1,12 +1,12 @@
 // Matrix products on Hopper. A map has a matrix's two dimensions, the innermost first, and a third in which NAME_layer
 // finds a matrix of the batch.
 #include "gpu/cuda/matmul/geometry.cuh"
-// These need the geometry.
+// The next headers use the geometry, so they must come after it.
 #include "gpu/cuda/gemm/hopper/gemm.cuh"
 
-template <bool ACROSS, class To>
+template <bool MN_MAJOR, class To>
 FUNC void load_lines(To to, const TensorMap& map, u32 line, u32 k, u32 layer) {
-  load_box(to, map, ACROSS ? line : k * BLOCK_DEPTH, ACROSS ? k * BLOCK_DEPTH : line, layer);
+  load_box(to, map, MN_MAJOR ? line : k * BLOCK_K, MN_MAJOR ? k * BLOCK_K : line, layer);
 }
 
 struct Loader {
@@ -15,17 +15,17 @@ struct Loader {
   Position batch;
 
   FUNC Loader(const Maps& maps, Tile tile) : maps(maps), tile(tile), batch(element_at(tile.layer, 0, 0)) {}
-  FUNC static u32 k_blocks(Tile, Extent) { return (DEPTH + BLOCK_DEPTH - 1) / BLOCK_DEPTH; }
+  FUNC static u32 k_blocks(Tile, Extent) { return (SIZE_K + BLOCK_K - 1) / BLOCK_K; }
 
   template <class To>
   FUNC void load_a(To to, u32 k, u32 line) const {
-    load_lines<A_ACROSS>(to, maps.a[line / A_ROWS], tile.row + line % A_ROWS, k, src_layer(batch));
+    load_lines<A_MN_MAJOR>(to, maps.a[line / A_ROWS], tile.row + line % A_ROWS, k, src_layer(batch));
   }
   template <class To>
   FUNC void load_b(To to, u32 k, u32 line) const {
-    if (line < TILE_N) return load_lines<B0_ACROSS>(to, maps.b[0], tile.column + line, k, weights_layer(batch));
-    load_lines<B1_ACROSS>(to, maps.b[SUMS - 1], (B1_REPEATS ? 0 : tile.column) + line - TILE_N, k,
-                          weights1_layer(batch));
+    if (line < TILE_N) return load_lines<B0_MN_MAJOR>(to, maps.b[0], tile.column + line, k, weights_layer(batch));
+    load_lines<B1_MN_MAJOR>(to, maps.b[ACCUMULATOR_SETS - 1], (B1_REPEATS ? 0 : tile.column) + line - TILE_N, k,
+                            weights1_layer(batch));
   }
 };
 

@@ -1,21 +1,21 @@
-// What the matrix instructions add up. With RAW_SUMS, dst is s32 and has no epilogue: the kernel takes it for f32, so
-// that the bits of a sum only move.
+// Defines the accumulators of the matrix instructions. With RAW_SUMS, dst is s32 and has no epilogue: the kernel takes
+// it for f32, so that the bits of a sum only move.
 #pragma once
 
 #define QUOTED_TOKEN(x) #x
 #define QUOTED(x) QUOTED_TOKEN(x)
 
 #if INTEGER_SUMS
-using Sum = s32;
-#define SUM_REGISTER "+r"
+using Accumulator = s32;
+#define ACCUMULATOR "+r"
 #define INTEGER_TYPES QUOTED(SRC_T) "." QUOTED(WEIGHTS_T)
-FUNC float bits_as_float(s32 sum) { return __int_as_float(sum); }
-FUNC void add_bits(s32& sum, float bits) { sum += __float_as_int(bits); }
+FUNC float bits_as_float(s32 accumulator) { return __int_as_float(accumulator); }
+FUNC void add_bits(s32& accumulator, float bits) { accumulator += __float_as_int(bits); }
 #else
-using Sum = float;
-#define SUM_REGISTER "+f"
-FUNC float bits_as_float(float sum) { return sum; }
-FUNC void add_bits(float& sum, float bits) { sum += bits; }
+using Accumulator = float;
+#define ACCUMULATOR "+f"
+FUNC float bits_as_float(float accumulator) { return accumulator; }
+FUNC void add_bits(float& accumulator, float bits) { accumulator += bits; }
 #endif
 
 // With LONG_SUMS, K is too long for one accumulator: f32 would lose digits, because the tensor cores truncate, and s32
@@ -26,16 +26,18 @@ template <int COUNT>
 struct Totals {
 #if INTEGER_SUMS
   using Total = s64;
-  FUNC static void carry_into(Total& total, Sum& sum) { total += sum, sum = 0; }
+  FUNC static void carry_into(Total& total, Accumulator& accumulator) { total += accumulator, accumulator = 0; }
   // An s32 has no room for the total, so it holds the result's bits: saturated if RAW_SUMS, and otherwise a float.
-  FUNC static Sum result_of(Total total) { return RAW_SUMS ? saturate_s32(total) : __float_as_int(float(total)); }
+  FUNC static Accumulator result_of(Total total) {
+    return RAW_SUMS ? saturate_s32(total) : __float_as_int(float(total));
+  }
 #else
   using Total = float;
-  FUNC static void carry_into(Total& total, Sum& sum) { sum = carry(&total, sum); }
-  FUNC static Sum result_of(Total total) { return total; }
+  FUNC static void carry_into(Total& total, Accumulator& accumulator) { accumulator = carry(&total, accumulator); }
+  FUNC static Accumulator result_of(Total total) { return total; }
 #endif
   // Volatile loads stay in order, so this many are issued together to hide their latency.
-  static constexpr int BATCH = 32 / sizeof(Total);
+  static constexpr int LOADS_AT_ONCE = 32 / sizeof(Total);
 
   volatile Total values[LONG_SUMS ? COUNT : 1];
   bool is_empty = true;
@@ -43,21 +45,23 @@ struct Totals {
   template <class Visit>
   FUNC void for_each_total(Visit visit) {
     UNROLL
-    for (int first = 0; first < LONG_SUMS * COUNT; first += BATCH) {
-      Total batch[BATCH];
+    for (int first = 0; first < LONG_SUMS * COUNT; first += LOADS_AT_ONCE) {
+      Total batch[LOADS_AT_ONCE];
       UNROLL
-      for (int i = 0; i < BATCH; ++i) batch[i] = is_empty ? 0 : values[first + i];
+      for (int i = 0; i < LOADS_AT_ONCE; ++i) batch[i] = is_empty ? 0 : values[first + i];
       UNROLL
-      for (int i = 0; i < BATCH; ++i) visit(first + i, batch[i]);
+      for (int i = 0; i < LOADS_AT_ONCE; ++i) visit(first + i, batch[i]);
     }
   }
-  FUNC void carry_all(Sum* sums) {
-    for_each_total([&](int i, Total total) { carry_into(total, sums[i]), values[i] = total; });
+  FUNC void carry_all(Accumulator* accumulators) {
+    for_each_total([&](int i, Total total) { carry_into(total, accumulators[i]), values[i] = total; });
     is_empty = false;
   }
-  FUNC void finish(Sum* sums) {
-    for_each_total([&](int i, Total total) { sums[i] = result_of(total + sums[i]); });
+  FUNC void finish(Accumulator* accumulators) {
+    for_each_total([&](int i, Total total) { accumulators[i] = result_of(total + accumulators[i]); });
   }
 };
 
-FUNC float value_of(Sum sum) { return RAW_SUMS || LONG_SUMS ? bits_as_float(sum) : float(sum); }
+FUNC float value_of(Accumulator accumulator) {
+  return RAW_SUMS || LONG_SUMS ? bits_as_float(accumulator) : float(accumulator);
+}

@@ -12,7 +12,7 @@ struct Barrier {
   FUNC void arrive_and_expect(u32 bytes) const {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address), "r"(bytes) : "memory");
   }
-  // Until the phase of this parity has ended. On a new barrier, parity 1 counts as ended.
+  // Waits until the phase of this parity has ended. On a new barrier, parity 1 counts as ended.
   FUNC void wait(u32 parity) const {
     asm volatile(
         "{ .reg .pred done;\n"
@@ -23,18 +23,18 @@ struct Barrier {
   }
 };
 
-// Between initialising barriers and the block's or cluster's next synchronisation.
+// Call this after initialising barriers, and before the block or cluster next synchronises.
 FUNC void publish_barriers() { asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory"); }
 FUNC void cluster_sync() { asm volatile("barrier.cluster.arrive.relaxed;\n barrier.cluster.wait;" ::: "memory"); }
 
-// True in one lane of a converged warp, and always the same one.
+// Returns true in one lane of a converged warp, and always the same one.
 FUNC bool elect_one() {
   u32 elected;
   asm volatile("{ .reg .pred p; elect.sync _|p, ~0; selp.u32 %0, 1, 0, p; }" : "=r"(elected));
   return elected;
 }
 
-// The same place in the shared memory of another block of the cluster.
+// Returns the same place in the shared memory of another block of the cluster.
 FUNC u32 in_block(u32 address, u32 rank) {
   asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(rank));
   return address;

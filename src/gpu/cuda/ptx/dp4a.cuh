@@ -5,7 +5,9 @@
 #define DP4A_s8 "s32"
 #define DP4A_u8 "u32"
 
-// sum += the four bytes of `src` times those of `weights`
-FUNC void dp4a(s32& sum, u32 src, u32 weights) {
-  asm("dp4a." JOIN(DP4A_, SRC_T) "." JOIN(DP4A_, WEIGHTS_T) " %0, %1, %2, %0;" : "+r"(sum) : "r"(src), "r"(weights));
+// Adds the dot product of the four bytes of `src` and those of `weights`.
+FUNC void dp4a(s32& accumulator, u32 src, u32 weights) {
+  asm("dp4a." JOIN(DP4A_, SRC_T) "." JOIN(DP4A_, WEIGHTS_T) " %0, %1, %2, %0;"
+      : "+r"(accumulator)
+      : "r"(src), "r"(weights));
 }

@@ -8,7 +8,7 @@
 #define MMA_SHAPE_s8 "m16n8k32.row.col.s32." INTEGER_TYPES ".s32"
 #define MMA_SHAPE_u8 MMA_SHAPE_s8
 
-// The instruction would otherwise cut the low bits off.
+// Rounds f32 to tf32, since mma would otherwise truncate it.
 FUNC void round_operands(u32 (&x)[4]) {
   if constexpr (sizeof(SRC_T) == 4) {
     UNROLL
@@ -16,10 +16,10 @@ FUNC void round_operands(u32 (&x)[4]) {
   }
 }
 
-// d += a * b for 16 rows, 8 columns and 32 bytes of depth. d[2 * h + e] is row lane / 4 + 8 * h, column 2 * (lane % 4)
-// + e.
-FUNC void mma(Sum (&d)[4], const u32 (&a)[4], u32 b0, u32 b1) {
+// Computes d += a * b for 16 rows, 8 columns and 32 bytes of K. d[2 * h + e] is row lane / 4 + 8 * h, column 2 * (lane
+// % 4) + e.
+FUNC void mma(Accumulator (&d)[4], const u32 (&a)[4], u32 b0, u32 b1) {
   asm("mma.sync.aligned." JOIN(MMA_SHAPE_, SRC_T) " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-      : SUM_REGISTER(d[0]), SUM_REGISTER(d[1]), SUM_REGISTER(d[2]), SUM_REGISTER(d[3])
+      : ACCUMULATOR(d[0]), ACCUMULATOR(d[1]), ACCUMULATOR(d[2]), ACCUMULATOR(d[3])
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
 }

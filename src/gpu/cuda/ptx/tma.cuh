@@ -1,5 +1,5 @@
-// Hopper's tensor copy engine. Coordinates are innermost first. What lies outside the tensor loads as zeros and still
-// counts on the barrier; stores leave it out.
+// Wraps Hopper's tensor memory accelerator (TMA). Coordinates are innermost first. What lies outside the tensor loads
+// as zeros and still counts on the barrier; stores leave it out.
 #pragma once
 #include "gpu/cuda/ptx/barrier.cuh"
 
@@ -9,12 +9,12 @@ struct alignas(64) TensorMap {
 
 FUNC void prefetch_map(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
 
-// Where a load goes: into shared memory, counted on a barrier, or only as far as the L2 cache.
+// A load goes into shared memory, counted on a barrier, or only as far as the L2 cache.
 struct ToShared {
   u32 address;
   Barrier barrier;
 };
-struct ToPair : ToShared {};  // the same place and barrier in both blocks of a cluster
+struct ToBothBlocks : ToShared {};  // Multicast uses the same place and barrier in both blocks of a cluster.
 struct ToCache {};
 
 FUNC void load_box(ToShared to, const TensorMap& map, int x, int y, int z) {
@@ -24,7 +24,7 @@ FUNC void load_box(ToShared to, const TensorMap& map, int x, int y, int z) {
       "r"(to.barrier.address), "l"(&map), "r"(x), "r"(y), "r"(z)
       : "memory");
 }
-FUNC void load_box(ToPair to, const TensorMap& map, int x, int y, int z) {
+FUNC void load_box(ToBothBlocks to, const TensorMap& map, int x, int y, int z) {
   asm volatile(
       "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster "
       "[%0], [%2, {%3, %4, %5}], [%1], %6;" ::"r"(to.address),
@@ -35,8 +35,8 @@ FUNC void load_box(ToCache, const TensorMap& map, int x, int y, int z) {
   asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map), "r"(x), "r"(y), "r"(z));
 }
 
-// The corner of the first window of an im2col load, which walks on across rows and images by itself, and the offset of
-// the tap within each window.
+// A Patch gives the corner of the first window of an im2col load, and the offset of the tap within each window. TMA
+// walks on across rows and images by itself.
 struct Patch {
   int c, w, h, d, n;
   unsigned short tap_w, tap_h, tap_d;
@@ -65,11 +65,11 @@ struct Patch {
     if constexpr (AXES == 3) INSTRUCTION("5d", PATCH_IN_3D, "{%6, %7, %8}"); \
   }
 DEFINE_LOAD_PATCHES(ToShared, LOAD_OWN_PATCH)
-DEFINE_LOAD_PATCHES(ToPair, LOAD_SHARED_PATCH)
+DEFINE_LOAD_PATCHES(ToBothBlocks, LOAD_SHARED_PATCH)
 DEFINE_LOAD_PATCHES(ToCache, PREFETCH_PATCH)
 
 // Every thread that wrote the box calls this, and then they synchronise, before one of them stores it.
-FUNC void publish_to_copy_engine() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+FUNC void publish_to_tma() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 FUNC void store_box(const TensorMap& map, u64 policy, u32 from, int x, int y, int z) {
   asm volatile(
@@ -79,7 +79,7 @@ FUNC void store_box(const TensorMap& map, u64 policy, u32 from, int x, int y, in
 }
 FUNC void commit_stores() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
 
-// Until all but this thread's last PENDING commits have read their shared memory.
+// Waits until all but this thread's last PENDING commits have read their shared memory.
 template <int PENDING>
 FUNC void wait_for_stores() {
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(PENDING) : "memory");

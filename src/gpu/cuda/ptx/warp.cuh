@@ -68,27 +68,28 @@ FUNC void store_shared_chunk(u32 to, uint4 x) {
   asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(to), "r"(x.x), "r"(x.y), "r"(x.z), "r"(x.w) : "memory");
 }
 
-// Four matrices of 8 rows of 16 bytes. Lane l names row l % 8 of matrix l / 8, and has word l % 4 of row l / 4 of each.
+// Loads four matrices of 8 rows of 16 bytes. Lane l names row l % 8 of matrix l / 8, and has word l % 4 of row l / 4 of
+// each.
 FUNC void load_matrices(u32 (&x)[4], u32 row) {
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(x[0]), "=r"(x[1]), "=r"(x[2]), "=r"(x[3])
                : "r"(row)
                : "memory");
 }
-// The same, with each matrix of 16-bit elements transposed.
+// Does the same, with each matrix of 16-bit elements transposed.
 FUNC void load_transposed_matrices(u32 (&x)[4], u32 row) {
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(x[0]), "=r"(x[1]), "=r"(x[2]), "=r"(x[3])
                : "r"(row)
                : "memory");
 }
-FUNC void store_matrices(u32 row, const u32 (&x)[4]) {  // sm_90
+FUNC void store_matrices(u32 row, const u32 (&x)[4]) {  // This needs sm_90.
   asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row), "r"(x[0]), "r"(x[1]),
                "r"(x[2]), "r"(x[3])
                : "memory");
 }
 
-// Two neighbours as one word. With RELU, negative values become 0 at no cost.
+// Packs two neighbours as one word. With RELU, negative values become 0 at no cost.
 #define DEFINE_PACK(T)                                                                        \
   template <bool RELU>                                                                        \
   FUNC u32 pack_##T(float low, float high) {                                                  \
@@ -100,7 +101,7 @@ FUNC void store_matrices(u32 row, const u32 (&x)[4]) {  // sm_90
 DEFINE_PACK(f16)
 DEFINE_PACK(bf16)
 
-// Two neighbours as the low bytes of a word, rounded and saturated.
+// Packs two neighbours as the low bytes of a word, rounded and saturated.
 FUNC u32 pack_s8(float low, float high) {
   u32 word;
   asm("cvt.pack.sat.s8.s32.b32 %0, %2, %1, 0;" : "=r"(word) : "r"(narrow_s32(low)), "r"(narrow_s32(high)));

@@ -2,18 +2,22 @@
 #pragma once
 #include "gpu/cuda/ptx/accumulator.cuh"
 
-// An operand, swizzled as the copy engine leaves it. Its rows in shared memory hold ROW_BYTES of the depth of one line.
-// The swizzle follows the address, so it may start at any row. Or they lie ACROSS the lines: boxes of 64 x 64 16-bit
-// elements, a row for each depth.
-template <int ROW_BYTES, bool IS_ACROSS>
+// Describes an operand in shared memory, swizzled as TMA leaves it. A K-major operand has a row of ROW_BYTES for each
+// line; the swizzle follows the address, so it may start at any row. An MN-major operand consists of boxes of 64 x 64
+// 16-bit elements, with a row for each k.
+template <int ROW_BYTES, bool IS_MN_MAJOR>
 struct Operand {
-  static constexpr bool ACROSS = IS_ACROSS;
-  u32 low;  // of the descriptor, whose fields count 16 bytes: the address, and at bit 16 the distance of boxes
+  static constexpr bool MN_MAJOR = IS_MN_MAJOR;
+  // This is the descriptor's low word. It holds the address and, at bit 16, the distance between boxes, both in units
+  // of 16 bytes.
+  u32 low;
 
-  FUNC static Operand at(u32 address) { return {(address & 0x3ffff) >> 4 | (ACROSS ? 64 * ROW_BYTES / 16 : 1) << 16}; }
-  // The part that starts at this line and this byte of the depth.
-  FUNC Operand from(u32 line, u32 depth) const {
-    return {low + (line * ROW_BYTES + depth * (ACROSS ? ROW_BYTES / 2 : 1)) / 16};
+  FUNC static Operand at(u32 address) {
+    return {(address & 0x3ffff) >> 4 | (MN_MAJOR ? 64 * ROW_BYTES / 16 : 1) << 16};
+  }
+  // Returns the part that starts at this line and this byte of K.
+  FUNC Operand from(u32 line, u32 k_byte) const {
+    return {low + (line * ROW_BYTES + k_byte * (MN_MAJOR ? ROW_BYTES / 2 : 1)) / 16};
   }
   // The distance of 8 rows is at bit 32, and the swizzle at bit 62.
   FUNC u64 descriptor() const {
@@ -28,8 +32,8 @@ template <int PENDING>
 FUNC void wgmma_wait() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
 }
-// After the last wait: keeps the compiler from reading a sum any earlier.
-FUNC void pin(Sum& sum) { asm volatile("" : SUM_REGISTER(sum)::"memory"); }
+// Called after the last wait, this keeps the compiler from reading an accumulator any earlier.
+FUNC void pin(Accumulator& accumulator) { asm volatile("" : ACCUMULATOR(accumulator)::"memory"); }
 
 // clang-format off
 #define WGMMA_TYPES_f16 "k16.f32.f16.f16"
@@ -37,7 +41,7 @@ FUNC void pin(Sum& sum) { asm volatile("" : SUM_REGISTER(sum)::"memory"); }
 #define WGMMA_TYPES_f32 "k8.f32.tf32.tf32"
 #define WGMMA_TYPES_s8 "k32.s32." INTEGER_TYPES
 #define WGMMA_TYPES_u8 WGMMA_TYPES_s8
-// The signs of A and B, and whether they lie across the depth, as far as a type has them.
+// These give the signs of A and B, and whether each is MN-major, for the types that have those modes.
 #define WGMMA_MODES_f16(sign, a, b) ", %" #sign ", 1, %" #a ", %" #b
 #define WGMMA_MODES_bf16 WGMMA_MODES_f16
 #define WGMMA_MODES_f32(sign, a, b) ", %" #sign ", 1"
@@ -53,31 +57,31 @@ FUNC void pin(Sum& sum) { asm volatile("" : SUM_REGISTER(sum)::"memory"); }
 #define NAMES_96 TEN() TEN(1) TEN(2) TEN(3) TEN(4) TEN(5) TEN(6) TEN(7) TEN(8) "%90, %91, %92, %93, %94, %95"
 #define NAMES_128 TEN() TEN(1) TEN(2) TEN(3) TEN(4) TEN(5) TEN(6) TEN(7) TEN(8) TEN(9) TEN(10) TEN(11) \
                   "%120, %121, %122, %123, %124, %125, %126, %127"
-#define SUMS_4(i) SUM_REGISTER(d[i]), SUM_REGISTER(d[i + 1]), SUM_REGISTER(d[i + 2]), SUM_REGISTER(d[i + 3])
-#define SUMS_8(i) SUMS_4(i), SUMS_4(i + 4)
-#define SUMS_16(i) SUMS_8(i), SUMS_8(i + 8)
-#define SUMS_32(i) SUMS_16(i), SUMS_16(i + 16)
-#define SUMS_48(i) SUMS_32(i), SUMS_16(i + 32)
-#define SUMS_64(i) SUMS_32(i), SUMS_32(i + 32)
-#define SUMS_80(i) SUMS_64(i), SUMS_16(i + 64)
-#define SUMS_96(i) SUMS_64(i), SUMS_32(i + 64)
-#define SUMS_128(i) SUMS_64(i), SUMS_64(i + 64)
+#define REGISTERS_4(i) ACCUMULATOR(d[i]), ACCUMULATOR(d[i + 1]), ACCUMULATOR(d[i + 2]), ACCUMULATOR(d[i + 3])
+#define REGISTERS_8(i) REGISTERS_4(i), REGISTERS_4(i + 4)
+#define REGISTERS_16(i) REGISTERS_8(i), REGISTERS_8(i + 8)
+#define REGISTERS_32(i) REGISTERS_16(i), REGISTERS_16(i + 16)
+#define REGISTERS_48(i) REGISTERS_32(i), REGISTERS_16(i + 32)
+#define REGISTERS_64(i) REGISTERS_32(i), REGISTERS_32(i + 32)
+#define REGISTERS_80(i) REGISTERS_64(i), REGISTERS_16(i + 64)
+#define REGISTERS_96(i) REGISTERS_64(i), REGISTERS_32(i + 64)
+#define REGISTERS_128(i) REGISTERS_64(i), REGISTERS_64(i + 64)
 
-// The sums are the first `count` operands, so the numbers of those after them are passed too.
-#define WGMMA(columns, count, b_at, add_at, sign_at, a_across_at, b_across_at)                        \
+// The accumulators are the first `count` operands, so the numbers of those after them are passed too.
+#define WGMMA(columns, count, b_at, add_at, sign_at, a_mn_major_at, b_mn_major_at)                        \
   asm volatile("{ .reg .pred add; setp.ne.b32 add, %" #add_at ", 0;\n"                                \
                "wgmma.mma_async.sync.aligned.m64n" #columns JOIN(WGMMA_TYPES_, SRC_T)                 \
                " {" NAMES_##count "}, %" #count ", %" #b_at ", add"                                   \
-               JOIN(WGMMA_MODES_, SRC_T)(sign_at, a_across_at, b_across_at) "; }"                     \
-               : SUMS_##count(0)                                                                      \
+               JOIN(WGMMA_MODES_, SRC_T)(sign_at, a_mn_major_at, b_mn_major_at) "; }"                     \
+               : REGISTERS_##count(0)                                                                      \
                : "l"(a.descriptor()), "l"(b.descriptor()), "r"(int(accumulate)), "n"(SIGN),           \
-                 "n"(int(A::ACROSS)), "n"(int(B::ACROSS)))
+                 "n"(int(A::MN_MAJOR)), "n"(int(B::MN_MAJOR)))
 // clang-format on
 
-// d = SIGN * a * b (+ d) for 64 rows, N columns and 32 bytes of depth. Each warp has 16 of the rows, and in them
+// Computes d = SIGN * a * b (+ d) for 64 rows, N columns and 32 bytes of K. Each warp has 16 of the rows, and in them
 // d[4 * j + 2 * h + e] is row lane / 4 + 8 * h, column 8 * j + 2 * (lane % 4) + e.
 template <int N, int SIGN = 1, class A, class B>
-FUNC void wgmma(Sum* d, A a, B b, bool accumulate) {
+FUNC void wgmma(Accumulator* d, A a, B b, bool accumulate) {
   if constexpr (N == 32) WGMMA(32, 16, 17, 18, 19, 20, 21);
   if constexpr (N == 64) WGMMA(64, 32, 33, 34, 35, 36, 37);
   if constexpr (N == 96) WGMMA(96, 48, 49, 50, 51, 52, 53);

@@ -22,7 +22,8 @@ const Nvrtc& nvrtc_for(int driver_version) {
 // From this version on, NVRTC keeps a cache of its own.
 constexpr int kFirstVersionWithCache = 12090;
 
-// Suppressed: unused functions and variables, and comparisons and code that constants make pointless.
+// The options suppress warnings of unused functions and variables, and comparisons and code that constants make
+// pointless.
 constexpr std::array kOptions{"-std=c++20", "-default-device", "-Xptxas=-warn-spills",
                               "-diag-suppress=177,550,186,128,39,179"};
 
@@ -65,7 +66,7 @@ Compiler::Output Compiler::compile(const std::string& text) const {
   std::vector<const char*> options(kOptions.begin(), kOptions.end());
   options.push_back(target_.c_str());
   if (api.version >= kFirstVersionWithCache)
-    options.push_back("--no-cache");  // ANYDNN_CACHE_DIR alone decides what is stored
+    options.push_back("--no-cache");  // ANYDNN_CACHE_DIR alone decides what is stored.
   const nvrtcResult result = api.nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
   std::string log = fetch(api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog);
   log.erase(log.find_last_not_of(std::string_view("\n\0", 2)) + 1);

@@ -12,12 +12,12 @@ class Compiler {
   // `arch` is a compute capability such as 90. Fails, saying why, if NVRTC is absent or cannot target it.
   explicit Compiler(int arch, int driver_version = CUDA_VERSION);
 
-  // The version and the options.
+  // Returns NVRTC's version and the options, which are part of the cache key.
   const std::string& identity() const { return identity_; }
 
   struct Output {
-    std::string binary;  // a cubin, or PTX for a card that is newer than NVRTC
-    std::string log;     // warnings, such as of spilled registers
+    std::string binary;  // This is a cubin, or PTX for a card that is newer than NVRTC.
+    std::string log;     // The log has the warnings, such as of spilled registers.
   };
   // Fails with the log.
   Output compile(const std::string& text) const;

@@ -1,4 +1,4 @@
-// From what the driver reports of a card to what planning needs.
+// Turns what the driver reports of a card into what planning needs.
 #pragma once
 
 #include <string>
@@ -47,13 +47,13 @@ inline DeviceInfo describe_card(const Card& card) {
   info.backend = "cuda";
   info.name = card.name;
   info.arch = card.arch;
-  info.units = card.multiprocessors;
+  info.compute_units = card.multiprocessors;
   info.sm_clocks = clocks;
   info.f32_rate = per_clock.f32 * clocks;
   info.tensor_rate = per_clock.f16 * clocks;
   info.int8_tensor_rate = per_clock.int8 * clocks;
   info.bandwidth = std::max(50e3, kMemoryShare * 2 * (card.memory_clock_khz / 1e3) * card.memory_bus_bits / 8);
-  info.link_bandwidth = 12e3;  // from pageable memory
+  info.link_bandwidth = 12e3;  // This is the rate from pageable memory.
   info.launch_us = card.arch >= 90 ? 1 : 2;
   info.l2_bytes = card.l2_bytes;
   info.shared_per_group = card.shared_per_block;

@@ -30,7 +30,7 @@ namespace anydnn::impl::cuda {
 struct Driver {
   ANYDNN_DRIVER_FUNCTIONS(ANYDNN_FUNCTION_POINTER)
   ANYDNN_GREEN_CONTEXT_FUNCTIONS(ANYDNN_FUNCTION_POINTER)
-  int version = 0;  // 13000 for CUDA 13.0
+  int version = 0;  // It is 13000 for CUDA 13.0.
 };
 
 // Fails, saying why, if there is no usable driver.
@@ -71,7 +71,7 @@ class Current {
   bool pushed_ = false;
 };
 
-// The same, for allocating and loading: it also permits these while a stream is being captured.
+// Does the same, for allocating and loading: it also permits these while a stream is being captured.
 class Housekeeping {
  public:
   explicit Housekeeping(const Context& context);

@@ -11,7 +11,7 @@ class Queue final : public impl::Queue {
 
   const Context& context() const { return *context_; }
   CUstream native() const { return stream_; }
-  // The stream, for the user.
+  // Returns the stream to the user, who may capture it from then on.
   CUstream hand_out() const;
   // If the stream is being captured, the graph keeps this alive. The queue's context must be current.
   template <class T>

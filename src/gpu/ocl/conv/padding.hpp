@@ -1,4 +1,5 @@
-// For kernels that write only a tensor's own elements: one more launch writes the zeros of a blocked layout's padding.
+// Some kernels write only a tensor's own elements. This adds a launch that writes the zeros of a blocked layout's
+// padding.
 #pragma once
 
 #include "common/core/implementation.hpp"

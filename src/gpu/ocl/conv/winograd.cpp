@@ -33,12 +33,12 @@ bool has_spatial_blocks(const Tensor& tensor) {
   return std::any_of(tensor.blocks.begin(), tensor.blocks.end(), [](const Block& block) { return block.axis > 1; });
 }
 
-// Defines NAME_BY_PIXEL, NAME_RUN and the spatial strides, and gives the run.
+// Defines NAME_BY_PIXEL, NAME_VEC and the spatial strides, and returns the vector width.
 int define_image(gpu::Source& source, const std::string& name, const Tensor& image, int m, bool aligned) {
-  const int run = std::gcd(m, gpu::vector_length({&image}, kWidthAxis, aligned));
-  source.define(name + "_BY_PIXEL", gpu::innermost_axis(image) != 1).define(name + "_RUN", run);
+  const int vector_width = std::gcd(m, gpu::vector_length({&image}, kWidthAxis, aligned));
+  source.define(name + "_BY_PIXEL", gpu::innermost_axis(image) != 1).define(name + "_VEC", vector_width);
   source.define(name + "_STRIDE_H", image.stride(3)).define(name + "_STRIDE_W", image.stride(kWidthAxis));
-  return run;
+  return vector_width;
 }
 
 }  // namespace
@@ -74,18 +74,18 @@ int64_t count_tiles(const ConvProblem& p, int m) {
 gpu::Source winograd_source(const char* file, const ConvProblem& p, int m, int slice) {
   gpu::Source source(file);
   FilterLayout::of(p.weights, m).define(source, p.aligned || !p.weights.opaque);
-  source.define("SLICE", slice).define("DEPTH", round_up(p.group_ic(), slice));
+  source.define("SLICE", slice).define("SIZE_K", round_up(p.group_ic(), slice));
   define_index_type(source, p);
   define_window(source, p.window);
   define_tensor(source, "src", p.src);
   define_tensor(source, "dst", p.dst);
   define_image(source, "SRC", p.src, m, p.aligned);
-  const int run = define_image(source, "DST", p.dst, m, p.aligned);
-  emit_epilogue(source, p.epilogue, p.dst, {.axis = kWidthAxis, .run = run, .aligned = p.aligned});
+  const int vector_width = define_image(source, "DST", p.dst, m, p.aligned);
+  emit_epilogue(source, p.epilogue, p.dst, {.axis = kWidthAxis, .vector_width = vector_width, .aligned = p.aligned});
   return source;
 }
 
-WinogradChores::Plan WinogradChores::plan(const ConvProblem& p, int m, const DeviceInfo& device) {
+WinogradSideKernels::Plan WinogradSideKernels::plan(const ConvProblem& p, int m, const DeviceInfo& device) {
   Plan plan{.m = m, .us = PaddingEraser::estimate_us(p, device)};
   if (!p.weights.opaque) {
     const FilterLayout filters = FilterLayout::of(p.weights, m);
@@ -95,13 +95,13 @@ WinogradChores::Plan WinogradChores::plan(const ConvProblem& p, int m, const Dev
   return plan;
 }
 
-WinogradChores::WinogradChores(const ConvProblem& p, const Plan& plan, Device& device)
+WinogradSideKernels::WinogradSideKernels(const ConvProblem& p, const Plan& plan, Device& device)
     : filters_(plan.filters), padding_(p, device) {
   if (p.weights.opaque) return;
   transform_.emplace(p.weights, p.weights.made_opaque(FilterLayout::of(p.weights, plan.m).opaque()), true, device);
 }
 
-Buffer WinogradChores::run(const Args& args, Queue& queue) const {
+Buffer WinogradSideKernels::run(const Args& args, Queue& queue) const {
   padding_.run(args, queue);
   if (!transform_) return args[ANYDNN_ARG_WEIGHTS];
   transform_->run(args[ANYDNN_ARG_WEIGHTS], args[filters_], queue);

@@ -14,11 +14,12 @@ std::optional<Decline> admit_to_winograd(ConvProblem& p, int m);
 
 int64_t count_tiles(const ConvProblem& p, int m);
 
-// A source with all that winograd_tiles.h needs. The kernel takes `slice` input channels at a time.
+// Returns a source with all that winograd_tiles.h needs. The kernel takes `slice` input channels at a time.
 gpu::Source winograd_source(const char* file, const ConvProblem& p, int m, int slice);
 
-// The launches around the convolution itself: the weights' transform, unless they are U already, and dst's padding.
-class WinogradChores {
+// These are the launches around the convolution itself: the weights' transform, unless they are U already, and dst's
+// padding.
+class WinogradSideKernels {
  public:
   struct Plan {
     int m;
@@ -27,7 +28,7 @@ class WinogradChores {
     double us = 0;
   };
   static Plan plan(const ConvProblem& p, int m, const DeviceInfo& device);
-  WinogradChores(const ConvProblem& p, const Plan& plan, Device& device);
+  WinogradSideKernels(const ConvProblem& p, const Plan& plan, Device& device);
 
   // Enqueues them, and gives the place of U.
   Buffer run(const Args& args, Queue& queue) const;

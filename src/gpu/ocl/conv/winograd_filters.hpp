@@ -6,13 +6,13 @@
 
 namespace anydnn::impl::ocl {
 
-// f32 as [position][padded_ic][padded_oc], for F(m, 3). All forms and tilings read the same.
+// The filters are f32 as [position][padded_ic][padded_oc], for F(m, 3). All forms and tilings read the same.
 struct FilterLayout {
   int m;
   int64_t oc;
   int64_t ic;
 
-  // Of weights {OC, IC, 3, 3} or {1, OC, IC, 3, 3}.
+  // Returns the layout of weights {OC, IC, 3, 3} or {1, OC, IC, 3, 3}.
   static FilterLayout of(const Tensor& weights, int m);
 
   int positions() const { return (m + 2) * (m + 2); }

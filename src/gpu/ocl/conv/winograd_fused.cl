@@ -12,8 +12,8 @@
 // V is [channel][row][column][tile], skewed against bank conflicts.
 #define ROW_PITCH (SPAN * BLOCK_T + 16)
 #define CHANNEL_PITCH (SPAN * ROW_PITCH + 4)
-#define LINES (SLICE * SPAN * BLOCK_T)  // rows, or columns, in a slice
-#define TURNS DIV_UP(LINES, THREADS)
+#define LINES (SLICE * SPAN * BLOCK_T)  // A slice has this many rows, or columns.
+#define ITERATIONS DIV_UP(LINES, THREADS)
 
 // The sums leave through the same memory, a quarter at a time.
 #define QUARTER (BLOCK_OC * BLOCK_T / 4)
@@ -24,54 +24,55 @@ typedef struct {
 } Line;
 
 // Neighbouring work-items read what is near in src.
-FUNC Line own_line(int turn) {
-  const Line by_pixel = {share_quotient(turn, THREADS, SPAN * BLOCK_T),
-                         share_remainder(turn, THREADS, SPAN * BLOCK_T) / BLOCK_T,
-                         share_remainder(turn, THREADS, BLOCK_T)};
-  const Line by_channel = {share_remainder(turn, THREADS, SLICE), share_quotient(turn, THREADS, SLICE * BLOCK_T),
-                           share_remainder(turn, THREADS, SLICE * BLOCK_T) / SLICE};
+FUNC Line own_line(int iteration) {
+  const Line by_pixel = {share_quotient(iteration, THREADS, SPAN * BLOCK_T),
+                         share_remainder(iteration, THREADS, SPAN * BLOCK_T) / BLOCK_T,
+                         share_remainder(iteration, THREADS, BLOCK_T)};
+  const Line by_channel = {share_remainder(iteration, THREADS, SLICE),
+                           share_quotient(iteration, THREADS, SLICE * BLOCK_T),
+                           share_remainder(iteration, THREADS, SLICE * BLOCK_T) / SLICE};
   if (SRC_BY_PIXEL) return by_pixel;
   return by_channel;
 }
 
 // Tiles past the end repeat the last.
-FUNC void fetch_rows(float d[TURNS][SPAN], GLOBAL const SRC_T* src, uindex_t first, uindex_t tiles, int channel) {
+FUNC void fetch_rows(float d[ITERATIONS][SPAN], GLOBAL const SRC_T* src, uindex_t first, uindex_t tiles, int channel) {
   UNROLL
-  for (int turn = 0; turn < TURNS; ++turn) {
-    if (!has_share(turn, THREADS, LINES)) continue;
-    const Line line = own_line(turn);
-    load_patch_row(d[turn], src, tile_corner(min(first + line.tile, tiles - 1), channel + line.channel), line.row);
+  for (int iteration = 0; iteration < ITERATIONS; ++iteration) {
+    if (!has_share(iteration, THREADS, LINES)) continue;
+    const Line line = own_line(iteration);
+    load_patch_row(d[iteration], src, tile_corner(min(first + line.tile, tiles - 1), channel + line.channel), line.row);
   }
 }
 
-FUNC void publish_rows(IN_SHARED float* v, float d[TURNS][SPAN]) {
+FUNC void publish_rows(IN_SHARED float* v, float d[ITERATIONS][SPAN]) {
   UNROLL
-  for (int turn = 0; turn < TURNS; ++turn) {
-    if (!has_share(turn, THREADS, LINES)) continue;
-    const Line line = own_line(turn);
+  for (int iteration = 0; iteration < ITERATIONS; ++iteration) {
+    if (!has_share(iteration, THREADS, LINES)) continue;
+    const Line line = own_line(iteration);
     IN_SHARED float* row = v + line.channel * CHANNEL_PITCH + line.row * ROW_PITCH + line.tile;
     UNROLL
-    for (int i = 0; i < SPAN; ++i) row[i * BLOCK_T] = d[turn][i];
+    for (int i = 0; i < SPAN; ++i) row[i * BLOCK_T] = d[iteration][i];
   }
 }
 
-FUNC IN_SHARED float* own_column(IN_SHARED float* v, int turn) {
-  return v + share_quotient(turn, THREADS, SPAN * BLOCK_T) * CHANNEL_PITCH +
-         share_remainder(turn, THREADS, SPAN * BLOCK_T);
+FUNC IN_SHARED float* own_column(IN_SHARED float* v, int iteration) {
+  return v + share_quotient(iteration, THREADS, SPAN * BLOCK_T) * CHANNEL_PITCH +
+         share_remainder(iteration, THREADS, SPAN * BLOCK_T);
 }
 
 FUNC void transform_columns(IN_SHARED float* v) {
-  float d[TURNS][SPAN];
+  float d[ITERATIONS][SPAN];
   UNROLL
-  for (int n = 0; n < TURNS * SPAN; ++n) {
+  for (int n = 0; n < ITERATIONS * SPAN; ++n) {
     if (has_share(n / SPAN, THREADS, LINES)) d[n / SPAN][n % SPAN] = own_column(v, n / SPAN)[n % SPAN * ROW_PITCH];
   }
   UNROLL
-  for (int turn = 0; turn < TURNS; ++turn) {
-    if (!has_share(turn, THREADS, LINES)) continue;
-    transform_input(d[turn], 1);
+  for (int iteration = 0; iteration < ITERATIONS; ++iteration) {
+    if (!has_share(iteration, THREADS, LINES)) continue;
+    transform_input(d[iteration], 1);
     UNROLL
-    for (int i = 0; i < SPAN; ++i) own_column(v, turn)[i * ROW_PITCH] = d[turn][i];
+    for (int i = 0; i < SPAN; ++i) own_column(v, iteration)[i * ROW_PITCH] = d[iteration][i];
   }
 }
 
@@ -87,16 +88,16 @@ KERNEL(THREADS) winograd_fused(BUFFER(src), BUFFER(u), BUFFER(dst), s64 tiles EP
   IN_SHARED const float4* own_v = fours + (own_p / SPAN * ROW_PITCH + own_p % SPAN * BLOCK_T) / 4 + own_t;
 
   float sum[OWN_P][4 * OWN_T] = {{0}};
-  float w[OWN_P][4];  // always one channel ahead
-  float rows[TURNS][SPAN] = {{0}};
+  float w[OWN_P][4];  // The filters are always one channel ahead.
+  float rows[ITERATIONS][SPAN] = {{0}};
   UNROLL
   for (int p = 0; p < OWN_P; ++p) unpack(w[p], load_four_filters(u + filter_offset(p, 0, 0)));
   fetch_rows(rows, ADDRESS(SRC_T, src), first_tile, tiles, 0);
   NO_UNROLL
-  for (int channel = 0; channel < DEPTH; channel += SLICE, u += SLICE * FILTERS_OC) {
-    const bool more = channel + SLICE < DEPTH;
+  for (int channel = 0; channel < SIZE_K; channel += SLICE, u += SLICE * FILTERS_OC) {
+    const bool more = channel + SLICE < SIZE_K;
     UNROLL
-    for (int turn = 0; turn < TURNS; ++turn) transform_input(rows[turn], 1);
+    for (int iteration = 0; iteration < ITERATIONS; ++iteration) transform_input(rows[iteration], 1);
     group_barrier();
     publish_rows(v, rows);
     group_barrier();
@@ -134,11 +135,11 @@ KERNEL(THREADS) winograd_fused(BUFFER(src), BUFFER(u), BUFFER(dst), s64 tiles EP
     }
     group_barrier();
     UNROLL
-    for (int turn = 0; turn < DIV_UP(QUARTER, THREADS); ++turn) {
-      const u32 n = item() + turn * THREADS;
+    for (int iteration = 0; iteration < DIV_UP(QUARTER, THREADS); ++iteration) {
+      const u32 n = item() + iteration * THREADS;
       const u32 oc = first_oc + (DST_BY_PIXEL ? n / BLOCK_T * 4 + pass : n % BLOCK_OC);
       const uindex_t tile = first_tile + (DST_BY_PIXEL ? n % BLOCK_T : n / BLOCK_OC * 4 + pass);
-      if (!has_share(turn, THREADS, QUARTER) || oc >= OC || tile >= (uindex_t)tiles) continue;
+      if (!has_share(iteration, THREADS, QUARTER) || oc >= OC || tile >= (uindex_t)tiles) continue;
       float z[POSITIONS];
       UNROLL
       for (int p = 0; p < POSITIONS; ++p) z[p] = v[p * QUARTER + n];

@@ -22,20 +22,22 @@ struct Tiling {
   }
 };
 
-constexpr std::array<Tiling, 5> kTilings{{{2, 64, 32, 8, 4, 8, 0.52},
-                                          {2, 32, 16, 8, 2, 4, 0.4},
-                                          {4, 64, 16, 8, 3, 8, 0.58},
-                                          {4, 32, 16, 8, 3, 4, 0.41},
-                                          {6, 32, 16, 8, 4, 8, 0.38}}};
+constexpr std::array<Tiling, 5> kTilings{{
+    {.m = 2, .block_oc = 64, .block_t = 32, .slice = 8, .own_p = 4, .own_t = 8, .share_of_peak = 0.52},
+    {.m = 2, .block_oc = 32, .block_t = 16, .slice = 8, .own_p = 2, .own_t = 4, .share_of_peak = 0.4},
+    {.m = 4, .block_oc = 64, .block_t = 16, .slice = 8, .own_p = 3, .own_t = 8, .share_of_peak = 0.58},
+    {.m = 4, .block_oc = 32, .block_t = 16, .slice = 8, .own_p = 3, .own_t = 4, .share_of_peak = 0.41},
+    {.m = 6, .block_oc = 32, .block_t = 16, .slice = 8, .own_p = 4, .own_t = 8, .share_of_peak = 0.38},
+}};
 
 double estimate_us(const ConvProblem& p, const Tiling& t, const DeviceInfo& device) {
-  constexpr double kEndsInChannels = 9;   // what the start and the output transform cost
-  constexpr double kColdChannelUs = 0.1;  // the first groups wait for each channel's filters to come from memory
+  constexpr double kEndsInChannels = 9;   // The start and the output transform cost as much as this many channels.
+  constexpr double kColdChannelUs = 0.1;  // The first groups wait for each channel's filters to come from memory.
   const double channels = static_cast<double>(round_up(p.group_ic(), t.slice)) + kEndsInChannels;
   const double channel_us =
-      2. * t.span() * t.span() * t.block_oc * t.block_t / (t.share_of_peak * device.f32_rate / device.units);
-  const auto rounds = static_cast<double>(div_up(t.groups(p), device.units));
-  return roofline_us(device, channels * (rounds * channel_us + kColdChannelUs), 1.3 * p.argument_bytes());
+      2. * t.span() * t.span() * t.block_oc * t.block_t / (t.share_of_peak * device.f32_rate / device.compute_units);
+  const auto waves = static_cast<double>(div_up(t.groups(p), device.compute_units));
+  return roofline_us(device, channels * (waves * channel_us + kColdChannelUs), 1.3 * p.argument_bytes());
 }
 
 template <int kM>
@@ -44,20 +46,20 @@ class WinogradFused {
   using Problem = ConvProblem;
   struct Plan {
     Tiling tiling;
-    WinogradChores::Plan chores;
+    WinogradSideKernels::Plan side_kernels;
   };
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
     if (auto refusal = admit_to_winograd(p, kM)) return *refusal;
-    const WinogradChores::Plan chores = WinogradChores::plan(p, kM, device);
+    const WinogradSideKernels::Plan side_kernels = WinogradSideKernels::plan(p, kM, device);
     std::vector<Offer<Plan>> offers;
     for (const Tiling& t : kTilings) {
       if (t.m != kM || t.threads() > device.max_group_size || t.local_bytes() > device.shared_per_group) continue;
-      offers.push_back({{t, chores},
-                        chores.us + estimate_us(p, t, device),
-                        chores.scratch,
-                        fmt::format("{}x{}", t.block_oc, t.block_t),
-                        p.aligned});
+      offers.push_back({.plan = {t, side_kernels},
+                        .us = side_kernels.us + estimate_us(p, t, device),
+                        .scratch = side_kernels.scratch,
+                        .variant = fmt::format("{}x{}", t.block_oc, t.block_t),
+                        .needs_alignment = p.aligned});
     }
     if (!offers.empty()) return offers;
     return decline("no tiling fits groups of {} work-items with {} bytes of local memory", device.max_group_size,
@@ -65,7 +67,7 @@ class WinogradFused {
   }
 
   WinogradFused(const Problem& p, const Plan& plan, Device& device)
-      : p_(p), chores_(p, plan.chores, device), grid_{plan.tiling.groups(p), plan.tiling.threads()} {
+      : p_(p), side_kernels_(p, plan.side_kernels, device), grid_{plan.tiling.groups(p), plan.tiling.threads()} {
     const Tiling& t = plan.tiling;
     gpu::Source source = winograd_source("gpu/ocl/conv/winograd_fused.cl", p, kM, t.slice);
     source.define("BLOCK_OC", t.block_oc).define("BLOCK_T", t.block_t);
@@ -74,7 +76,7 @@ class WinogradFused {
   }
 
   void run(const Args& args, Queue& queue) const {
-    const Buffer filters = chores_.run(args, queue);
+    const Buffer filters = side_kernels_.run(args, queue);
     gpu::KernelArgs values(args[ANYDNN_ARG_SRC], filters, args[ANYDNN_ARG_DST], count_tiles(p_, kM));
     add_epilogue_args(values, p_.epilogue, args);
     kernel_->launch(queue, grid_, values);
@@ -82,7 +84,7 @@ class WinogradFused {
 
  private:
   const Problem& p_;
-  WinogradChores chores_;
+  WinogradSideKernels side_kernels_;
   gpu::Grid grid_;
   gpu::KernelPtr kernel_;
 };

@@ -5,14 +5,14 @@
 #include "gpu/ocl/conv/winograd_tiles.h"
 
 #define WIDTH (DIV_UP(OC, BLOCK_OC) * BLOCK_OC)
-#define V_SLAB (DEPTH * BLOCK_T)
+#define V_SLAB (SIZE_K * BLOCK_T)
 #define PRODUCT_SLAB (WIDTH * BLOCK_T)
 
 // A work-item of a transform takes one place in the slabs of one block.
 typedef struct {
   u32 tile;
   u32 channel;
-  u32 offset;  // at position 0
+  u32 offset;  // This is the offset at position 0.
 } Place;
 
 FUNC Place own_place(const u32 channels, const bool by_pixel) {
@@ -25,7 +25,7 @@ FUNC Place own_place(const u32 channels, const bool by_pixel) {
 
 // A launch takes the tiles from `first` on, of `tiles` in all. Those past the end repeat the last.
 KERNEL(TRANSFORM_THREADS) winograd_input(BUFFER(src), BUFFER(v), s64 first, s64 tiles) {
-  const Place place = own_place(DEPTH, SRC_BY_PIXEL);
+  const Place place = own_place(SIZE_K, SRC_BY_PIXEL);
   const Position corner = tile_corner(min((uindex_t)first + place.tile, (uindex_t)tiles - 1), place.channel);
   float d[POSITIONS];
   UNROLL
@@ -40,33 +40,33 @@ KERNEL(TRANSFORM_THREADS) winograd_input(BUFFER(src), BUFFER(v), s64 first, s64 
 }
 
 // A work-group multiplies BLOCK_OC channels by BLOCK_T tiles at one position, SLICE input channels at a time. A
-// work-item keeps OWN_OC x OWN_T sums, in runs of 4.
+// work-item keeps OWN_OC x OWN_T sums, in vectors of 4.
 #define THREADS_OC (BLOCK_OC / OWN_OC)
 #define THREADS_T (BLOCK_T / OWN_T)
 #define THREADS (THREADS_OC * THREADS_T)
-#define U_TURNS (SLICE * BLOCK_OC / 4 / THREADS)
-#define V_TURNS (SLICE * BLOCK_T / 4 / THREADS)
-#define V_LINE (SRC_BY_PIXEL ? BLOCK_T / 4 : SLICE / 4)  // vectors that lie side by side in a slice of V
-#define V_PITCH (BLOCK_T + (SRC_BY_PIXEL ? 0 : 4))       // skewed against bank conflicts, where it is transposed
+#define U_ITERATIONS (SLICE * BLOCK_OC / 4 / THREADS)
+#define V_ITERATIONS (SLICE * BLOCK_T / 4 / THREADS)
+#define V_LINE (SRC_BY_PIXEL ? BLOCK_T / 4 : SLICE / 4)  // This many vectors lie side by side in a slice of V.
+#define V_PITCH (BLOCK_T + (SRC_BY_PIXEL ? 0 : 4))       // Where V is transposed, it is skewed against bank conflicts.
 
 FUNC void fetch_slice(float4* next_u, float4* next_v, GLOBAL const float* u, GLOBAL const float* v) {
   UNROLL
-  for (int i = 0; i < U_TURNS; ++i) {
+  for (int i = 0; i < U_ITERATIONS; ++i) {
     next_u[i] = load_four_filters(
         u + filter_offset(0, share_quotient(i, THREADS, BLOCK_OC / 4), 4 * share_remainder(i, THREADS, BLOCK_OC / 4)));
   }
   UNROLL
-  for (int i = 0; i < V_TURNS; ++i) {
-    const int line = share_quotient(i, THREADS, V_LINE) * (SRC_BY_PIXEL ? BLOCK_T : DEPTH);
+  for (int i = 0; i < V_ITERATIONS; ++i) {
+    const int line = share_quotient(i, THREADS, V_LINE) * (SRC_BY_PIXEL ? BLOCK_T : SIZE_K);
     next_v[i] = *(GLOBAL const float4*)(v + (line + 4 * (int)share_remainder(i, THREADS, V_LINE)));
   }
 }
 
 FUNC void publish_slice(IN_SHARED float* us, IN_SHARED float* vs, const float4* next_u, const float4* next_v) {
   UNROLL
-  for (int i = 0; i < U_TURNS; ++i) ((IN_SHARED float4*)us)[item() + i * THREADS] = next_u[i];
+  for (int i = 0; i < U_ITERATIONS; ++i) ((IN_SHARED float4*)us)[item() + i * THREADS] = next_u[i];
   UNROLL
-  for (int i = 0; i < V_TURNS; ++i) {
+  for (int i = 0; i < V_ITERATIONS; ++i) {
     if (SRC_BY_PIXEL) {
       ((IN_SHARED float4*)vs)[item() + i * THREADS] = next_v[i];
     } else {
@@ -90,16 +90,16 @@ KERNEL(THREADS) winograd_multiply(BUFFER(u), BUFFER(v), BUFFER(products), u32 bl
   GLOBAL const float* v = ADDRESS(float, v) + slab * V_SLAB;
 
   float sum[OWN_OC * OWN_T] = {0};
-  float4 next_u[U_TURNS];
-  float4 next_v[V_TURNS];
+  float4 next_u[U_ITERATIONS];
+  float4 next_v[V_ITERATIONS];
   fetch_slice(next_u, next_v, u, v);
   NO_UNROLL
-  for (int slice = 0; slice < DEPTH / SLICE; ++slice) {
+  for (int slice = 0; slice < SIZE_K / SLICE; ++slice) {
     publish_slice(us[slice % 2], vs[slice % 2], next_u, next_v);
     group_barrier();
     u += SLICE * FILTERS_OC;
     v += SRC_BY_PIXEL ? SLICE * BLOCK_T : SLICE;
-    if (slice + 1 < DEPTH / SLICE) fetch_slice(next_u, next_v, u, v);
+    if (slice + 1 < SIZE_K / SLICE) fetch_slice(next_u, next_v, u, v);
     IN_SHARED const float4* own_us = (IN_SHARED const float4*)us[slice % 2] + own_oc;
     IN_SHARED const float4* own_vs = (IN_SHARED const float4*)vs[slice % 2] + own_t;
     UNROLL
@@ -138,7 +138,7 @@ KERNEL(TRANSFORM_THREADS) winograd_output(BUFFER(products), BUFFER(dst), s64 fir
   for (int p = 0; p < POSITIONS; ++p) z[p] = products[p * PRODUCT_SLAB];
   transform_output_tile(z);
 
-#if DST_BY_PIXEL && DST_RUN < M
+#if DST_BY_PIXEL && DST_VEC < M
   // The work-items of a channel trade tiles for columns, so that neighbours write neighbouring pixels.
   SHARED float rows[M][TRANSFORM_THREADS * M];
   UNROLL
@@ -146,16 +146,16 @@ KERNEL(TRANSFORM_THREADS) winograd_output(BUFFER(products), BUFFER(dst), s64 fir
   group_barrier();
   const u32 lane = item() % BLOCK_T;
   UNROLL
-  for (int turn = 0; turn < M / DST_RUN; ++turn) {
-    const u32 column = (turn * BLOCK_T + lane) * DST_RUN;
+  for (int iteration = 0; iteration < M / DST_VEC; ++iteration) {
+    const u32 column = (iteration * BLOCK_T + lane) * DST_VEC;
     const uindex_t tile = (uindex_t)first + place.tile - lane + column / M;
     const Position corner = moved(tile_corner(tile, place.channel), 4, column % M);
     UNROLL
-    for (int n = 0; n < M * DST_RUN; ++n) {
-      z[n / DST_RUN * SPAN + n % DST_RUN] = rows[n / DST_RUN][(item() - lane) * M + column + n % DST_RUN];
+    for (int n = 0; n < M * DST_VEC; ++n) {
+      z[n / DST_VEC * SPAN + n % DST_VEC] = rows[n / DST_VEC][(item() - lane) * M + column + n % DST_VEC];
     }
     if (tile < (uindex_t)tiles && place.channel < OC && corner.d[4] < OUT_W) {
-      finish_rows(&epilogue, ADDRESS(DST_T, dst), z, corner, DST_RUN);
+      finish_rows(&epilogue, ADDRESS(DST_T, dst), z, corner, DST_VEC);
     }
   }
 #else

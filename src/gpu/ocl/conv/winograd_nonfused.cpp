@@ -22,19 +22,23 @@ struct Tiling {
 };
 
 constexpr std::array<Tiling, 5> kTilings{
-    {{128, 64, 8, 8, 0.97}, {128, 32, 8, 8, 0.85}, {64, 64, 8, 4, 0.95}, {64, 32, 8, 4, 0.87}, {32, 16, 4, 4, 0.64}}};
+    {{.block_oc = 128, .block_t = 64, .own_oc = 8, .own_t = 8, .share_of_peak = 0.97},
+     {.block_oc = 128, .block_t = 32, .own_oc = 8, .own_t = 8, .share_of_peak = 0.85},
+     {.block_oc = 64, .block_t = 64, .own_oc = 8, .own_t = 4, .share_of_peak = 0.95},
+     {.block_oc = 64, .block_t = 32, .own_oc = 8, .own_t = 4, .share_of_peak = 0.87},
+     {.block_oc = 32, .block_t = 16, .own_oc = 4, .own_t = 4, .share_of_peak = 0.64}}};
 
-// The work of one tiling, counted in blocks of tiles.
+// This is the work of one tiling, counted in blocks of tiles.
 struct Work {
   Work(const ConvProblem& p, int m, const Tiling& t)
       : tiling(t),
         positions(int64_t{m + 2} * (m + 2)),
-        depth(round_up(p.group_ic(), kSlice)),
+        size_k(round_up(p.group_ic(), kSlice)),
         width(round_up(p.group_oc(), t.block_oc)),
         blocks(div_up(count_tiles(p, m), t.block_t)) {}
 
   int64_t block_floats(int64_t channels) const { return positions * channels * tiling.block_t; }
-  int64_t block_bytes() const { return 4 * block_floats(depth + width); }
+  int64_t block_bytes() const { return 4 * block_floats(size_k + width); }
   gpu::Grid transform_grid(int64_t count, int64_t channels) const {
     return {count * channels * tiling.block_t / kTransformThreads, kTransformThreads};
   }
@@ -43,7 +47,7 @@ struct Work {
   }
 
   Tiling tiling;
-  int64_t positions, depth, width, blocks;
+  int64_t positions, size_k, width, blocks;
 };
 
 bool fits(const Tiling& t, int m, const DeviceInfo& device) {
@@ -57,7 +61,8 @@ int64_t scratch_limit(const ConvProblem& p) {
 }
 
 double estimate_us(const ConvProblem& p, int m, const Work& work, int64_t passes, const DeviceInfo& device) {
-  constexpr double kSliceLatencyUs = 0.87;  // of its loads, which only other groups can hide
+  // A slice waits this long for its loads, which only other groups can hide.
+  constexpr double kSliceLatencyUs = 0.87;
   const Tiling& t = work.tiling;
   const int64_t blocks = div_up(work.blocks, passes);
   const auto bytes = [&](int64_t channels) { return 4. * static_cast<double>(blocks * work.block_floats(channels)); };
@@ -65,14 +70,15 @@ double estimate_us(const ConvProblem& p, int m, const Work& work, int64_t passes
     return static_cast<double>(image.span_bytes()) / static_cast<double>(passes);
   };
 
-  const double slice_us = 2. * t.block_oc * t.block_t * kSlice / (t.share_of_peak * device.f32_rate / device.units);
-  const auto rounds = static_cast<double>(div_up(work.multiply_grid(blocks).groups, device.units));
-  const int64_t slices = work.depth / kSlice + 1;  // 1: the start and the end
-  const double multiply_us = static_cast<double>(slices) * std::hypot(rounds * slice_us, kSliceLatencyUs);
+  const double slice_us =
+      2. * t.block_oc * t.block_t * kSlice / (t.share_of_peak * device.f32_rate / device.compute_units);
+  const auto waves = static_cast<double>(div_up(work.multiply_grid(blocks).groups, device.compute_units));
+  const int64_t slices = work.size_k / kSlice + 1;  // The start and the end together cost about one slice.
+  const double multiply_us = static_cast<double>(slices) * std::hypot(waves * slice_us, kSliceLatencyUs);
   const auto filter_bytes = static_cast<double>(FilterLayout::of(p.weights, m).bytes());
   return static_cast<double>(passes) *
-         (roofline_us(device, 0, share(p.src) + bytes(work.depth)) +
-          roofline_us(device, multiply_us, filter_bytes + bytes(work.depth + work.width)) +
+         (roofline_us(device, 0, share(p.src) + bytes(work.size_k)) +
+          roofline_us(device, multiply_us, filter_bytes + bytes(work.size_k + work.width)) +
           roofline_us(device, 0, bytes(work.width) + share(p.dst)));
 }
 
@@ -84,14 +90,15 @@ class WinogradNonfused {
     Work work;
     int64_t blocks_per_pass;
     Slot v, products;
-    WinogradChores::Plan chores;
+    WinogradSideKernels::Plan side_kernels;
   };
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
     if (auto refusal = admit_to_winograd(p, kM)) return *refusal;
-    const WinogradChores::Plan chores = WinogradChores::plan(p, kM, device);
-    // Exact, so that a plan fits a limit of its own size. A block's V and products are multiples of the alignment.
-    const int64_t fixed_bytes = round_up(std::max<int64_t>(chores.scratch.bytes(), 1), ScratchLedger::kAlignment);
+    const WinogradSideKernels::Plan side_kernels = WinogradSideKernels::plan(p, kM, device);
+    // This is exact, so that a plan fits a limit of its own size. A block's V and products are multiples of the
+    // alignment.
+    const int64_t fixed_bytes = round_up(std::max<int64_t>(side_kernels.scratch.bytes(), 1), ScratchLedger::kAlignment);
     Decline refusal = decline("no tiling fits groups of {} work-items with {} bytes of local memory",
                               device.max_group_size, device.shared_per_group);
     std::vector<Offer<Plan>> offers;
@@ -106,21 +113,21 @@ class WinogradNonfused {
       }
       const int64_t passes = div_up(work.blocks, room);
       const int64_t blocks = div_up(work.blocks, passes);
-      ScratchLedger scratch = chores.scratch;
-      const Slot v = scratch.book<float>(blocks * work.block_floats(work.depth));
+      ScratchLedger scratch = side_kernels.scratch;
+      const Slot v = scratch.book<float>(blocks * work.block_floats(work.size_k));
       const Slot products = scratch.book<float>(blocks * work.block_floats(work.width));
-      offers.push_back({{work, blocks, v, products, chores},
-                        chores.us + estimate_us(p, kM, work, passes, device),
-                        scratch,
-                        fmt::format("{}x{}", t.block_oc, t.block_t),
-                        p.aligned});
+      offers.push_back({.plan = {work, blocks, v, products, side_kernels},
+                        .us = side_kernels.us + estimate_us(p, kM, work, passes, device),
+                        .scratch = scratch,
+                        .variant = fmt::format("{}x{}", t.block_oc, t.block_t),
+                        .needs_alignment = p.aligned});
     }
     if (offers.empty()) return refusal;
     return offers;
   }
 
   WinogradNonfused(const Problem& p, const Plan& plan, Device& device)
-      : p_(p), plan_(plan), chores_(p, plan.chores, device) {
+      : p_(p), plan_(plan), side_kernels_(p, plan.side_kernels, device) {
     const Tiling& t = plan.work.tiling;
     gpu::Source source = winograd_source("gpu/ocl/conv/winograd_nonfused.cl", p, kM, kSlice);
     source.define("BLOCK_OC", t.block_oc).define("BLOCK_T", t.block_t);
@@ -132,14 +139,14 @@ class WinogradNonfused {
 
   void run(const Args& args, Queue& queue) const {
     const Work& work = plan_.work;
-    const Buffer filters = chores_.run(args, queue);
+    const Buffer filters = side_kernels_.run(args, queue);
     const Buffer v = args[plan_.v];
     const Buffer products = args[plan_.products];
     const int64_t tiles = count_tiles(p_, kM);
     for (int64_t done = 0; done < work.blocks; done += plan_.blocks_per_pass) {
       const int64_t blocks = std::min(plan_.blocks_per_pass, work.blocks - done);
       const int64_t first = done * work.tiling.block_t;
-      input_->launch(queue, work.transform_grid(blocks, work.depth),
+      input_->launch(queue, work.transform_grid(blocks, work.size_k),
                      gpu::KernelArgs(args[ANYDNN_ARG_SRC], v, first, tiles));
       multiply_->launch(queue, work.multiply_grid(blocks),
                         gpu::KernelArgs(filters, v, products, static_cast<uint32_t>(blocks)));
@@ -152,7 +159,7 @@ class WinogradNonfused {
  private:
   const Problem& p_;
   Plan plan_;
-  WinogradChores chores_;
+  WinogradSideKernels side_kernels_;
   gpu::KernelPtr input_, multiply_, output_;
 };
 

@@ -19,7 +19,7 @@ class WinogradReorder {
       return decline("src {} and dst {} have different transforms; go through a plain layout", p.src, p.dst);
     }
     const double us = FilterTransform::estimate_us(FilterLayout::of(filters, filters.opaque.variant), device);
-    return Offer<Plan>{{}, us + PaddingEraser::estimate_us(p, device), {}, {}, p.aligned};
+    return Offer<Plan>{.plan = {}, .us = us + PaddingEraser::estimate_us(p, device), .needs_alignment = p.aligned};
   }
 
   WinogradReorder(const Problem& p, const Plan& /*plan*/, Device& device)

@@ -1,7 +1,7 @@
 // What both forms of the convolution share: reading the patch under a tile of M x M outputs, and finishing the tile.
 //
-// Tiles are counted over N, H, W. SRC_BY_PIXEL, DST_BY_PIXEL: neighbours in that tensor's memory are pixels and not
-// channels. SRC_RUN and DST_RUN of them are then one vector.
+// Tiles are counted over N, H, W. With SRC_BY_PIXEL or DST_BY_PIXEL, neighbours in that tensor's memory are pixels and
+// not channels. SRC_VEC and DST_VEC of them are then one vector.
 #include "gpu/ocl/conv/winograd_filters.h"
 
 #define DIV_UP(a, b) (((a) + (b)-1) / (b))
@@ -11,15 +11,16 @@
 // The mask tells the compiler the range, which saves registers.
 FUNC u32 item() { return local_id() & 1023; }
 
-// The quotient and remainder of item() + turn * threads, written so that a constant turn folds away.
-FUNC u32 share_quotient(int turn, const u32 threads, const u32 n) {
-  return threads % n == 0 ? item() / n + turn * (threads / n) : (item() + turn * threads) / n;
+// These return the quotient and remainder of item() + iteration * threads, written so that a constant iteration folds
+// away.
+FUNC u32 share_quotient(int iteration, const u32 threads, const u32 n) {
+  return threads % n == 0 ? item() / n + iteration * (threads / n) : (item() + iteration * threads) / n;
 }
-FUNC u32 share_remainder(int turn, const u32 threads, const u32 n) {
-  return threads % n == 0 ? item() % n : (item() + turn * threads) % n;
+FUNC u32 share_remainder(int iteration, const u32 threads, const u32 n) {
+  return threads % n == 0 ? item() % n : (item() + iteration * threads) % n;
 }
-FUNC bool has_share(int turn, const u32 threads, const u32 total) {
-  return total % threads == 0 || item() + turn * threads < total;
+FUNC bool has_share(int iteration, const u32 threads, const u32 total) {
+  return total % threads == 0 || item() + iteration * threads < total;
 }
 
 // Places work-items on a grid that is `length` long. Neighbours lie across it, in twos, so that every 16-byte read of
@@ -30,7 +31,7 @@ FUNC u32 place_across(u32 id, const u32 length) { return id % 2 + id / (2 * leng
 FUNC void unpack(float* x, float4 four) { x[0] = four.x, x[1] = four.y, x[2] = four.z, x[3] = four.w; }
 FUNC float4 pack(const float* x, int step) { return (float4)(x[0], x[step], x[2 * step], x[3 * step]); }
 
-// A tile's first output.
+// Returns a tile's first output.
 FUNC Position tile_corner(uindex_t tile, index_t channel) {
   const Position at = {
       {tile / ((uindex_t)TILES_W * TILES_H), channel, 0, tile / TILES_W % TILES_H * M, tile % TILES_W * M}};
@@ -42,18 +43,18 @@ FUNC void load_patch_row(float* d, GLOBAL const SRC_T* src, Position corner, int
   const index_t y = corner.d[3] - PAD_H + row;
   const index_t x = corner.d[4] - PAD_W;
   const Position plane = {{corner.d[0], corner.d[1]}};
-  const bool exists = (uindex_t)y < IN_H && (IC == DEPTH || corner.d[1] < IC);
+  const bool exists = (uindex_t)y < IN_H && (IC == SIZE_K || corner.d[1] < IC);
   GLOBAL const SRC_T* from = src + (src_offset(plane) + y * SRC_STRIDE_H + x * SRC_STRIDE_W);
   UNROLL
   for (int i = 0; i < SPAN; ++i) d[i] = 0;
   UNROLL
   for (int i = 0; i < SPAN; ++i) {
-    const int vector = i - (i + M - PAD_W) % SRC_RUN;  // where the aligned vector that holds i starts
-    const bool in_vector = vector >= 0 && vector + SRC_RUN <= SPAN;
+    const int vector = i - (i + M - PAD_W) % SRC_VEC;  // The aligned vector that holds i starts here.
+    const bool in_vector = vector >= 0 && vector + SRC_VEC <= SPAN;
     const bool always_inside = i >= PAD_W && (TILES_W - 1) * M + i - PAD_W < IN_W;
     if (!exists || !(always_inside || (uindex_t)(x + i) < IN_W)) continue;
     if (!in_vector) LOAD(SRC_T, d + i, from + i * SRC_STRIDE_W, 1);
-    if (in_vector && i == vector) LOAD(SRC_T, d + i, from + i * SRC_STRIDE_W, SRC_RUN);
+    if (in_vector && i == vector) LOAD(SRC_T, d + i, from + i * SRC_STRIDE_W, SRC_VEC);
   }
 }
 
@@ -63,10 +64,10 @@ FUNC void finish_rows(const Epilogue* epilogue, GLOBAL DST_T* dst, float* z, Pos
   UNROLL
   for (int row = 0; row < M; ++row) {
     UNROLL
-    for (int i = 0; i < width; i += DST_RUN) {
+    for (int i = 0; i < width; i += DST_VEC) {
       Position at = moved(moved(corner, 3, row), 4, i);
       at.d[3] = min(at.d[3], (index_t)OUT_H - 1);
-      at.d[4] = min(at.d[4], (index_t)OUT_W - DST_RUN);
+      at.d[4] = min(at.d[4], (index_t)OUT_W - DST_VEC);
       apply_epilogue(epilogue, z + row * SPAN + i, at, 0);
     }
   }
@@ -74,9 +75,9 @@ FUNC void finish_rows(const Epilogue* epilogue, GLOBAL DST_T* dst, float* z, Pos
   UNROLL
   for (int row = 0; row < M; ++row) {
     UNROLL
-    for (int i = 0; i < width; i += DST_RUN) {
+    for (int i = 0; i < width; i += DST_VEC) {
       const bool inside = (OUT_H % M == 0 || corner.d[3] + row < OUT_H) && (OUT_W % M == 0 || corner.d[4] + i < OUT_W);
-      if (inside) STORE(DST_T, dst + (row * DST_STRIDE_H + i * DST_STRIDE_W), z + row * SPAN + i, DST_RUN);
+      if (inside) STORE(DST_T, dst + (row * DST_STRIDE_H + i * DST_STRIDE_W), z + row * SPAN + i, DST_VEC);
     }
   }
 }

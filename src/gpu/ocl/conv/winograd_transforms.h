@@ -19,7 +19,7 @@ FUNC float point(int pair) {
 
 FUNC float square(int pair) { return point(pair) * point(pair); }
 
-// The sum of q[j] * d[j * step], where the polynomial q(y) is the product of y - p^2 over all pairs but one.
+// Returns the sum of q[j] * d[j * step], where the polynomial q(y) is the product of y - p^2 over all pairs but one.
 FUNC float through_other_pairs(const float* d, int step, int pair) {
   const float a = square(pair + 1);
   const float b = square(pair + 2);
@@ -28,7 +28,7 @@ FUNC float through_other_pairs(const float* d, int step, int pair) {
   return d[2 * step] - (a + b) * d[step] + a * b * d[0];
 }
 
-// The same over all pairs.
+// Returns the same over all pairs.
 FUNC float through_all_pairs(const float* d, int step) {
   const float a = square(0);
   const float b = square(1);
@@ -38,7 +38,7 @@ FUNC float through_all_pairs(const float* d, int step) {
   return d[3 * step] - (a + b + c) * d[2 * step] + (a * b + a * c + b * c) * d[step] - a * b * c * d[0];
 }
 
-// The denominators of the interpolation, which the weights carry.
+// These are the denominators of the interpolation, which the weights carry.
 FUNC float norm_of_pair(int pair) {
   const float s = square(pair);
   return 2 * s * (M > 2 ? s - square(pair + 1) : 1) * (M > 4 ? s - square(pair + 2) : 1);
@@ -46,7 +46,7 @@ FUNC float norm_of_pair(int pair) {
 
 FUNC float norm_of_zero() { return -square(0) * (M > 2 ? -square(1) : 1) * (M > 4 ? -square(2) : 1); }
 
-// SPAN values to SPAN.
+// Transforms SPAN values to SPAN.
 FUNC void transform_input(float* d, int step) {
   float result[SPAN];
   result[0] = through_all_pairs(d, 2 * step);
@@ -62,7 +62,7 @@ FUNC void transform_input(float* d, int step) {
   for (int i = 0; i < SPAN; ++i) d[i * step] = result[i];
 }
 
-// 3 values to SPAN.
+// Transforms 3 values to SPAN.
 FUNC void transform_filter(float* g, int step) {
   const float g0 = g[0];
   const float g1 = g[step];
@@ -77,7 +77,7 @@ FUNC void transform_filter(float* g, int step) {
   if (HAS_INFINITY) g[(SPAN - 1) * step] = g2;
 }
 
-// Its inverse.
+// This is the inverse of transform_filter.
 FUNC void restore_filter(float* g, int step) {
   const float even = (g[step] + g[2 * step]) * (norm_of_pair(0) / 2);
   g[0] *= norm_of_zero();
@@ -85,7 +85,7 @@ FUNC void restore_filter(float* g, int step) {
   g[2 * step] = HAS_INFINITY ? g[(SPAN - 1) * step] : (even - g[0]) * (1 / square(0));
 }
 
-// SPAN values to M.
+// Transforms SPAN values to M.
 FUNC void transform_output(float* z, int step) {
   float result[M];
   UNROLL
@@ -105,7 +105,7 @@ FUNC void transform_output(float* z, int step) {
   for (int i = 0; i < M; ++i) z[i * step] = result[i];
 }
 
-// SPAN x SPAN values to M x M, whose rows stay SPAN apart.
+// Transforms SPAN x SPAN values to M x M, whose rows stay SPAN apart.
 FUNC void transform_output_tile(float* z) {
   UNROLL
   for (int row = 0; row < SPAN; ++row) transform_output(z + row * SPAN, 1);

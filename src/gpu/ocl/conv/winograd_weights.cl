@@ -1,5 +1,5 @@
-// Between weights in any layout (PLAIN, whose axes from OC_AXIS on are OC, IC, H, W) and U.
-// A work-item takes one 3x3 filter.
+// Converts between weights in any layout (PLAIN, whose axes from OC_AXIS on are OC, IC, H, W) and U. A work-item takes
+// one 3x3 filter.
 #include "gpu/ocl/conv/winograd_filters.h"
 
 FUNC int own_oc() { return global_id() % FILTERS_OC; }

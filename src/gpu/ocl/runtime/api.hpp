@@ -23,7 +23,7 @@ struct Releaser {
   }
 };
 
-// One reference to an object.
+// Owns one reference to an object.
 template <class Handle, auto kRelease>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Releaser<kRelease>>;
 
@@ -43,7 +43,7 @@ auto create(const char* call, Function function, Values... values) {
 
 #define ANYDNN_OCL_CREATE(function, ...) ::anydnn::impl::ocl::create(#function, function, __VA_ARGS__)
 
-// The answer of one of the clGet...Info functions, as a list.
+// Returns the answer of one of the clGet...Info functions, as a list.
 template <class T, class Function, class... Keys>
 std::vector<T> query_list(const char* call, Function function, Keys... keys) {
   constexpr size_t kItemBytes = sizeof(T[1]);
@@ -54,7 +54,7 @@ std::vector<T> query_list(const char* call, Function function, Keys... keys) {
   return items;
 }
 
-// Without the terminator and the spaces around it.
+// Returns the text without the terminator and the spaces around it.
 std::string as_text(const std::vector<char>& letters);
 
 #define ANYDNN_OCL_LIST(T, function, ...) ::anydnn::impl::ocl::query_list<T>(#function, function, __VA_ARGS__)

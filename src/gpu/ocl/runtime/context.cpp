@@ -99,7 +99,7 @@ Queue::Queue(impl::Device& device, ContextPtr context, OwnedQueue native)
 }
 
 Queue::~Queue() {
-  clFinish(native());  // nothing could wait for its work later
+  clFinish(native());  // Nothing could wait for its work later.
   const std::lock_guard lock(context_->mutex_);
   context_->queues_.erase(std::find(context_->queues_.begin(), context_->queues_.end(), native()));
 }

@@ -1,4 +1,4 @@
-// From what a driver reports of a device to what planning needs.
+// Turns what a driver reports of a device into what planning needs.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +13,7 @@ enum class Maker { other, cpu, nvidia, amd };
 struct Card {
   std::string name;
   Maker maker;
-  int arch;  // NVIDIA's compute capability, where the driver tells it
+  int arch;  // This is NVIDIA's compute capability, where the driver tells it.
   int compute_units;
   int clock_mhz;
   int64_t cache_bytes;
@@ -34,8 +34,8 @@ inline DeviceInfo describe_card(const Card& card) {
   info.backend = "ocl";
   info.name = card.name;
   info.arch = card.arch;
-  info.units = std::max(card.compute_units, 1);
-  info.f32_rate = share_of_peak * per_clock * info.units * std::max(card.clock_mhz, 300);
+  info.compute_units = std::max(card.compute_units, 1);
+  info.f32_rate = share_of_peak * per_clock * info.compute_units * std::max(card.clock_mhz, 300);
   info.bandwidth = info.f32_rate / operations_per_byte;
   info.link_bandwidth = 12e3;
   info.launch_us = card.maker == Maker::cpu ? 20 : 2.4;

@@ -9,7 +9,7 @@
 namespace anydnn::impl::ocl {
 namespace {
 
-// One of clGetPlatformIDs and clGetDeviceIDs. A driver that cannot answer has nothing to offer.
+// Calls one of clGetPlatformIDs and clGetDeviceIDs. A driver that cannot answer has nothing to offer.
 template <class T, class Function, class... Keys>
 std::vector<T> enumerate(Function function, Keys... keys) {
   cl_uint count = 0;
@@ -19,7 +19,7 @@ std::vector<T> enumerate(Function function, Keys... keys) {
 }
 
 std::vector<cl_device_id> all_devices() {
-  static std::mutex mutex;  // some drivers start up on the first call, and not safely among threads
+  static std::mutex mutex;  // Some drivers start up on the first call, and not safely among threads.
   const std::lock_guard lock(mutex);
   const std::vector<cl_platform_id> platforms = enumerate<cl_platform_id>(clGetPlatformIDs);
   if (platforms.empty()) fail(anydnn_runtime_error, "the OpenCL ICD loader finds no platform");
@@ -31,7 +31,7 @@ std::vector<cl_device_id> all_devices() {
   return devices;
 }
 
-// Empty for a device that can be used.
+// Returns why the device cannot be used, or an empty string.
 std::string obstacle(cl_device_id device, const Settings& settings) {
   if (device_value<cl_bool>(device, CL_DEVICE_AVAILABLE) == CL_FALSE) return "is not available";
   if (device_value<cl_bool>(device, CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE) return "has no compiler";

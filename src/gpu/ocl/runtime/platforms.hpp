@@ -7,8 +7,8 @@
 
 namespace anydnn::impl::ocl {
 
-// The discrete GPUs, the integrated ones, the accelerators, and then devices on the CPU if ANYDNN_BACKEND names ocl.
-// It fails, saying why, if there are none.
+// Returns the discrete GPUs, the integrated ones, the accelerators, and then devices on the CPU if ANYDNN_BACKEND names
+// ocl. It fails, saying why, if there are none.
 std::vector<cl_device_id> usable_devices(const Settings& settings);
 
 Card read_card(cl_device_id device);

@@ -87,8 +87,8 @@ class Kernel final : public gpu::Kernel {
   }
 
   ContextPtr context_;
-  OwnedKernel kernel_;        // holds its program
-  mutable std::mutex mutex_;  // arguments are state of the kernel until it is enqueued
+  OwnedKernel kernel_;        // A kernel holds its program.
+  mutable std::mutex mutex_;  // Arguments are state of the kernel until it is enqueued.
 };
 
 class Program final : public gpu::Program {

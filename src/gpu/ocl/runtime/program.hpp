@@ -6,7 +6,7 @@
 
 namespace anydnn::impl::ocl {
 
-// The platform, the device, their versions and the options.
+// Returns the platform, the device, their versions and the options.
 std::string toolchain_of(cl_device_id device);
 // Gives the driver's binary, or fails with the compiler's log.
 std::string compile_program(const Context& context, const std::string& text);

@@ -12,18 +12,21 @@ using Plan = AmpereKernel::Plan;
 using Tiling = AmpereKernel::Tiling;
 
 constexpr int kSliceBytes = 64;
-constexpr int kMostBlocksPerSm = 2;  // The registers have room for no more.
-constexpr int kMostSums = 128;       // for each thread
+constexpr int kMostBlocksPerSm = 2;    // The registers have room for no more.
+constexpr int kMaxAccumulators = 128;  // A thread has registers for this many.
 
-constexpr std::array<Tiling, 5> kTilings{
-    {{128, 128, 2, 2, 0.8}, {128, 64, 2, 2, 0.6}, {64, 64, 2, 2, 0.45}, {128, 32, 4, 1, 0.4}, {32, 32, 2, 1, 0.2}}};
+constexpr std::array<Tiling, 5> kTilings{{{.m = 128, .n = 128, .warps_m = 2, .warps_n = 2, .share_of_peak = 0.8},
+                                          {.m = 128, .n = 64, .warps_m = 2, .warps_n = 2, .share_of_peak = 0.6},
+                                          {.m = 64, .n = 64, .warps_m = 2, .warps_n = 2, .share_of_peak = 0.45},
+                                          {.m = 128, .n = 32, .warps_m = 4, .warps_n = 1, .share_of_peak = 0.4},
+                                          {.m = 32, .n = 32, .warps_m = 2, .warps_n = 1, .share_of_peak = 0.2}}};
 
 int64_t slices_of(const GemmShape& s) {
   return static_cast<int64_t>(std::ceil(s.taps * static_cast<double>(s.channels * size_of(s.type)) / kSliceBytes));
 }
 
 int shared_bytes(const GemmShape& s, const Tiling& t, int stages) {
-  return stages * (s.a_planes * t.m + s.sums * t.n) * kSliceBytes;
+  return stages * (s.a_planes * t.m + s.accumulator_sets * t.n) * kSliceBytes;
 }
 
 int blocks_per_sm(int bytes, const DeviceInfo& device) {
@@ -37,45 +40,44 @@ int stages_for(const GemmShape& s, const Tiling& t, const DeviceInfo& device) {
 }
 
 double estimate_us(const Plan& plan, const DeviceInfo& device) {
-  constexpr double kSliceLatencyUs = 0.2;
-  constexpr double kGathering = 1.35;  // windows, and not lines of a matrix
+  constexpr double kSliceLatencyUs = 0.2;  // No slice of K takes less time than this.
+  // Gathering windows is slower than reading the rows of a matrix by this factor.
+  constexpr double kGathering = 1.35;
   const Gemm& gemm = *plan.gemm;
   const GemmShape& s = gemm.shape;
   const Tiling& t = plan.tiling;
   const int64_t element = size_of(s.type);
-  const double narrowness =
-      std::sqrt(16. / static_cast<double>(std::min(plan.factors[0].run, plan.factors[2].run) * element));
+  const double narrowness = std::sqrt(
+      16. / static_cast<double>(std::min(plan.factors[0].vector_width, plan.factors[2].vector_width) * element));
   // Shared memory feeds mma.sync at the same rate per clock on every card, and the tilings' shares are fitted to that
   // rate on the H100. On most other cards the tensor cores are slower than the feed, so even small tiles keep them
   // busy.
-  constexpr double kFedOperationsPerClock = 0.55 * 4096;  // of 16-bit values, in one SM
+  constexpr double kFedOperationsPerClock = 0.55 * 4096;  // The rate is for 16-bit values in one SM.
   constexpr double kBusyShare = 0.9;
-  const double fed_rate = std::min(0.8, t.share_of_peak * std::sqrt(s.sums)) * kFedOperationsPerClock * 2 /
+  const double fed_rate = std::min(0.8, t.share_of_peak * std::sqrt(s.accumulator_sets)) * kFedOperationsPerClock * 2 /
                           static_cast<double>(element) * device.sm_clocks;
   const double operations = 2. * s.products() * t.m * t.n * kSliceBytes / static_cast<double>(element);
-  const double slice_us =
-      operations * device.units *
-      std::max((s.is_deep ? 1 : kGathering) / fed_rate, 1 / (narrowness * kBusyShare * mma_rate(device, s.type)));
+  const double slice_us = operations * device.compute_units *
+                          std::max((s.is_matmul_like ? 1 : kGathering) / fed_rate,
+                                   1 / (narrowness * kBusyShare * mma_rate(device, s.type)));
   const auto slices =
       static_cast<double>((div_up(slices_of(s), plan.slices.split.count) + plan.stages) * plan.slices.launches());
-  const auto rounds = static_cast<double>(div_up(s.tiles(t.m, t.n) * plan.slices.at_once(), device.units));
+  const auto waves = static_cast<double>(div_up(s.tiles(t.m, t.n) * plan.slices.at_once(), device.compute_units));
   const double bytes = plan.walk.read_bytes + gemm.operand_bytes() + gemm.written_bytes();
   constexpr double kStartUs = 0.6;
   return gemm.staging.us + plan.slices.us + kStartUs +
-         roofline_us(device, slices * narrowness * std::max(rounds * slice_us, kSliceLatencyUs), 1.2 * bytes);
+         roofline_us(device, slices * narrowness * std::max(waves * slice_us, kSliceLatencyUs), 1.2 * bytes);
 }
 
-// Columns that lie across the depth cannot be dealt, and leave a thread only pairs.
-gpu::EpilogueForm form_of(const Gemm& gemm) {
-  const GemmShape& s = gemm.shape;
-  return gemm.form(s.b_across[0] || s.b_across[s.sums - 1] ? 2 : 8);
-}
+// The columns of an N-major B cannot be permuted (see column_of_line), so a thread has only pairs of neighbours.
+gpu::EpilogueForm form_of(const Gemm& gemm) { return gemm.form(gemm.shape.has_mn_major_b() ? 2 : 8); }
 
 }  // namespace
 
 AmpereKernel::Factor::Factor(int arg, const Tensor& tensor, int axis, int64_t neighbours, bool aligned)
-    : id(arg), run(static_cast<int>(std::gcd<int64_t>(neighbours, gpu::vector_length({&tensor}, axis, aligned)))) {
-  if (run * size_of(tensor.type) < 4) run = 1;  // those are copied one by one
+    : id(arg),
+      vector_width(static_cast<int>(std::gcd<int64_t>(neighbours, gpu::vector_length({&tensor}, axis, aligned)))) {
+  if (vector_width * size_of(tensor.type) < 4) vector_width = 1;  // cp.async moves at least 4 bytes.
 }
 
 void AmpereKernel::offer(const std::shared_ptr<const Gemm>& gemm, const Factors& factors, const DeviceInfo& device,
@@ -83,17 +85,19 @@ void AmpereKernel::offer(const std::shared_ptr<const Gemm>& gemm, const Factors&
   const GemmShape& s = gemm->shape;
 
   for (const Tiling& t : kTilings) {
-    if (s.sums * t.m * t.n > kMostSums * 32 * t.warps_m * t.warps_n) continue;
+    if (s.accumulator_sets * t.m * t.n > kMaxAccumulators * 32 * t.warps_m * t.warps_n) continue;
     const int stages = stages_for(s, t, device);
     const int blocks = blocks_per_sm(shared_bytes(s, t, stages), device);
     if (blocks == 0) continue;
-    Plan plan{gemm, factors, t, stages, {s, t.m, t.n, int64_t{blocks} * device.units, device}};
-    for (const Split& split : gemm->splits(slices_of(s), s.tiles(t.m, t.n), device.units, blocks)) {
+    Plan plan{gemm, factors, t, stages, {s, t.m, t.n, int64_t{blocks} * device.compute_units, device}};
+    for (const SplitK& split : gemm->splits(slices_of(s), s.tiles(t.m, t.n), device.compute_units, blocks)) {
       ScratchLedger ledger = gemm->staging.ledger;
       plan.slices = gpu::SplitPlan(*gemm->results, split, device, ledger);
-      offers.push_back({plan, estimate_us(plan, device), ledger,
-                        fmt::format("{}x{}{}{}", t.m, t.n, plan.slices.suffix(), gemm->suffix),
-                        gemm->results->aligned});
+      offers.push_back({.plan = plan,
+                        .us = estimate_us(plan, device),
+                        .scratch = ledger,
+                        .variant = fmt::format("{}x{}{}{}", t.m, t.n, plan.slices.suffix(), gemm->suffix),
+                        .needs_alignment = gemm->results->aligned});
     }
   }
 }
@@ -106,9 +110,9 @@ AmpereKernel::AmpereKernel(const Plan& plan, gpu::Source source, const char* ent
   const Tiling& t = plan.tiling;
   define_gemm(source, *plan.gemm, t.m, t.n, plan.slices.split.count, plan.walk);
   source.define("STAGES", plan.stages).define("WARPS_M", t.warps_m).define("WARPS_N", t.warps_n);
-  source.define("A_RUN", plan.factors[0].run)
-      .define("B0_RUN", plan.factors[2].run)
-      .define("B1_RUN", plan.factors[3].run);
+  source.define("A_VEC", plan.factors[0].vector_width)
+      .define("B0_VEC", plan.factors[2].vector_width)
+      .define("B1_VEC", plan.factors[3].vector_width);
   source.define("COLUMN_OPERANDS", std::ssize(plan.gemm->column_operands()));
   kernel_ = gpu::build(device, source, entry);
   grid_ = {s.tiles(t.m, t.n) * plan.slices.at_once(), 32 * t.warps_m * t.warps_n, shared_bytes(s, t, plan.stages)};

@@ -1,5 +1,4 @@
-// Plans, builds and launches a kernel on gemm.cuh. An implementation adds only its source and its
-// factors.
+// Plans, builds and launches a kernel on gemm.cuh. An implementation adds only its source and its A and B.
 #pragma once
 
 #include "gpu/cuda/gemm/gemm_shape.hpp"
@@ -9,17 +8,17 @@ namespace anydnn::impl::cuda {
 class AmpereKernel {
  public:
   struct Tiling {
-    int m, n;  // n counts the columns of one sum
+    int m, n;  // n counts the columns of one accumulator set.
     int warps_m, warps_n;
-    double share_of_peak;  // larger tiles for each warp need fewer loads for each multiplication
+    double share_of_peak;  // Larger warp tiles need fewer loads for each multiplication.
   };
-  // An argument, and the length of the vectors in which it is copied.
+  // A factor is the argument that is A or B, with the width of the vectors in which it is copied.
   struct Factor {
     Factor(int arg, const Tensor& tensor, int axis, int64_t neighbours, bool aligned);
     int id;
-    int run;
+    int vector_width;
   };
-  using Factors = std::array<Factor, 4>;  // two of A and two of B; where there is one, it stands twice
+  using Factors = std::array<Factor, 4>;  // A and B have two entries each. A single plane is listed twice.
   struct Plan {
     std::shared_ptr<const Gemm> gemm;
     Factors factors;

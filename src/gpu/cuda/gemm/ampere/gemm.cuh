@@ -1,8 +1,8 @@
 // The body of every kernel that is a matrix product on mma.sync, for sm_80 and later. A block computes one tile, with
-// WARPS_M x WARPS_N warps, and all its threads copy ahead into a ring of STAGES slices of the depth.
+// WARPS_M x WARPS_N warps, and all its threads copy ahead into a ring of STAGES slices of K.
 //
-// Its includer has a geometry, and a Loader that is made of Tensors and a Tile. Its depth(extent) is that of the tile,
-// and a(plane, row, k) and b(sum, column, k) give an Element.
+// The including file defines a geometry (see scheduler.cuh) and a Loader, which is built from Tensors and a Tile. The
+// Loader's size_k(extent) is the tile's K, and its a(plane, row, k) and b(set, column, k) each return an Element.
 #pragma once
 #include "gpu/cuda/gemm/ampere/output.cuh"
 #include "gpu/cuda/gemm/ampere/panel.cuh"
@@ -10,9 +10,9 @@
 
 constexpr int WARP_M = TILE_M / WARPS_M;
 constexpr int WARP_N = TILE_N / WARPS_N;
-constexpr bool DEALT = !B0_ACROSS && !B1_ACROSS;  // see column_of_line
+constexpr bool COLUMNS_PERMUTED = !B0_MN_MAJOR && !B1_MN_MAJOR;  // column_of_line explains this.
 
-using Sums = Sum[SUMS][WARP_M / 16][WARP_N / 8][4];
+using Accumulators = Accumulator[ACCUMULATOR_SETS][WARP_M / 16][WARP_N / 8][4];
 
 struct Tensors {
   const SRC_T* a[2];
@@ -20,10 +20,10 @@ struct Tensors {
 };
 
 struct Stage {
-  using A = Panel<TILE_M, A_ACROSS, A_RUN>;
-  using B0 = Panel<TILE_N, B0_ACROSS, B0_RUN>;
-  using B1 = Panel<TILE_N, B1_ACROSS, B1_RUN>;
-  static constexpr u32 BYTES = A_PLANES * A::BYTES + SUMS * B0::BYTES;
+  using A = Panel<TILE_M, A_MN_MAJOR, A_VEC>;
+  using B0 = Panel<TILE_N, B0_MN_MAJOR, B0_VEC>;
+  using B1 = Panel<TILE_N, B1_MN_MAJOR, B1_VEC>;
+  static constexpr u32 BYTES = A_PLANES * A::BYTES + ACCUMULATOR_SETS * B0::BYTES;
 
   u32 base;
 
@@ -35,13 +35,13 @@ struct Stage {
 template <class Loader>
 FUNC void copy_slice(const Loader& loader, Extent extent, Stage stage, u32 slice) {
   const auto unless = [&](bool is_outside, u32 k, Element element) {
-    element.exists = element.exists && !is_outside && k < loader.depth(extent);
+    element.exists = element.exists && !is_outside && k < loader.size_k(extent);
     return element;
   };
-  const auto find_b = [&](int sum) {
-    return [&, sum](u32 line, u32 k) {
-      const u32 column = loader.tile.column + (DEALT ? column_of_line(line) : line);
-      return unless(COLUMNS % TILE_N != 0 && column >= COLUMNS, k, loader.b(sum, column, k));
+  const auto find_b = [&](int set) {
+    return [&, set](u32 line, u32 k) {
+      const u32 column = loader.tile.column + (COLUMNS_PERMUTED ? column_of_line(line) : line);
+      return unless(COLUMNS % TILE_N != 0 && column >= COLUMNS, k, loader.b(set, column, k));
     };
   };
   UNROLL
@@ -51,22 +51,22 @@ FUNC void copy_slice(const Loader& loader, Extent extent, Stage stage, u32 slice
     });
   }
   stage.b0().copy(slice * SLICE, find_b(0));
-  if constexpr (SUMS == 2) stage.b1().copy(slice * SLICE, find_b(1));
+  if constexpr (ACCUMULATOR_SETS == 2) stage.b1().copy(slice * SLICE, find_b(1));
 }
 
-// Adds SIGN * a * b to 16 columns of one sum.
+// Adds SIGN * a * b to 16 columns of one accumulator set.
 template <int SIGN>
-FUNC void multiply_columns(Sum (&sums)[WARP_M / 16][WARP_N / 8][4], int j, const u32 (&a)[WARP_M / 16][4],
-                           const u32 (&b)[4]) {
+FUNC void multiply_columns(Accumulator (&accumulators)[WARP_M / 16][WARP_N / 8][4], int j,
+                           const u32 (&a)[WARP_M / 16][4], const u32 (&b)[4]) {
   constexpr u32 FLIP = SIGN > 0 ? 0 : sizeof(SRC_T) == 2 ? 0x80008000 : 0x80000000;
   UNROLL
   for (int i = 0; i < WARP_M / 16; ++i) {
-    mma(sums[i][j], a[i], b[0] ^ FLIP, b[1] ^ FLIP);
-    mma(sums[i][j + 1], a[i], b[2] ^ FLIP, b[3] ^ FLIP);
+    mma(accumulators[i][j], a[i], b[0] ^ FLIP, b[1] ^ FLIP);
+    mma(accumulators[i][j + 1], a[i], b[2] ^ FLIP, b[3] ^ FLIP);
   }
 }
 
-FUNC void multiply_slice(Sums& sums, Stage stage, u32 warp_row, u32 warp_column) {
+FUNC void multiply_slice(Accumulators& accumulators, Stage stage, u32 warp_row, u32 warp_column) {
   UNROLL
   for (int half = 0; half < 2; ++half) {
     u32 a[A_PLANES][WARP_M / 16][4];
@@ -75,16 +75,16 @@ FUNC void multiply_slice(Sums& sums, Stage stage, u32 warp_row, u32 warp_column)
       stage.a(i % A_PLANES).read<false>(a[i % A_PLANES][i / A_PLANES], warp_row + i / A_PLANES * 16, half);
     UNROLL
     for (int j = 0; j < WARP_N / 8; j += 2) {
-      u32 b[SUMS][4];
+      u32 b[ACCUMULATOR_SETS][4];
       stage.b0().read<true>(b[0], warp_column + 8 * j, half);
-      if constexpr (SUMS == 2) stage.b1().read<true>(b[SUMS - 1], warp_column + 8 * j, half);
-      multiply_columns<1>(sums[0], j, a[0], b[0]);
+      if constexpr (ACCUMULATOR_SETS == 2) stage.b1().read<true>(b[ACCUMULATOR_SETS - 1], warp_column + 8 * j, half);
+      multiply_columns<1>(accumulators[0], j, a[0], b[0]);
 #if A_PLANES == 2
-      multiply_columns<WEIGHTS_SIGN>(sums[1], j, a[0], b[1]);
-      multiply_columns<-SRC_SIGN * WEIGHTS_SIGN>(sums[0], j, a[1], b[1]);
-      multiply_columns<SRC_SIGN>(sums[1], j, a[1], b[0]);
-#elif SUMS == 2
-      multiply_columns<1>(sums[1], j, a[0], b[1]);
+      multiply_columns<WEIGHTS_SIGN>(accumulators[1], j, a[0], b[1]);
+      multiply_columns<-SRC_SIGN * WEIGHTS_SIGN>(accumulators[0], j, a[1], b[1]);
+      multiply_columns<SRC_SIGN>(accumulators[1], j, a[1], b[0]);
+#elif ACCUMULATOR_SETS == 2
+      multiply_columns<1>(accumulators[1], j, a[0], b[1]);
 #endif
     }
   }
@@ -96,29 +96,30 @@ FUNC void gemm(const Tensors& tensors, Extent extent, const Results& results) {
   const auto stage = [&](u32 step) { return Stage{shared_address(shared_bytes) + step % STAGES * Stage::BYTES}; };
   const Tile tile = Scheduler<false, 1, 1>(extent, results).tile(0);
   const Loader loader{tensors, tile};
-  const u32 all = (loader.depth(extent) + SLICE - 1) / SLICE;
+  const u32 all = (loader.size_k(extent) + SLICE - 1) / SLICE;
   const u32 first = slice_start(&results, tile.slice, all);
   const u32 steps = slice_start(&results, tile.slice + 1, all) - first;
   const u32 warp_row = warp_id() / WARPS_N * WARP_M;
   const u32 warp_column = warp_id() % WARPS_N * WARP_N;
   await_previous_kernel();
 
-  // Each round copies one slice and multiplies the one that is STAGES - 1 behind it.
-  Sums sums = {};
-  Totals<sizeof(Sums) / sizeof(Sum)> totals;
+  // Each iteration copies one slice and multiplies the one that is STAGES - 1 behind it.
+  Accumulators accumulators = {};
+  Totals<sizeof(Accumulators) / sizeof(Accumulator)> totals;
   NO_UNROLL
   for (u32 step = 0; step < steps + STAGES - 1; ++step) {
     copy_async_wait<STAGES - 2>();
     __syncthreads();
     if (step < steps) copy_slice(loader, extent, stage(step), first + step);
     copy_async_commit();
-    if (step >= STAGES - 1) multiply_slice(sums, stage(step + 1), warp_row, warp_column);
-    if (LONG_SUMS && (step + 1) % (TENSOR_CORE_BLOCK / SLICE) == 0) totals.carry_all(&sums[0][0][0][0]);
+    if (step >= STAGES - 1) multiply_slice(accumulators, stage(step + 1), warp_row, warp_column);
+    if (LONG_SUMS && (step + 1) % (TENSOR_CORE_BLOCK / SLICE) == 0) totals.carry_all(&accumulators[0][0][0][0]);
   }
-  totals.finish(&sums[0][0][0][0]);
-  store_sums<DEALT>(sums, results, tile.slice, [&](u32 row, u32 column, int run, Position& at) {
-    return locate_in(tile, extent.rows, warp_row + row, warp_column + column, run, at);
-  });
+  totals.finish(&accumulators[0][0][0][0]);
+  store_accumulators<COLUMNS_PERMUTED>(
+      accumulators, results, tile.slice, [&](u32 row, u32 column, int vector_width, Position& at) {
+        return locate_in(tile, extent.rows, warp_row + row, warp_column + column, vector_width, at);
+      });
 }
 
 #define GEMM_KERNEL(name, Loader)                                                                                    \

@@ -1,4 +1,4 @@
-// One slice of the depth of an operand, in shared memory: how all threads copy it there, and how a warp reads it.
+// A panel is one K slice of an operand in shared memory. All threads copy it there, and each warp reads its part.
 #pragma once
 #include "gpu/cuda/ptx/mma.cuh"
 #include "gpu/cuda/ptx/warp.cuh"
@@ -6,19 +6,19 @@
 constexpr int THREADS = 32 * WARPS_M * WARPS_N;
 constexpr u32 SLICE_BYTES = 64;
 constexpr u32 SLICE = SLICE_BYTES / sizeof(SRC_T);
-constexpr u32 CHUNK = 16 / sizeof(SRC_T);  // elements in 16 bytes
+constexpr u32 CHUNK = 16 / sizeof(SRC_T);  // A chunk is 16 bytes.
 
 struct Element {
   const SRC_T* tensor;
   index_t offset;
-  bool exists;  // if not, it counts as 0
+  bool exists;  // An element that does not exist counts as 0.
 };
 
-// Neighbours in memory are along the depth, or else ACROSS the lines, and come in vectors of RUN.
-template <u32 LINES, bool ACROSS, int RUN>
+// In global memory the operand is K-major or MN_MAJOR, and comes in vectors of VEC elements.
+template <u32 LINES, bool MN_MAJOR, int VEC>
 struct Panel {
   static constexpr u32 BYTES = LINES * SLICE_BYTES;
-  static constexpr u32 CHUNKS = ACROSS ? LINES / CHUNK : 4;  // in a row
+  static constexpr u32 CHUNKS = MN_MAJOR ? LINES / CHUNK : 4;  // A row has this many chunks.
 
   u32 base;
 
@@ -28,7 +28,7 @@ struct Panel {
     return base + (row * CHUNKS + (chunk ^ mask)) * 16;
   }
 
-  // Starts the copies of the elements that find(line, k) names, from depth `first` on.
+  // Starts the copies of the elements that find(line, k) names, from k = `first` on.
   template <class Find>
   FUNC void copy(u32 first, Find find) const {
     UNROLL
@@ -38,26 +38,27 @@ struct Panel {
       const u32 chunk = threadIdx.x % CHUNKS;
       Pack pack;
       UNROLL
-      for (int i = 0; i < CHUNK; i += RUN) {
-        const Element e = ACROSS ? find(chunk * CHUNK + i, first + row) : find(row, first + chunk * CHUNK + i);
-        if constexpr (RUN * sizeof(SRC_T) >= 4) {
-          copy_async<RUN * sizeof(SRC_T)>(address(row, chunk) + i * sizeof(SRC_T), e.tensor + (e.exists ? e.offset : 0),
+      for (int i = 0; i < CHUNK; i += VEC) {
+        const Element e = MN_MAJOR ? find(chunk * CHUNK + i, first + row) : find(row, first + chunk * CHUNK + i);
+        if constexpr (VEC * sizeof(SRC_T) >= 4) {
+          copy_async<VEC * sizeof(SRC_T)>(address(row, chunk) + i * sizeof(SRC_T), e.tensor + (e.exists ? e.offset : 0),
                                           e.exists);
         } else {
-          pack.JOIN(as_, SRC_T)[i] = e.exists ? e.tensor[e.offset] : 0;  // too small for a copy in the background
+          pack.JOIN(as_, SRC_T)[i] = e.exists ? e.tensor[e.offset] : 0;  // This is too small for cp.async.
         }
       }
-      if constexpr (RUN * sizeof(SRC_T) < 4) store_shared_chunk(address(row, chunk), pack.bytes16);
+      if constexpr (VEC * sizeof(SRC_T) < 4) store_shared_chunk(address(row, chunk), pack.bytes16);
     }
   }
 
-  // 16 lines of one half of the slice, as mma takes them: for A the lines change first, and for B the depth.
+  // Reads 16 lines of one half of the slice, in the order of mma's fragments. For A the line changes first, and for B,
+  // k.
   template <bool IS_B>
   FUNC void read(u32 (&x)[4], u32 first, int half) const {
     const u32 lane = lane_id();
     const auto line = [&](u32 quarter) { return first + 8 * (IS_B ? quarter / 2 : quarter % 2); };
     const auto chunk = [&](u32 quarter) { return 2 * half + (IS_B ? quarter % 2 : quarter / 2); };
-    if constexpr (!ACROSS) {
+    if constexpr (!MN_MAJOR) {
       load_matrices(x, address(line(lane / 8) + lane % 8, chunk(lane / 8)));
     } else if constexpr (sizeof(SRC_T) == 2) {
       load_transposed_matrices(x, address(8 * chunk(lane / 8) + lane % 8, line(lane / 8) / 8));

@@ -9,27 +9,30 @@ namespace {
 
 void define_constants(gpu::Source& source, const HopperGemm& plan) {
   const HopperTiling& t = plan.tiling;
-  define_gemm(source, *plan.gemm, t.m, plan.columns(), plan.depth_slices(), plan.walk);
-  source.define("TEAMS", t.teams).define("TEAM_SIZE", t.team_size).define("SPLIT_K", t.split).define("PAIR", t.pair);
-  source.define("PERSISTENT", t.is_persistent()).define("BLOCKS_PER_UNIT", t.blocks_per_unit);
+  define_gemm(source, *plan.gemm, t.m, plan.columns(), plan.k_slices(), plan.walk);
+  source.define("CONSUMER_GROUPS", t.consumer_groups)
+      .define("WARPGROUPS_PER_TILE", t.warpgroups_per_tile)
+      .define("SPLIT_K", t.split)
+      .define("MULTICAST", t.multicast);
+  source.define("PERSISTENT", t.is_persistent()).define("BLOCKS_PER_SM", t.blocks_per_sm);
   source.define("K_BYTES", plan.k_bytes)
       .define("STAGES", plan.stages)
       .define("RESIDENT_BLOCKS", plan.resident_b ? plan.k_blocks() : 0);
   source.define("A_ROWS", plan.a_rows()).define("A_BOX", plan.a_box()).define("B_BOX", plan.b_box());
   source.define("SHIFTS", plan.shape().shifts).define("SHIFT_ROWS", plan.shape().shift_rows);
-  source.define("MAY_LACK_DEPTH", plan.shape().has_phases);
+  source.define("K_MAY_BE_EMPTY", plan.shape().has_phases);
   source.define("TABLE_BYTES", plan.table_bytes)
       .define("PIECES", plan.pieces)
       .define("PIECE_ROW_BYTES", plan.piece_row_bytes());
   source.define("TILE_OPERAND", plan.tile_operand.has_value())
       .define("TILE_OPERAND_T", plan.tile_operand ? plan.tile_operand->tensor.type : plan.gemm->results->dst.type)
       .define("STORED_BYTES", plan.stored_bytes())
-      .define("BY_MAP", plan.stores_by_map);
+      .define("TMA_STORE", plan.uses_tma_store);
   source.define("THREADS", plan.grid.threads).define("SHARED_BYTES", plan.grid.shared_bytes);
   source.define("CONSUMER_REGISTERS", plan.consumer_registers).define("PRODUCER_REGISTERS", plan.producer_registers);
 }
 
-// Whether the conversion to 16 bits can do a last ReLU.
+// Tells whether the conversion to 16 bits can do the last post-op, a ReLU, at no cost.
 bool ends_in_free_relu(const HopperGemm& plan) {
   const Problem& p = *plan.gemm->results;
   return plan.pieces > 0 && p.outputs().size() == 1 && !plan.slices.is_parallel() && is_half(p.dst.type) &&
@@ -47,11 +50,15 @@ TensorMapper map_matrix(const HopperGemm& plan, const Tensor& tensor) {
 
 }  // namespace
 
-void HopperKernel::offer(const std::shared_ptr<const Gemm>& gemm, const std::vector<int>& depths,
+void HopperKernel::offer(const std::shared_ptr<const Gemm>& gemm, const std::vector<int>& k_bytes_choices,
                          const DeviceInfo& device, std::vector<Offer<Plan>>& offers) {
-  for (const int k_bytes : depths) {
+  for (const int k_bytes : k_bytes_choices) {
     for (const HopperGemm& plan : plan_hopper_gemms(gemm, k_bytes, device)) {
-      const Offer<Plan> made{plan, estimate_us(plan, device), plan.ledger, plan.name(), true};
+      const Offer<Plan> made{.plan = plan,
+                             .us = estimate_us(plan, device),
+                             .scratch = plan.ledger,
+                             .variant = plan.name(),
+                             .needs_alignment = true};
       const auto same = std::find_if(offers.begin(), offers.end(), [&](auto& o) { return o.variant == made.variant; });
       if (same == offers.end()) {
         offers.push_back(made);
@@ -80,18 +87,17 @@ HopperKernel::HopperKernel(const Plan& plan, gpu::Source source, const char* ent
   for (Factor& factor : factors_) factor.mapper = factor.mapper.for_multiplying();
   std::vector<Operand> moved = results_->outputs();
   if (plan.tile_operand) moved.push_back(*plan.tile_operand);
-  for (size_t i = 0; i < moved.size() && plan.stores_by_map; ++i)
+  for (size_t i = 0; i < moved.size() && plan.uses_tma_store; ++i)
     factors_.push_back({moved[i].arg, map_matrix(plan, moved[i].tensor)});
 
-  // What the blocks of one wave warm must fit the cache, beside what the previous kernel is using.
+  // What the blocks of one wave prefetch must fit into L2, beside what the previous kernel is using.
   const DeviceInfo& info = device.info();
   const auto cache = static_cast<double>(info.l2_bytes);
   const double wave = std::min(
-      1., static_cast<double>(info.units * plan.tiling.blocks_per_unit) / static_cast<double>(plan.work_items()));
+      1., static_cast<double>(info.compute_units * plan.tiling.blocks_per_sm) / static_cast<double>(plan.work_items()));
   const double share = cache / 3 / (wave * plan.walk.read_bytes);
   const auto own_blocks = static_cast<double>(plan.k_blocks_per_slice());
-  // A block that fills its multiprocessor starts only when one of the previous kernel ends, and has little time to
-  // spare.
+  // A block that fills its SM starts only when one of the previous kernel ends, and has little time to spare.
   const double warmed = plan.tiling.is_persistent() ? 3 : std::min(64., share * own_blocks);
   caching_ = {static_cast<uint32_t>(warmed), plan.gemm->written_bytes() > cache};
 }

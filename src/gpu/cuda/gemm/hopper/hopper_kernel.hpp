@@ -9,9 +9,9 @@ namespace anydnn::impl::cuda {
 class HopperKernel {
  public:
   using Plan = HopperGemm;
-  // Adds an offer for each tiling, with the depth of a block in bytes that scores best.
-  static void offer(const std::shared_ptr<const Gemm>& gemm, const std::vector<int>& depths, const DeviceInfo& device,
-                    std::vector<Offer<Plan>>& offers);
+  // Adds an offer for each tiling, with the size of K block that scores best.
+  static void offer(const std::shared_ptr<const Gemm>& gemm, const std::vector<int>& k_bytes_choices,
+                    const DeviceInfo& device, std::vector<Offer<Plan>>& offers);
 
   void run(const Args& args, impl::Queue& queue) const;
 
@@ -26,13 +26,13 @@ class HopperKernel {
 
  private:
   struct Caching {
-    uint32_t warmed_blocks;
-    uint32_t dst_passes;
+    uint32_t prefetched_k_blocks;
+    uint32_t evict_dst_first;
   };
 
   Plan plan_;
   std::shared_ptr<Problem> results_;
-  std::vector<Factor> factors_;  // and after them what the staged output moves
+  std::vector<Factor> factors_;  // The tensors that the staged output moves come after A and B.
   Staging::Copier copier_;
   Caching caching_{};
   std::optional<gpu::ResultWriter> writer_;

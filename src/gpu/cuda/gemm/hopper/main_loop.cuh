@@ -1,6 +1,8 @@
-// The two ends of the ring of stages: the thread that fills them, and the warpgroups that multiply them.
+// The main loop has two ends: the producer thread fills a ring of stages by TMA, and the consumer warpgroups multiply
+// them.
 #pragma once
 #include "gpu/cuda/gemm/hopper/layout.cuh"
+#include "gpu/cuda/gemm/scheduler.cuh"
 #include "gpu/cuda/ptx/tma.cuh"
 #include "gpu/cuda/ptx/wgmma.cuh"
 
@@ -19,15 +21,15 @@ struct RingPosition {
 // While the previous kernel still runs, draws the operands into the L2 cache. That is safe even if it is still writing
 // them, because its writes go through the same cache. Blocks that share an operand each fetch a part of it.
 template <class Loader>
-FUNC void warm_cache(const Loader& loader, Span span, u32 most, u32 tiles_down) {
-  const u32 end = min(span.end, span.first + most);
+FUNC void warm_cache(const Loader& loader, KRange k_range, u32 most, u32 tiles_down) {
+  const u32 end = min(k_range.end, k_range.first + most);
   NO_UNROLL
-  for (u32 k = span.first + loader.tile.row / TILE_M; k < end; k += tiles_down) {
+  for (u32 k = k_range.first + loader.tile.row / TILE_M; k < end; k += tiles_down) {
     UNROLL
     for (u32 line = 0; line < SHIFTS * B_LINES; line += B_BOX) loader.load_b(ToCache(), k, line);
   }
   NO_UNROLL
-  for (u32 k = span.first + loader.tile.column / TILE_N; k < end; k += TILES_PER_GROUP) {
+  for (u32 k = k_range.first + loader.tile.column / TILE_N; k < end; k += TILES_PER_GROUP) {
     UNROLL
     for (u32 line = 0; line < A_LINES; line += A_BOX) loader.load_a(ToCache(), k, line);
   }
@@ -35,11 +37,11 @@ FUNC void warm_cache(const Loader& loader, Span span, u32 most, u32 tiles_down) 
 
 // Fills the stages of one tile.
 template <class Loader>
-FUNC void produce(SharedMemory shared, const Loader& loader, Span span, bool with_b, RingPosition& ring) {
+FUNC void produce(SharedMemory shared, const Loader& loader, KRange k_range, bool with_b, RingPosition& ring) {
   NO_UNROLL
-  for (u32 k = span.first; k < span.end; ++k, ring.advance()) {
+  for (u32 k = k_range.first; k < k_range.end; ++k, ring.advance()) {
     const Barrier full = shared.full(ring.stage);
-    if (PERSISTENT || k >= span.first + STAGES) shared.empty(ring.stage).wait(ring.parity ^ 1);
+    if (PERSISTENT || k >= k_range.first + STAGES) shared.empty(ring.stage).wait(ring.parity ^ 1);
     full.arrive_and_expect(A_BYTES + (with_b ? B_BYTES : 0));
     UNROLL
     for (u32 line = 0; line < A_LINES; line += A_BOX)
@@ -47,8 +49,8 @@ FUNC void produce(SharedMemory shared, const Loader& loader, Span span, bool wit
     UNROLL
     for (u32 line = 0; line < SHIFTS * B_LINES; line += B_BOX) {
       const ToShared to{shared.b(ring.stage, k) + line * K_BYTES, full};
-      if constexpr (PAIR > 1) {
-        if (line / B_BOX % PAIR == blockIdx.x % PAIR) loader.load_b(ToPair{to}, k, line);
+      if constexpr (MULTICAST > 1) {
+        if (line / B_BOX % MULTICAST == blockIdx.x % MULTICAST) loader.load_b(ToBothBlocks{to}, k, line);
       } else if (with_b) {
         loader.load_b(to, k, line);
       }
@@ -56,31 +58,31 @@ FUNC void produce(SharedMemory shared, const Loader& loader, Span span, bool wit
   }
 }
 
-// Shared memory must outlast the arrivals of a pair's other block.
+// Shared memory must outlast the arrivals of the cluster's other block.
 FUNC void drain(SharedMemory shared, RingPosition ring) {
   NO_UNROLL
   for (int i = 0; i < STAGES; ++i, ring.advance()) shared.empty(ring.stage).wait(ring.parity ^ 1);
 }
 
-FUNC void multiply_block(u32 a_address, u32 b_address, bool accumulate, Sums& sums) {
-  const auto all_a = Operand<K_BYTES, A_ACROSS>::at(a_address);
-  const auto all_b0 = Operand<K_BYTES, B0_ACROSS>::at(b_address);
-  const auto all_b1 = Operand<K_BYTES, B1_ACROSS>::at(b_address);
+FUNC void multiply_block(u32 a_address, u32 b_address, bool accumulate, Accumulators& accumulators) {
+  const auto all_a = Operand<K_BYTES, A_MN_MAJOR>::at(a_address);
+  const auto all_b0 = Operand<K_BYTES, B0_MN_MAJOR>::at(b_address);
+  const auto all_b1 = Operand<K_BYTES, B1_MN_MAJOR>::at(b_address);
   UNROLL
-  for (int depth = 0; depth < K_BYTES; depth += 32, accumulate = true) {
-    const auto b0 = all_b0.from(0, depth);
-    [[maybe_unused]] const auto b1 = all_b1.from(TILE_N, depth);
+  for (int k_byte = 0; k_byte < K_BYTES; k_byte += 32, accumulate = true) {
+    const auto b0 = all_b0.from(0, k_byte);
+    [[maybe_unused]] const auto b1 = all_b1.from(TILE_N, k_byte);
     UNROLL
     for (int slab = 0; slab < SLABS; ++slab) {
-      const auto a = all_a.from(64 * slab, depth);
-      Sum* first = sums[slab];
+      const auto a = all_a.from(64 * slab, k_byte);
+      Accumulator* first = accumulators[slab];
 #if A_PLANES == 2
-      const auto imaginary_a = all_a.from(A_ROWS + 64 * slab, depth);
+      const auto imaginary_a = all_a.from(A_ROWS + 64 * slab, k_byte);
       wgmma<TILE_N>(first, a, b0, accumulate);
       wgmma<TILE_N, WEIGHTS_SIGN>(first + TILE_N / 2, a, b1, accumulate);
       wgmma<TILE_N, -SRC_SIGN * WEIGHTS_SIGN>(first, imaginary_a, b1, true);
       wgmma<TILE_N, SRC_SIGN>(first + TILE_N / 2, imaginary_a, b0, true);
-#elif B0_ACROSS == B1_ACROSS
+#elif B0_MN_MAJOR == B1_MN_MAJOR
       wgmma<B_LINES>(first, a, b0, accumulate);
 #else
       wgmma<TILE_N>(first, a, b0, accumulate);
@@ -90,62 +92,65 @@ FUNC void multiply_block(u32 a_address, u32 b_address, bool accumulate, Sums& su
   }
 }
 
-// So many blocks of a stage keep the tensor cores busy while a warp waits for the previous one.
+// This many blocks of a stage keep the tensor cores busy while a warp waits for the previous one.
 constexpr int LEADING_SHIFTS = 128 / K_BYTES < SHIFTS ? 128 / K_BYTES : SHIFTS;
 
-// The sums of the block's tile number `round`, whose first stage is `ring`.
-FUNC void multiply(SharedMemory shared, Seat seat, u32 round, RingPosition ring, Span span, Sums& sums) {
+// Computes the accumulators of the block's tile in this wave. The tile's first stage is `ring`.
+FUNC void multiply(SharedMemory shared, ConsumerWarp consumer, u32 wave, RingPosition ring, KRange k_range,
+                   Accumulators& accumulators) {
   const auto release = [&](u32 stage) {
-    if (lane_id() >= PAIR) return;
-    PAIR == 1 ? shared.empty(stage).arrive() : arrive_in_block(shared.empty(stage), lane_id());
+    if (lane_id() >= MULTICAST) return;
+    MULTICAST == 1 ? shared.empty(stage).arrive() : arrive_in_block(shared.empty(stage), lane_id());
   };
-  const auto for_each_sum = [&](auto visit) {
+  const auto for_each_accumulator = [&](auto visit) {
     UNROLL
-    for (auto& slab : sums) {
+    for (auto& slab : accumulators) {
       UNROLL
-      for (Sum& sum : slab) visit(sum);
+      for (Accumulator& accumulator : slab) visit(accumulator);
     }
   };
-  if (MAY_LACK_DEPTH) for_each_sum([](Sum& sum) { sum = 0, pin(sum); });
-  // Taking turns also keeps a team from mistaking an earlier lap of the ring for its own.
-  if (TEAMS > 1) shared.turn(seat.team()).wait((round / TEAMS % 2) ^ (seat.team() == 0));
+  if (K_MAY_BE_EMPTY) for_each_accumulator([](Accumulator& accumulator) { accumulator = 0, pin(accumulator); });
+  // The order barrier also keeps a group from mistaking an earlier lap of the ring for its own.
+  if (CONSUMER_GROUPS > 1)
+    shared.order_barrier(consumer.group()).wait((wave / CONSUMER_GROUPS % 2) ^ (consumer.group() == 0));
 
   u32 previous = 0;
-  Totals<sizeof(Sums) / sizeof(Sum)> totals;
+  Totals<sizeof(Accumulators) / sizeof(Accumulator)> totals;
   // ptxas overlaps wgmma only in a loop that does not otherwise touch the accumulators, so long sums have an outer
   // loop.
-  constexpr u32 BLOCK_STEPS = TENSOR_CORE_BLOCK / (SHIFTS * BLOCK_DEPTH);
-  u32 k = span.first;
+  constexpr u32 BLOCK_STEPS = TENSOR_CORE_BLOCK / (SHIFTS * BLOCK_K);
+  u32 k = k_range.first;
   NO_UNROLL
   do {
-    const u32 end = LONG_SUMS ? min(k + BLOCK_STEPS, span.end) : span.end;
+    const u32 end = LONG_SUMS ? min(k + BLOCK_STEPS, k_range.end) : k_range.end;
     NO_UNROLL
     for (; k < end; ++k, ring.advance()) {
       shared.full(ring.stage).wait(ring.parity);
       wgmma_begin();
       UNROLL
       for (int shift = 0; shift < SHIFTS; ++shift) {
-        multiply_block(shared.a(ring.stage) + (seat.warpgroup_row() + shift * SHIFT_ROWS) * K_BYTES,
-                       shared.b(ring.stage, k) + shift * B_LINES * K_BYTES, k > span.first || shift > 0, sums);
+        multiply_block(shared.a(ring.stage) + (consumer.warpgroup_row() + shift * SHIFT_ROWS) * K_BYTES,
+                       shared.b(ring.stage, k) + shift * B_LINES * K_BYTES, k > k_range.first || shift > 0,
+                       accumulators);
         if (shift != LEADING_SHIFTS - 1) continue;
         // Some products stay in flight, so the stage that is released is the one before.
         wgmma_commit();
         wgmma_wait<1>();
-        if (k > span.first) release(previous);
+        if (k > k_range.first) release(previous);
       }
       if (LEADING_SHIFTS < SHIFTS) wgmma_commit();
       previous = ring.stage;
     }
-    if (LONG_SUMS && k < span.end) {
+    if (LONG_SUMS && k < k_range.end) {
       wgmma_wait<0>();
-      for_each_sum([](Sum& sum) { pin(sum); });
-      totals.carry_all(&sums[0][0]);
-      for_each_sum([](Sum& sum) { pin(sum); });
+      for_each_accumulator([](Accumulator& accumulator) { pin(accumulator); });
+      totals.carry_all(&accumulators[0][0]);
+      for_each_accumulator([](Accumulator& accumulator) { pin(accumulator); });
     }
-  } while (LONG_SUMS && k < span.end);
-  if (TEAMS > 1 && lane_id() == 0) shared.turn((seat.team() + 1) % TEAMS).arrive();
+  } while (LONG_SUMS && k < k_range.end);
+  if (CONSUMER_GROUPS > 1 && lane_id() == 0) shared.order_barrier((consumer.group() + 1) % CONSUMER_GROUPS).arrive();
   wgmma_wait<0>();
-  if (!MAY_LACK_DEPTH || span.end > span.first) release(previous);
-  for_each_sum([](Sum& sum) { pin(sum); });
-  totals.finish(&sums[0][0]);
+  if (!K_MAY_BE_EMPTY || k_range.end > k_range.first) release(previous);
+  for_each_accumulator([](Accumulator& accumulator) { pin(accumulator); });
+  totals.finish(&accumulators[0][0]);
 }

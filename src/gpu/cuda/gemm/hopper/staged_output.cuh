@@ -1,5 +1,5 @@
 // Stores results, or the partial sums of a parallel split, in whole lines by way of shared memory. Each warp works
-// alone, on pieces of 16 rows of 64 or 128 bytes. Where dst is a matrix the copy engine stores them (BY_MAP), and
+// alone, on pieces of 16 rows of 64 or 128 bytes. Where dst is a matrix TMA stores them (TMA_STORE), and
 // otherwise the lanes do.
 //
 // With TILE_OPERAND (a residual, say) there is a buffer for every piece. The operand is loaded into them during the
@@ -9,65 +9,67 @@
 #include "gpu/cuda/ptx/tma.cuh"
 
 struct StagedOutput {
-  static constexpr int PLANES = IS_PARALLEL ? SUMS : OUTPUTS;
-  static constexpr int BUFFERS = PIECES / PLANES;  // for each plane
+  static constexpr int PLANES = IS_PARALLEL ? ACCUMULATOR_SETS : OUTPUTS;
+  static constexpr int BUFFERS = PIECES / PLANES;  // Each plane has this many.
   static constexpr int PIECE_COLUMNS = PIECE_ROW_BYTES / STORED_BYTES;
   static constexpr int PIECES_ACROSS = TILE_N / PIECE_COLUMNS;
-  static constexpr int CHUNKS = PIECE_ROW_BYTES / 16;  // in a row
+  static constexpr int CHUNKS = PIECE_ROW_BYTES / 16;  // A row has this many.
   static constexpr int CHUNK_COLUMNS = 16 / STORED_BYTES;
   static_assert(TILE_OPERAND ? BUFFERS == SLABS * PIECES_ACROSS : SLABS * PIECES_ACROSS % BUFFERS == 0);
 
   SharedMemory shared;
-  Seat seat;
-  const TensorMap* maps;  // of the outputs, and then of the tile operand: columns, groups or layers, and rows
+  ConsumerWarp consumer;
+  // The outputs come first, then the tile operand. Their dimensions are columns, groups or layers, and rows.
+  const TensorMap* maps;
   u64 policy;
-  u32 parity = 0;  // of the inbox
+  u32 parity = 0;  // This is the phase of the warp's reduce barrier.
 
   FUNC u32 buffer(int slab, int across) const {
-    return shared.exchange() + (seat.warp * PIECES + (slab * PIECES_ACROSS + across) % BUFFERS * PLANES) * PIECE_BYTES;
+    return shared.exchange() +
+           (consumer.warp * PIECES + (slab * PIECES_ACROSS + across) % BUFFERS * PLANES) * PIECE_BYTES;
   }
-  // The copy engine's swizzle: 16-byte chunks are permuted by the number of the 128 bytes that they lie in.
+  // Applies TMA's swizzle: 16-byte chunks are permuted by the number of the 128 bytes that they lie in.
   FUNC static u32 swizzled(u32 piece, u32 row, u32 byte) {
     return piece + row * PIECE_ROW_BYTES + (byte ^ row * PIECE_ROW_BYTES / 128 % CHUNKS * 16);
   }
 
   // Calls visit(i, address, at, exists) for each of the 16-byte chunks of a piece that this lane moves.
   template <class Visit>
-  FUNC void for_each_chunk(const Finisher& finisher, int slab, int across, Visit visit) const {
+  FUNC void for_each_chunk(const TileEpilogue& epilogue, int slab, int across, Visit visit) const {
     UNROLL
     for (int i = 0; i < CHUNKS / 2; ++i) {
       const u32 row = lane_id() / CHUNKS + i * 32 / CHUNKS;
       const u32 chunk = lane_id() % CHUNKS;
       Position at;
       const bool exists =
-          finisher.locate(seat.row(slab) + row, across * PIECE_COLUMNS + chunk * CHUNK_COLUMNS, CHUNK_COLUMNS, at);
+          epilogue.locate(consumer.row(slab) + row, across * PIECE_COLUMNS + chunk * CHUNK_COLUMNS, CHUNK_COLUMNS, at);
       visit(i, swizzled(buffer(slab, across), row, 16 * chunk), at, exists);
     }
   }
 
-  FUNC void begin(const Finisher& finisher) const {
-    if (!TILE_OPERAND || (BY_MAP && !elect_one())) return;
-    const Tile tile = finisher.tile;
-    const Barrier inbox = shared.inbox(seat.warp);
-    if (BY_MAP) wait_for_stores<0>(), inbox.arrive_and_expect(PIECES * PIECE_BYTES);
+  FUNC void begin(const TileEpilogue& epilogue) const {
+    if (!TILE_OPERAND || (TMA_STORE && !elect_one())) return;
+    const Tile tile = epilogue.tile;
+    const Barrier reduce_barrier = shared.reduce_barrier(consumer.warp);
+    if (TMA_STORE) wait_for_stores<0>(), reduce_barrier.arrive_and_expect(PIECES * PIECE_BYTES);
     UNROLL
     for (int piece = 0; piece < PIECES; ++piece) {
       const int slab = piece / PIECES_ACROSS;
       const int across = piece % PIECES_ACROSS;
-      if constexpr (BY_MAP) {
-        load_box(ToShared{buffer(slab, across), inbox}, maps[OUTPUTS], tile.column + across * PIECE_COLUMNS,
-                 tile.group + tile.layer, tile.row + seat.row(slab));
+      if constexpr (TMA_STORE) {
+        load_box(ToShared{buffer(slab, across), reduce_barrier}, maps[OUTPUTS], tile.column + across * PIECE_COLUMNS,
+                 tile.group + tile.layer, tile.row + consumer.row(slab));
       } else {
-        for_each_chunk(finisher, slab, across, [&](int, u32 to, Position at, bool) {
-          copy_async<16>(to, held_address(&finisher.results.epilogue, COLUMN_OPERANDS, at), true);
+        for_each_chunk(epilogue, slab, across, [&](int, u32 to, Position at, bool) {
+          copy_async<16>(to, held_address(&epilogue.results.epilogue, COLUMN_OPERANDS, at), true);
         });
       }
     }
-    if (!BY_MAP) copy_async_commit();
+    if (!TMA_STORE) copy_async_commit();
   }
 
   // Finishes the 16 x 16 results from column 16 * block on, and puts them in their piece.
-  FUNC void stage(const Finisher& finisher, const Sum* sums, int slab, int block, u32 piece) const {
+  FUNC void stage(const TileEpilogue& epilogue, const Accumulator* accumulators, int slab, int block, u32 piece) const {
     const u32 lane = lane_id();
     const u32 byte = 16 * block % PIECE_COLUMNS * STORED_BYTES;
     const u32 matrix_row = swizzled(piece, lane % 16, byte + lane / 16 * 16);
@@ -75,18 +77,18 @@ struct StagedOutput {
     if (TILE_OPERAND && STORED_BYTES == 2) load_matrices(words[0], matrix_row);
     UNROLL
     for (int j = 0; j < 2; ++j) {
-      Finisher::Held held = finisher.held_for(2 * block + j);
+      TileEpilogue::Held held = epilogue.held_for(2 * block + j);
       float* own = held.values[COLUMN_OPERANDS];
       UNROLL
       for (int h = 0; h < 2; ++h) {
         Pair pair;
-        pair.take(sums, 2 * block + j, h);
+        pair.take(accumulators, 2 * block + j, h);
         const u32 row = lane / 4 + 8 * h;
         const u32 column = 8 * j + 2 * (lane % 4);
 #if STORED_BYTES == 2
         if (TILE_OPERAND)
           own[0] = WIDEN(OUT0_T, words[0][2 * j + h] & 0xffff), own[1] = WIDEN(OUT0_T, words[0][2 * j + h] >> 16);
-        finisher.apply(pair, seat.row(slab) + row, 16 * block + column, held);
+        epilogue.apply(pair, consumer.row(slab) + row, 16 * block + column, held);
         UNROLL
         for (int n = 0; n < PLANES; ++n)
           words[n][2 * j + h] = JOIN(pack_, OUT0_T)<RELU_IN_PACK>(pair.at(n, 0), pair.at(n, 1));
@@ -96,7 +98,7 @@ struct StagedOutput {
           const u32 bytes = load_shared_half(place);
           own[0] = TILE_OPERAND_T(bytes), own[1] = TILE_OPERAND_T(bytes >> 8);
         }
-        finisher.apply(pair, seat.row(slab) + row, 16 * block + column, held);
+        epilogue.apply(pair, consumer.row(slab) + row, 16 * block + column, held);
         UNROLL
         for (int n = 0; n < PLANES; ++n)
           store_shared_half(place + n * PIECE_BYTES, JOIN(pack_, OUT0_T)(pair.at(n, 0), pair.at(n, 1)));
@@ -106,7 +108,7 @@ struct StagedOutput {
           const float2 values = load_shared_pair(place);
           own[0] = values.x, own[1] = values.y;
         }
-        if (!IS_PARALLEL) finisher.apply(pair, seat.row(slab) + row, 16 * block + column, held);
+        if (!IS_PARALLEL) epilogue.apply(pair, consumer.row(slab) + row, 16 * block + column, held);
         UNROLL
         for (int n = 0; n < PLANES; ++n) store_shared_pair(place + n * PIECE_BYTES, pair.at(n, 0), pair.at(n, 1));
 #endif
@@ -116,51 +118,51 @@ struct StagedOutput {
     for (int n = 0; n < PLANES && STORED_BYTES == 2; ++n) store_matrices(matrix_row + n * PIECE_BYTES, words[n]);
   }
 
-  FUNC void store_by_map(Tile tile, int slab, int across) const {
+  FUNC void store_by_tma(Tile tile, int slab, int across) const {
     UNROLL
     for (int n = 0; n < PLANES; ++n)
       store_box(maps[n], policy, buffer(slab, across) + n * PIECE_BYTES, tile.column + across * PIECE_COLUMNS,
-                tile.group + tile.layer, tile.row + seat.row(slab));
+                tile.group + tile.layer, tile.row + consumer.row(slab));
     commit_stores();
   }
 
-  FUNC void store_by_lanes(const Finisher& finisher, int slab, int across) const {
-    const Results& r = finisher.results;
+  FUNC void store_by_lanes(const TileEpilogue& epilogue, int slab, int across) const {
+    const Results& r = epilogue.results;
     UNROLL
     for (int n = 0; n < PLANES; ++n) {
       float4 chunks[CHUNKS / 2];
-      for_each_chunk(finisher, slab, across,
+      for_each_chunk(epilogue, slab, across,
                      [&](int i, u32 from, Position, bool) { chunks[i] = load_shared_four(from + n * PIECE_BYTES); });
-      for_each_chunk(finisher, slab, across, [&](int i, u32, Position at, bool exists) {
+      for_each_chunk(epilogue, slab, across, [&](int i, u32, Position at, bool exists) {
         OUT0_T* result = n == 0   ? r.out0 + out0_offset(at)
                          : n == 1 ? (OUT0_T*)r.out1 + out1_offset(at)
                                   : (OUT0_T*)r.out2 + out2_offset(at);
         if (exists)
-          store_global_four(IS_PARALLEL ? partial_at(&r, at, finisher.tile.slice, n) : (void*)result, chunks[i],
+          store_global_four(IS_PARALLEL ? partial_at(&r, at, epilogue.tile.slice, n) : (void*)result, chunks[i],
                             policy);
       });
     }
   }
 
-  FUNC void finish(const Finisher& finisher, Sums& sums) {
-    if (TILE_OPERAND) BY_MAP ? shared.inbox(seat.warp).wait(parity) : copy_async_wait<0>();
+  FUNC void finish(const TileEpilogue& epilogue, Accumulators& accumulators) {
+    if (TILE_OPERAND) TMA_STORE ? shared.reduce_barrier(consumer.warp).wait(parity) : copy_async_wait<0>();
     parity ^= 1;
-    finisher.fill_table();
+    epilogue.fill_table();
     UNROLL
     for (int slab = 0; slab < SLABS; ++slab) {
       UNROLL
       for (int across = 0; across < PIECES_ACROSS; ++across) {
-        if (BY_MAP && !TILE_OPERAND) wait_for_stores<BUFFERS - 1>();
+        if (TMA_STORE && !TILE_OPERAND) wait_for_stores<BUFFERS - 1>();
         __syncwarp();
         UNROLL
         for (int b = 0; b < PIECE_COLUMNS / 16; ++b)
-          stage(finisher, sums[slab], slab, across * PIECE_COLUMNS / 16 + b, buffer(slab, across));
-        if (BY_MAP) publish_to_copy_engine();
+          stage(epilogue, accumulators[slab], slab, across * PIECE_COLUMNS / 16 + b, buffer(slab, across));
+        if (TMA_STORE) publish_to_tma();
         __syncwarp();
-        if constexpr (!BY_MAP) {
-          store_by_lanes(finisher, slab, across);
+        if constexpr (!TMA_STORE) {
+          store_by_lanes(epilogue, slab, across);
         } else if (elect_one()) {
-          store_by_map(finisher.tile, slab, across);
+          store_by_tma(epilogue.tile, slab, across);
         }
       }
     }

@@ -1,4 +1,4 @@
-// Applies the epilogue to sums in the order in which wgmma leaves them: pairs of neighbouring columns.
+// Applies the epilogue to accumulators in the order in which wgmma leaves them: pairs of neighbouring columns.
 //
 // The kernel holds the first COLUMN_OPERANDS operands, which are the same for all rows of a tile; with TILE_OPERAND it
 // also holds one that is laid out like dst.
@@ -6,37 +6,38 @@
 #include "gpu/cuda/gemm/hopper/layout.cuh"
 #include "gpu/cuda/gemm/scheduler.cuh"
 
-// Two neighbouring results, in runs as the epilogue takes them.
+// A Pair holds two neighbouring results, as vectors of the width that the epilogue takes.
 struct Pair {
-  float runs[2 / RESULT_RUN][VALUES * RESULT_RUN];
+  float vectors[2 / RESULT_VEC][VALUES * RESULT_VEC];
 
-  FUNC float& at(int value, int e) { return runs[e / RESULT_RUN][value * RESULT_RUN + e % RESULT_RUN]; }
-  // From a slab's sums, for the columns 8 * j on and the row 8 * h + lane / 4.
-  FUNC void take(const Sum* slab, int j, int h) {
+  FUNC float& at(int value, int e) { return vectors[e / RESULT_VEC][value * RESULT_VEC + e % RESULT_VEC]; }
+  // Takes this lane's pair from a slab's accumulators: row 8 * h + lane / 4, in the 8 columns from 8 * j.
+  FUNC void take(const Accumulator* slab, int j, int h) {
     UNROLL
-    for (int i = 0; i < 2 * SUMS; ++i) at(i / 2, i % 2) = value_of(slab[i / 2 * TILE_N / 2 + 4 * j + 2 * h + i % 2]);
+    for (int i = 0; i < 2 * ACCUMULATOR_SETS; ++i)
+      at(i / 2, i % 2) = value_of(slab[i / 2 * TILE_N / 2 + 4 * j + 2 * h + i % 2]);
   }
 };
 
-struct Finisher {
+struct TileEpilogue {
   static constexpr int SPANS = (OWN_COLUMNS + 63) / 64;
 
   const Results& results;
   u32 rows;
-  Tile tile;  // from the first column that this block finishes
-  // Each lane has two of every 64 columns, and shuffles deal them out. The scale and the bias of integers would need
+  Tile tile;  // Its column is the first one that this block finishes.
+  // Each lane has two of every 64 columns, and shuffles distribute them. The scale and the bias of integers would need
   // more shuffles than there are results, so with TABLE_BYTES a warp keeps its two operands in shared memory.
   u32 table;
   float column_values[SPANS][COLUMN_OPERANDS + 1][2];
 
-  FUNC Finisher(const Results& results, u32 rows, u32 table) : results(results), rows(rows), table(table) {}
+  FUNC TileEpilogue(const Results& results, u32 rows, u32 table) : results(results), rows(rows), table(table) {}
 
-  FUNC bool locate(u32 row, u32 column, int run, Position& at) const {
-    return locate_in(tile, rows, row, column, run, at);
+  FUNC bool locate(u32 row, u32 column, int vector_width, Position& at) const {
+    return locate_in(tile, rows, row, column, vector_width, at);
   }
-  FUNC Position position(u32 row, u32 column, int run) const {
+  FUNC Position position(u32 row, u32 column, int vector_width) const {
     Position at;
-    locate(row, column, run, at);
+    locate(row, column, vector_width, at);
     return at;
   }
 
@@ -51,7 +52,7 @@ struct Finisher {
       prefetch_to_l2(held_address(&results.epilogue, n, position(0, lane_id() * OWN_COLUMNS / 32, 1)));
   }
 
-  // Called before the main loop, which hides the loads.
+  // This is called before the main loop, which hides the loads.
   FUNC void fetch_column_values() {
     UNROLL
     for (int span = 0; span < SPANS; ++span) {
@@ -75,7 +76,7 @@ struct Finisher {
 #endif
   }
 
-  // The values that the pairs in columns 8 * j to 8 * j + 7 need. The whole warp calls it.
+  // held_for returns the operand values for columns 8 * j to 8 * j + 7. The whole warp must call it.
   struct Held {
     float values[COLUMN_OPERANDS + 1][2];
   };
@@ -98,14 +99,14 @@ struct Finisher {
   // Finishes the pair that starts at this row and column of the tile.
   FUNC void apply(Pair& pair, u32 row, u32 column, const Held& held) const {
     UNROLL
-    for (int e = 0; e < 2; e += RESULT_RUN) {
-      float values[COLUMN_OPERANDS + 1][RESULT_RUN];
+    for (int e = 0; e < 2; e += RESULT_VEC) {
+      float values[COLUMN_OPERANDS + 1][RESULT_VEC];
       UNROLL
       for (int n = 0; n <= COLUMN_OPERANDS; ++n) {
         UNROLL
-        for (int i = 0; i < RESULT_RUN; ++i) values[n][i] = held.values[n][e + i];
+        for (int i = 0; i < RESULT_VEC; ++i) values[n][i] = held.values[n][e + i];
       }
-      apply_epilogue(&results.epilogue, pair.runs[e / RESULT_RUN], position(row, column + e, RESULT_RUN),
+      apply_epilogue(&results.epilogue, pair.vectors[e / RESULT_VEC], position(row, column + e, RESULT_VEC),
                      &values[0][0]);
     }
   }

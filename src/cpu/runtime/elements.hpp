@@ -24,7 +24,7 @@ struct Half {
     } else if (size >= 65520) {
       rest = 0x7c00;
     } else if (size < 0x1p-14F) {
-      rest = static_cast<uint32_t>(std::nearbyint(size * 0x1p24F));  // a subnormal counts units of 2^-24
+      rest = static_cast<uint32_t>(std::nearbyint(size * 0x1p24F));  // A subnormal counts units of 2^-24.
     } else {
       rest = (rest - ((127 - 15) << 23) + 0xfff + (rest >> 13 & 1)) >> 13;
     }
@@ -80,7 +80,7 @@ T convert(double value) {
   }
 }
 
-// The nearest value of f16 or bf16 that is no farther from 0.
+// Returns the nearest value of f16 or bf16 that is no farther from 0.
 inline float toward_zero(DataType type, float value) {
   const auto truncated = [&](auto nearest) -> float {
     if (std::fabs(nearest) > std::fabs(value)) --nearest.bits;

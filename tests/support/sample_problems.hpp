@@ -1,0 +1,90 @@
+// Small problems, at least one of which every implementation takes. A new primitive adds its own here.
+#pragma once
+
+#include "common/problems/channel_sum.hpp"
+#include "common/tensor/window.hpp"
+#include "support/direct_run.hpp"
+
+namespace anydnn::test {
+
+using Samples = std::vector<std::shared_ptr<impl::Problem>>;
+
+inline void add_convolutions(Samples& samples, const engine& cpu) {
+  struct Layer {
+    dt type;
+    memory::dim groups, ic, oc;
+    algorithm alg = algorithm::convolution_direct;
+  };
+  const memory::dims ones{1, 1};
+  for (const Layer& layer : {Layer{dt::f16, 1, 32, 32}, Layer{dt::f16, 1, 3, 3}, Layer{dt::f32, 16, 1, 1},
+                             Layer{dt::s8, 1, 16, 16}, Layer{dt::f32, 1, 8, 8, algorithm::convolution_winograd}}) {
+    const memory::desc src({2, layer.groups * layer.ic, 6, 6}, layer.type, tag::nhwc);
+    const memory::desc weights({layer.groups, layer.oc, layer.ic, 3, 3}, layer.type, tag::abdec);
+    const memory::desc dst({2, layer.groups * layer.oc, 6, 6}, layer.type, tag::nhwc);
+    const convolution_forward::primitive_desc forward(cpu, prop_kind::forward_training, layer.alg, src, weights, dst,
+                                                      ones, ones, ones);
+    samples.push_back(problem_of(forward));
+    if (layer.type == dt::s8) {  // Integers have no gradients, but their deconvolution is the same problem.
+      samples.push_back(problem_of(deconvolution_forward::primitive_desc(
+          cpu, prop_kind::forward_inference, algorithm::deconvolution_direct, src, weights, dst, ones, ones, ones)));
+      continue;
+    }
+    samples.push_back(problem_of(
+        convolution_backward_data::primitive_desc(cpu, layer.alg, src, weights, dst, ones, ones, ones, forward)));
+    if (layer.alg == algorithm::convolution_winograd) continue;
+    samples.push_back(problem_of(
+        convolution_backward_weights::primitive_desc(cpu, layer.alg, src, weights, dst, ones, ones, ones, forward)));
+  }
+}
+
+inline Samples sample_problems() {
+  const engine cpu(engine::kind::cpu, 0);
+  const auto training = prop_kind::forward_training;
+  const memory::dims sizes{4, 8, 6, 6};
+  const memory::desc image(sizes, dt::f32, tag::nhwc);
+  const memory::desc pooled({4, 8, 3, 3}, dt::f32, tag::nhwc);
+  const memory::desc integers(sizes, dt::s32, tag::nhwc);
+  const memory::desc matrix({32, 32}, dt::f16, tag::ab);
+  const auto average = algorithm::pooling_avg_include_padding;
+  const memory::dims twos{2, 2};
+  const memory::dims zeros{0, 0};
+  Samples samples{
+      problem_of(matmul::primitive_desc(cpu, matrix, matrix, matrix)),
+      problem_of(reorder::primitive_desc(cpu, image, cpu, {sizes, dt::f32, tag::nchw})),
+      problem_of(reorder::primitive_desc(cpu, image, cpu, {sizes, dt::s8, tag::CHWN4})),
+      problem_of(binary::primitive_desc(cpu, algorithm::binary_add, integers, integers, integers)),
+      problem_of(
+          pooling_forward::primitive_desc(cpu, training, average, image, pooled, twos, twos, zeros, zeros, zeros)),
+      problem_of(pooling_backward::primitive_desc(cpu, average, image, pooled, twos, twos, zeros, zeros, zeros, {})),
+      problem_of(softmax_forward::primitive_desc(cpu, training, algorithm::softmax_accurate, image, image, 1)),
+      problem_of(softmax_backward::primitive_desc(cpu, algorithm::softmax_accurate, image, image, image, 1, {})),
+      problem_of(batch_normalization_forward::primitive_desc(cpu, training, image, image, 1e-3F, {})),
+      problem_of(layer_normalization_forward::primitive_desc(cpu, training, image, image, 1e-3F, {})),
+  };
+  add_convolutions(samples, cpu);
+
+  // No descriptor makes this problem. It runs only inside the gradients of weights.
+  impl::ChannelSumProblem sum;
+  sum.src = impl::as_ncdhw(image.tensor());
+  sum.dst = impl::Tensor::row_major({1, 8, 1, 1, 1}, dt::f32);
+  samples.push_back(sum.clone());
+  return samples;
+}
+
+inline std::string name_of(const impl::Implementation& entry) {
+  return fmt::format("{} for {}", entry.name, entry.problem_type->name());
+}
+
+// Returns the entry's first offer for the first sample that it takes.
+inline std::optional<impl::NestedOffer> first_offer(const impl::Implementation& entry, const Samples& samples,
+                                                    const impl::Device& device) {
+  for (const std::shared_ptr<impl::Problem>& sample : samples) {
+    const impl::Problem& problem = *sample;
+    if (*entry.problem_type != typeid(problem)) continue;
+    const impl::Answer<impl::NestedPlan> answer = plan_nested(entry, problem, impl::PlanContext(device));
+    if (!answer.offers.empty()) return answer.offers[0];
+  }
+  return std::nullopt;
+}
+
+}  // namespace anydnn::test
