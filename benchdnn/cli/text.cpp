@@ -1,6 +1,7 @@
 #include "cli/text.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <charconv>
 #include <numeric>
@@ -93,8 +94,8 @@ DataType parse_type(const std::string& text) {
   for (const char* narrow : {"f8_e5m2", "f8_e4m3", "e8m0", "f4_e2m1", "f4_e3m0", "s4", "u4", "u3", "u2", "s2", "s64"}) {
     if (lower(text) == narrow) raise<Unsupported>("the type {} is not supported", narrow);
   }
-  using enum DataType;
-  constexpr std::array kTypes{undef, f16, bf16, f32, f64, s32, s8, u8};
+  constexpr std::array kTypes{DataType::undef, DataType::f16, DataType::bf16, DataType::f32,
+                              DataType::f64,   DataType::s32, DataType::s8,   DataType::u8};
   Words names;
   for (const DataType type : kTypes) names.emplace_back(to_string(type));
   return kTypes[parse_choice(text, names)];

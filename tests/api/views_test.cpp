@@ -12,7 +12,6 @@ namespace {
 
 using testing::Each;
 using testing::ElementsAre;
-using testing::HasSubstr;
 
 TEST(Footprint, HasExactlyTheBytesOfRandomStridedTensors) {
   std::mt19937 random(7);

@@ -52,7 +52,7 @@ TEST_F(CudaInterop, ThreadsOnThePerThreadStreamDoNotShareAScratchpad) {
     const memory src = make_memory(a, eng, std::vector<float>(256 * 4096, value));
     const memory weights = make_memory(b, eng, std::vector<float>(256 * 4096, 1));
     std::vector<memory> results;
-    for (int i = 0; i < 200; ++i) results.emplace_back(c, eng);
+    std::generate_n(std::back_inserter(results), 200, [&] { return memory(c, eng); });
     for (const memory& dst : results)
       product.execute(shared, {{ANYDNN_ARG_SRC, src}, {ANYDNN_ARG_WEIGHTS, weights}, {ANYDNN_ARG_DST, dst}});
     stream(shared).wait();

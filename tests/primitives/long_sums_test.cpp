@@ -8,7 +8,6 @@ namespace anydnn::test {
 namespace {
 
 using testing::Each;
-using testing::ElementsAre;
 using testing::FloatNear;
 using Arguments = std::unordered_map<int, memory>;
 
@@ -25,7 +24,8 @@ class Sums : public OnEachBackend<> {
   template <class T>
   static std::vector<T> raw(const memory& tensor) {
     T* data = tensor.map_data<T>();
-    std::vector<T> values(data, data + tensor.get_desc().get_size() / sizeof(T));
+    const size_t count = tensor.get_desc().get_size() / sizeof(T);
+    std::vector<T> values(data, data + count);
     tensor.unmap_data(data);
     return values;
   }

@@ -13,8 +13,9 @@ namespace anydnn::impl {
 namespace {
 
 using Words = std::vector<std::string>;
+using ValidWords = std::initializer_list<std::string_view>;
 
-bool contains(const Words& words, std::string_view word) {
+bool contains(const auto& words, std::string_view word) {
   return std::find(words.begin(), words.end(), word) != words.end();
 }
 
@@ -31,7 +32,7 @@ std::string variable(const char* name) {
 }
 
 // Returns the items of a comma list.
-Words choices(const char* name, const Words& valid) {
+Words choices(const char* name, ValidWords valid) {
   const std::string value = lower_case(variable(name));
   Words items;
   for (size_t start = 0; start < value.size();) {
@@ -46,7 +47,7 @@ Words choices(const char* name, const Words& valid) {
 }
 
 // Returns the variable's one value, or an empty string if it is not set.
-std::string choice(const char* name, const Words& valid) {
+std::string choice(const char* name, ValidWords valid) {
   const Words items = choices(name, valid);
   require(items.size() <= 1, "{} has {} values; it takes one", name, items.size());
   return items.empty() ? "" : items[0];

@@ -21,7 +21,8 @@ class LongSums {
 
   // Call it after so many more terms have been added to each sum.
   void count(int64_t terms) {
-    if (totals_.data == nullptr || (pending_ += terms) < kSumBlock) return;
+    pending_ += terms;
+    if (totals_.data == nullptr || pending_ < kSumBlock) return;
     kernels_.carry(sums_, totals_);
     pending_ = 0;
   }

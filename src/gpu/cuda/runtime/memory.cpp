@@ -93,7 +93,7 @@ void HostCopier::write(Buffer to, const void* from, const Footprint& footprint) 
         ANYDNN_CUDA(cuMemcpyHtoDAsync, address(to + r.offset + at), first + at, r.row_bytes, stream_.get());
       return;
     }
-    CUDA_MEMCPY2D copy{};
+    CUDA_MEMCPY2D copy{};  // NOLINT(*-invalid-enum-default-initialization): both memory types are set below.
     copy.srcMemoryType = CU_MEMORYTYPE_HOST;
     copy.srcHost = first;
     copy.dstMemoryType = CU_MEMORYTYPE_DEVICE;
