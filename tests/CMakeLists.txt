@@ -5,7 +5,8 @@ set(test_environment "ANYDNN_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache" "POCL_
                      POCL_WORK_GROUP_SPECIALIZATION=0)
 
 # Every *_test.cpp is built, but those in a GPU backend's folder only if that backend is.
-file(GLOB sources CONFIGURE_DEPENDS api/*_test.cpp core/*_test.cpp primitives/*_test.cpp tools/*_test.cpp cpu/*_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS api/*_test.cpp core/*_test.cpp primitives/*_test.cpp tools/*_test.cpp cpu/*_test.cpp
+                                    examples/examples_test.cpp)
 get_target_property(definitions anydnn_objects COMPILE_DEFINITIONS)
 foreach(backend cuda ocl)
   string(TOUPPER ANYDNN_WITH_${backend} definition)
@@ -20,17 +21,21 @@ target_precompile_headers(anydnn_tests PRIVATE support/program.hpp)
 target_include_directories(anydnn_tests PRIVATE .)
 target_compile_definitions(anydnn_tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(anydnn_tests PRIVATE anydnn_objects GTest::gmock GTest::gtest)
-if(TARGET resnet)
-  target_sources(anydnn_tests PRIVATE resnet/photo_test.cpp ${PROJECT_SOURCE_DIR}/examples/resnet/photo.cpp)
-  target_include_directories(anydnn_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples/resnet)
-  target_link_libraries(anydnn_tests PRIVATE ${STB_LIBRARY} ${EXIF_LIBRARY})
+if(TARGET example_models)
+  target_sources(anydnn_tests PRIVATE examples/photo_test.cpp examples/transformers_test.cpp
+                                      ${PROJECT_SOURCE_DIR}/examples/shared/photo.cpp)
+  target_include_directories(anydnn_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+  target_link_libraries(anydnn_tests PRIVATE nlohmann_json::nlohmann_json ${STB_LIBRARY} ${EXIF_LIBRARY})
 endif()
 if(ANYDNN_SANITIZE MATCHES thread)
   target_compile_definitions(anydnn_tests PRIVATE UNDER_TSAN)
 endif()
 gtest_discover_tests(anydnn_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
 
-add_executable(random_problems tools/random_problems.cpp)
+file(GLOB generators CONFIGURE_DEPENDS tools/random/*.cpp)
+add_executable(random_problems ${generators})
+target_compile_options(random_problems PRIVATE -O0)
+target_include_directories(random_problems PRIVATE .)
 target_link_libraries(random_problems PRIVATE fmt::fmt)
 
 # Each file in inputs/BACKEND/ is a batch file, which runs on that backend.

@@ -103,6 +103,18 @@ float HostTensor::broadcast(const Dims& whole, int64_t i) const {
   return (*this)[offset];
 }
 
+Dims index_of(const Dims& dims, int64_t number) {
+  Dims index(dims.size());
+  for (size_t d = dims.size(); d-- > 0; number /= dims[d]) index[d] = number % dims[d];
+  return index;
+}
+
+int64_t number_of(const Dims& dims, const Dims& index) {
+  int64_t number = 0;
+  for (size_t d = 0; d < dims.size(); ++d) number = number * dims[d] + (dims[d] == 1 ? 0 : index[d]);
+  return number;
+}
+
 Dims masked(const Dims& dims, int mask) {
   Dims result = dims;
   for (size_t d = 0; d < dims.size(); ++d) result[d] = (mask >> d & 1) != 0 ? dims[d] : 1;

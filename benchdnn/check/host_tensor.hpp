@@ -27,6 +27,11 @@ class HostTensor {
   std::shared_ptr<float> values_;
 };
 
+// These convert between a row-major number and an index for each dimension.
+Dims index_of(const Dims& dims, int64_t number);
+// Dimensions of size 1 broadcast.
+int64_t number_of(const Dims& dims, const Dims& index);
+
 // The sizes of `dims` where `mask` has a bit, and 1 elsewhere.
 Dims masked(const Dims& dims, int mask);
 // With ANYDNN_RUNTIME_DIM_VAL where `mask` has a bit.

@@ -33,6 +33,8 @@ double exact_eltwise(anydnn::algorithm alg, double x, double alpha, double beta)
     case eltwise_linear: return alpha * x + beta;
     case eltwise_soft_relu: return softplus(alpha * x) / alpha;
     case eltwise_log: return std::log(x);
+    case eltwise_sin: return std::sin(x);
+    case eltwise_cos: return std::cos(x);
     case eltwise_gelu_tanh:
       return times_gate(x, 1 / (1 + std::exp(-2 * std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))));
     case eltwise_gelu_erf: return times_gate(x, std::erfc(-x / std::numbers::sqrt2) / 2);
@@ -131,6 +133,11 @@ bool Interval::admits(double value) const {
 
 Interval eltwise(anydnn::algorithm alg, Interval x, double alpha, double beta) {
   if (alg == eltwise_pow && beta < 0 && x.low < x.high && x.low <= 0 && x.high >= 0) return {NAN, 0};  // around a pole
+  if (alg == eltwise_sin || alg == eltwise_cos) {  // Neither is steeper than 1.
+    const double width = x.low == x.high ? 0 : x.high - x.low;
+    if (std::isnan(x.low) != std::isnan(x.high)) return x;
+    return Interval(exact_eltwise(alg, x.low, alpha, beta)).widened(width + 3e-7);
+  }
   return image(x, turning_point(alg, alpha, beta), eltwise_tolerance(alg, x.low, alpha),
                [&](double v) { return exact_eltwise(alg, v, alpha, beta); });
 }

@@ -5,14 +5,12 @@
 #include "run/attributes.hpp"
 #include "run/workload.hpp"
 
+// clang-format off
 #define BENCHDNN_DRIVERS(X) \
-  X(conv_driver)            \
-  X(deconv_driver)          \
-  X(ip_driver)              \
-  X(matmul_driver)          \
-  X(dual_matmul_driver)     \
-  X(complex_matmul_driver)  \
-  X(eltwise_driver) X(binary_driver) X(reorder_driver) X(pool_driver) X(softmax_driver) X(bnorm_driver) X(lnorm_driver)
+  X(conv_driver) X(deconv_driver) X(ip_driver) X(matmul_driver) X(dual_matmul_driver) X(complex_matmul_driver) \
+  X(eltwise_driver) X(binary_driver) X(reorder_driver) X(pool_driver) X(softmax_driver) X(bnorm_driver) \
+  X(lnorm_driver) X(sdpa_driver) X(rotary_driver) X(gather_driver) X(scatter_driver) X(top_k_driver)
+// clang-format on
 #define BENCHDNN_DECLARE(function) Driver function();
 #define BENCHDNN_CALL(function) function(),
 
@@ -66,6 +64,12 @@ Option integer_option(const char* name, const char* initial) {
   return {name, initial, [](const std::string& value) {
             if (parse_integer(value) < 0) raise("{} is negative", value);
           }};
+}
+
+Option real_option(const char* name, const char* initial) { return {name, initial, parse_real}; }
+
+Option choice_option(const char* name, const Words& choices) {
+  return {name, choices[0], [=](const std::string& value) { parse_choice(value, choices); }};
 }
 
 Option flag_option(const char* name) { return {name, "false", parse_bool}; }

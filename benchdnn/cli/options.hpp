@@ -72,6 +72,9 @@ Option direction_option(const char* initial);
 Option types_option(const char* name, const char* initial = "f32");
 Option tags_option(const char* name, const char* initial);
 Option integer_option(const char* name, const char* initial);
+Option real_option(const char* name, const char* initial);
+// The first choice is the default.
+Option choice_option(const char* name, const Words& choices);
 Option flag_option(const char* name);
 // For a feature of oneDNN's that anyDNN lacks: a case that gives it any value is skipped.
 Option lacking_option(const char* name, const char* feature);

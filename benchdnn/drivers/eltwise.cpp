@@ -50,6 +50,8 @@ std::pair<double, double> derivative_terms(anydnn::algorithm alg, double v, doub
     case eltwise_logistic_use_dst_for_bwd: return {v, -v * v};
     case eltwise_exp: return {std::exp(v), 0};
     case eltwise_log: return {1 / v, 0};
+    case eltwise_sin: return {std::cos(v), 0};
+    case eltwise_cos: return {-std::sin(v), 0};
     case eltwise_pow: return {beta == 0 ? 0 : alpha * beta * std::pow(v, beta - 1), 0};
     case eltwise_swish: return gated(logistic(alpha * v), alpha * sech_squared(alpha * v / 2) / 4);
     case eltwise_gelu_erf:
@@ -132,7 +134,9 @@ class Eltwise final : public Workload {
   }
 
  private:
-  bool reads_result() const { return !direction_.is_forward() && alg_ >= eltwise_relu_use_dst_for_bwd; }
+  bool reads_result() const {
+    return !direction_.is_forward() && std::string_view(to_string(alg_)).ends_with("_use_dst_for_bwd");
+  }
 
   std::string tag_;
   Direction direction_;

@@ -75,7 +75,7 @@ void run_implementations(const Globals& globals, const Case& problem, const Work
                       .flops = workload.flops};
       attempt(outcome, [&] {
         if (globals.mode == 'I') {
-          const anydnn::primitive compiled(descriptor);
+          anydnn::primitive(descriptor).wait_until_compiled();
           outcome.status = Status::initialized;
           return;
         }

@@ -21,6 +21,11 @@ std::string name_of_argument(int arg) {
                                          {ANYDNN_ARG_BRANCH_0, "d0"},
                                          {ANYDNN_ARG_BRANCH_1, "d1"},
                                          {ANYDNN_ARG_MEAN, "mean"},
+                                         {ANYDNN_ARG_INDICES, "indices"},
+                                         {ANYDNN_ARG_LOG_SUM_EXP, "log_sum_exp"},
+                                         {ANYDNN_ARG_DIFF_KEYS, "diff_src1"},
+                                         {ANYDNN_ARG_DIFF_VALUES, "diff_src2"},
+                                         {ANYDNN_ARG_DIFF_WEIGHTS, "diff_weights"},
                                          {ANYDNN_ARG_VARIANCE, "variance"},
                                          {ANYDNN_ARG_DIFF_BIAS, "diff_bias"},
                                          {ANYDNN_ARG_DIFF_SCALE, "diff_scale"},
@@ -105,6 +110,7 @@ Arguments Trial::for_library(const Arguments& arguments) const {
 
 void Trial::run(const anydnn::primitive_desc& chosen, int number, Outcome& outcome) {
   const anydnn::primitive primitive(chosen);
+  primitive.wait_until_compiled();
   const Arguments arguments = prepare(chosen);
   primitive.execute(stream_, for_library(arguments));
   stream_.wait();

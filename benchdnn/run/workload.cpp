@@ -35,6 +35,15 @@ Dims parse_shape(const Case& problem) {
   return dims;
 }
 
+std::vector<Dims> parse_shapes(const Case& problem, const std::string& form) {
+  const Words texts = split(without_name(problem.descriptor), ':');
+  if (texts.size() != split(form, ':').size()) raise("it has {} shapes; it needs {}", texts.size(), form);
+  std::vector<Dims> shapes;
+  shapes.reserve(texts.size());
+  for (const std::string& text : texts) shapes.push_back(parse_dims(text));
+  return shapes;
+}
+
 std::string field_of(const Case& problem, const std::string& option, size_t i, size_t count) {
   const Words fields = split(problem[option], ':');
   if (fields.size() != 1 && fields.size() != count) {

@@ -77,6 +77,11 @@ struct Direction {
 };
 Direction parse_direction(const std::string& text);
 
+// This is library_arg for a backward pass whose main input is diff_dst, and whose result is diff_src.
+inline int as_gradient(int arg) {
+  return arg == ANYDNN_ARG_SRC ? ANYDNN_ARG_DIFF_DST : arg == ANYDNN_ARG_DST ? ANYDNN_ARG_DIFF_SRC : arg;
+}
+
 // Cuts "_nNAME" or "nNAME" off a descriptor.
 std::string without_name(const std::string& descriptor);
 // That name without its quotes, or else the whole descriptor.
@@ -84,6 +89,13 @@ std::string name_of(const std::string& descriptor);
 
 // The sizes of a descriptor such as "8x3x224x224", with --mb applied if the driver has it.
 Dims parse_shape(const Case& problem);
+// Returns the sizes of a descriptor such as "2x3:2x1". `form` says in an error what is needed, and has as many shapes.
+std::vector<Dims> parse_shapes(const Case& problem, const std::string& form);
+// Looks the results up in a table.
+inline Results results_of(std::vector<Interval> table) {
+  return [shared = std::make_shared<std::vector<Interval>>(std::move(table))](int64_t i) { return (*shared)[i]; };
+}
+
 // Field i of a colon list that has either `count` fields or one for all.
 std::string field_of(const Case& problem, const std::string& option, size_t i, size_t count);
 

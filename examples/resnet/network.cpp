@@ -4,9 +4,9 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "photo.hpp"
+#include "shared/photo.hpp"
 
-namespace resnet {
+namespace example {
 namespace {
 
 using namespace anydnn;
@@ -265,4 +265,4 @@ std::vector<float> Network::probabilities() const {
   return first;
 }
 
-}  // namespace resnet
+}  // namespace example

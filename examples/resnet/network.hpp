@@ -5,10 +5,10 @@
 #include <unordered_map>
 #include <vector>
 
-#include "graph.hpp"
-#include "model_files.hpp"
+#include "shared/graph.hpp"
+#include "shared/model_files.hpp"
 
-namespace resnet {
+namespace example {
 
 using Values = std::vector<float>;
 // The largest magnitude in each channel of the input, and then of each step's result.
@@ -73,4 +73,4 @@ class Network {
   Launch graph_;
 };
 
-}  // namespace resnet
+}  // namespace example

@@ -40,6 +40,7 @@
 #define ANYDNN_ARG_DIFF_SRC_0 129
 #define ANYDNN_ARG_DIFF_SRC ANYDNN_ARG_DIFF_SRC_0
 #define ANYDNN_ARG_DIFF_SRC_1 130
+#define ANYDNN_ARG_DIFF_SRC_2 131
 #define ANYDNN_ARG_DIFF_DST_0 145
 #define ANYDNN_ARG_DIFF_DST ANYDNN_ARG_DIFF_DST_0
 #define ANYDNN_ARG_DIFF_WEIGHTS_0 161
@@ -47,7 +48,30 @@
 #define ANYDNN_ARG_DIFF_BIAS 169
 #define ANYDNN_ARG_DIFF_SCALE 255
 #define ANYDNN_ARG_DIFF_SHIFT 256
+// These are the keys of attention.
+#define ANYDNN_ARG_QUERIES ANYDNN_ARG_SRC_0
+#define ANYDNN_ARG_KEYS ANYDNN_ARG_SRC_1
+#define ANYDNN_ARG_VALUES ANYDNN_ARG_SRC_2
+#define ANYDNN_ARG_DIFF_QUERIES ANYDNN_ARG_DIFF_SRC_0
+#define ANYDNN_ARG_DIFF_KEYS ANYDNN_ARG_DIFF_SRC_1
+#define ANYDNN_ARG_DIFF_VALUES ANYDNN_ARG_DIFF_SRC_2
+#define ANYDNN_ARG_ATTN_MASK 90
+#define ANYDNN_ARG_LOG_SUM_EXP 91
+#define ANYDNN_ARG_QUERY_LENGTHS 92
+#define ANYDNN_ARG_KEY_LENGTHS 93
+#define ANYDNN_ARG_QUERY_OFFSETS 94
+#define ANYDNN_ARG_KEY_OFFSETS 95
+#define ANYDNN_ARG_PAGE_TABLE 96
+
+// These are the keys of rotary embedding, and of gather, scatter and top_k.
+#define ANYDNN_ARG_COS 97
+#define ANYDNN_ARG_SIN 98
+#define ANYDNN_ARG_POSITIONS 99
+#define ANYDNN_ARG_INDICES 100
+
 // The keys from 1024 to 4095 are reserved for primitives that take a list of tensors.
+/// Source i of a concat or a sum is ANYDNN_ARG_MULTIPLE_SRC + i.
+#define ANYDNN_ARG_MULTIPLE_SRC 1024
 // These are combined with one of the above: ANYDNN_ARG_ATTR_SCALES | ANYDNN_ARG_WEIGHTS.
 #define ANYDNN_ARG_IMAGINARY 512
 #define ANYDNN_ARG_ATTR_SCALES 4096
@@ -58,7 +82,7 @@
 
 /// The most dimensions that a tensor may have.
 #define ANYDNN_MAX_NDIMS 12
-/// As a size or a stride of a matmul's or a reorder's tensor: it is known only at execution.
+/// As a size or a stride of a tensor: it is known only at execution.
 #define ANYDNN_RUNTIME_DIM_VAL INT64_MIN
 /// What get_size gives for such a tensor.
 #define ANYDNN_RUNTIME_SIZE_VAL ((size_t)ANYDNN_RUNTIME_DIM_VAL)
@@ -72,6 +96,7 @@ typedef enum anydnn_status_t {
   anydnn_invalid_arguments = 2,  ///< The request contradicts itself or passes a limit.
   anydnn_unimplemented = 3,      ///< The request is valid, but no implementation takes it.
   anydnn_runtime_error = 4,      ///< A driver or a compiler failed.
+  anydnn_last_impl_reached = 5,  ///< Only the C API returns this, when a descriptor has no next implementation.
 } anydnn_status_t;
 
 /// Which devices an engine runs on.
@@ -137,6 +162,17 @@ typedef enum {
   anydnn_complex_matmul = 13,
   anydnn_batch_normalization = 14,
   anydnn_layer_normalization = 15,
+  anydnn_sdpa = 16,
+  anydnn_rotary = 17,
+  anydnn_gather = 18,
+  anydnn_scatter = 19,
+  anydnn_top_k = 20,
+  anydnn_concat = 21,
+  anydnn_shuffle = 22,
+  anydnn_reduction = 23,
+  anydnn_resampling = 24,
+  anydnn_lrn = 25,
+  anydnn_group_normalization = 26,
 } anydnn_primitive_kind_t;
 
 /// What a primitive computes. The members of one family need not have neighbouring numbers.
@@ -193,7 +229,34 @@ typedef enum {
   anydnn_pooling_avg_exclude_padding = 49,
   anydnn_softmax_accurate = 50,
   anydnn_softmax_log = 51,
+  anydnn_eltwise_sin = 52,
+  anydnn_eltwise_cos = 53,
+  anydnn_rotary_halves = 54,
+  anydnn_rotary_pairs = 55,
+  anydnn_scatter_overwrite = 56,
+  anydnn_scatter_add = 57,
+  anydnn_top_k_largest = 58,
+  anydnn_top_k_smallest = 59,
+  anydnn_reduction_max = 60,
+  anydnn_reduction_min = 61,
+  anydnn_reduction_sum = 62,
+  anydnn_reduction_mul = 63,
+  anydnn_reduction_mean = 64,
+  anydnn_reduction_norm_lp_max = 65,
+  anydnn_reduction_norm_lp_sum = 66,
+  anydnn_reduction_norm_lp_power_p_max = 67,
+  anydnn_reduction_norm_lp_power_p_sum = 68,
+  anydnn_resampling_nearest = 69,
+  anydnn_resampling_linear = 70,
+  anydnn_lrn_across_channels = 71,
+  anydnn_lrn_within_channel = 72,
 } anydnn_alg_kind_t;
+
+/// The corner of attention's scores from which a causal mask or a window is measured.
+typedef enum {
+  anydnn_diagonal_top_left = 0,
+  anydnn_diagonal_bottom_right = 1,
+} anydnn_diagonal_t;
 
 /// The options of a normalization, which combine with |.
 typedef enum {

@@ -39,6 +39,8 @@ struct ANYDNN_API convolution_forward : primitive {
 
   convolution_forward() = default;
   convolution_forward(const primitive_desc& descriptor) : primitive(descriptor) {}
+  convolution_forward(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 /// The gradient of a convolution's source. Arguments: DIFF_DST, WEIGHTS and DIFF_SRC, which takes dst's part in the
@@ -61,6 +63,8 @@ struct ANYDNN_API convolution_backward_data : primitive {
 
   convolution_backward_data() = default;
   convolution_backward_data(const primitive_desc& descriptor) : primitive(descriptor) {}
+  convolution_backward_data(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 /// The gradients of a convolution's weights and bias. Arguments: SRC, DIFF_DST, DIFF_BIAS if there is one, and
@@ -97,6 +101,8 @@ struct ANYDNN_API convolution_backward_weights : primitive {
 
   convolution_backward_weights() = default;
   convolution_backward_weights(const primitive_desc& descriptor) : primitive(descriptor) {}
+  convolution_backward_weights(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 }  // namespace anydnn

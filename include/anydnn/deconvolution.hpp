@@ -37,6 +37,8 @@ struct ANYDNN_API deconvolution_forward : primitive {
 
   deconvolution_forward() = default;
   deconvolution_forward(const primitive_desc& descriptor) : primitive(descriptor) {}
+  deconvolution_forward(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 /// As convolution_backward_data.
@@ -58,6 +60,8 @@ struct ANYDNN_API deconvolution_backward_data : primitive {
 
   deconvolution_backward_data() = default;
   deconvolution_backward_data(const primitive_desc& descriptor) : primitive(descriptor) {}
+  deconvolution_backward_data(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 /// As convolution_backward_weights.
@@ -93,6 +97,8 @@ struct ANYDNN_API deconvolution_backward_weights : primitive {
 
   deconvolution_backward_weights() = default;
   deconvolution_backward_weights(const primitive_desc& descriptor) : primitive(descriptor) {}
+  deconvolution_backward_weights(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 }  // namespace anydnn

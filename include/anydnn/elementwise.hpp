@@ -22,6 +22,8 @@ struct ANYDNN_API eltwise_forward : primitive {
 
   eltwise_forward() = default;
   eltwise_forward(const primitive_desc& descriptor) : primitive(descriptor) {}
+  eltwise_forward(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 /// diff_src = diff_dst * f'(src). Arguments: DIFF_DST and DIFF_SRC, which may be the same memory, and `data` as SRC,
@@ -44,6 +46,8 @@ struct ANYDNN_API eltwise_backward : primitive {
 
   eltwise_backward() = default;
   eltwise_backward(const primitive_desc& descriptor) : primitive(descriptor) {}
+  eltwise_backward(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 /// dst = op(src0, src1), or src2 ? src0 : src1 for binary_select. Dimensions of size 1 broadcast in any source.
@@ -65,6 +69,8 @@ struct ANYDNN_API binary : primitive {
 
   binary() = default;
   binary(const primitive_desc& descriptor) : primitive(descriptor) {}
+  binary(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 /// Copies a tensor into another layout, type or engine. Arguments: FROM and TO.
@@ -80,6 +86,8 @@ struct ANYDNN_API reorder : primitive {
 
   reorder() = default;
   reorder(const primitive_desc& descriptor) : primitive(descriptor) {}
+  reorder(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
   reorder(const memory& src, const memory& dst, const primitive_attr& attr = {})
       : primitive(primitive_desc(src, dst, attr)) {}
 

@@ -21,6 +21,8 @@ struct ANYDNN_API inner_product_forward : primitive {
 
   inner_product_forward() = default;
   inner_product_forward(const primitive_desc& descriptor) : primitive(descriptor) {}
+  inner_product_forward(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 /// Arguments: DIFF_DST, WEIGHTS and DIFF_SRC. The hint may be empty.
@@ -34,6 +36,8 @@ struct ANYDNN_API inner_product_backward_data : primitive {
 
   inner_product_backward_data() = default;
   inner_product_backward_data(const primitive_desc& descriptor) : primitive(descriptor) {}
+  inner_product_backward_data(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 /// Arguments: SRC, DIFF_DST, DIFF_WEIGHTS, and DIFF_BIAS if there is one. The hint may be empty.
@@ -52,6 +56,8 @@ struct ANYDNN_API inner_product_backward_weights : primitive {
 
   inner_product_backward_weights() = default;
   inner_product_backward_weights(const primitive_desc& descriptor) : primitive(descriptor) {}
+  inner_product_backward_weights(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 }  // namespace anydnn

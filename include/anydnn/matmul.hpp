@@ -21,6 +21,8 @@ struct ANYDNN_API matmul : primitive {
 
   matmul() = default;
   matmul(const primitive_desc& descriptor) : primitive(descriptor) {}
+  matmul(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 // The layouts of the structs in this file are frozen: programs that are already built pass them to the library.
@@ -57,6 +59,8 @@ struct ANYDNN_API dual_matmul : primitive {
 
   dual_matmul() = default;
   dual_matmul(const primitive_desc& descriptor) : primitive(descriptor) {}
+  dual_matmul(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 /// What is done to a factor before the product.
@@ -98,6 +102,8 @@ struct ANYDNN_API complex_matmul : primitive {
 
   complex_matmul() = default;
   complex_matmul(const primitive_desc& descriptor) : primitive(descriptor) {}
+  complex_matmul(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 }  // namespace anydnn

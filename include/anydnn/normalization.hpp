@@ -9,27 +9,6 @@
 
 namespace anydnn {
 
-/// They combine with |.
-enum class normalization_flags : unsigned {
-  none = anydnn_normalization_flags_none,
-  use_global_stats = anydnn_use_global_stats,
-  use_scale = anydnn_use_scale,
-  use_shift = anydnn_use_shift,
-  fuse_norm_relu =
-      anydnn_fuse_norm_relu,  ///< Batch only. In training, WORKSPACE records where the ReLU passed its input.
-  fuse_norm_add_relu =
-      anydnn_fuse_norm_add_relu,  ///< The same, with SRC_1 added first. Backward, its gradient is DIFF_SRC_1.
-  rms_norm = anydnn_rms_norm,     ///< Layer only. The mean counts as 0 and is no argument.
-};
-
-constexpr normalization_flags operator|(normalization_flags a, normalization_flags b) {
-  return static_cast<normalization_flags>(static_cast<unsigned>(a) | static_cast<unsigned>(b));
-}
-constexpr normalization_flags operator&(normalization_flags a, normalization_flags b) {
-  return static_cast<normalization_flags>(static_cast<unsigned>(a) & static_cast<unsigned>(b));
-}
-constexpr normalization_flags& operator|=(normalization_flags& a, normalization_flags b) { return a = a | b; }
-
 /// What the descriptors below share.
 struct normalization_desc : primitive_desc {
   using primitive_desc::primitive_desc;
@@ -48,6 +27,8 @@ struct ANYDNN_API batch_normalization_forward : primitive {
 
   batch_normalization_forward() = default;
   batch_normalization_forward(const primitive_desc& descriptor) : primitive(descriptor) {}
+  batch_normalization_forward(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 /// Arguments: SRC, MEAN, VARIANCE, DIFF_DST, DIFF_SRC, and SCALE and WORKSPACE if the flags call for them.
@@ -63,6 +44,8 @@ struct ANYDNN_API batch_normalization_backward : primitive {
 
   batch_normalization_backward() = default;
   batch_normalization_backward(const primitive_desc& descriptor) : primitive(descriptor) {}
+  batch_normalization_backward(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 /// Normalizes along the last dimension, which scale and shift follow. `statistics` has the other dimensions; if it is
@@ -89,6 +72,8 @@ struct ANYDNN_API layer_normalization_forward : primitive {
 
   layer_normalization_forward() = default;
   layer_normalization_forward(const primitive_desc& descriptor) : primitive(descriptor) {}
+  layer_normalization_forward(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 /// As batch_normalization_backward.
@@ -122,6 +107,8 @@ struct ANYDNN_API layer_normalization_backward : primitive {
 
   layer_normalization_backward() = default;
   layer_normalization_backward(const primitive_desc& descriptor) : primitive(descriptor) {}
+  layer_normalization_backward(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 }  // namespace anydnn

@@ -19,6 +19,8 @@ struct ANYDNN_API pooling_forward : primitive {
 
   pooling_forward() = default;
   pooling_forward(const primitive_desc& descriptor) : primitive(descriptor) {}
+  pooling_forward(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 /// Arguments: DIFF_DST, DIFF_SRC, and for pooling_max the WORKSPACE of the forward pass. Layouts that are `any` and the
@@ -35,6 +37,8 @@ struct ANYDNN_API pooling_backward : primitive {
 
   pooling_backward() = default;
   pooling_backward(const primitive_desc& descriptor) : primitive(descriptor) {}
+  pooling_backward(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 }  // namespace anydnn

@@ -19,7 +19,9 @@ struct PrimitiveDesc;
 // clang-format off
 #define ANYDNN_DEFINED_PRIMITIVE_KINDS(X) \
   X(reorder) X(sum) X(convolution) X(eltwise) X(pooling) X(inner_product) X(binary) X(softmax) X(prelu) \
-  X(deconvolution) X(matmul) X(dual_matmul) X(complex_matmul) X(batch_normalization) X(layer_normalization)
+  X(deconvolution) X(matmul) X(dual_matmul) X(complex_matmul) X(batch_normalization) X(layer_normalization) \
+  X(sdpa) X(rotary) X(gather) X(scatter) X(top_k) X(concat) X(shuffle) X(reduction) X(resampling) X(lrn) \
+  X(group_normalization)
 #define ANYDNN_PRIMITIVE_KINDS(X) X(undef) ANYDNN_DEFINED_PRIMITIVE_KINDS(X)
 // clang-format on
 
@@ -31,8 +33,16 @@ struct ANYDNN_API primitive : handle<impl::Primitive> {
   enum class kind { undef = anydnn_undefined_primitive, ANYDNN_DEFINED_PRIMITIVE_KINDS(ANYDNN_NUMBERED) };
 
   primitive() = default;
-  /// Compiles the descriptor's current implementation, or takes it from the cache.
+  /// Starts to compile the descriptor's current implementation in the background, unless the cache has it.
+  /// One that was chosen through next_impl or ANYDNN_IMPL is compiled before the constructor returns.
   explicit primitive(const primitive_desc& descriptor);
+  /// This is oneDNN's constructor. The blob is ignored, because the disk cache keeps compiled kernels by itself.
+  primitive(const primitive_desc& descriptor, const std::vector<uint8_t>& /*cache_blob*/) : primitive(descriptor) {}
+
+  /// Blocks until the kernels are compiled, and throws if that failed. The first execution does this too.
+  void wait_until_compiled() const;
+  /// It is always empty, like primitive_desc::get_cache_blob_id.
+  std::vector<uint8_t> get_cache_blob() const { return {}; }
 
   kind get_kind() const;
   /// `args` maps ANYDNN_ARG_* to memories. All are checked before anything is written.
@@ -82,6 +92,28 @@ struct ANYDNN_API primitive_desc : handle<impl::PrimitiveDesc> {
   /// For convolution_auto: the one that the current implementation computes.
   algorithm get_algorithm() const;
   primitive_attr get_primitive_attr() const;
+
+  /// These return what the constructor was given. Each gives 0 or an empty list for a primitive that has no such thing.
+  memory::dims get_strides() const;
+  memory::dims get_dilations() const;
+  memory::dims get_padding_l() const;
+  memory::dims get_padding_r() const;
+  memory::dims get_kernel() const;
+  float get_epsilon() const;
+  float get_alpha() const;
+  float get_beta() const;
+  float get_k() const;
+  float get_p() const;
+  /// It is -1 for a primitive that has no axis.
+  int get_axis() const;
+  memory::dim get_local_size() const;
+  /// It is the size of a shuffle's groups, or the number of a group normalization's.
+  memory::dim get_group_size() const;
+  /// They are the sizes of a resampling's dst over those of its src.
+  std::vector<float> get_factors() const;
+  normalization_flags get_flags() const;
+  /// It is always empty, which in oneDNN means that the primitive has no blob.
+  std::vector<uint8_t> get_cache_blob_id() const { return {}; }
 
   /// The descriptor that an argument must have, with `any` resolved. Empty if the primitive has no such argument.
   memory::desc arg_desc(int arg) const;

@@ -16,6 +16,8 @@ struct ANYDNN_API softmax_forward : primitive {
 
   softmax_forward() = default;
   softmax_forward(const primitive_desc& descriptor) : primitive(descriptor) {}
+  softmax_forward(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 /// Arguments: DST of the forward pass, DIFF_DST and DIFF_SRC, which may be the same memory. The hint may be empty.
@@ -29,6 +31,8 @@ struct ANYDNN_API softmax_backward : primitive {
 
   softmax_backward() = default;
   softmax_backward(const primitive_desc& descriptor) : primitive(descriptor) {}
+  softmax_backward(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 }  // namespace anydnn

@@ -68,7 +68,7 @@ enum class prop_kind {
   X(eltwise_relu) X(eltwise_tanh) X(eltwise_elu) X(eltwise_square) X(eltwise_abs) X(eltwise_sqrt) X(eltwise_linear) \
   X(eltwise_soft_relu) X(eltwise_logistic) X(eltwise_exp) X(eltwise_log) X(eltwise_gelu_tanh) X(eltwise_gelu_erf) \
   X(eltwise_swish) X(eltwise_mish) X(eltwise_clip) X(eltwise_clip_v2) X(eltwise_pow) X(eltwise_round) \
-  X(eltwise_hardswish) X(eltwise_hardsigmoid)
+  X(eltwise_hardswish) X(eltwise_hardsigmoid) X(eltwise_sin) X(eltwise_cos)
 #define ANYDNN_USE_DST_ALGORITHMS(X) \
   X(eltwise_relu_use_dst_for_bwd) X(eltwise_tanh_use_dst_for_bwd) X(eltwise_elu_use_dst_for_bwd) \
   X(eltwise_sqrt_use_dst_for_bwd) X(eltwise_logistic_use_dst_for_bwd) X(eltwise_exp_use_dst_for_bwd) \
@@ -80,10 +80,20 @@ enum class prop_kind {
 #define ANYDNN_DECONVOLUTION_ALGORITHMS(X) X(deconvolution_direct) X(deconvolution_winograd)
 #define ANYDNN_POOLING_ALGORITHMS(X) X(pooling_max) X(pooling_avg_include_padding) X(pooling_avg_exclude_padding)
 #define ANYDNN_SOFTMAX_ALGORITHMS(X) X(softmax_accurate) X(softmax_log)
+#define ANYDNN_ROTARY_ALGORITHMS(X) X(rotary_halves) X(rotary_pairs)
+#define ANYDNN_SCATTER_ALGORITHMS(X) X(scatter_overwrite) X(scatter_add)
+#define ANYDNN_TOP_K_ALGORITHMS(X) X(top_k_largest) X(top_k_smallest)
+#define ANYDNN_REDUCTION_ALGORITHMS(X) \
+  X(reduction_max) X(reduction_min) X(reduction_sum) X(reduction_mul) X(reduction_mean) X(reduction_norm_lp_max) \
+  X(reduction_norm_lp_sum) X(reduction_norm_lp_power_p_max) X(reduction_norm_lp_power_p_sum)
+#define ANYDNN_RESAMPLING_ALGORITHMS(X) X(resampling_nearest) X(resampling_linear)
+#define ANYDNN_LRN_ALGORITHMS(X) X(lrn_across_channels) X(lrn_within_channel)
 #define ANYDNN_DEFINED_ALGORITHMS(X) \
   ANYDNN_CONVOLUTION_ALGORITHMS(X) ANYDNN_DECONVOLUTION_ALGORITHMS(X) \
   ANYDNN_ELTWISE_ALGORITHMS(X) ANYDNN_USE_DST_ALGORITHMS(X) ANYDNN_BINARY_ALGORITHMS(X) X(binary_select) \
-  ANYDNN_POOLING_ALGORITHMS(X) ANYDNN_SOFTMAX_ALGORITHMS(X)
+  ANYDNN_POOLING_ALGORITHMS(X) ANYDNN_SOFTMAX_ALGORITHMS(X) ANYDNN_ROTARY_ALGORITHMS(X) \
+  ANYDNN_SCATTER_ALGORITHMS(X) ANYDNN_TOP_K_ALGORITHMS(X) ANYDNN_REDUCTION_ALGORITHMS(X) \
+  ANYDNN_RESAMPLING_ALGORITHMS(X) ANYDNN_LRN_ALGORITHMS(X)
 #define ANYDNN_ALGORITHMS(X) X(undef) ANYDNN_DEFINED_ALGORITHMS(X)
 // clang-format on
 
@@ -119,11 +129,33 @@ enum class accumulation_mode {
 /// How the slices of a long sum are joined. Either way the order of the additions is fixed.
 enum class split_k_kind {
   any = anydnn_split_k_any,
-  serial =
-      anydnn_split_k_serial,  ///< Each slice adds to the sum of those before it. It needs one f32 copy of the result.
-  parallel = anydnn_split_k_parallel,  ///< The slices are kept apart, in a cluster's shared memory or in the
-                                       ///< scratchpad, and then added.
+  /// Each slice adds to the sum of those before it. It needs one f32 copy of the result.
+  serial = anydnn_split_k_serial,
+  /// The slices are kept apart, in a cluster's shared memory or in the scratchpad, and then added.
+  parallel = anydnn_split_k_parallel,
 };
+
+/// The options of a normalization, which combine with |.
+enum class normalization_flags : unsigned {
+  none = anydnn_normalization_flags_none,
+  use_global_stats = anydnn_use_global_stats,
+  use_scale = anydnn_use_scale,
+  use_shift = anydnn_use_shift,
+  /// This is for batch normalization. In training, WORKSPACE records where the ReLU passed its input.
+  fuse_norm_relu = anydnn_fuse_norm_relu,
+  /// This does the same, with SRC_1 added first. Backward, its gradient is DIFF_SRC_1.
+  fuse_norm_add_relu = anydnn_fuse_norm_add_relu,
+  /// This is for layer normalization. The mean counts as 0 and is no argument.
+  rms_norm = anydnn_rms_norm,
+};
+
+constexpr normalization_flags operator|(normalization_flags a, normalization_flags b) {
+  return static_cast<normalization_flags>(static_cast<unsigned>(a) | static_cast<unsigned>(b));
+}
+constexpr normalization_flags operator&(normalization_flags a, normalization_flags b) {
+  return static_cast<normalization_flags>(static_cast<unsigned>(a) & static_cast<unsigned>(b));
+}
+constexpr normalization_flags& operator|=(normalization_flags& a, normalization_flags b) { return a = a | b; }
 
 /// The name of an enumerator, or "unknown".
 ANYDNN_API const char* to_string(split_k_kind value);

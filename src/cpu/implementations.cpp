@@ -20,6 +20,12 @@
   ANYDNN_IMPL(batch_norm)             \
   ANYDNN_IMPL(layer_norm)             \
   ANYDNN_IMPL(channel_sum)            \
+  ANYDNN_IMPL(sdpa)                   \
+  ANYDNN_IMPL(sdpa_backward)          \
+  ANYDNN_IMPL(rotary)                 \
+  ANYDNN_IMPL(gather)                 \
+  ANYDNN_IMPL(scatter)                \
+  ANYDNN_IMPL(top_k)                  \
   ANYDNN_IMPL(ref_conv)               \
   ANYDNN_IMPL(ref_conv_backward)      \
   ANYDNN_IMPL(ref_elementwise)        \
@@ -31,7 +37,13 @@
   ANYDNN_IMPL(ref_channel_sum)        \
   ANYDNN_IMPL(ref_matmul)             \
   ANYDNN_IMPL(ref_batch_norm)         \
-  ANYDNN_IMPL(ref_layer_norm)
+  ANYDNN_IMPL(ref_layer_norm)         \
+  ANYDNN_IMPL(ref_sdpa)               \
+  ANYDNN_IMPL(ref_sdpa_backward)      \
+  ANYDNN_IMPL(ref_rotary)             \
+  ANYDNN_IMPL(ref_gather)             \
+  ANYDNN_IMPL(ref_scatter)            \
+  ANYDNN_IMPL(ref_top_k)
 
 namespace anydnn::impl::cpu {
 

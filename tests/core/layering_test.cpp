@@ -12,7 +12,8 @@ namespace {
 namespace fs = std::filesystem;
 using Folders = std::set<std::string>;
 
-const Folders kPrimitives{"bnorm", "channel_sum", "conv", "elementwise", "lnorm", "matmul", "pool", "softmax"};
+const Folders kPrimitives{"bnorm", "channel_sum", "conv", "elementwise", "lnorm",  "matmul",
+                          "pool",  "softmax",     "sdpa", "rotary",      "gather", "top_k"};
 
 // Each folder of src may include itself, those named here, and whatever those may include.
 std::map<std::string, Folders> layers() {

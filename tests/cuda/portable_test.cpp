@@ -80,6 +80,19 @@ TEST_P(PortableKernels, Training) {
   }
 }
 
+TEST_P(PortableKernels, Attention) {
+  for (const auto& [queries, size] : {std::pair<memory::dim, memory::dim>{1, 128}, {2048, 64}, {2048, 512}}) {
+    const memory::desc heads({1, 32, queries, size}, dt::bf16, tag::acbd);
+    const memory::desc shared({1, 8, 2048, size}, dt::bf16, tag::acbd);
+    const sdpa_forward::primitive_desc forward(eng, kTraining, heads, shared, shared, heads,
+                                               sdpa_options().set_causal(diagonal::bottom_right));
+    EXPECT_EQ(std::string(forward.impl_info_str()).ends_with(":split"), queries == 1) << forward.impl_info_str();
+    expect_choice(forward, "sdpa_tiled:");
+    if (queries > 1)
+      expect_choice(sdpa_backward::primitive_desc(eng, heads, shared, shared, heads, forward), "sdpa_backward_tiled:");
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Cuda, PortableKernels, testing::Values(kT4, kH100),
                          [](const auto& each) { return "sm_" + std::to_string(each.param.arch); });
 

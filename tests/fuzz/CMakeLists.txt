@@ -7,7 +7,8 @@ function(add_fuzzer name)
     add_library(fuzz_${name} OBJECT ${name}.cpp)
     target_compile_options(fuzz_${name} PRIVATE -O0)
   endif()
-  target_include_directories(fuzz_${name} PRIVATE .. ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/benchdnn)
+  target_include_directories(fuzz_${name} PRIVATE .. ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/examples
+                                                  ${PROJECT_SOURCE_DIR}/benchdnn)
   target_link_libraries(fuzz_${name} PRIVATE anydnn_objects)
 endfunction()
 
@@ -15,6 +16,6 @@ add_fuzzer(batch_file "$<FILTER:$<TARGET_OBJECTS:benchdnn_objects>,EXCLUDE,main.
 add_dependencies(fuzz_batch_file benchdnn)
 add_fuzzer(descriptors)
 add_fuzzer(stored_files)
-if(TARGET resnet)
-  add_fuzzer(safetensors ${PROJECT_SOURCE_DIR}/examples/resnet/model_files.cpp)
+if(TARGET example_models)
+  add_fuzzer(safetensors ${PROJECT_SOURCE_DIR}/examples/shared/model_files.cpp)
 endif()

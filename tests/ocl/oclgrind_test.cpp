@@ -64,10 +64,23 @@ TEST_F(Oclgrind, Training) {
       "--softmax --dir=BWD_D 3x70 --pool --dir=BWD_D --alg=max,avg_np mb1ic5ih5kh3sh2ph1");
 }
 
+TEST_F(Oclgrind, Attention) {
+  expect_clean(
+      "--sdpa --impl=:4x64 --dir=FWD_D --page-size=10 --packed=queries 1x2x3x8:1x1x8x130:1x1x130x5 "
+      "--sdpa --impl=16x64 --dir=BWD_D --mask=buffer 1x2x5x8:1x1x8x20:1x1x20x5");
+}
+
+TEST_F(Oclgrind, Indexing) {
+  expect_clean(
+      "--rotary --positions=each --inplace=true 2x2x3x7 --gather 5x8:9:9x8 --scatter --alg=add,overwrite 9x8:9:3x8 "
+      "--top-k 1x4200:1x3");
+}
+
 TEST_F(Oclgrind, OnASmallDevice) {
   expect_clean(
       "--conv --dir=BWD_WB g4mb2ic4ih4oc4kh3ph1 --matmul 3x20:20x5 --bnorm --dir=BWD_DW --flags=CH mb2ic8ih3 "
-      "--lnorm --dir=BWD_DW --flags=CH 9x700 --softmax 2x1500",
+      "--lnorm --dir=BWD_DW --flags=CH 9x700 --softmax 2x1500 --sdpa --dir=FWD_D,BWD_D 1x2x3x9:1x1x9x20:1x1x20x9 "
+      "--top-k 2x300:2x3",
       "--local-mem-size 4096 --max-wgsize 24");
 }
 

@@ -121,9 +121,11 @@ TEST_F(Matmul, RunTimeDimensionsComeWithEachExecution) {
       },
       kInvalid, {"ANYDNN_ARG_SRC is f32:ab:3x3", "?x2"}));
   EXPECT_TRUE(fails([&] { memory(rows, eng); }, kInvalid, {"known sizes"}));
-  EXPECT_TRUE(
-      fails([&] { eltwise_forward::primitive_desc(eng, prop_kind::forward, algorithm::eltwise_abs, rows, rows); },
-            anydnn_unimplemented, {"only matmul and reorder"}));
+  EXPECT_TRUE(fails(
+      [&] {
+        inner_product_forward::primitive_desc(eng, prop_kind::forward, rows, {{2, 2}, dt::f32, tag::ab}, rows);
+      },
+      anydnn_unimplemented, {"src is f32:ab:?x2", "no run-time dimensions"}));
 
   const reorder transposing({eng, rows, eng, {{kOpen, 2}, dt::f32, tag::ba}});
   const memory columns({{3, 2}, dt::f32, tag::ba}, eng);

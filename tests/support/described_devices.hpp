@@ -74,7 +74,9 @@ class DescribedDevice : public impl::gpu::Device {
 };
 
 inline engine engine_of(engine::kind kind, std::vector<std::shared_ptr<impl::Device>> devices) {
-  return engine(std::make_shared<impl::Engine>(kind, std::move(devices), impl::Settings::from_environment()));
+  impl::Settings settings = impl::Settings::from_environment();
+  settings.compile_threads = 0;  // The tests look at a device as soon as a primitive is made.
+  return engine(std::make_shared<impl::Engine>(kind, std::move(devices), settings));
 }
 
 #ifdef ANYDNN_WITH_CUDA

@@ -22,7 +22,12 @@ inline std::map<int, std::vector<float>> run_directly(const impl::NestedOffer& o
   for (const impl::Argument& argument : arguments) {
     const memory::desc desc(argument.tensor);
     std::vector<float> values = pattern(desc, argument.key % 101);
-    for (float& value : values) value = !argument.read ? kPoison : argument.key == ANYDNN_ARG_VARIANCE ? 2 : value;
+    for (float& value : values) {
+      if (!argument.read) value = kPoison;
+      if (argument.read && argument.key == ANYDNN_ARG_VARIANCE) value = 2;
+      // Attention's backward pass takes the exponential of each score less this, so the scores must stay near it.
+      if (argument.read && argument.key == ANYDNN_ARG_LOG_SUM_EXP) value = 12;
+    }
     args.set(argument.id, (memories[argument.id] = make_memory(desc, owner, values)).object()->buffer);
   }
   const memory::desc bytes({offer.scratch.bytes() + 1}, dt::u8, tag::a);

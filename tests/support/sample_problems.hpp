@@ -37,6 +37,27 @@ inline void add_convolutions(Samples& samples, const engine& cpu) {
   }
 }
 
+// `tokens` is the length of a cache, of a prompt and of a vocabulary.
+inline std::vector<primitive_desc> transformer_steps(const engine& eng, memory::dim tokens) {
+  const auto plain = [](const memory::dims& sizes, dt type = dt::f32) {
+    return memory::desc(sizes, type, memory::dims());
+  };
+  const memory::desc heads = plain({2, 4, tokens, 8});
+  const memory::desc shared = plain({2, 2, tokens, 8});
+  const memory::desc rows = plain({tokens, 8});
+  const memory::desc indices = plain({tokens}, dt::s32);
+  const sdpa_forward::primitive_desc forward(eng, prop_kind::forward_training, heads, shared, shared, heads,
+                                             sdpa_options().set_causal(diagonal::bottom_right));
+  return {forward,
+          sdpa_backward::primitive_desc(eng, heads, shared, shared, heads, forward),
+          rotary_forward::primitive_desc(eng, prop_kind::forward, algorithm::rotary_halves, heads, heads,
+                                         plain({tokens, 4})),
+          gather::primitive_desc(eng, plain({tokens + 3, 8}), indices, rows, 0),
+          scatter::primitive_desc(eng, algorithm::scatter_add, rows, indices, plain({tokens + 3, 8}), 0),
+          top_k::primitive_desc(eng, algorithm::top_k_largest, plain({3, tokens + 1}), plain({3, 2}),
+                                plain({3, 2}, dt::s32), 1)};
+}
+
 inline Samples sample_problems() {
   const engine cpu(engine::kind::cpu, 0);
   const auto training = prop_kind::forward_training;
@@ -62,6 +83,7 @@ inline Samples sample_problems() {
       problem_of(layer_normalization_forward::primitive_desc(cpu, training, image, image, 1e-3F, {})),
   };
   add_convolutions(samples, cpu);
+  for (const primitive_desc& step : transformer_steps(cpu, 5)) samples.push_back(problem_of(step));
 
   // No descriptor makes this problem. It runs only inside the gradients of weights.
   impl::ChannelSumProblem sum;

@@ -48,11 +48,13 @@ void require_plain(const Tensor& result, const char* name, const Problem& p) {
 MatmulProblem start(primitive::kind kind, const memory::desc& src, const memory::desc& weights, const memory::desc& dst,
                     const primitive_attr& attr) {
   auto p = start_problem<MatmulProblem>(kind, prop_kind::undef, algorithm::undef, attr);
-  const bool is_plain_product = kind == primitive::kind::matmul;
-  p.src = given_tensor(src, "src", true, is_plain_product);
-  p.weights = given_tensor(weights, "weights", true, is_plain_product);
-  p.dst = given_tensor(dst, "dst", true, is_plain_product);
-  if (is_plain_product) return p;
+  p.src = given_tensor(src, "src", true);
+  p.weights = given_tensor(weights, "weights", true);
+  p.dst = given_tensor(dst, "dst", true);
+  if (kind == primitive::kind::matmul) return p;
+  refuse_runtime_dims(p.src, "src");
+  refuse_runtime_dims(p.weights, "weights");
+  refuse_runtime_dims(p.dst, "dst");
   require_real_factors("src", p.src.type, "weights", p.weights.type);
   require_plain(p.dst, "dst", p);
   return p;
@@ -102,14 +104,10 @@ void quantize_factors(MatmulProblem& p) {
   }
 }
 
-primitive_desc describe_with_dims(KnownDims& known) {
-  return matmul::primitive_desc(known.engine_of(ANYDNN_ARG_DST), known.descs[ANYDNN_ARG_SRC],
-                                known.descs[ANYDNN_ARG_WEIGHTS], known.descs[ANYDNN_ARG_BIAS],
-                                known.descs[ANYDNN_ARG_DST], known.attr);
-}
-
-MatmulProblem make_matmul(MatmulProblem p, const Tensor& bias) {
-  p.with_dims = describe_with_dims;
+MatmulProblem make_matmul(const Description& given) {
+  MatmulProblem p = start(primitive::kind::matmul, given[ANYDNN_ARG_SRC], given[ANYDNN_ARG_WEIGHTS],
+                          given[ANYDNN_ARG_DST], given.attr);
+  const Tensor& bias = given[ANYDNN_ARG_BIAS].tensor();
   check_shapes(p.src, p.weights, "weights", p.dst);
   require_batch_from(p.dst, {&p.src, &p.weights});
   p.require_quantization_among(kProductQuantization);
@@ -187,8 +185,7 @@ MatmulProblem make_complex(MatmulProblem p, const Tensor& addend, const complex_
   check_shapes(p.src, p.weights, "weights", p.dst);
   require_batch_from(p.dst, {&p.src, &p.weights});
   p.require_quantization_among({});
-  if (!p.attr.post_ops.entries.empty())
-    fail(anydnn_unimplemented, "the attributes have post-ops, but complex_matmul takes none");
+  p.require_no_post_ops();
   if (is_integer(p.dst.type)) fail(anydnn_unimplemented, "dst is {}; it must have a floating-point type", p.dst.type);
   c.alpha = make_scalar(options.alpha, "alpha", ANYDNN_ARG_ALPHA);
   c.beta = make_scalar(options.beta, "beta", ANYDNN_ARG_BETA);
@@ -208,9 +205,10 @@ MatmulProblem make_complex(MatmulProblem p, const Tensor& addend, const complex_
 matmul::primitive_desc::primitive_desc(const engine& owner, const memory::desc& src, const memory::desc& weights,
                                        const memory::desc& bias, const memory::desc& dst, const primitive_attr& attr,
                                        bool allow_empty)
-    : anydnn::primitive_desc(impl::choose(owner, allow_empty, [&] {
-        return impl::make_matmul(impl::start(kind::matmul, src, weights, dst, attr), bias.tensor());
-      })) {}
+    : anydnn::primitive_desc(impl::choose_for_any_size(
+          owner, allow_empty,
+          {{ANYDNN_ARG_SRC, src}, {ANYDNN_ARG_WEIGHTS, weights}, {ANYDNN_ARG_BIAS, bias}, {ANYDNN_ARG_DST, dst}}, attr,
+          impl::make_matmul)) {}
 
 dual_matmul::primitive_desc::primitive_desc(const engine& owner, const memory::desc& src, const dual_branch& first,
                                             const dual_branch& second, const memory::desc& dst, const activation& gate,

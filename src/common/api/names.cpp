@@ -16,7 +16,8 @@ const char* pick(Enum value, const std::array<const char*, Count>& names) {
 }  // namespace
 
 const char* anydnn_status2str(anydnn_status_t status) {
-  return pick(status, std::array{"success", "out_of_memory", "invalid_arguments", "unimplemented", "runtime_error"});
+  return pick(status, std::array{"success", "out_of_memory", "invalid_arguments", "unimplemented", "runtime_error",
+                                 "last_impl_reached"});
 }
 
 namespace anydnn {

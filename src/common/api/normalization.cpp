@@ -1,8 +1,8 @@
 #include "common/problems/normalization.hpp"
 
 #include "anydnn/normalization.hpp"
+#include "common/api/runtime_dims.hpp"
 #include "common/problems/product.hpp"
-#include "common/runtime/primitive_desc.hpp"
 #include "common/tensor/window.hpp"
 
 namespace anydnn {
@@ -16,7 +16,7 @@ struct Request {
   prop_kind prop;
   float epsilon;
   Flags flags;
-  memory::desc statistics = {};  // NOLINT(*-redundant-member-init)
+
   DataType scale_type = DataType::f32;
   DataType diff_scale_type = DataType::f32;
 
@@ -38,6 +38,7 @@ Concrete start(const Request& r, const Tensor& data, const primitive_attr& attr)
   for (const DataType type : {r.scale_type, r.diff_scale_type}) {
     require(is_real(type), "the type of scale and shift is {}; it must be a floating-point one", type);
   }
+  p.parameters = {.epsilon = r.epsilon, .flags = r.flags};
   p.epsilon = r.epsilon;
   p.is_rms = r.has(Flags::rms_norm);
   p.has_global_stats = r.has(Flags::use_global_stats);
@@ -49,19 +50,28 @@ Tensor full_rank(const NormalizationProblem& p, const Tensor& tensor) {
   return p.has_channel_statistics() ? as_ncdhw(tensor) : tensor;
 }
 
+// Returns an f32 tensor that has these axes of `data`, run-time sizes included.
+Tensor with_axes_of(const Tensor& data, int first, int count) {
+  const Dims all = data.sizes();
+  Tensor result = Tensor::undecided(Dims(all.begin() + first, all.begin() + first + count), DataType::f32);
+  for (int d = 0; d < count; ++d) result.axes[d].runtime_size = data.axes[first + d].runtime_size;
+  return result;
+}
+
 Tensor channel_values(const NormalizationProblem& p, DataType type) {
   const int axis = p.channel_axis();
-  return Tensor::row_major({p.dst.size(axis)}, type)
-      .with_implied_axes(0, axis)
-      .with_implied_axes(axis + 1, p.dst.rank() - axis - 1);
+  const Tensor values = with_axes_of(p.dst, axis, 1).retyped(type).laid_out({0});
+  return values.with_implied_axes(0, axis).with_implied_axes(axis + 1, p.dst.rank() - axis - 1);
 }
 
 Tensor layer_statistics(const Tensor& data, const memory::desc& given) {
   const int last = data.rank() - 1;
   Dims sizes = data.sizes();
   sizes.pop_back();
-  refuse_runtime_dims(given.tensor(), "statistics");
-  Tensor result = given ? given.tensor() : Tensor::undecided(sizes, DataType::f32);
+  Tensor result = given ? given.tensor() : with_axes_of(data, 0, last);
+  for (int d = 0; d < std::min(last, result.rank()); ++d) {
+    if (result.axes[d].runtime_size) result = result.with_stand_in(d, sizes[d]);
+  }
   require(result.sizes() == sizes && result.type == DataType::f32,
           "statistics is {}; for src {} it must be {} f32 values", result, data.sizes(), sizes);
   if (!result.is_plain()) fail(anydnn_unimplemented, "statistics is {}; it must not be blocked", result);
@@ -71,9 +81,9 @@ Tensor layer_statistics(const Tensor& data, const memory::desc& given) {
 }
 
 // Adds the arguments that both directions have, once dst is set.
-void add_shared_tensors(NormalizationProblem& p, const Request& r, const Tensor& data) {
-  const Tensor statistics =
-      p.has_channel_statistics() ? channel_values(p, DataType::f32) : layer_statistics(data, r.statistics);
+void add_shared_tensors(NormalizationProblem& p, const Request& r, const Tensor& data, const Description& given) {
+  const Tensor statistics = p.has_channel_statistics() ? channel_values(p, DataType::f32)
+                                                       : layer_statistics(data, given[ANYDNN_ARG_VARIANCE]);
   const bool is_training = r.prop != prop_kind::forward_inference;
   if (is_training || p.has_global_stats) p.variance = statistics;
   if (!p.is_rms) p.mean = p.variance;
@@ -83,14 +93,14 @@ void add_shared_tensors(NormalizationProblem& p, const Request& r, const Tensor&
 }
 
 template <class Concrete>
-Concrete make_forward(const Request& r, const memory::desc& src, const memory::desc& dst, const primitive_attr& attr) {
-  const Tensor& data = given_tensor(src, "src", false);
-  auto p = start<Concrete>(r, data, attr);
+Concrete make_forward(const Request& r, const Description& given) {
+  const Tensor& data = given_tensor(given[ANYDNN_ARG_SRC], "src", false);
+  auto p = start<Concrete>(r, data, given.attr);
   p.require_forward();
   p.require_quantization_among({kSrcScales, kDstScales});
   p.src = full_rank(p, data);
-  p.dst = full_rank(p, given_like(dst, "dst", data, "src"));
-  add_shared_tensors(p, r, data);
+  p.dst = full_rank(p, given_like(given[ANYDNN_ARG_DST], "dst", data, "src"));
+  add_shared_tensors(p, r, data, given);
   if (r.has(Flags::use_shift)) p.shift = channel_values(p, r.scale_type);
   // As in oneDNN, the scale of src multiplies the result.
   p.epilogue.combine(algorithm::binary_mul, quantization_operand(p.attr, kSrcScales, p.src));
@@ -100,24 +110,31 @@ Concrete make_forward(const Request& r, const memory::desc& src, const memory::d
 }
 
 template <class Concrete>
-Concrete make_backward(const Request& r, const memory::desc& diff_src, const memory::desc& diff_dst,
-                       const memory::desc& src, const primitive_attr& attr) {
-  const Tensor& data = given_tensor(src, "src", false);
-  auto p = start<Concrete>(r, data, attr);
+Concrete make_backward(const Request& r, const Description& given) {
+  const Tensor& data = given_tensor(given[ANYDNN_ARG_SRC], "src", false);
+  auto p = start<Concrete>(r, data, given.attr);
   require(r.prop == prop_kind::backward || r.prop == prop_kind::backward_data,
           "prop_kind is {}; it must be backward or backward_data", r.prop);
   p.require_quantization_among({});
   p.flow_backward();
   p.aliases[kArgSaved].key = ANYDNN_ARG_SRC;
-  const Tensor gradient = given_like(diff_dst, "diff_dst", data, "src");
+  const Tensor gradient = given_like(given[ANYDNN_ARG_DIFF_DST], "diff_dst", data, "src");
   p.input = full_rank(p, data);
   p.src = full_rank(p, gradient);
-  p.dst = full_rank(p, given_like(diff_src, "diff_src", gradient, "diff_dst"));
-  add_shared_tensors(p, r, data);
+  p.dst = full_rank(p, given_like(given[ANYDNN_ARG_DIFF_SRC], "diff_src", gradient, "diff_dst"));
+  add_shared_tensors(p, r, data, given);
   if (r.prop == prop_kind::backward && r.has(Flags::use_scale)) p.diff_scale = channel_values(p, r.diff_scale_type);
   if (r.prop == prop_kind::backward && r.has(Flags::use_shift)) p.diff_shift = channel_values(p, r.diff_scale_type);
   p.epilogue.append_post_ops(p.attr.post_ops, p.dst);
   return p;
+}
+
+template <auto kMake>
+std::shared_ptr<PrimitiveDesc> choose_pass(const engine& owner, const Request& r,
+                                           std::initializer_list<Description::Entry> tensors,
+                                           const primitive_attr& attr, bool allow_empty) {
+  return choose_for_any_size(owner, allow_empty, tensors, attr,
+                             [r](const Description& given) { return kMake(r, given); });
 }
 
 }  // namespace
@@ -128,19 +145,18 @@ batch_normalization_forward::primitive_desc::primitive_desc(const engine& owner,
                                                             const memory::desc& src, const memory::desc& dst,
                                                             float epsilon, normalization_flags flags,
                                                             const primitive_attr& attr, bool allow_empty)
-    : normalization_desc(impl::choose(owner, allow_empty, [&] {
-        return impl::make_forward<impl::BatchNormalizationProblem>({kind::batch_normalization, prop, epsilon, flags},
-                                                                   src, dst, attr);
-      })) {}
+    : normalization_desc(impl::choose_pass<impl::make_forward<impl::BatchNormalizationProblem>>(
+          owner, {kind::batch_normalization, prop, epsilon, flags}, {{ANYDNN_ARG_SRC, src}, {ANYDNN_ARG_DST, dst}},
+          attr, allow_empty)) {}
 
 batch_normalization_backward::primitive_desc::primitive_desc(
     const engine& owner, prop_kind prop, const memory::desc& diff_src, const memory::desc& diff_dst,
     const memory::desc& src, float epsilon, normalization_flags flags,
     const batch_normalization_forward::primitive_desc& /*hint*/, const primitive_attr& attr, bool allow_empty)
-    : normalization_desc(impl::choose(owner, allow_empty, [&] {
-        return impl::make_backward<impl::BatchNormalizationProblem>({kind::batch_normalization, prop, epsilon, flags},
-                                                                    diff_src, diff_dst, src, attr);
-      })) {}
+    : normalization_desc(impl::choose_pass<impl::make_backward<impl::BatchNormalizationProblem>>(
+          owner, {kind::batch_normalization, prop, epsilon, flags},
+          {{ANYDNN_ARG_DIFF_SRC, diff_src}, {ANYDNN_ARG_DIFF_DST, diff_dst}, {ANYDNN_ARG_SRC, src}}, attr,
+          allow_empty)) {}
 
 layer_normalization_forward::primitive_desc::primitive_desc(const engine& owner, prop_kind prop,
                                                             const memory::desc& src, const memory::desc& dst,
@@ -148,20 +164,21 @@ layer_normalization_forward::primitive_desc::primitive_desc(const engine& owner,
                                                             memory::data_type scale_shift_type, float epsilon,
                                                             normalization_flags flags, const primitive_attr& attr,
                                                             bool allow_empty)
-    : normalization_desc(impl::choose(owner, allow_empty, [&] {
-        return impl::make_forward<impl::LayerNormalizationProblem>(
-            {kind::layer_normalization, prop, epsilon, flags, statistics, scale_shift_type}, src, dst, attr);
-      })) {}
+    : normalization_desc(impl::choose_pass<impl::make_forward<impl::LayerNormalizationProblem>>(
+          owner, {kind::layer_normalization, prop, epsilon, flags, scale_shift_type},
+          {{ANYDNN_ARG_SRC, src}, {ANYDNN_ARG_DST, dst}, {ANYDNN_ARG_VARIANCE, statistics}}, attr, allow_empty)) {}
 
 layer_normalization_backward::primitive_desc::primitive_desc(
     const engine& owner, prop_kind prop, const memory::desc& diff_src, const memory::desc& diff_dst,
     const memory::desc& src, const memory::desc& statistics, memory::data_type diff_scale_shift_type,
     memory::data_type scale_shift_type, float epsilon, normalization_flags flags,
     const layer_normalization_forward::primitive_desc& /*hint*/, const primitive_attr& attr, bool allow_empty)
-    : normalization_desc(impl::choose(owner, allow_empty, [&] {
-        return impl::make_backward<impl::LayerNormalizationProblem>(
-            {kind::layer_normalization, prop, epsilon, flags, statistics, scale_shift_type, diff_scale_shift_type},
-            diff_src, diff_dst, src, attr);
-      })) {}
+    : normalization_desc(impl::choose_pass<impl::make_backward<impl::LayerNormalizationProblem>>(
+          owner, {kind::layer_normalization, prop, epsilon, flags, scale_shift_type, diff_scale_shift_type},
+          {{ANYDNN_ARG_DIFF_SRC, diff_src},
+           {ANYDNN_ARG_DIFF_DST, diff_dst},
+           {ANYDNN_ARG_SRC, src},
+           {ANYDNN_ARG_VARIANCE, statistics}},
+          attr, allow_empty)) {}
 
 }  // namespace anydnn

@@ -1,21 +1,26 @@
 #include "common/problems/pooling.hpp"
 
 #include "anydnn/pooling.hpp"
-#include "common/runtime/primitive_desc.hpp"
+#include "common/api/runtime_dims.hpp"
 
 namespace anydnn {
 namespace impl {
 namespace {
 
-struct Geometry {
-  const Dims &strides, &kernel, &dilation, &padding_l, &padding_r;
+struct Image {
+  const char* name;
+  Tensor& tensor;
 };
 
-Window checked_window(const Problem& p, const Window::Side& in, const Window::Side& out, const Geometry& g) {
+Window checked_window(const Problem& p, const Image& in, const Image& out) {
+  const Parameters& g = p.parameters;
   p.require_quantization_among({});
   require(family_of(p.alg) == AlgorithmFamily::pooling, "alg is {}; it must be a pooling algorithm", p.alg);
-  const Window window = Window::make(in, out, g.kernel, g.strides, g.dilation, g.padding_l, g.padding_r);
-  require(out.sizes[1] == in.sizes[1], "{} {} must have the channels of {} {}", out.name, out.sizes, in.name, in.sizes);
+  agree_on_stand_ins(in.tensor, out.tensor, g.kernel, g.strides, g.dilations, g.padding_l, g.padding_r);
+  const Window window = Window::make({in.name, in.tensor.sizes()}, {out.name, out.tensor.sizes()}, g.kernel, g.strides,
+                                     g.dilations, g.padding_l, g.padding_r);
+  require(out.tensor.size(1) == in.tensor.size(1), "{} {} must have the channels of {} {}", out.name,
+          out.tensor.sizes(), in.name, in.tensor.sizes());
   for (size_t i = 0; i < g.kernel.size() && p.alg == algorithm::pooling_avg_exclude_padding; ++i) {
     const WindowAxis& axis = window.axes[3 - g.kernel.size() + i];
     if (axis.out == 0) continue;
@@ -27,11 +32,30 @@ Window checked_window(const Problem& p, const Window::Side& in, const Window::Si
   return window;
 }
 
-PoolingBackwardProblem make_backward(PoolingBackwardProblem p, Tensor diff_src, Tensor diff_dst, const Geometry& g,
-                                     const primitive_desc& hint) {
+PoolingProblem make_forward(prop_kind prop, algorithm alg, const Parameters& geometry, const Description& given) {
+  auto p = start_problem<PoolingProblem>(primitive::kind::pooling, prop, alg, given.attr);
+  p.parameters = geometry;
+  p.require_forward();
+  Tensor src = given_tensor(given[ANYDNN_ARG_SRC], "src", false);
+  Tensor dst = given_tensor(given[ANYDNN_ARG_DST], "dst", true);
+  p.window = checked_window(p, {"src", src}, {"dst", dst});
+  p.src = as_ncdhw(src);
+  p.dst = as_ncdhw(dst);
+  p.epilogue.append_post_ops(p.attr.post_ops, p.dst);
+  return p;
+}
+
+PoolingBackwardProblem make_backward(algorithm alg, const Parameters& geometry, const Description& given) {
+  auto p = start_problem<PoolingBackwardProblem>(primitive::kind::pooling, prop_kind::backward_data, alg, given.attr);
+  p.parameters = geometry;
   p.flow_backward();
-  p.window = checked_window(p, {"diff_src", diff_src.sizes()}, {"diff_dst", diff_dst.sizes()}, g);
-  const Tensor outputs = hint           ? hint.dst_desc().tensor()
+  Tensor diff_src = given_tensor(given[ANYDNN_ARG_DIFF_SRC], "diff_src", true);
+  Tensor diff_dst = given_tensor(given[ANYDNN_ARG_DIFF_DST], "diff_dst", true);
+  p.window = checked_window(p, {"diff_src", diff_src}, {"diff_dst", diff_dst});
+
+  // The workspace is laid out like the forward pass's dst.
+  const memory::desc& forward = given[kHintDst] ? given[kHintDst] : given[ANYDNN_ARG_WORKSPACE];
+  const Tensor outputs = forward        ? forward.tensor()
                          : diff_dst.any ? diff_dst.laid_out(channels_last_order(diff_dst.rank()))
                                         : diff_dst;
   require(outputs.sizes() == diff_dst.sizes(), "diff_dst {} must have the sizes of the hint's dst {}", diff_dst.sizes(),
@@ -46,7 +70,6 @@ PoolingBackwardProblem make_backward(PoolingBackwardProblem p, Tensor diff_src, 
 }
 
 }  // namespace
-
 }  // namespace impl
 
 pooling_forward::primitive_desc::primitive_desc(const engine& owner, prop_kind prop, algorithm alg,
@@ -55,17 +78,11 @@ pooling_forward::primitive_desc::primitive_desc(const engine& owner, prop_kind p
                                                 const memory::dims& dilation, const memory::dims& padding_l,
                                                 const memory::dims& padding_r, const primitive_attr& attr,
                                                 bool allow_empty)
-    : anydnn::primitive_desc(impl::choose(owner, allow_empty, [&] {
-        auto p = impl::start_problem<impl::PoolingProblem>(kind::pooling, prop, alg, attr);
-        p.require_forward();
-        const impl::Tensor& from = impl::given_tensor(src, "src", false);
-        const impl::Tensor& to = impl::given_tensor(dst, "dst", true);
-        p.window = impl::checked_window(p, {"src", from.sizes()}, {"dst", to.sizes()},
-                                        {strides, kernel, dilation, padding_l, padding_r});
-        p.src = impl::as_ncdhw(from);
-        p.dst = impl::as_ncdhw(to);
-        p.epilogue.append_post_ops(p.attr.post_ops, p.dst);
-        return p;
+    : anydnn::primitive_desc(impl::guarded([&] {
+        const impl::Parameters geometry{strides, dilation, padding_l, padding_r, kernel};
+        return impl::choose_for_any_size(
+            owner, allow_empty, {{ANYDNN_ARG_SRC, src}, {ANYDNN_ARG_DST, dst}}, attr,
+            [=](const impl::Description& given) { return impl::make_forward(prop, alg, geometry, given); });
       })) {}
 
 pooling_backward::primitive_desc::primitive_desc(const engine& owner, algorithm alg, const memory::desc& diff_src,
@@ -74,11 +91,12 @@ pooling_backward::primitive_desc::primitive_desc(const engine& owner, algorithm 
                                                  const memory::dims& padding_l, const memory::dims& padding_r,
                                                  const pooling_forward::primitive_desc& hint,
                                                  const primitive_attr& attr, bool allow_empty)
-    : anydnn::primitive_desc(impl::choose(owner, allow_empty, [&] {
-        return impl::make_backward(
-            impl::start_problem<impl::PoolingBackwardProblem>(kind::pooling, prop_kind::backward_data, alg, attr),
-            impl::given_tensor(diff_src, "diff_src", true), impl::given_tensor(diff_dst, "diff_dst", true),
-            {strides, kernel, dilation, padding_l, padding_r}, hint);
+    : anydnn::primitive_desc(impl::guarded([&] {
+        const impl::Parameters geometry{strides, dilation, padding_l, padding_r, kernel};
+        return impl::choose_for_any_size(
+            owner, allow_empty,
+            {{ANYDNN_ARG_DIFF_SRC, diff_src}, {ANYDNN_ARG_DIFF_DST, diff_dst}, {impl::kHintDst, impl::dst_of(hint)}},
+            attr, [=](const impl::Description& given) { return impl::make_backward(alg, geometry, given); });
       })) {}
 
 }  // namespace anydnn

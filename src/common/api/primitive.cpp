@@ -3,6 +3,7 @@
 
 #include "common/api/runtime_dims.hpp"
 #include "common/runtime/binding.hpp"
+#include "common/runtime/compile_pool.hpp"
 #include "common/runtime/transfers.hpp"
 #include "common/util/profiler.hpp"
 
@@ -11,22 +12,34 @@ namespace impl {
 
 class Primitive {
  public:
-  explicit Primitive(const PrimitiveDesc& pd)
-      : primitive_desc_(pd), compiled_(problem().has_runtime_dims() ? nullptr : &pd.entry->compile(pd.index)) {}
+  explicit Primitive(PrimitiveDesc pd)
+      : primitive_desc_(std::move(pd)), has_runtime_dims_(problem().has_runtime_dims()) {}
 
   const Problem& problem() const { return *primitive_desc_.current().problem; }
 
+  void start_compiling() const {
+    const PrimitiveDesc& pd = primitive_desc_;
+    const int threads = pd.engine->settings().compile_threads;
+    if (has_runtime_dims_ || threads == 0 || !pd.entry->may_compile_later(pd.index)) return wait_until_compiled();
+    if (!pd.entry->claim_background_job()) return;
+    compile_in_background(pd.engine.get(), threads, [entry = pd.entry, index = pd.index] { entry->compile(index); });
+  }
+
+  void wait_until_compiled() const {
+    if (!has_runtime_dims_) compiled();
+  }
+
   void execute(const Stream& stream, const std::unordered_map<int, memory>& given) const {
-    if (compiled_ == nullptr) return Primitive(with_sizes_of(primitive_desc_, given)).execute(stream, given);
+    if (has_runtime_dims_) return Primitive(with_sizes_of(primitive_desc_, given)).execute(stream, given);
     Queue* queue =
-        stream.engine()->is_compatible(*primitive_desc_.engine) ? stream.queue_for(*compiled_->device) : nullptr;
+        stream.engine()->is_compatible(*primitive_desc_.engine) ? stream.queue_for(*compiled().device) : nullptr;
     if (queue == nullptr) {
       fail(anydnn_invalid_arguments, "the stream is of another engine ({}) than the primitive ({})",
            to_string(*stream.engine()), to_string(*primitive_desc_.engine));
     }
-    if (!compiled_->executable) return;
-    const ProfilerRange range(compiled_->label);
-    const Binding binding(primitive_desc_, *compiled_, given);
+    if (!compiled().executable) return;
+    const ProfilerRange range(compiled().label);
+    const Binding binding(primitive_desc_, compiled(), given);
     if (!primitive_desc_.engine->settings().log_profile || stream.home().is_capturing()) {
       place_and_run(binding, stream, *queue);
       return;
@@ -40,6 +53,9 @@ class Primitive {
   }
 
  private:
+  // This waits for the thread that is compiling the plan, or else compiles it.
+  const Compiled& compiled() const { return primitive_desc_.entry->compile(primitive_desc_.index); }
+
   const Compiled& place_and_run(const Binding& binding, const Stream& stream, Queue& queue) const {
     Args args;
     bool all_here = true;
@@ -47,13 +63,13 @@ class Primitive {
       args.set(bound.argument->id, bound.buffer);
       all_here = all_here && bound.memory->is_on(queue.device());
     }
-    for (const Argument& argument : compiled_->arguments) {
+    for (const Argument& argument : compiled().arguments) {
       if (argument.tensor.elements() == 0) args.set(argument.id, {});
     }
     if (all_here && &queue == &stream.home()) return run(binding, args, queue);
 
     require(!stream.home().is_capturing(), "{} moves data between devices, which cannot be captured in a graph",
-            compiled_->candidate.name);
+            compiled().candidate.name);
     stream.home().wait();
     const Transfers transfers(binding, queue, args);
     const Compiled& used = run(binding, args, queue);
@@ -67,8 +83,8 @@ class Primitive {
       return !bound.argument->streamed || device.position(args[bound.argument->id]) % kVectorBytes == 0;
     };
     const bool usable =
-        !compiled_->candidate.needs_alignment || std::all_of(binding.begin(), binding.end(), is_aligned);
-    const Compiled& used = usable ? *compiled_ : compiled_->unaligned();
+        !compiled().candidate.needs_alignment || std::all_of(binding.begin(), binding.end(), is_aligned);
+    const Compiled& used = usable ? compiled() : compiled().unaligned();
 
     const Memory* own = binding.scratchpad();
     const bool brought = own != nullptr && own->is_on(device);
@@ -79,14 +95,20 @@ class Primitive {
   }
 
   PrimitiveDesc primitive_desc_;
-  const Compiled* compiled_;  // It is null if sizes are known only at execution.
+  bool has_runtime_dims_;
 };
 
 }  // namespace impl
 
 primitive::primitive(const primitive_desc& descriptor)
     : handle(impl::guarded(
-          [&] { return std::make_shared<impl::Primitive>(impl::unwrap(descriptor, "primitive descriptor")); })) {}
+          [&] { return std::make_shared<impl::Primitive>(impl::unwrap(descriptor, "primitive descriptor")); })) {
+  impl::guarded([&] { object()->start_compiling(); });
+}
+
+void primitive::wait_until_compiled() const {
+  impl::guarded([&] { impl::unwrap(*this, "primitive").wait_until_compiled(); });
+}
 
 primitive::kind primitive::get_kind() const { return impl::unwrap(*this, "primitive").problem().kind; }
 

@@ -45,6 +45,22 @@ primitive_attr primitive_desc::get_primitive_attr() const {
   return attr;
 }
 
+memory::dims primitive_desc::get_strides() const { return problem_of(*this).parameters.strides; }
+memory::dims primitive_desc::get_dilations() const { return problem_of(*this).parameters.dilations; }
+memory::dims primitive_desc::get_padding_l() const { return problem_of(*this).parameters.padding_l; }
+memory::dims primitive_desc::get_padding_r() const { return problem_of(*this).parameters.padding_r; }
+memory::dims primitive_desc::get_kernel() const { return problem_of(*this).parameters.kernel; }
+float primitive_desc::get_epsilon() const { return problem_of(*this).parameters.epsilon; }
+float primitive_desc::get_alpha() const { return problem_of(*this).parameters.alpha; }
+float primitive_desc::get_beta() const { return problem_of(*this).parameters.beta; }
+float primitive_desc::get_k() const { return problem_of(*this).parameters.k; }
+float primitive_desc::get_p() const { return problem_of(*this).parameters.p; }
+int primitive_desc::get_axis() const { return problem_of(*this).parameters.axis; }
+memory::dim primitive_desc::get_local_size() const { return problem_of(*this).parameters.local_size; }
+memory::dim primitive_desc::get_group_size() const { return problem_of(*this).parameters.group_size; }
+std::vector<float> primitive_desc::get_factors() const { return problem_of(*this).parameters.factors; }
+normalization_flags primitive_desc::get_flags() const { return problem_of(*this).parameters.flags; }
+
 memory::desc primitive_desc::query_md(query what, int index) const {
   impl::require(what >= query::src_md && what <= query::exec_arg_md, "what query_md is asked for is not one of query");
   return arg_desc(problem_of(*this).key_for(what, index));

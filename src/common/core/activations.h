@@ -35,6 +35,8 @@ FUNC real eltwise_mish(real x, real alpha, real beta) { return gated(x, tanh(sof
 FUNC real eltwise_clip(real x, real alpha, real beta) { return clamp_keeping_nan(x, alpha, beta); }
 FUNC real eltwise_clip_v2(real x, real alpha, real beta) { return clamp_keeping_nan(x, alpha, beta); }
 FUNC real eltwise_pow(real x, real alpha, real beta) { return alpha * pow(x, beta); }
+FUNC real eltwise_sin(real x, real alpha, real beta) { return sin(x); }
+FUNC real eltwise_cos(real x, real alpha, real beta) { return cos(x); }
 FUNC real eltwise_round(real x, real alpha, real beta) { return rint(x); }
 FUNC real eltwise_hardsigmoid(real x, real alpha, real beta) { return clamp_keeping_nan(fma(alpha, x, beta), 0, 1); }
 FUNC real eltwise_hardswish(real x, real alpha, real beta) { return gated(x, eltwise_hardsigmoid(x, alpha, beta)); }

@@ -2,12 +2,27 @@
 #pragma once
 
 #include <array>
+#include <limits>
 
 #include "anydnn/types.hpp"
 
 namespace anydnn::impl {
 
-enum class AlgorithmFamily { none, convolution, deconvolution, eltwise, binary, pooling, softmax };
+enum class AlgorithmFamily {
+  none,
+  convolution,
+  deconvolution,
+  eltwise,
+  binary,
+  pooling,
+  softmax,
+  rotary,
+  scatter,
+  top_k,
+  reduction,
+  resampling,
+  lrn
+};
 
 struct AlgorithmInfo {
   algorithm alg;
@@ -39,6 +54,24 @@ inline constexpr std::array kAlgorithms{
 #define ANYDNN_FAMILY softmax
     ANYDNN_SOFTMAX_ALGORITHMS(ANYDNN_ROW)
 #undef ANYDNN_FAMILY
+#define ANYDNN_FAMILY rotary
+    ANYDNN_ROTARY_ALGORITHMS(ANYDNN_ROW)
+#undef ANYDNN_FAMILY
+#define ANYDNN_FAMILY scatter
+    ANYDNN_SCATTER_ALGORITHMS(ANYDNN_ROW)
+#undef ANYDNN_FAMILY
+#define ANYDNN_FAMILY top_k
+    ANYDNN_TOP_K_ALGORITHMS(ANYDNN_ROW)
+#undef ANYDNN_FAMILY
+#define ANYDNN_FAMILY reduction
+    ANYDNN_REDUCTION_ALGORITHMS(ANYDNN_ROW)
+#undef ANYDNN_FAMILY
+#define ANYDNN_FAMILY resampling
+    ANYDNN_RESAMPLING_ALGORITHMS(ANYDNN_ROW)
+#undef ANYDNN_FAMILY
+#define ANYDNN_FAMILY lrn
+    ANYDNN_LRN_ALGORITHMS(ANYDNN_ROW)
+#undef ANYDNN_FAMILY
 };
 #undef ANYDNN_ROW
 // clang-format on
@@ -52,5 +85,16 @@ constexpr AlgorithmInfo info_of(algorithm alg) {
 }
 
 constexpr AlgorithmFamily family_of(algorithm alg) { return info_of(alg).family; }
+
+// Returns the value that binary_add, _mul, _min or _max leaves every other value unchanged with.
+constexpr float identity_of(algorithm binary) {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  switch (binary) {
+    case algorithm::binary_mul: return 1;
+    case algorithm::binary_min: return kInfinity;
+    case algorithm::binary_max: return -kInfinity;
+    default: return 0;
+  }
+}
 
 }  // namespace anydnn::impl

@@ -4,7 +4,8 @@
 #define ANYDNN_PLAIN_ARGS(X) \
   X(SRC) X(SRC_1) X(SRC_2) X(DST) X(BRANCH_0) X(BRANCH_1) X(WEIGHTS) X(WEIGHTS_1) X(BIAS) X(BIAS_1) X(MEAN) \
   X(VARIANCE) X(SCALE) X(SHIFT) X(ALPHA) X(BETA) X(WORKSPACE) X(SCRATCHPAD) X(DIFF_SRC) X(DIFF_SRC_1) X(DIFF_DST) \
-  X(DIFF_WEIGHTS) X(DIFF_BIAS) X(DIFF_SCALE) X(DIFF_SHIFT)
+  X(DIFF_WEIGHTS) X(DIFF_BIAS) X(DIFF_SCALE) X(DIFF_SHIFT) X(DIFF_SRC_2) X(ATTN_MASK) X(LOG_SUM_EXP) \
+  X(QUERY_LENGTHS) X(KEY_LENGTHS) X(QUERY_OFFSETS) X(KEY_OFFSETS) X(PAGE_TABLE) X(COS) X(SIN) X(POSITIONS) X(INDICES)
 // clang-format on
 
 namespace anydnn::impl {
@@ -21,7 +22,10 @@ std::string argument_name(int id) {
   case ANYDNN_ARG_##arg: return name + "ANYDNN_ARG_" #arg + plane;
   switch (const int plain = id % ANYDNN_ARG_ATTR_SCALES & ~plane_of(id)) {
     ANYDNN_PLAIN_ARGS(ANYDNN_CASE)
-    default: return name + fmt::format("argument {}", plain);
+    default:
+      return name + (plain >= ANYDNN_ARG_MULTIPLE_SRC
+                         ? fmt::format("(ANYDNN_ARG_MULTIPLE_SRC + {})", plain - ANYDNN_ARG_MULTIPLE_SRC)
+                         : fmt::format("argument {}", plain));
   }
 }
 

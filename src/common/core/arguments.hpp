@@ -25,7 +25,9 @@ enum InternalArg : int {
 
 // Returns ANYDNN_ARG_IMAGINARY if the key names an imaginary plane, and otherwise 0. The keys from 1024 to 4095 count
 // through lists of tensors, so in them that bit means nothing.
-constexpr int plane_of(int key) { return key % ANYDNN_ARG_ATTR_SCALES < 1024 ? key & ANYDNN_ARG_IMAGINARY : 0; }
+constexpr int plane_of(int key) {
+  return key % ANYDNN_ARG_ATTR_SCALES < ANYDNN_ARG_MULTIPLE_SRC ? key & ANYDNN_ARG_IMAGINARY : 0;
+}
 
 struct Argument {
   int id = 0;   // Implementations find it in Args by this id.
@@ -41,6 +43,9 @@ struct Argument {
 inline Argument output(int id, const Tensor& tensor) {
   return {.id = id, .tensor = tensor, .written = true, .read = false};
 }
+
+// Describes an input that kernels read one element at a time, so that it needs no alignment.
+inline Argument table(int id, const Tensor& tensor) { return {.id = id, .tensor = tensor, .streamed = false}; }
 
 // Returns a name such as "ANYDNN_ARG_ATTR_SCALES|ANYDNN_ARG_SRC".
 std::string argument_name(int id);

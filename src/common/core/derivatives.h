@@ -32,6 +32,8 @@ DERIVATIVE(mish) { return tanh(softplus(x)) + gated(x, 4 * sigmoid_derivative(2 
 DERIVATIVE(clip) { return alpha < x && x <= beta ? 1 : 0; }
 DERIVATIVE(clip_v2) { return alpha < x && x < beta ? 1 : 0; }
 DERIVATIVE(pow) { return beta == 0 ? 0 : alpha * beta * pow(x, beta - 1); }
+DERIVATIVE(sin) { return cos(x); }
+DERIVATIVE(cos) { return -sin(x); }
 DERIVATIVE(round) { return 0; }
 DERIVATIVE(hardsigmoid) { return fma(alpha, x, beta) > 0 && fma(alpha, x, beta) < 1 ? alpha : 0; }
 DERIVATIVE(hardswish) {

@@ -62,7 +62,8 @@ Operand broadcast_operand(int arg, const Tensor& given, const Tensor& dst, const
   require(given.rank() == target.rank(), "{} is {}, but must have the {} dimensions of dst {}", name, given.sizes(),
           target.rank(), target.sizes());
   for (int d = 0; d < target.rank(); ++d) {
-    require(given.size(d) == 1 || given.size(d) == target.size(d) || target.axes[d].runtime_size,
+    require(given.size(d) == 1 || given.size(d) == target.size(d) || target.axes[d].runtime_size ||
+                given.axes[d].runtime_size,
             "{} is {}, which does not broadcast to dst {}: dimension {} must be 1 or {}", name, given.sizes(),
             target.sizes(), d, target.size(d));
   }
@@ -113,6 +114,7 @@ std::string to_string(const Epilogue& epilogue) {
     if (step.kind == Step::Kind::eltwise) return fmt::format("{}:{}:{}", step.alg, step.alpha, step.beta);
     if (step.kind == Step::Kind::sum) return fmt::format("sum:{}:{}", step.alpha, step.beta);
     if (step.kind == Step::Kind::derivative) return fmt::format("slope:{}:{}:{}", step.alg, step.alpha, step.beta);
+    if (step.kind == Step::Kind::prelu_derivative) return "slope:prelu";
     return step.kind == Step::Kind::prelu ? "prelu" : to_string(step.alg);
   });
 }

@@ -29,12 +29,13 @@ struct Operand {
 
 struct Step {
   enum class Kind {
-    eltwise,     // x = alg(x, alpha, beta)
-    binary,      // x = alg(x, operand), or alg(x, operand * second)
-    select,      // x = second ? x : operand
-    sum,         // x += alpha * (operand - beta)
-    prelu,       // x = x < 0 ? x * operand : x
-    derivative,  // x *= the derivative of eltwise alg at the operand
+    eltwise,           // x = alg(x, alpha, beta)
+    binary,            // x = alg(x, operand), or alg(x, operand * second)
+    select,            // x = second ? x : operand
+    sum,               // x += alpha * (operand - beta)
+    prelu,             // x = x < 0 ? x * operand : x
+    derivative,        // x *= the derivative of eltwise alg at the operand
+    prelu_derivative,  // x *= second > 0 ? 1 : operand
   };
   Kind kind = Kind::eltwise;
   algorithm alg = algorithm::undef;

@@ -91,6 +91,21 @@ void Problem::require_forward() const {
           "prop_kind is {}; it must be forward_training or forward_inference", prop);
 }
 
+void Problem::require_family(AlgorithmFamily family) const {
+  if (family_of(alg) == family) return;
+  std::vector<const char*> names;
+  for (const AlgorithmInfo& info : kAlgorithms) {
+    if (info.family == family) names.push_back(info.name);
+  }
+  fail(anydnn_invalid_arguments, "alg is {}; it must be {}", alg, join(names, " or "));
+}
+
+void Problem::require_no_post_ops() const {
+  if (attr.post_ops.entries.empty()) return;
+  fail(anydnn_unimplemented, "the attributes have post-ops, but {}{} takes none", to_string(kind),
+       prop >= prop_kind::backward ? " backward" : "");
+}
+
 void Problem::require_only_eltwise_and_sum() const {
   for (const PostOp& op : attr.post_ops.entries) {
     if (op.kind == primitive::kind::eltwise || op.kind == primitive::kind::sum) continue;
@@ -116,15 +131,27 @@ void Problem::require_quantization_among(std::initializer_list<int> accepted) co
 
 void refuse_runtime_dims(const Tensor& tensor, const std::string& name) {
   if (!tensor.has_runtime_dims()) return;
-  fail(anydnn_unimplemented, "{} is {}, but only matmul and reorder take run-time dimensions", name, tensor);
+  fail(anydnn_unimplemented, "{} is {}, but this primitive takes no run-time dimensions there", name, tensor);
 }
 
-const Tensor& given_tensor(const memory::desc& descriptor, const char* name, bool may_be_any,
-                           bool may_have_runtime_dims) {
-  if (!may_have_runtime_dims) refuse_runtime_dims(descriptor.tensor(), name);
+const Tensor& given_tensor(const memory::desc& descriptor, const char* name, bool may_be_any) {
   require(!descriptor.is_zero(), "{} is the empty descriptor", name);
   require(may_be_any || !descriptor.tensor().any, "{} has format_tag::any, but needs a layout here", name);
   return descriptor.tensor();
+}
+
+Tensor given_plain(const memory::desc& descriptor, const char* name, bool may_be_any) {
+  const Tensor& given = given_tensor(descriptor, name, may_be_any);
+  refuse_runtime_dims(given, name);
+  if (!given.is_plain() || given.opaque)
+    fail(anydnn_unimplemented, "{} is {}, but this primitive takes only layouts without blocks", name, given);
+  return given.any ? given.laid_out(row_major_order(given.rank())) : given;
+}
+
+int given_axis(int axis, const Tensor& tensor, const char* name) {
+  require(axis >= 0 && axis < tensor.rank(), "axis is {}; it must be from 0 to {} for {} {}", axis, tensor.rank() - 1,
+          name, tensor.sizes());
+  return axis;
 }
 
 Tensor given_like(const memory::desc& descriptor, const char* name, const Tensor& like, const char* like_name) {

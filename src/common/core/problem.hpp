@@ -31,7 +31,18 @@ struct InputConversion {
   bool operator==(const InputConversion&) const = default;
 };
 
-struct KnownDims;
+// These are the arguments of a descriptor's constructor, for queries such as primitive_desc::get_strides.
+// NOLINTBEGIN(*-redundant-member-init)
+struct Parameters {
+  Dims strides = {}, dilations = {}, padding_l = {}, padding_r = {}, kernel = {};
+  float epsilon = 0, alpha = 0, beta = 0, k = 0, p = 0;
+  int axis = -1;
+  int64_t local_size = 0, group_size = 0;
+  std::vector<float> factors = {};
+  normalization_flags flags = normalization_flags::none;
+  bool operator==(const Parameters&) const = default;
+};
+// NOLINTEND(*-redundant-member-init)
 
 // A problem with many tensors uses src and dst for its main pair, which the epilogue works on, and has fields of its
 // own for the others.
@@ -51,9 +62,10 @@ struct Problem {
   // Tells whether streamed arguments start at multiples of kVectorBytes. An execution that brings others has the
   // problem planned again without this promise.
   bool aligned = true;
-  // A primitive that takes run-time dimensions sets this. It makes the descriptor again, with the sizes of an
-  // execution.
-  primitive_desc (*with_dims)(KnownDims&) = nullptr;
+  // Tells whether the primitive can describe itself again with the sizes of an execution.
+  bool takes_runtime_dims = false;
+  // Only the queries read these. Implementations read the fields of the derived problem.
+  Parameters parameters;
 
   Problem() = default;
   Problem(const Problem&) = default;
@@ -73,7 +85,7 @@ struct Problem {
   virtual std::string adopt_algorithm(algorithm /*offered*/) { return {}; }
   // Tells whether scales and zero points may be shared by groups of indices.
   virtual bool takes_grouped_scales() const { return false; }
-  bool takes_runtime_dims() const { return with_dims != nullptr; }
+
   // Tells whether every argument that it writes is empty.
   virtual bool has_nothing_to_do() const;
   // A GEMM-like kernel keeps this many accumulators for each result, and stores these tensors from them.
@@ -96,6 +108,8 @@ struct Problem {
 
   // These are helpers for validation.
   void require_forward() const;
+  void require_family(AlgorithmFamily family) const;
+  void require_no_post_ops() const;
   // Use this where the user knows the result in another shape, so that no post-op can have an operand of its own.
   void require_only_eltwise_and_sum() const;
   // Makes src the user's diff_dst, and dst the user's diff_src.
@@ -129,8 +143,11 @@ Concrete start_problem(primitive::kind kind, prop_kind prop, algorithm alg, cons
 }
 
 // Requires that a tensor is not empty, and unless `may_be_any` that it has a layout.
-const Tensor& given_tensor(const memory::desc& descriptor, const char* name, bool may_be_any,
-                           bool may_have_runtime_dims = false);
+const Tensor& given_tensor(const memory::desc& descriptor, const char* name, bool may_be_any);
+// Requires also that it has known sizes and no blocks. If it may be `any` and is, it becomes row-major.
+Tensor given_plain(const memory::desc& descriptor, const char* name, bool may_be_any = false);
+// Returns the axis, if the tensor `name` has it.
+int given_axis(int axis, const Tensor& tensor, const char* name);
 // Fails as unimplemented if the tensor has sizes or strides that are known only at execution.
 void refuse_runtime_dims(const Tensor& tensor, const std::string& name);
 // Returns the tensor `name` of a backward pass, which has the sizes of `like`, and its layout if it is `any`.

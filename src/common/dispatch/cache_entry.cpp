@@ -65,7 +65,7 @@ std::unique_ptr<Compiled> compile_or_replace(const Candidate& first, std::vector
 
 Ranking rank_on(const Problem& problem, const std::vector<std::shared_ptr<Device>>& devices, const Settings& settings) {
   for (const Argument& argument : problem.arguments()) {
-    if (!problem.takes_runtime_dims()) refuse_runtime_dims(argument.tensor, argument_name(argument.key));
+    if (!problem.takes_runtime_dims) refuse_runtime_dims(argument.tensor, argument_name(argument.key));
     require(!argument.written || !argument.tensor.overlaps_itself(),
             "{} is {}, whose strides put two results in one place", argument_name(argument.key), argument.tensor);
   }
@@ -106,6 +106,11 @@ CacheEntry::CacheEntry(const Problem& problem, std::vector<std::shared_ptr<Devic
       ranking_(rank_on(problem, devices_, settings)),
       is_forced_(!settings.implementation.empty()),
       compiled_(ranking_.candidates.size()) {}
+
+bool CacheEntry::may_compile_later(size_t candidate) const {
+  const Candidate& chosen = ranking_.candidates[candidate];
+  return candidate == 0 && !is_forced_ && chosen.factory && !devices_[chosen.target]->info().is_host;
+}
 
 const Compiled& CacheEntry::compile(size_t candidate) const {
   return *compiled_[candidate].get([&] {

@@ -36,11 +36,16 @@ class CacheEntry {
   // If the first candidate fails to build, the best one that builds for the same layouts takes its place. Any other,
   // and one that ANYDNN_IMPL asked for, is the user's own choice and fails with the reason.
   const Compiled& compile(size_t candidate) const;
+  // The CPU has nothing to compile, and a user who chose a candidate wants to hear at once that it fails.
+  bool may_compile_later(size_t candidate) const;
+  // Returns true only the first time, so that many primitives of one entry queue one job.
+  bool claim_background_job() const { return !has_background_job_.exchange(true); }
 
  private:
   std::vector<std::shared_ptr<Device>> devices_;
   Ranking ranking_;
   bool is_forced_;
+  mutable std::atomic<bool> has_background_job_ = false;
   std::vector<Once<std::unique_ptr<Compiled>>> compiled_;
 };
 

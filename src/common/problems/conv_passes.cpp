@@ -77,6 +77,11 @@ Layer::Layer(primitive::kind layer_kind, algorithm layer_alg, const LayerNames& 
       src(given_tensor(from, called.src, true)),
       weights(given_tensor(filters, called.weights, true)),
       dst(given_tensor(to, called.dst, true)) {
+  if (kind == primitive::kind::inner_product) {
+    refuse_runtime_dims(src, names.src);
+    refuse_runtime_dims(weights, names.weights);
+    refuse_runtime_dims(dst, names.dst);
+  }
   require(kind == primitive::kind::convolution || !weights.opaque, "{} is {}, a layout of convolution_forward",
           names.weights, weights);
 }

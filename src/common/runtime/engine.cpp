@@ -5,6 +5,7 @@
 
 #include "common/core/backend.hpp"
 #include "common/dispatch/cache_entry.hpp"
+#include "common/runtime/compile_pool.hpp"
 
 namespace anydnn {
 namespace impl {
@@ -35,6 +36,8 @@ Engine::Engine(engine::kind kind, std::vector<std::shared_ptr<Device>> devices, 
   stay_loaded();
   check_preference(settings_.implementation);
 }
+
+Engine::~Engine() { end_background_jobs(this); }
 
 size_t Engine::KeyHash::operator()(const Key& key) const {
   const Problem& p = *key.problem;

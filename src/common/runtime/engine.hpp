@@ -20,6 +20,10 @@ class Engine {
  public:
   // Memory lives on the first device.
   Engine(engine::kind kind, std::vector<std::shared_ptr<Device>> devices, Settings settings);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  // It waits for its kernels that are being compiled, because the user may destroy a borrowed context next.
+  ~Engine();
 
   engine::kind kind() const { return kind_; }
   const Settings& settings() const { return settings_; }

@@ -8,6 +8,8 @@
 
 namespace anydnn::impl {
 
+class Description;
+
 struct PrimitiveDesc {
   std::shared_ptr<Engine> engine;
   std::shared_ptr<const CacheEntry> entry;
@@ -17,12 +19,15 @@ struct PrimitiveDesc {
     int arg = 0;
     std::shared_ptr<Engine> engine;
   } guest = {};
+  // A primitive that takes run-time dimensions keeps its validation here, to run it again on an execution's tensors.
+  std::function<std::shared_ptr<const CacheEntry>(Engine&, const Description&)> describe_again = nullptr;
 
   const Candidate& current() const { return entry->ranking().candidates[index]; }
 };
 
 inline const Problem& as_problem(const Problem& problem) { return problem; }
-inline const Problem& as_problem(const std::shared_ptr<Problem>& problem) { return *problem; }
+inline Problem& as_problem(Problem& problem) { return problem; }
+inline Problem& as_problem(const std::shared_ptr<Problem>& problem) { return *problem; }
 
 // The body of every primitive descriptor's constructor. `validate` returns the problem, or a pointer to it, or throws.
 template <class Validate>

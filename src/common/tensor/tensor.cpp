@@ -95,6 +95,18 @@ Tensor Tensor::retyped(DataType other) const {
   return result;
 }
 
+Tensor Tensor::with_stand_in(int axis, int64_t size) const {
+  Tensor result = *this;
+  result.axes[axis].size = size;
+  result.axes[axis].padded = round_up(size, block_size(axis));
+  if (any) return result;
+  const Tensor dense = result.laid_out(order(), blocks);
+  for (int d = 0; d < rank(); ++d) {
+    if (axes[d].runtime_stride) result.axes[d].stride = dense.stride(d);
+  }
+  return result;
+}
+
 Tensor Tensor::with_implied_axes(int position, int count) const {
   Tensor result = *this;
   result.axes.insert(result.axes.begin() + position, count, Axis{1, 1, 0, true});

@@ -64,6 +64,8 @@ struct Tensor {
   Tensor laid_out_like(const Tensor& other) const { return laid_out(other.order(), other.blocks); }
   Tensor made_opaque(Opaque layout) const;
   Tensor retyped(DataType other) const;
+  // Gives a run-time size another stand-in, so that it agrees with those of other tensors.
+  Tensor with_stand_in(int axis, int64_t size) const;
   // Inserts `count` implied axes of size 1 before axis `position`.
   Tensor with_implied_axes(int position, int count) const;
   Tensor without_implied_axes() const;

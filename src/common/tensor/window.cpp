@@ -49,6 +49,25 @@ Window Window::make(const Side& in, const Side& out, const Dims& kernel, const D
   return window;
 }
 
+void agree_on_stand_ins(Tensor& in, Tensor& out, const Dims& kernel, const Dims& strides, const Dims& dilations,
+                        const Dims& pad_left, const Dims& pad_right) {
+  // Layouts and algorithms are chosen for an image of about this size.
+  constexpr int64_t kUsualPixels = 56;
+  for (int d = 2; d < std::min(in.rank(), out.rank()); ++d) {
+    require(in.axes[d].runtime_size == out.axes[d].runtime_size,
+            "spatial axis {} must have a run-time size in both {} and {}, or in neither", d - 2, in, out);
+    if (!in.axes[d].runtime_size) continue;
+    const auto entry = [&](const Dims& values, int64_t least) {
+      return d - 2 < std::ssize(values) ? std::clamp(values[d - 2], least, kMaxInt32) : least;
+    };
+    const int64_t extent = (entry(kernel, 1) - 1) * (entry(dilations, 0) + 1) + 1;
+    const int64_t padding = entry(pad_left, 0) + entry(pad_right, -kMaxInt32);
+    const int64_t size = std::clamp(extent - padding, kUsualPixels, kMaxInt32);
+    in = in.with_stand_in(d, size);
+    out = out.with_stand_in(d, std::max<int64_t>(size + padding - extent, 0) / entry(strides, 1) + 1);
+  }
+}
+
 std::string to_string(const Window& window) {
   std::string text;
   for (int i = 0; i < 3; ++i) {

@@ -41,6 +41,11 @@ struct Window {
   bool operator==(const Window&) const = default;
 };
 
+// Gives the run-time image sizes of both tensors stand-ins that Window::make accepts. It ignores a malformed geometry,
+// which Window::make reports.
+void agree_on_stand_ins(Tensor& in, Tensor& out, const Dims& kernel, const Dims& strides, const Dims& dilations,
+                        const Dims& pad_left, const Dims& pad_right);
+
 // Views {N, C, spatial...} as {N, C, D, H, W}.
 inline Tensor as_ncdhw(const Tensor& tensor) { return tensor.with_implied_axes(2, 5 - tensor.rank()); }
 

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <thread>
 
 #include "common/util/error.hpp"
 
@@ -53,14 +54,22 @@ std::string choice(const char* name, ValidWords valid) {
   return items.empty() ? "" : items[0];
 }
 
-int64_t mebibytes(const char* name, int64_t otherwise) {
+int whole_number(const char* name, const char* unit, int least, int most, int otherwise) {
   const std::string value = variable(name);
   if (value.empty()) return otherwise;
   int count = 0;
   const auto [end, status] = std::from_chars(value.data(), value.data() + value.size(), count);
-  require(status == std::errc() && *end == '\0' && count > 0,
-          "{} is '{}'; it must be a whole number of MiB, from 1 to 2^31 - 1", name, value);
-  return int64_t{count} << 20;
+  require(status == std::errc() && *end == '\0' && count >= least && count <= most,
+          "{} is '{}'; it must be a whole number of {}, from {} to {}", name, value, unit, least,
+          most == INT32_MAX ? "2^31 - 1" : std::to_string(most));
+  return count;
+}
+
+int compile_threads() {
+  constexpr int kMostThreads = 256;
+  constexpr int kMostUsefulThreads = 8;  // NVRTC serialises a part of each compilation, so more gain nothing.
+  static const int cores = static_cast<int>(std::thread::hardware_concurrency());
+  return whole_number("ANYDNN_COMPILE_THREADS", "threads", 0, kMostThreads, std::clamp(cores, 1, kMostUsefulThreads));
 }
 
 std::string tuning_file(const std::string& cache_dir) {
@@ -86,7 +95,9 @@ Settings Settings::from_environment() {
   settings.device = lower_case(variable("ANYDNN_DEVICE"));
   settings.implementation = lower_case(variable("ANYDNN_IMPL"));
   settings.cache_dir = impl::cache_dir();
-  settings.cache_bytes = mebibytes("ANYDNN_CACHE_SIZE", settings.cache_bytes);
+  settings.cache_bytes = int64_t{whole_number("ANYDNN_CACHE_SIZE", "MiB", 1, INT32_MAX, settings.cache_bytes >> 20)}
+                         << 20;
+  settings.compile_threads = impl::compile_threads();
   settings.tune = choice("ANYDNN_TUNE", {"0", "1"}) == "1";
   settings.tuning_file = impl::tuning_file(settings.cache_dir);
   const std::string isa = choice("ANYDNN_MAX_CPU_ISA", {"all", "avx512", "avx2", "neon", "scalar"});

@@ -16,6 +16,7 @@ struct Settings {
   std::string implementation;         // ANYDNN_IMPL
   std::string cache_dir;              // ANYDNN_CACHE_DIR sets it. Empty means no disk cache.
   int64_t cache_bytes = 1 << 30;      // ANYDNN_CACHE_SIZE
+  int compile_threads = 0;            // ANYDNN_COMPILE_THREADS sets it. With 0, a primitive's constructor compiles.
   bool tune = false;                  // ANYDNN_TUNE
   std::string tuning_file;            // ANYDNN_TUNE_FILE sets it. Empty means that winners are not kept.
   std::string max_cpu_isa;            // ANYDNN_MAX_CPU_ISA sets it. Empty means no cap.

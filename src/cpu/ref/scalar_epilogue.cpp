@@ -7,8 +7,8 @@
 namespace anydnn::impl::cpu {
 namespace {
 
-using std::erfc, std::exp, std::expm1, std::fabs, std::fma, std::log, std::log1p, std::pow, std::rint, std::sqrt,
-    std::tanh;
+using std::cos, std::sin, std::erfc, std::exp, std::expm1, std::fabs, std::fma, std::log, std::log1p, std::pow,
+    std::rint, std::sqrt, std::tanh;
 
 template <class real>
 struct Applier {
@@ -58,6 +58,7 @@ struct Applier {
         case Step::Kind::sum: x = fma(real{step.alpha}, y - step.beta, x); break;
         case Step::Kind::derivative: x *= derivative(step, y); break;
         case Step::Kind::prelu: x = eltwise_relu(x, y, 0); break;
+        case Step::Kind::prelu_derivative: x *= value(step.second) > 0 ? 1 : y; break;
       }
     }
     return x;

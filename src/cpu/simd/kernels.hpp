@@ -168,7 +168,16 @@ struct Affine {
   const float* weights = nullptr;
 };
 
+// This is the state of a softmax that takes its rows' scores block by block. It has one value for each row.
+struct OnlineSoftmax {
+  float* maxima;
+  float* sums;         // These are the sums of exp(score - maximum).
+  float* corrections;  // What was summed before the last block must be multiplied by these.
+};
+
 struct Kernels {
+  Isa isa;  // The kernels are compiled for this instruction set.
+
   // These two touch nothing beyond the columns. Stores round to nearest even, and saturate to integers.
   void (*load)(const Strided& from, const Floats& to);
   void (*store)(const Floats& from, const Strided& to);
@@ -209,6 +218,14 @@ struct Kernels {
 
   void (*softmax_of_rows)(const Floats& x, bool logarithm);
   void (*softmax_of_columns)(const Floats& x, bool logarithm);
+  // Takes in a block of scores, and replaces each by exp(score - maximum). A score of -infinity always gives 0.
+  void (*update_softmax)(const Floats& scores, const OnlineSoftmax& state);
+
+  // Combines the values of each row, or else of each column, into its total, by binary_add, _mul, _min or _max. Each
+  // value is first multiplied by `factor`. It reads nothing beyond the columns.
+  void (*fold)(algorithm binary, const Floats& x, bool by_row, float factor, float* totals);
+  // Sets `to` to the sum of `count` rows, each times its weight.
+  void (*blend)(const float* const* rows, const float* weights, int64_t count, int64_t columns, float* to);
 };
 
 const Kernels& kernels_for(Isa isa);

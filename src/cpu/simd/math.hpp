@@ -72,6 +72,36 @@ HWY_INLINE Vector tanh(Vector x) {
   return hn::CopySign(e / (e + splat(2)), x);
 }
 
+// Returns sin(x) for 0 quarter turns, and cos(x) for 1.
+template <int kQuarterTurns>
+HWY_INLINE Vector shifted_sine(Vector x) {
+  // Up to here, a multiple of pi / 2 can be subtracted in four parts whose products are exact.
+  constexpr float kLargestReduced = 6000;
+  const Vector rounder = splat(0x1.8p23F);
+  const Vector rounded = fma(2 * std::numbers::inv_pi_v<float>, x, rounder);
+  const Vector n = rounded - rounder;
+  Vector r = x;
+  UNROLL
+  for (const float part : {-0x1.92p0F, -0x1.fb4p-12F, -0x1.444p-24F, -0x1.68c234p-39F}) r = fma(part, n, r);
+  const Vector square = r * r;
+  const Vector sine = r * polynomial(square, {1.F / 362880, -1.F / 5040, 1.F / 120, -1.F / 6, 1});
+  const Vector cosine = polynomial(square, {-1.F / 3628800, 1.F / 40320, -1.F / 720, 1.F / 24, -0.5F, 1});
+  const Ints quadrant = hn::BitCast(kInts, rounded) + hn::Set(kInts, kQuarterTurns);
+  const auto has_bit = [&](int bit)
+                           HWY_ATTR { return hn::RebindMask(kFloats, hn::TestBit(quadrant, hn::Set(kInts, bit))); };
+  Vector y = hn::IfThenElse(has_bit(1), cosine, sine);
+  y = hn::IfThenElse(has_bit(2), hn::Neg(y), y);
+
+  const auto is_large = hn::Abs(x) > splat(kLargestReduced);
+  if (hn::AllFalse(kFloats, is_large)) return y;
+  float lanes[kLanes];
+  store(x, lanes);
+  for (float& lane : lanes) lane = kQuarterTurns == 0 ? std::sin(lane) : std::cos(lane);
+  return hn::IfThenElse(is_large, load(lanes), y);
+}
+HWY_INLINE Vector sin(Vector x) { return shifted_sine<0>(x); }
+HWY_INLINE Vector cos(Vector x) { return shifted_sine<1>(x); }
+
 HWY_INLINE Vector sigmoid(Vector x) { return splat(1) / (splat(1) + exp(hn::Neg(x))); }
 HWY_INLINE Vector softplus(Vector x) { return at_least(x, zeros()) + log1p(exp(hn::Neg(hn::Abs(x)))); }
 

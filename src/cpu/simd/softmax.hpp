@@ -49,5 +49,32 @@ inline void softmax_of_columns(const Floats& x, bool logarithm) {
   for (int64_t c = 0; c < x.columns; c += kLanes) softmax<false>(x.data + c, x.rows, x.stride, logarithm);
 }
 
+inline void update_softmax(const Floats& scores, const OnlineSoftmax& state) {
+  const int64_t end = round_up(scores.columns, kLanes);
+  for (int64_t r = 0; r < scores.rows; ++r) {
+    float* row = scores.row(r);
+    std::fill(row + scores.columns, row + end, -HUGE_VALF);
+    Vector even = splat(state.maxima[r]);
+    Vector odd = even;
+    for (int64_t c = 0; c < end; c += 2 * kLanes) {
+      even = hn::Max(even, load(row + c));
+      odd = hn::Max(odd, load(row + std::min(c + kLanes, end - kLanes)));
+    }
+    const float maximum = hn::GetLane(hn::MaxOfLanes(kFloats, hn::Max(even, odd)));
+    const Vector shift = splat(maximum == -HUGE_VALF ? 0 : maximum);
+    Vector sum = zeros();
+#pragma GCC unroll 2
+    for (int64_t c = 0; c < end; c += kLanes) {
+      const Vector power = exp(load(row + c) - shift);
+      store(power, row + c);
+      sum = sum + power;
+    }
+    const float correction = hn::GetLane(exp(splat(state.maxima[r]) - shift));
+    state.maxima[r] = maximum;
+    state.sums[r] = state.sums[r] * correction + hn::GetLane(hn::SumOfLanes(kFloats, sum));
+    state.corrections[r] = correction;
+  }
+}
+
 }  // namespace anydnn::impl::cpu::ANYDNN_ISA
 HWY_AFTER_NAMESPACE();

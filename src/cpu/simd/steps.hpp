@@ -25,7 +25,9 @@ HWY_INLINE Vector mish(Vector x) {
 }
 
 HWY_INLINE Vector power(Vector x, float exponent) {
+  if (exponent == 0) return splat(1);
   if (exponent == 2) return x * x;
+  if (exponent == -0.75F) return splat(1) / (hn::Sqrt(x) * hn::Sqrt(hn::Sqrt(x)));  // This is LRN's usual exponent.
   float lanes[kLanes];
   store(x, lanes);
   for (float& lane : lanes) lane = std::pow(lane, exponent);
@@ -68,6 +70,8 @@ inline void apply_eltwise(algorithm alg, float alpha, float beta, const Floats& 
     ANYDNN_CASE(logistic, sigmoid(x));
     ANYDNN_CASE(exp, exp(x));
     ANYDNN_CASE(log, log(x));
+    ANYDNN_CASE(sin, sin(x));
+    ANYDNN_CASE(cos, cos(x));
     ANYDNN_CASE(gelu_tanh, gated(x, sigmoid(splat(1.5957691216057308F) * x * fma(0.044715F, x * x, splat(1)))));
     ANYDNN_CASE(gelu_erf, gated(x, normal_integral(x)));
     ANYDNN_CASE(swish, gated(x, sigmoid(splat(alpha) * x)));
@@ -147,6 +151,8 @@ inline void apply_derivative(algorithm alg, float alpha, float beta, const Float
       ANYDNN_CASE(logistic_use_dst_for_bwd, y * (splat(1) - y));
       ANYDNN_CASE(exp, exp(y));
       ANYDNN_CASE(log, splat(1) / y);
+      ANYDNN_CASE(sin, cos(y));
+      ANYDNN_CASE(cos, hn::Neg(sin(y)));
       ANYDNN_CASE(gelu_tanh, gelu_tanh_derivative(y));
       ANYDNN_CASE(gelu_erf, normal_integral(y) + gated(y, splat(0.3989422804014327F) * exp(splat(-0.5F) * y * y)));
       ANYDNN_CASE(swish, sigmoid(splat(alpha) * y) + gated(splat(alpha) * y, sigmoid_derivative(splat(alpha) * y)));
@@ -164,12 +170,12 @@ inline void apply_derivative(algorithm alg, float alpha, float beta, const Float
 #undef ANYDNN_CASE
 }
 
-inline void select(const Floats values, const Floats others, const Floats conditions) {
-  for (int64_t r = 0; r < values.rows; ++r) {
-    for (int64_t c = 0; c < values.columns; c += kLanes) {
-      const auto is_false = load(conditions.row(r) + c) == zeros();
-      store(hn::IfThenElse(is_false, load(others.row(r) + c), load(values.row(r) + c)), values.row(r) + c);
-    }
+// Sets x = formula(x, y, z).
+template <class Formula>
+HWY_NOINLINE void transform(const Floats x, const Floats y, const Floats z, Formula formula) {
+  for (int64_t r = 0; r < x.rows; ++r) {
+    for (int64_t c = 0; c < x.columns; c += kLanes)
+      store(formula(load(x.row(r) + c), load(y.row(r) + c), load(z.row(r) + c)), x.row(r) + c);
   }
 }
 
@@ -179,7 +185,12 @@ inline void apply(const Step& step, const Floats& values, const Floats& others, 
   switch (step.kind) {
     case Step::Kind::eltwise: return apply_eltwise(step.alg, alpha, beta, values);
     case Step::Kind::binary: return apply_binary(step.alg, values, others);
-    case Step::Kind::select: return select(values, others, conditions);
+    case Step::Kind::select:
+      return transform(values, others, conditions,
+                       [](Vector x, Vector y, Vector z) HWY_ATTR { return hn::IfThenElse(z == zeros(), y, x); });
+    case Step::Kind::prelu_derivative:
+      return transform(values, others, conditions,
+                       [](Vector x, Vector y, Vector z) HWY_ATTR { return hn::IfThenElse(z > zeros(), x, x * y); });
     case Step::Kind::sum: return transform(values, others, ANYDNN_FORMULA(exact_fma(alpha, y - splat(beta), x)));
     case Step::Kind::derivative: return apply_derivative(step.alg, alpha, beta, values, others);
     case Step::Kind::prelu: return transform(values, others, ANYDNN_FORMULA(leaky(x, y)));

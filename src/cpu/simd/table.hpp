@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/simd/conversion.hpp"
+#include "cpu/simd/folds.hpp"
 #include "cpu/simd/gemm.hpp"
 #include "cpu/simd/softmax.hpp"
 #include "cpu/simd/statistics.hpp"
@@ -14,6 +15,7 @@ namespace anydnn::impl::cpu::ANYDNN_ISA {
 
 const Kernels& kernels() {  // NOLINT(misc-definitions-in-headers): each includer has a namespace of its own
   static constexpr Kernels kTable{
+      .isa = Isa::ANYDNN_ISA,
       .load = load_matrix,
       .store = store_matrix,
       .widen = widen,
@@ -34,6 +36,9 @@ const Kernels& kernels() {  // NOLINT(misc-definitions-in-headers): each include
       .add_where = add_where,
       .softmax_of_rows = softmax_of_rows,
       .softmax_of_columns = softmax_of_columns,
+      .update_softmax = update_softmax,
+      .fold = fold,
+      .blend = blend,
   };
   return kTable;
 }

@@ -26,7 +26,13 @@
   ANYDNN_IMPL(softmax_backward)              \
   ANYDNN_IMPL(batch_normalization)           \
   ANYDNN_IMPL(layer_normalization)           \
-  ANYDNN_IMPL(channel_sum)
+  ANYDNN_IMPL(channel_sum)                   \
+  ANYDNN_IMPL(sdpa_tiled)                    \
+  ANYDNN_IMPL(sdpa_backward_tiled)           \
+  ANYDNN_IMPL(rotary)                        \
+  ANYDNN_IMPL(gather)                        \
+  ANYDNN_IMPL(scatter)                       \
+  ANYDNN_IMPL(top_k)
 
 namespace anydnn::impl::gpu {
 

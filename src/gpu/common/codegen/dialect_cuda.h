@@ -37,10 +37,14 @@ FUNC void admit_next_kernel() {
 #endif
 }
 
+// These return the upper half of the product.
+FUNC u32 high_product(u32 a, u32 b) { return __umulhi(a, b); }
+FUNC u64 high_product(u64 a, u64 b) { return __umul64hi(a, b); }
+
 FUNC float float_from_bits(u32 bits) { return __uint_as_float(bits); }
 FUNC u32 bits_of(float x) { return __float_as_uint(x); }
 #if __CUDA_ARCH__ >= 800
-// This is a reLU that keeps NaN.
+// This is a ReLU that keeps NaN.
 FUNC float rectify(float x) {
   asm("max.NaN.f32 %0, %0, 0f00000000;" : "+f"(x));
   return x;

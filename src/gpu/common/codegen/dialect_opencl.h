@@ -26,10 +26,11 @@ FUNC u32 group_size() { return get_local_size(0); }
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 #define await_previous_kernel()
 #define admit_next_kernel()
+#define high_product mul_hi
 
 FUNC float float_from_bits(u32 bits) { return as_float(bits); }
 FUNC u32 bits_of(float x) { return as_uint(x); }
-// This is a reLU that keeps NaN.
+// This is a ReLU that keeps NaN.
 FUNC float rectify(float x) { return x < 0 ? 0 : x; }
 
 // The native functions promise no accuracy.

@@ -18,6 +18,7 @@ std::string formula(const Step& step, size_t n) {
     case Step::Kind::sum:
       return fmt::format("fma(e->alpha{0}, a{0}[i]{1}, x[i])", n, step.beta == 0 ? "" : fmt::format(" - e->beta{}", n));
     case Step::Kind::prelu: return fmt::format("eltwise_relu(x[i], a{}[i], 0)", n);
+    case Step::Kind::prelu_derivative: return fmt::format("b{0}[i] > 0 ? x[i] : x[i] * a{0}[i]", n);
     case Step::Kind::derivative:
       return fmt::format("x[i] * {0}_derivative(a{1}[i], e->alpha{1}, e->beta{1})", step.alg, n);
     default:
@@ -51,17 +52,22 @@ void EpilogueEmitter::add_last(Epilogue epilogue) {
   add(epilogue);
 }
 
-std::string EpilogueEmitter::code() const {
-  return fmt::format(
+void EpilogueEmitter::finish() {
+  if (source_.passes_sizes()) {
+    fields_ += " Sizes sizes;";
+    values_ += ", sizes";
+    for (std::string* statements : {&fetches_, &addresses_, &body_})
+      statements->insert(0, "  const Sizes sizes = e->sizes;\n");
+  }
+  source_.generate(fmt::format(
       "#include \"{}\"\n"
       "typedef struct {{ int unused;{} }} Epilogue;\n"
       "#define EPILOGUE_PARAMETERS {}\n"
       "#define EPILOGUE_FROM_PARAMETERS {{0{}}}\n"
-      "{}"
       "FUNC float fetch_held(const Epilogue* e, int index, Position at) {{\n{}  return 0;\n}}\n"
       "FUNC GLOBAL const void* held_address(const Epilogue* e, int index, Position at) {{\n{}  return 0;\n}}\n"
       "FUNC void apply_epilogue(const Epilogue* e, float* x, Position at, const float* held) {{\n{}}}\n",
-      header_, fields_, parameters_, values_, offsets_, fetches_, addresses_, body_);
+      header_, fields_, parameters_, values_, fetches_, addresses_, body_));
 }
 
 void EpilogueEmitter::for_each(const std::string& statement) {
@@ -83,7 +89,8 @@ void EpilogueEmitter::add_buffer(DataType type, const std::string& name) {
 void EpilogueEmitter::add_operand(const Operand& operand, const std::string& name) {
   const Tensor& t = operand.tensor;
   add_buffer(t.type, name);
-  offsets_ += fmt::format("FUNC index_t {}_offset(Position at) {{ return {}; }}\n", name, offset_expression(t, dst_));
+  source_.generate_function("index_t", name + "_offset", "Position at",
+                            fmt::format("return {};", offset_expression(source_, t, dst_)));
   const auto element = [&](const std::string& at) {
     return fmt::format("widen_{0}(e->{1}[{1}_offset({2})])", t.type, name, at);
   };

@@ -10,13 +10,15 @@ bool has_scalars(const Step& step);
 
 class EpilogueEmitter {
  public:
-  EpilogueEmitter(const Tensor& dst, const EpilogueForm& form) : dst_(dst), form_(form) {}
+  EpilogueEmitter(Source& source, const Tensor& dst, const EpilogueForm& form)
+      : source_(source), dst_(dst), form_(form) {}
   void add(const Epilogue& epilogue);
 
   // Adds the steps that end in dst. Saturation to u8 does what a last ReLU would.
   void add_last(Epilogue epilogue);
 
-  std::string code() const;
+  // Adds the code to the source.
+  void finish();
   void for_each(const std::string& statement);
   void add_scalars(const std::string& first, const std::string& second);
   void add_buffer(DataType type, const std::string& name);
@@ -29,11 +31,12 @@ class EpilogueEmitter {
   int vector_width() const { return form_.vector_width; }
 
  private:
+  Source& source_;
   const Tensor& dst_;
   const EpilogueForm& form_;
   size_t steps_ = 0;
   const char* header_ = "common/core/activations.h";
-  std::string parameters_, fields_, values_, offsets_, fetches_, addresses_, body_;
+  std::string parameters_, fields_, values_, fetches_, addresses_, body_;
 };
 
 }  // namespace anydnn::impl::gpu

@@ -7,9 +7,9 @@
 namespace anydnn::impl::gpu {
 
 void emit_epilogue(Source& source, const Epilogue& epilogue, const Tensor& dst, const EpilogueForm& form) {
-  EpilogueEmitter emitter(dst, form);
+  EpilogueEmitter emitter(source, dst, form);
   emitter.add_last(epilogue);
-  source.generate(emitter.code());
+  emitter.finish();
 }
 
 void add_epilogue_args(KernelArgs& kernel_args, const Epilogue& epilogue, const Args& args) {

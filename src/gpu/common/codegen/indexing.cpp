@@ -55,7 +55,13 @@ int64_t length_of(const Walk& walk) {
   return length;
 }
 
-std::string offset_expression(const Tensor& tensor, const Tensor& whole) {
+Walk without_axis(Walk walk, int axis) {
+  std::erase_if(walk, [&](const Digit& digit) { return digit.axis == axis; });
+  if (walk.empty()) walk.push_back({axis, 1, 0});
+  return walk;
+}
+
+std::string offset_expression(Source& source, const Tensor& tensor, const Tensor& whole) {
   std::string sum = "0";
   for (int d = 0; d < tensor.rank(); ++d) {
     const bool is_batch = d == 0 && whole.size(0) == 1 && !tensor.axes[0].implied;
@@ -67,7 +73,7 @@ std::string offset_expression(const Tensor& tensor, const Tensor& whole) {
       sum += fmt::format(" + {} % {} * {}", index, block->size, inner);
       index += fmt::format(" / {}", block->size);
     }
-    sum += fmt::format(" + {} * {}", index, tensor.stride(d));
+    sum += fmt::format(" + {} * {}", index, source.stride(tensor.stride(d)));
   }
   return sum;
 }
@@ -79,31 +85,35 @@ void define_index_type(Source& source, const Problem& problem) {
   for (const Operand* operand : problem.epilogue.operands()) largest = std::max(largest, operand->tensor.span());
   source.define("POSITION_RANK", std::max(problem.dst.rank(), 6));  // A convolution's weights have 6 axes.
   // The limit is halved, because the last group or tile runs past the end.
-  source.define("WIDE_INDEX", largest > kMaxInt32 / 2);
+  source.use_wide_index(largest > kMaxInt32 / 2);
 }
 
 void define_tensor(Source& source, const std::string& name, const Tensor& tensor, const Tensor& whole) {
   source.define(upper_case(name) + "_T", tensor.type);
-  source.generate(
-      fmt::format("FUNC index_t {}_offset(Position at) {{ return {}; }}\n", name, offset_expression(tensor, whole)));
+  source.generate_function("index_t", name + "_offset", "Position at",
+                           fmt::format("return {};", offset_expression(source, tensor, whole)));
 }
 
 void define_padding(Source& source, const Tensor& tensor) {
   std::string test = "false";
   for (int d = 0; d < tensor.rank(); ++d) {
-    if (tensor.axes[d].padded > tensor.size(d)) test += fmt::format(" || at.d[{}] >= {}", d, tensor.size(d));
+    if (tensor.axes[d].padded > tensor.size(d))
+      test += fmt::format(" || at.d[{}] >= {}", d, source.size(tensor.size(d)));
   }
-  source.generate(fmt::format("FUNC bool is_padding(Position at) {{ return {}; }}\n", test));
+  source.generate_function("bool", "is_padding", "Position at", fmt::format("return {};", test));
 }
 
 void define_walk(Source& source, const Walk& walk, const char* name) {
-  std::string code = std::string("FUNC Position ") + name + "(uindex_t number) {\n  Position at = {{0}};\n";
+  std::string code = "\n  Position at = {{0}};\n";
   for (size_t i = walk.size() - 1; i > 0; --i) {
-    if (walk[i].count == 1) continue;
-    code += fmt::format("  at.d[{0}] += number % {1} * {2};\n  number /= {1};\n", walk[i].axis, walk[i].count,
-                        walk[i].scale);
+    const auto [axis, count, scale] = walk[i];
+    if (count == 1) continue;
+    code += source.passes_sizes()
+                ? fmt::format("  at.d[{}] += {} * {};\n", axis, source.take_digit(count), scale)
+                : fmt::format("  at.d[{0}] += number % {1} * {2};\n  number /= {1};\n", axis, count, scale);
   }
-  source.generate(code + fmt::format("  at.d[{}] += number * {};\n  return at;\n}}\n", walk[0].axis, walk[0].scale));
+  code += fmt::format("  at.d[{}] += number * {};\n  return at;\n", walk[0].axis, walk[0].scale);
+  source.generate_function("Position", name, "uindex_t number", code);
 }
 
 void define_window(Source& source, const Window& window) {

@@ -1,5 +1,5 @@
-// Generates the index arithmetic of kernels that take any layout. Sizes and strides become constants, except the
-// size of the outermost axis, so that another batch size needs no other kernel.
+// Generates the index arithmetic of kernels that take any layout. The Source decides whether sizes and strides become
+// launch arguments or constants. The size of the outermost axis never enters, so a new batch needs no other kernel.
 #pragma once
 
 #include <string>
@@ -36,7 +36,7 @@ Walk walk_in_memory_order(const Tensor& tensor, int vector_width = 1);
 int64_t length_of(const Walk& walk);
 
 // Returns the offset in `tensor` of the Position `at`, as an expression. Axes on which `whole` is larger broadcast.
-std::string offset_expression(const Tensor& tensor, const Tensor& whole);
+std::string offset_expression(Source& source, const Tensor& tensor, const Tensor& whole);
 
 // Makes index_t as wide, and Position as long, as the problem's arguments need.
 void define_index_type(Source& source, const Problem& problem);
@@ -47,6 +47,8 @@ inline void define_tensor(Source& source, const std::string& name, const Tensor&
 }
 // Defines bool is_padding(Position).
 void define_padding(Source& source, const Tensor& tensor);
+// Returns the walk without the digits of one axis.
+Walk without_axis(Walk walk, int axis);
 // Defines Position name(uindex_t number).
 void define_walk(Source& source, const Walk& walk, const char* name = "position_of");
 // Defines IN_D, OUT_D, TAPS_D, STRIDE_D, STEP_D and PAD_D, and the same for H and W.

@@ -69,10 +69,10 @@ void ResultWriter::emit(Source& source, const EpilogueForm& form, const SplitPla
   source.define("ACCUMULATOR_SETS", p_.sums())
       .define("OUTPUTS", outputs)
       .define("VALUES", std::max(p_.sums(), outputs));
-  EpilogueEmitter emitter(p_.dst, form);
+  EpilogueEmitter emitter(source, p_.dst, form);
   if (head_ != nullptr) head_->emit(emitter, p_);
   emitter.add_last(p_.epilogue);
-  source.generate(emitter.code());
+  emitter.finish();
   for (size_t n = 0; n < kMostOutputs; ++n) {
     const Tensor& tensor = outputs_[n < outputs_.size() ? n : 0].tensor;
     define_tensor(source, fmt::format("out{}", n), tensor);
@@ -81,8 +81,8 @@ void ResultWriter::emit(Source& source, const EpilogueForm& form, const SplitPla
   // Without a split it is unused, and must not make the source differ.
   const Tensor& partial = plan_.split.count > 1 ? partial_ : p_.dst;
   source.define("PARTIAL_VEC", vector_within(partial, form, true));
-  source.generate(
-      fmt::format("FUNC index_t partial_offset(Position at) {{ return {}; }}\n", offset_expression(partial, partial)));
+  source.generate(fmt::format("FUNC index_t partial_offset(Position at) {{ return {}; }}\n",
+                              offset_expression(source, partial, partial)));
   source.generate("#include \"gpu/common/gemm/gemm_output.h\"\n");
 }
 

@@ -35,20 +35,25 @@ class KernelArgs {
   template <class T>
   T& add(const T& value) {
     static_assert(std::is_trivially_copyable_v<T>);
-    used_ = round_up(used_, alignof(T));
-    if (used_ + sizeof(T) > storage_.size())
-      fail(anydnn_runtime_error, "a kernel's parameters pass {} bytes", storage_.size());
-    T* stored = static_cast<T*>(std::memcpy(&storage_[used_], &value, sizeof(T)));
-    items_.at(count_++) = {stored, sizeof(T), std::is_same_v<T, Buffer>};
-    used_ += sizeof(T);
-    return *stored;
+    return *static_cast<T*>(add_bytes(&value, sizeof(T), alignof(T), std::is_same_v<T, Buffer>));
   }
+  void add(const LaunchSizes& sizes) { add_bytes(sizes.bytes.data(), sizes.bytes.size(), alignof(int64_t), false); }
 
   static constexpr size_t kCapacity = 3 * kMaxPostOps + 64;
   const Item* begin() const { return items_.data(); }
   const Item* end() const { return items_.data() + count_; }
 
  private:
+  void* add_bytes(const void* value, size_t bytes, size_t alignment, bool is_buffer) {
+    used_ = round_up(used_, alignment);
+    if (used_ + bytes > storage_.size())
+      fail(anydnn_runtime_error, "a kernel's parameters pass {} bytes", storage_.size());
+    void* stored = std::memcpy(&storage_[used_], value, bytes);
+    items_.at(count_++) = {stored, bytes, is_buffer};
+    used_ += bytes;
+    return stored;
+  }
+
   alignas(128) std::array<std::byte, 3840> storage_;
   std::array<Item, kCapacity> items_;
   size_t count_ = 0;
@@ -110,6 +115,22 @@ class Device : public impl::Device {
 inline KernelPtr build(impl::Device& device, const Source& source, const char* entry) {
   return static_cast<Device&>(device).build(source, entry);
 }
+
+// A SizedKernel is one whose source has Sizes::at_launch, with the sizes of one problem.
+struct SizedKernel {
+  SizedKernel() = default;
+  SizedKernel(impl::Device& device, const Source& source, const char* entry, const Grid& launch_grid)
+      : kernel(build(device, source, entry)), sizes(source.launch_sizes()), grid(launch_grid) {}
+
+  // The values must start with `sizes`.
+  void launch(Queue& queue, const KernelArgs& values) const {
+    if (grid.groups > 0) kernel->launch(queue, grid, values);
+  }
+
+  KernelPtr kernel;
+  LaunchSizes sizes;
+  Grid grid;
+};
 
 // Returns the size of a group for kernels that do not care.
 inline int usual_threads(const DeviceInfo& device) { return std::min(256, device.max_group_size); }

@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/tensor/tensor.hpp"
 
@@ -14,24 +15,62 @@ namespace anydnn::impl::gpu {
 // Returns the device code, by its path under src/. The build generates this function.
 const std::map<std::string_view, std::string_view>& embedded_files();
 
+// Tells how a kernel learns the sizes and strides of its tensors.
+enum class Sizes {
+  compiled_in,  // They are constants of the source, so every shape has a kernel of its own.
+  at_launch,    // They are the fields of the kernel's first parameter, `const Sizes sizes`.
+};
+
+// This is the value of that parameter.
+struct LaunchSizes {
+  std::vector<std::byte> bytes;
+};
+
 class Source {
  public:
-  explicit Source(std::string file) : file_(std::move(file)) {}
+  explicit Source(std::string file, Sizes sizes = Sizes::compiled_in) : file_(std::move(file)), sizes_(sizes) {}
 
   Source& define(std::string_view name, int64_t value);
   Source& define(std::string_view name, DataType type);
   Source& define(std::string_view name, std::same_as<bool> auto flag) { return define(name, int64_t{flag}); }
+  // Makes index_t 64 or 32 bits wide.
+  Source& use_wide_index(bool is_wide);
   // Adds text that follows the dialect and precedes the file.
   Source& generate(std::string_view code);
+
+  // These add the field sizes.NAME, which is an index_t or a Divisor.
+  Source& pass(std::string name, int64_t value);
+  Source& pass_divisor(std::string name, int64_t value);
+  bool passes_sizes() const { return sizes_ == Sizes::at_launch; }
+  LaunchSizes launch_sizes() const;
+
+  // Generated code gets its expressions from these, so that it serves both kinds of Sizes.
+  std::string size(int64_t value);
+  std::string stride(int64_t value) { return value <= 1 ? std::to_string(value) : size(value); }
+  // Returns an expression that divides the variable `number` by `divisor` in place, and gives the remainder.
+  std::string take_digit(int64_t divisor);
+  // Adds TYPE NAME(PARAMETER) { BODY }. Where sizes are passed, its callers need `sizes` in scope.
+  Source& generate_function(std::string_view type, std::string_view name, std::string_view parameter,
+                            std::string_view body);
 
   const std::string& file() const { return file_; }
   // Returns the whole text, with each #include "..." of an embedded file replaced by that file, once.
   std::string text() const;
 
  private:
+  struct Field {
+    std::string name;
+    int64_t value;
+    bool is_divisor;
+  };
+  std::string sizes_struct() const;
+
   std::string file_;
+  Sizes sizes_;
+  bool has_wide_index_ = false;
   std::string constants_;
   std::string generated_;
+  std::vector<Field> fields_;
 };
 
 }  // namespace anydnn::impl::gpu

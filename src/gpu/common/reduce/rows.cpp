@@ -38,9 +38,7 @@ double RowTiling::us(const Problem& p, const DeviceInfo& device) const {
 }
 
 Source RowTiling::source(const char* file, const Problem& p) const {
-  Walk walk = walk_in_memory_order(p.dst);
-  std::erase_if(walk, [&](const Digit& digit) { return digit.axis == axis; });
-  if (walk.empty()) walk.push_back({axis, 1, 0});
+  const Walk walk = without_axis(walk_in_memory_order(p.dst), axis);
 
   Source source(file);
   source.define("THREADS", threads).define("LANES", lanes).define("VEC", vector_width).define("AXIS", axis);

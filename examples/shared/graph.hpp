@@ -4,7 +4,7 @@
 #include <anydnn/anydnn.hpp>
 #include <functional>
 
-namespace resnet {
+namespace example {
 
 using Launch = std::function<void()>;
 
@@ -12,4 +12,4 @@ using Launch = std::function<void()>;
 // empty one if they do not all run on CUDA.
 Launch as_graph(const anydnn::stream& queue, const Launch& enqueue);
 
-}  // namespace resnet
+}  // namespace example

@@ -1,19 +1,14 @@
 // Prints a batch file of seeded random problems: shapes, layouts, types, post-op chains and pointer offsets.
 // usage: random_problems SEED COUNT [KIND]
 // Without a kind the problems are forward passes. See kKinds and kMixtures for the others.
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <map>
 #include <numeric>
-#include <random>
-#include <string>
-#include <utility>
-#include <vector>
+
+#include "tools/random/draws.hpp"
 
 namespace {
 
-using Text = std::string;
+using namespace random_problems;
 
 // A kind of problem, and its driver.
 const std::map<Text, Text> kKinds{{"conv", "conv"},
@@ -34,18 +29,24 @@ const std::map<Text, Text> kKinds{{"conv", "conv"},
                                   {"binary", "binary"},
                                   {"reorder", "reorder"},
                                   {"bnorm", "bnorm"},
-                                  {"lnorm", "lnorm"}};
+                                  {"lnorm", "lnorm"},
+                                  {"sdpa", "sdpa"},
+                                  {"sdpa-backward", "sdpa"},
+                                  {"rotary", "rotary"},
+                                  {"gather", "gather"},
+                                  {"scatter", "scatter"},
+                                  {"top-k", "top-k"}};
 const std::map<Text, std::vector<Text>> kMixtures{
     {"", {"conv", "conv", "conv", "conv", "ip", "pool", "eltwise", "binary", "reorder", "softmax"}},
     {"all", {"", "", "", "products", "gradients", "training"}},
     {"products", {"matmul", "matmul", "matmul", "dual", "complex", "ip-backward"}},
+    {"transformers", {"sdpa", "sdpa", "sdpa", "sdpa-backward", "rotary", "gather", "scatter", "top-k"}},
     {"gradients", {"backward", "weights", "weights", "deconv"}},
     {"training", {"bnorm", "bnorm", "lnorm", "lnorm", "pool-backward", "eltwise-backward", "softmax-backward"}}};
 
-// Each draw is a statement of its own or in a braced list, so that every compiler draws in the same order.
-class Generator {
+class Generator : Draws {
  public:
-  explicit Generator(unsigned seed) : random_(seed) {}
+  using Draws::Draws;
 
   Text problem(Text kind) {
     while (kMixtures.contains(kind)) kind = pick(kMixtures.at(kind));
@@ -59,6 +60,7 @@ class Generator {
  private:
   Text options_of(const Text& kind, const Text& driver) {
     const bool is_backward = kind.ends_with("backward");
+    if (std::ranges::count(kMixtures.at("transformers"), kind) > 0) return transformer_problem(*this, kind);
     if (kind == "weights") return conv("BWD_W");
     if (kind == "deconv") return conv(pick({"FWD_I", "FWD_I", "BWD_D", "BWD_W"}), true);
     if (driver == "conv") return conv(is_backward ? "BWD_D" : "FWD_I");
@@ -68,23 +70,6 @@ class Generator {
     if (driver.ends_with("norm")) return normalization(driver == "bnorm");
     return pointwise(driver, is_backward);
   }
-
-  int between(int low, int high) { return low + static_cast<int>(random_() % (high - low + 1)); }
-  Text number(int low, int high) { return std::to_string(between(low, high)); }
-  template <class T = Text>
-  T pick(const std::vector<T>& choices) {
-    return choices[random_() % choices.size()];
-  }
-  static Text line(const std::vector<Text>& words) {
-    Text text;
-    for (const Text& word : words) text += " " + word;
-    return text;
-  }
-
-  Text real_type() { return pick({"f16", "f16", "bf16", "f32"}); }
-  Text any_type() { return pick({"f32", "f32", "f16", "f16", "bf16", "s32", "s8", "u8"}); }
-  Text layout() { return pick({"axb", "axb", "axb", "axb", "abx", "abx", "aBx16b", "aBx8b", "ABx16a16b", "bxa"}); }
-  int channels() { return pick<int>({1, 3, 4, 7, 8, 16, 17, 24, 32, 40, 64, 64, 72, 96, 128, 136, 256}); }
 
   Text post_ops() {
     Text chain;
@@ -287,7 +272,6 @@ class Generator {
                  "--axis=" + number(0, rank - 1), shape});
   }
 
-  std::mt19937 random_;
   double window_products_ = 1;  // about how many the last window has for a pair of channels
 };
 
@@ -296,7 +280,7 @@ class Generator {
 int main(int argc, char** argv) {
   const Text kind = argc > 3 ? argv[3] : "";
   if (argc < 3 || !(kKinds.contains(kind) || kMixtures.contains(kind))) {
-    Text known = "all products gradients training";
+    Text known = "all products gradients training transformers";
     for (const auto& [name, driver] : kKinds) known += " " + name;
     fmt::print(stderr, "usage: random_problems SEED COUNT [KIND]\nwhere KIND is one of: {}\n", known);
     return 2;

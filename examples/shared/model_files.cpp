@@ -1,23 +1,34 @@
-#include "model_files.hpp"
+#include "shared/model_files.hpp"
 
 #include <charconv>
+#include <cmath>
 #include <cstring>
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <numeric>
 #include <sstream>
 
-namespace resnet {
+namespace example {
 namespace {
 
 using anydnn::memory;
 using nlohmann::json;
 
-std::string read_file(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::ostringstream bytes;
-  if (!file || !(bytes << file.rdbuf())) throw std::runtime_error("cannot read " + path + ", or it is empty");
-  return std::move(bytes).str();
+// Matrices keep the size of what they multiply, and vectors lie near 1, as the scales of a normalization do.
+void append_random(std::vector<float>& values, const Weights::Part& part) {
+  const memory::dim count = std::accumulate(part.dims.begin(), part.dims.end(), memory::dim{1}, std::multiplies());
+  const bool is_vector = part.dims.size() == 1;
+  const float centre = is_vector && !part.name.ends_with("bias") ? 1 : 0;
+  const float reach = is_vector ? 0.1F : std::sqrt(3.F * static_cast<float>(part.dims[0]) / static_cast<float>(count));
+  uint64_t state = std::hash<std::string>()(part.name);
+  values.reserve(values.size() + count);
+  for (memory::dim i = 0; i < count; ++i) {
+    state = state * 6364136223846793005 + 1;  // This is Knuth's generator, whose upper bits are good.
+    values.push_back(centre + reach * 0x1p-31F * static_cast<float>(static_cast<int32_t>(state >> 32)));
+  }
 }
+
+std::string to_text(const memory::dims& dims) { return json(dims).dump(); }
 
 Parameter read_tensor(const json& entry, memory::data_type type, std::string_view data) {
   Parameter tensor{entry.at("shape").get<memory::dims>(), {}};
@@ -40,8 +51,15 @@ Parameter read_tensor(const json& entry, memory::data_type type, std::string_vie
 
 }  // namespace
 
+std::string read_file(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::ostringstream bytes;
+  if (!file || !(bytes << file.rdbuf())) throw std::runtime_error("cannot read " + path + ", or it is empty");
+  return std::move(bytes).str();
+}
+
 // The file is the length of a JSON header in 8 bytes, the header, and the data.
-Weights::Weights(const std::string& path) : path_(path) {
+Weights::Weights(const std::string& path, std::string model) : path_(path), model_(std::move(model)) {
   const std::string file = read_file(path);
   uint64_t length = 0;
   if (file.size() >= sizeof length) std::memcpy(&length, file.data(), sizeof length);
@@ -67,9 +85,73 @@ const Parameter& Weights::get(const std::string& name, size_t rank) const {
   const auto found = tensors_.find(name);
   if (found == tensors_.end() || found->second.dims.size() != rank || found->second.values.empty()) {
     throw std::runtime_error(path_ + " has no " + std::to_string(rank) + "-dimensional tensor '" + name +
-                             "': it is not a ResNet with timm's names");
+                             "': it is not " + model_);
   }
   return found->second;
+}
+
+void Weights::load(const anydnn::stream& queue, const memory& to, const std::vector<Part>& parts) const {
+  std::vector<float> values;
+  for (const Part& part : parts) {
+    if (path_.empty()) {
+      append_random(values, part);
+      continue;
+    }
+    const Parameter& stored = get(part.name, part.dims.size());
+    if (stored.dims != part.dims) {
+      throw std::runtime_error(path_ + ": tensor '" + part.name + "' is " + to_text(stored.dims) +
+                               ", but the model needs " + to_text(part.dims));
+    }
+    values.insert(values.end(), stored.values.begin(), stored.values.end());
+  }
+  anydnn::copy_from_host(queue, to, values);
+}
+
+memory Weights::load(const anydnn::stream& queue, memory::data_type type, const std::vector<Part>& parts) const {
+  memory::dims dims = parts.front().dims;
+  for (size_t i = 1; i < parts.size(); ++i) dims[0] += parts[i].dims[0];
+  memory result({dims, type, memory::dims()}, queue.get_engine());
+  load(queue, result, parts);
+  return result;
+}
+
+Config::Config(const std::string& path) : path_(path) {
+  const json config = json::parse(read_file(path), nullptr, false);
+  if (!config.is_object()) throw std::runtime_error(path + " is not a JSON object, or is damaged");
+  for (const auto& [key, value] : config.get_ref<const json::object_t&>()) {
+    if (!value.is_null()) values_[key] = value.dump();
+  }
+}
+
+void Config::reject(const std::string& key, const std::string& needed) const {
+  throw std::runtime_error(path_ + ": \"" + key + "\" is " + (values_.contains(key) ? values_.at(key) : "missing") +
+                           "; it must be " + needed);
+}
+
+double Config::number(const std::string& key, double otherwise) const {
+  if (!values_.contains(key)) return otherwise;
+  const json value = json::parse(values_.at(key));
+  if (!value.is_number()) reject(key, "a number");
+  return value;
+}
+
+memory::dim Config::size(const std::string& key, memory::dim otherwise) const {
+  const double value = number(key, static_cast<double>(otherwise));
+  if (value < 1 || value > 0x1p24 || value != std::floor(value)) reject(key, "a whole number from 1 to 2^24");
+  return static_cast<memory::dim>(value);
+}
+
+std::vector<int32_t> Config::integers(const std::string& key) const {
+  std::vector<int32_t> list;
+  for (const json& value : values_.contains(key) ? json::parse(values_.at(key)) : json()) {
+    if (!value.is_number_integer()) reject(key, "a whole number, or a list of them");
+    list.push_back(value);
+  }
+  return list;
+}
+
+void Config::require(const std::string& key, const std::string& supported) const {
+  if (values_.contains(key) && values_.at(key) != supported) reject(key, supported + " for this example");
 }
 
 std::map<size_t, std::string> read_labels(const std::string& path) {
@@ -106,4 +188,4 @@ std::map<size_t, std::string> read_labels(const std::string& path) {
   return labels;
 }
 
-}  // namespace resnet
+}  // namespace example

@@ -1,5 +1,5 @@
 // The ResNet example turns a photo upright before it looks at it.
-#include "photo.hpp"
+#include "shared/photo.hpp"
 
 #include <stb/stb_image_write.h>
 
@@ -31,7 +31,7 @@ TEST_F(ResNetExample, FollowsTheExifOrientation) {
         36);
     exif[exif.find('?')] = orientation;
     write("turned.jpg", plain.substr(0, 2) + exif + plain.substr(2));
-    const std::vector<float> photo = resnet::load_photo(folder() + "/turned.jpg");
+    const std::vector<float> photo = example::load_photo(folder() + "/turned.jpg");
     const auto [column, row] = kSeenAt[orientation - 1];
     EXPECT_GT(photo[((row * 56 + 28) * 224 + column * 56 + 28) * 3], 1) << int{orientation};
   }

@@ -1,4 +1,4 @@
-#include "photo.hpp"
+#include "shared/photo.hpp"
 
 #include <stb/stb_image.h>
 
@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdio>
 #include <memory>
+#include <numeric>
 #include <stdexcept>
 
-namespace resnet {
+namespace example {
 namespace {
 
 double bicubic(double x) {
@@ -17,6 +19,8 @@ double bicubic(double x) {
   if (x < 1) return (1.5 * x - 2.5) * x * x + 1;
   return x < 2 ? ((2.5 - 0.5 * x) * x - 4) * x + 2 : 0;
 }
+
+double bilinear(double x) { return std::max(1 - std::fabs(x), 0.); }
 
 // A camera stores the pixels as its sensor saw them, and notes in the EXIF orientation, from 1 to 8, how to turn them.
 int read_orientation(const std::string& path) {
@@ -43,7 +47,7 @@ std::vector<stbi_uc> upright(const stbi_uc* pixels, int& width, int& height, int
 
 // Resizes each row from `width` to `resized` pixels, keeps the middle kSide of them, and transposes. It filters and
 // rounds as Pillow does: a resize that differs by a few levels is enough to reorder the less likely classes.
-std::vector<stbi_uc> resize_rows(const stbi_uc* pixels, int64_t width, int64_t rows, double resized) {
+std::vector<stbi_uc> resize_rows(const stbi_uc* pixels, int64_t width, int64_t rows, double resized, bool is_bicubic) {
   const double scale = static_cast<double>(width) / resized;
   const double reach = std::max(scale, 1.);
   std::vector<stbi_uc> result(kSide * rows * 3);
@@ -53,7 +57,7 @@ std::vector<stbi_uc> resize_rows(const stbi_uc* pixels, int64_t width, int64_t r
     std::vector<double> weights(std::min<int64_t>(std::lround(centre + 2 * reach), width) - first);
     double total = 0;
     for (size_t i = 0; i < weights.size(); ++i)
-      total += weights[i] = bicubic((static_cast<double>(first + i) + 0.5 - centre) / reach);
+      total += weights[i] = (is_bicubic ? bicubic : bilinear)((static_cast<double>(first + i) + 0.5 - centre) / reach);
     for (int64_t value = 0; value < rows * 3; ++value) {
       const stbi_uc* from = pixels + (value / 3 * width + first) * 3 + value % 3;
       double sum = 0;
@@ -66,7 +70,7 @@ std::vector<stbi_uc> resize_rows(const stbi_uc* pixels, int64_t width, int64_t r
 
 }  // namespace
 
-std::vector<float> load_photo(const std::string& path) {
+std::vector<float> load_photo(const std::string& path, const Preparation& preparation) {
   int width = 0;
   int height = 0;
   const std::unique_ptr<stbi_uc, void (*)(void*)> pixels(stbi_load(path.c_str(), &width, &height, nullptr, 3),
@@ -76,17 +80,25 @@ std::vector<float> load_photo(const std::string& path) {
                              " as a JPEG or PNG: " + (pixels ? "it is empty" : stbi_failure_reason()));
   }
   const std::vector<stbi_uc> photo = upright(pixels.get(), width, height, read_orientation(path));
-  constexpr double kShorterSide = 235;  // kSide / 0.95
-  const auto resized = [&](int size) { return std::floor(size * kShorterSide / std::min(width, height)); };
-  const std::vector<stbi_uc> columns = resize_rows(photo.data(), width, height, resized(width));
-  const std::vector<stbi_uc> crop = resize_rows(columns.data(), height, kSide, resized(height));
+  const double shorter = preparation.shorter_side;
+  const auto resized = [&](int size) {
+    return shorter == 0 ? kSide : std::floor(size * shorter / std::min(width, height));
+  };
+  const std::vector<stbi_uc> columns = resize_rows(photo.data(), width, height, resized(width), preparation.is_bicubic);
+  const std::vector<stbi_uc> crop = resize_rows(columns.data(), height, kSide, resized(height), preparation.is_bicubic);
 
-  constexpr std::array kMean{0.485F, 0.456F, 0.406F};
-  constexpr std::array kDeviation{0.229F, 0.224F, 0.225F};
   std::vector<float> values(crop.size());
   for (size_t i = 0; i < crop.size(); ++i)
-    values[i] = (static_cast<float>(crop[i]) / 255 - kMean[i % 3]) / kDeviation[i % 3];
+    values[i] = (static_cast<float>(crop[i]) / 255 - preparation.mean[i % 3]) / preparation.deviation[i % 3];
   return values;
 }
 
-}  // namespace resnet
+void print_likeliest(const std::vector<float>& probabilities, std::map<size_t, std::string> labels) {
+  std::vector<size_t> order(probabilities.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) { return probabilities[a] > probabilities[b]; });
+  order.resize(std::min<size_t>(order.size(), 5));
+  for (const size_t i : order) std::printf("%6.2f%%  class %3zu  %s\n", 100 * probabilities[i], i, labels[i].c_str());
+}
+
+}  // namespace example

@@ -1,13 +1,13 @@
-#include "graph.hpp"
+#include "shared/graph.hpp"
 
-#ifdef RESNET_WITH_CUDA
+#ifdef EXAMPLES_WITH_CUDA
 #include <cuda_runtime_api.h>
 
 #include <anydnn/cuda_interop.hpp>
 #include <memory>
 #include <stdexcept>
 
-namespace resnet {
+namespace example {
 namespace {
 
 void check(cudaError_t status) {
@@ -38,7 +38,7 @@ Launch as_graph(const anydnn::stream& queue, const Launch& enqueue) {
   };
 }
 
-}  // namespace resnet
+}  // namespace example
 #else
-resnet::Launch resnet::as_graph(const anydnn::stream& /*queue*/, const Launch& /*enqueue*/) { return {}; }
+example::Launch example::as_graph(const anydnn::stream& /*queue*/, const Launch& /*enqueue*/) { return {}; }
 #endif

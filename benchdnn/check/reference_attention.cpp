@@ -1,0 +1,167 @@
+#include "check/reference_attention.hpp"
+
+#include <cmath>
+
+#include "check/parallel.hpp"
+
+namespace bench {
+namespace {
+
+// A few roundings in f32 give at most this relative error.
+constexpr double kRounding = 0x1p-21;
+
+// A Sum keeps a bound on its error.
+struct Sum {
+  double value = 0, error = 0;
+};
+
+Results results_of(const std::vector<Sum>& sums) {
+  std::vector<Interval> table;
+  table.reserve(sums.size());
+  for (const Sum& sum : sums) table.push_back(Interval(sum.value).widened(sum.error));
+  return bench::results_of(std::move(table));
+}
+
+Sum dot(const HostTensor& a, int64_t a_row, const HostTensor& b, int64_t b_row) {
+  const int64_t size = a.dims()[3];
+  Sum sum;
+  for (int64_t c = 0; c < size; ++c) {
+    const double term = double{a[a_row * size + c]} * b[b_row * size + c];
+    sum.value += term;
+    sum.error += kRounding * std::fabs(term);
+  }
+  return sum;
+}
+
+void add_scaled(std::vector<Sum>& sums, int64_t row, Sum factor, const HostTensor& from, int64_t from_row) {
+  constexpr double kUnderflow = 1e-30;
+  const int64_t size = from.dims()[3];
+  for (int64_t c = 0; c < size; ++c) {
+    const double x = from[from_row * size + c];
+    sums[row * size + c].value += factor.value * x;
+    sums[row * size + c].error += (factor.error + 4 * kRounding * std::fabs(factor.value) + kUnderflow) * std::fabs(x);
+  }
+}
+
+struct Score {
+  int64_t key;  // This is the key's row.
+  Sum sum;
+  double slope;
+};
+
+class Scores {
+ public:
+  Scores(const AttentionDefinition& definition, const Tensors& tensors)
+      : queries(tensors.at(ANYDNN_ARG_QUERIES)),
+        keys(tensors.at(ANYDNN_ARG_KEYS)),
+        values(tensors.at(ANYDNN_ARG_VALUES)),
+        definition_(definition),
+        mask_(tensors.contains(ANYDNN_ARG_ATTN_MASK) ? &tensors.at(ANYDNN_ARG_ATTN_MASK) : nullptr) {}
+
+  // Calls visit(the query's row, the scores of the keys that it sees) for every query. One thread has all the queries
+  // of a key head.
+  template <class Visit>
+  void for_each_query(Visit visit) const {
+    const int64_t key_heads = keys.dims()[1];
+    const int64_t group = queries.dims()[1] / key_heads;
+    parallel_for(std::ssize(definition_.sequences) * key_heads, 1, [&](int64_t begin, int64_t end) {
+      for (int64_t head = begin * group; head < end * group; ++head) {
+        const int64_t batch = head / (key_heads * group);
+        const Sequence& sequence = definition_.sequences[batch];
+        const int64_t own = head % (key_heads * group);
+        for (int64_t i = 0; i < std::ssize(sequence.queries); ++i) {
+          const int64_t row = sequence.queries[i] + own * queries.dims()[2];
+          visit(row, of_query(sequence, {batch, own, i, 0}, row, own / group));
+        }
+      }
+    });
+  }
+
+  const HostTensor &queries, &keys, &values;
+
+ private:
+  std::vector<Score> of_query(const Sequence& sequence, Dims at, int64_t row, int64_t key_head) const {
+    const AttentionDefinition& d = definition_;
+    const int64_t diagonal =
+        at[2] + (d.is_from_bottom_right ? std::ssize(sequence.keys) - std::ssize(sequence.queries) : 0);
+    std::vector<Score> scores;
+    for (int64_t& j = at[3]; j < std::ssize(sequence.keys); ++j) {
+      if ((d.left >= 0 && j < diagonal - d.left) || (d.right >= 0 && j > diagonal + d.right)) continue;
+      const double mask = mask_ != nullptr ? (*mask_)[number_of(mask_->dims(), at)] : 0;
+      if (d.has_boolean_mask ? mask == 0 : mask == -HUGE_VAL) continue;
+      const int64_t key = sequence.keys[j] + key_head * keys.dims()[2];
+      const Sum product = dot(queries, row, keys, key);
+      Score score{key, {product.value * d.scale, product.error * std::fabs(d.scale)}, d.scale};
+      if (d.soft_cap != 0) {
+        score.slope /= std::pow(std::cosh(score.sum.value / d.soft_cap), 2);
+        score.sum.value = d.soft_cap * std::tanh(score.sum.value / d.soft_cap);
+      }
+      if (!d.has_boolean_mask) score.sum.value += mask;
+      score.sum.error += kRounding * (1 + 2 * std::fabs(score.sum.value));
+      scores.push_back(score);
+    }
+    return scores;
+  }
+
+  const AttentionDefinition& definition_;
+  const HostTensor* mask_;
+};
+
+}  // namespace
+
+std::map<int, Results> attention_forward(const AttentionDefinition& definition, const Tensors& tensors) {
+  const Scores all(definition, tensors);
+  const int64_t rows = all.queries.size() / all.queries.dims()[3];
+  std::vector<Sum> dst(rows * all.values.dims()[3]);
+  std::vector<Sum> log_sum_exp(rows, {-HUGE_VAL, 0});
+  all.for_each_query([&](int64_t row, const std::vector<Score>& scores) {
+    double peak = -HUGE_VAL;
+    for (const Score& score : scores) peak = std::max(peak, score.sum.value);
+    Sum total;
+    for (const Score& score : scores) {
+      const double power = std::exp(score.sum.value - peak);
+      total.value += power;
+      total.error += power * (std::expm1(score.sum.error) + 4 * kRounding);
+    }
+    if (scores.empty()) return;
+    const Sum& logarithm = log_sum_exp[row] = {peak + std::log(total.value),
+                                               total.error / total.value + kRounding * (4 + std::fabs(peak))};
+    for (const Score& score : scores) {
+      const double probability = std::exp(score.sum.value - logarithm.value);
+      add_scaled(dst, row, {probability, probability * std::expm1(score.sum.error + logarithm.error)}, all.values,
+                 score.key);
+    }
+  });
+  return {{ANYDNN_ARG_DST, results_of(dst)}, {ANYDNN_ARG_LOG_SUM_EXP, results_of(log_sum_exp)}};
+}
+
+std::map<int, Results> attention_backward(const AttentionDefinition& definition, const Tensors& tensors) {
+  const Scores all(definition, tensors);
+  const HostTensor& diff_dst = tensors.at(ANYDNN_ARG_DIFF_DST);
+  std::vector<Sum> diff_queries(all.queries.size());
+  std::vector<Sum> diff_keys(all.keys.size());
+  std::vector<Sum> diff_values(all.values.size());
+  all.for_each_query([&](int64_t row, const std::vector<Score>& scores) {
+    const double logarithm = tensors.at(ANYDNN_ARG_LOG_SUM_EXP)[row];
+    const Sum delta = dot(diff_dst, row, tensors.at(kForwardResult), row);
+    for (const Score& score : scores) {
+      const double probability = std::exp(score.sum.value - logarithm);
+      const double spread = std::expm1(score.sum.error + kRounding * std::fabs(logarithm));
+      add_scaled(diff_values, score.key, {probability, probability * spread}, diff_dst, row);
+
+      // The slope of the soft cap cancels, so its error is relative to the scale alone.
+      const Sum through_value = dot(diff_dst, row, all.values, score.key);
+      const double difference = through_value.value - delta.value;
+      const Sum gradient{probability * difference * score.slope,
+                         probability * std::fabs(definition.scale) *
+                             (2 * spread * std::fabs(difference) + through_value.error + delta.error)};
+      add_scaled(diff_queries, row, gradient, all.keys, score.key);
+      add_scaled(diff_keys, score.key, gradient, all.queries, row);
+    }
+  });
+  return {{ANYDNN_ARG_DST, results_of(diff_queries)},
+          {ANYDNN_ARG_DIFF_KEYS, results_of(diff_keys)},
+          {ANYDNN_ARG_DIFF_VALUES, results_of(diff_values)}};
+}
+
+}  // namespace bench

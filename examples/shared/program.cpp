@@ -1,0 +1,78 @@
+#include "shared/program.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+namespace example {
+
+using anydnn::memory;
+
+namespace {
+
+anydnn::primitive_attr with_post_ops(const anydnn::post_ops& ops) {
+  anydnn::primitive_attr attr;
+  attr.set_post_ops(ops);
+  return attr;
+}
+
+}  // namespace
+
+void Program::enqueue() const {
+  for (const auto& [primitive, arguments] : steps_) primitive.execute(queue_, arguments);
+}
+
+void Program::run() {
+  if (++runs_ == 2) graph_ = as_graph(queue_, [this] { enqueue(); });
+  graph_ ? graph_() : enqueue();
+}
+
+double Program::time_us(const std::function<void()>& before_each_burst) {
+  const auto burst_us = [&](int count) {
+    before_each_burst();
+    queue_.wait();
+    const auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < count; ++i) run();
+    queue_.wait();
+    return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / count;
+  };
+  constexpr double kBurstUs = 20e3;
+  constexpr double kLongestUs = 2e6;  // A run that takes longer is timed only once.
+  constexpr int kMostRuns = 16;
+  constexpr int kBursts = 7;
+  burst_us(1);
+  const double once = burst_us(1);
+  if (once > kLongestUs) return once;
+  std::vector<double> times(kBursts);
+  for (double& time : times) time = burst_us(std::clamp(static_cast<int>(kBurstUs / once), 1, kMostRuns));
+  std::sort(times.begin(), times.end());
+  return times[kBursts / 2];
+}
+
+anydnn::primitive_attr adding_to_dst() {
+  anydnn::post_ops ops;
+  ops.append_sum();
+  return with_post_ops(ops);
+}
+
+anydnn::primitive_attr followed_by(anydnn::algorithm eltwise, float alpha) {
+  anydnn::post_ops ops;
+  ops.append_eltwise(eltwise, alpha, 0);
+  return with_post_ops(ops);
+}
+
+anydnn::primitive_attr adding(const memory& addend) {
+  anydnn::post_ops ops;
+  ops.append_binary(anydnn::algorithm::binary_add, addend.get_desc());
+  return with_post_ops(ops);
+}
+
+memory heads_of(const memory& rows, memory::dim batch, memory::dim first_head, memory::dim heads,
+                memory::dim head_size) {
+  const memory::desc matrix = rows.get_desc();
+  const memory::dim tokens = matrix.get_dims()[0] / batch;
+  const memory::dim width = matrix.get_dims()[1];
+  return rows.view({{batch, heads, tokens, head_size}, matrix.get_data_type(), {tokens * width, head_size, width, 1}},
+                   first_head * head_size * memory::data_type_size(matrix.get_data_type()));
+}
+
+}  // namespace example

@@ -1,0 +1,47 @@
+// A model as a list of primitives with their arguments.
+#pragma once
+
+#include <unordered_map>
+
+#include "shared/graph.hpp"
+
+namespace example {
+
+class Program {
+ public:
+  using Arguments = std::unordered_map<int, anydnn::memory>;
+
+  explicit Program(anydnn::stream queue) : queue_(std::move(queue)) {}
+
+  // The primitive starts to compile at once, while the caller goes on to describe the next.
+  void add(const anydnn::primitive_desc& descriptor, Arguments arguments) {
+    steps_.emplace_back(anydnn::primitive(descriptor), std::move(arguments));
+  }
+
+  // Enqueues every step. On CUDA, the second run records a graph, which it and all later runs launch.
+  void run();
+  // Runs it for a while, and returns the median time of one run in microseconds.
+  double time_us(const std::function<void()>& before_each_burst = [] {});
+
+ private:
+  void enqueue() const;
+
+  anydnn::stream queue_;
+  std::vector<std::pair<anydnn::primitive, Arguments>> steps_;
+  int64_t runs_ = 0;
+  Launch graph_;
+};
+
+// These make the attributes of the usual fusions.
+anydnn::primitive_attr adding_to_dst();
+anydnn::primitive_attr followed_by(anydnn::algorithm eltwise, float alpha = 0);
+anydnn::primitive_attr adding(const anydnn::memory& addend);
+// A primitive with the attributes of `adding` takes the addend by this key.
+constexpr int kAddend = ANYDNN_ARG_ATTR_MULTIPLE_POST_OP(0) | ANYDNN_ARG_SRC_1;
+
+// Returns `heads` heads of a matrix that has a row for each token of each sequence, from `first_head` on, as
+// {batch, heads, tokens, head size}. Nothing is copied.
+anydnn::memory heads_of(const anydnn::memory& rows, anydnn::memory::dim batch, anydnn::memory::dim first_head,
+                        anydnn::memory::dim heads, anydnn::memory::dim head_size);
+
+}  // namespace example
