@@ -22,7 +22,7 @@ target_include_directories(anydnn_tests PRIVATE .)
 target_compile_definitions(anydnn_tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(anydnn_tests PRIVATE anydnn_objects GTest::gmock GTest::gtest)
 if(TARGET example_models)
-  target_sources(anydnn_tests PRIVATE examples/photo_test.cpp examples/transformers_test.cpp
+  target_sources(anydnn_tests PRIVATE examples/photo_test.cpp examples/transformers_test.cpp examples/vae_test.cpp
                                       ${PROJECT_SOURCE_DIR}/examples/shared/photo.cpp)
   target_include_directories(anydnn_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples)
   target_link_libraries(anydnn_tests PRIVATE nlohmann_json::nlohmann_json ${STB_LIBRARY} ${EXIF_LIBRARY})
@@ -57,8 +57,8 @@ target_link_libraries(late_user PRIVATE $<LINK_ONLY:anydnn>)
 add_dependencies(anydnn_tests unloaded_plug_in unloading_host late_user)
 
 set(compile ${CMAKE_CXX_COMPILER} -fsyntax-only -Wall -Wextra -Wpedantic -Werror -I${PROJECT_SOURCE_DIR}/include)
-set(headers ${PROJECT_SOURCE_DIR}/include/anydnn)
-add_test(NAME headers/c COMMAND ${compile} -x c -std=c99 -include ${headers}/anydnn_config.h ${headers}/anydnn_types.h)
+
+add_test(NAME headers/c COMMAND ${compile} -x c -std=c99 ${PROJECT_SOURCE_DIR}/examples/first_c_program.c)
 add_test(NAME headers/c++17 COMMAND ${compile} -std=c++17 -include anydnn/cuda_interop.hpp -include anydnn/ocl_interop.hpp
                                     ${CMAKE_CURRENT_SOURCE_DIR}/hosts/late_user.cpp)
 add_test(NAME headers/old_abi COMMAND ${compile} -D_GLIBCXX_USE_CXX11_ABI=0 ${CMAKE_CURRENT_SOURCE_DIR}/hosts/late_user.cpp)

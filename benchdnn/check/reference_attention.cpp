@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "check/estimate.hpp"
 #include "check/parallel.hpp"
 
 namespace bench {
@@ -10,21 +11,16 @@ namespace {
 // A few roundings in f32 give at most this relative error.
 constexpr double kRounding = 0x1p-21;
 
-// A Sum keeps a bound on its error.
-struct Sum {
-  double value = 0, error = 0;
-};
-
-Results results_of(const std::vector<Sum>& sums) {
+Results results_of(const std::vector<Estimate>& sums) {
   std::vector<Interval> table;
   table.reserve(sums.size());
-  for (const Sum& sum : sums) table.push_back(Interval(sum.value).widened(sum.error));
+  for (const Estimate& sum : sums) table.push_back(sum.interval());
   return bench::results_of(std::move(table));
 }
 
-Sum dot(const HostTensor& a, int64_t a_row, const HostTensor& b, int64_t b_row) {
+Estimate dot(const HostTensor& a, int64_t a_row, const HostTensor& b, int64_t b_row) {
   const int64_t size = a.dims()[3];
-  Sum sum;
+  Estimate sum;
   for (int64_t c = 0; c < size; ++c) {
     const double term = double{a[a_row * size + c]} * b[b_row * size + c];
     sum.value += term;
@@ -33,7 +29,7 @@ Sum dot(const HostTensor& a, int64_t a_row, const HostTensor& b, int64_t b_row) 
   return sum;
 }
 
-void add_scaled(std::vector<Sum>& sums, int64_t row, Sum factor, const HostTensor& from, int64_t from_row) {
+void add_scaled(std::vector<Estimate>& sums, int64_t row, Estimate factor, const HostTensor& from, int64_t from_row) {
   constexpr double kUnderflow = 1e-30;
   const int64_t size = from.dims()[3];
   for (int64_t c = 0; c < size; ++c) {
@@ -45,7 +41,7 @@ void add_scaled(std::vector<Sum>& sums, int64_t row, Sum factor, const HostTenso
 
 struct Score {
   int64_t key;  // This is the key's row.
-  Sum sum;
+  Estimate sum;
   double slope;
 };
 
@@ -90,7 +86,7 @@ class Scores {
       const double mask = mask_ != nullptr ? (*mask_)[number_of(mask_->dims(), at)] : 0;
       if (d.has_boolean_mask ? mask == 0 : mask == -HUGE_VAL) continue;
       const int64_t key = sequence.keys[j] + key_head * keys.dims()[2];
-      const Sum product = dot(queries, row, keys, key);
+      const Estimate product = dot(queries, row, keys, key);
       Score score{key, {product.value * d.scale, product.error * std::fabs(d.scale)}, d.scale};
       if (d.soft_cap != 0) {
         score.slope /= std::pow(std::cosh(score.sum.value / d.soft_cap), 2);
@@ -112,20 +108,20 @@ class Scores {
 std::map<int, Results> attention_forward(const AttentionDefinition& definition, const Tensors& tensors) {
   const Scores all(definition, tensors);
   const int64_t rows = all.queries.size() / all.queries.dims()[3];
-  std::vector<Sum> dst(rows * all.values.dims()[3]);
-  std::vector<Sum> log_sum_exp(rows, {-HUGE_VAL, 0});
+  std::vector<Estimate> dst(rows * all.values.dims()[3]);
+  std::vector<Estimate> log_sum_exp(rows, {-HUGE_VAL, 0});
   all.for_each_query([&](int64_t row, const std::vector<Score>& scores) {
     double peak = -HUGE_VAL;
     for (const Score& score : scores) peak = std::max(peak, score.sum.value);
-    Sum total;
+    Estimate total;
     for (const Score& score : scores) {
       const double power = std::exp(score.sum.value - peak);
       total.value += power;
       total.error += power * (std::expm1(score.sum.error) + 4 * kRounding);
     }
     if (scores.empty()) return;
-    const Sum& logarithm = log_sum_exp[row] = {peak + std::log(total.value),
-                                               total.error / total.value + kRounding * (4 + std::fabs(peak))};
+    const Estimate& logarithm = log_sum_exp[row] = {peak + std::log(total.value),
+                                                    total.error / total.value + kRounding * (4 + std::fabs(peak))};
     for (const Score& score : scores) {
       const double probability = std::exp(score.sum.value - logarithm.value);
       add_scaled(dst, row, {probability, probability * std::expm1(score.sum.error + logarithm.error)}, all.values,
@@ -138,23 +134,23 @@ std::map<int, Results> attention_forward(const AttentionDefinition& definition, 
 std::map<int, Results> attention_backward(const AttentionDefinition& definition, const Tensors& tensors) {
   const Scores all(definition, tensors);
   const HostTensor& diff_dst = tensors.at(ANYDNN_ARG_DIFF_DST);
-  std::vector<Sum> diff_queries(all.queries.size());
-  std::vector<Sum> diff_keys(all.keys.size());
-  std::vector<Sum> diff_values(all.values.size());
+  std::vector<Estimate> diff_queries(all.queries.size());
+  std::vector<Estimate> diff_keys(all.keys.size());
+  std::vector<Estimate> diff_values(all.values.size());
   all.for_each_query([&](int64_t row, const std::vector<Score>& scores) {
     const double logarithm = tensors.at(ANYDNN_ARG_LOG_SUM_EXP)[row];
-    const Sum delta = dot(diff_dst, row, tensors.at(kForwardResult), row);
+    const Estimate delta = dot(diff_dst, row, tensors.at(kForwardResult), row);
     for (const Score& score : scores) {
       const double probability = std::exp(score.sum.value - logarithm);
       const double spread = std::expm1(score.sum.error + kRounding * std::fabs(logarithm));
       add_scaled(diff_values, score.key, {probability, probability * spread}, diff_dst, row);
 
       // The slope of the soft cap cancels, so its error is relative to the scale alone.
-      const Sum through_value = dot(diff_dst, row, all.values, score.key);
+      const Estimate through_value = dot(diff_dst, row, all.values, score.key);
       const double difference = through_value.value - delta.value;
-      const Sum gradient{probability * difference * score.slope,
-                         probability * std::fabs(definition.scale) *
-                             (2 * spread * std::fabs(difference) + through_value.error + delta.error)};
+      const Estimate gradient{probability * difference * score.slope,
+                              probability * std::fabs(definition.scale) *
+                                  (2 * spread * std::fabs(difference) + through_value.error + delta.error)};
       add_scaled(diff_queries, row, gradient, all.keys, score.key);
       add_scaled(diff_keys, score.key, gradient, all.queries, row);
     }

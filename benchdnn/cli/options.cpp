@@ -9,7 +9,9 @@
 #define BENCHDNN_DRIVERS(X) \
   X(conv_driver) X(deconv_driver) X(ip_driver) X(matmul_driver) X(dual_matmul_driver) X(complex_matmul_driver) \
   X(eltwise_driver) X(binary_driver) X(reorder_driver) X(pool_driver) X(softmax_driver) X(bnorm_driver) \
-  X(lnorm_driver) X(sdpa_driver) X(rotary_driver) X(gather_driver) X(scatter_driver) X(top_k_driver)
+  X(lnorm_driver) X(sdpa_driver) X(rotary_driver) X(gather_driver) X(scatter_driver) X(top_k_driver) \
+  X(concat_driver) X(sum_driver) X(shuffle_driver) X(prelu_driver) X(reduction_driver) X(resampling_driver) \
+  X(lrn_driver) X(gnorm_driver)
 // clang-format on
 #define BENCHDNN_DECLARE(function) Driver function();
 #define BENCHDNN_CALL(function) function(),

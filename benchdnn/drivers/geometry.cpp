@@ -122,6 +122,29 @@ int64_t Geometry::input_pixel(int64_t output, int64_t tap) const {
   return pixel;
 }
 
+ImageDescriptor::ImageDescriptor(Case problem) : rest_(std::move(problem)) {
+  rest_.descriptor = without_name(rest_.descriptor);
+}
+
+std::optional<std::string> ImageDescriptor::take(const std::string& key) {
+  std::string& text = rest_.descriptor;
+  const size_t start = text.find(key);
+  if (start == std::string::npos) return std::nullopt;
+  const size_t end = std::min(text.find_first_not_of("0123456789.e+-", start + key.size()), text.size());
+  std::string value = text.substr(start + key.size(), end - start - key.size());
+  text.erase(start, end - start + (text[end] == '_' ? 1 : 0));
+  return value;
+}
+
+// The keys are those of an inner product's src.
+Dims ImageDescriptor::dims() const {
+  if (rest_.descriptor.find("oc") != std::string::npos) raise("it has the key 'oc', but the channels are 'ic'");
+  Case product = rest_;
+  product.descriptor += "oc1";
+  const Geometry g = parse_geometry(product, GeometryKind::ip);
+  return g.dims({g.mb, g.ic}, &Geometry::Axis::in);
+}
+
 Geometry parse_geometry(const Case& problem, GeometryKind kind) {
   const Keys keys = parse_keys(without_name(problem.descriptor), kind);
   Geometry g;

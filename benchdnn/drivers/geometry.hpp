@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "cli/options.hpp"
 
@@ -42,5 +43,18 @@ struct Geometry {
 enum class GeometryKind { conv, deconv, ip, pool };
 // For a deconvolution: the convolution that leads from its dst to its src.
 Geometry parse_geometry(const Case& problem, GeometryKind kind);
+
+// The descriptor of a primitive without a window: an image's keys, and a few of its own.
+class ImageDescriptor {
+ public:
+  explicit ImageDescriptor(Case problem);
+  // Takes a key out of the descriptor, and returns its text.
+  std::optional<std::string> take(const std::string& key);
+  // Returns {mb, ic, spatial...}, once the other keys are taken.
+  Dims dims() const;
+
+ private:
+  Case rest_;
+};
 
 }  // namespace bench

@@ -1,8 +1,10 @@
-// --bnorm and --lnorm
+// --bnorm, --gnorm and --lnorm
 #include <cmath>
 
+#include "check/estimate.hpp"
 #include "check/parallel.hpp"
 #include "drivers/geometry.hpp"
+#include "peers/onednn.hpp"
 #include "run/workload.hpp"
 
 namespace bench {
@@ -23,32 +25,6 @@ Flags parse_flags(const std::string& text) {
 constexpr double kRounding = 0x1p-22;  // of a few operations in f32
 constexpr double kRootError = 1e-6;    // of a reciprocal root and the products with it
 
-// A value, and how far from it a right implementation may be.
-struct Estimate {
-  double value = 0;
-  double error = 0;
-
-  Interval interval() const { return Interval(value).widened(error); }
-};
-
-// A sum in f32, in any order. Its rounding is a share of its largest partial sums.
-class Sum {
- public:
-  void add(const Estimate& term) {
-    total_ += term.value;
-    squares_ += term.value * term.value;
-    inherited_ += term.error;
-    ++count_;
-  }
-  Estimate total() const {
-    return {total_, inherited_ + 0x1p-23 * (4 + std::sqrt(count_)) * (std::fabs(total_) + 4 * std::sqrt(squares_))};
-  }
-  Estimate mean() const { return {total_ / count_, total().error / count_}; }
-
- private:
-  double total_ = 0, squares_ = 0, inherited_ = 0, count_ = 0;
-};
-
 // The elements as outer x count x inner, where those of one middle index belong together.
 struct Partition {
   int64_t outer, count, inner;
@@ -68,22 +44,31 @@ struct Partition {
   }
 };
 
+enum class Kind { batch, group, layer };
+
 class Normalization final : public Workload {
  public:
-  Normalization(const Case& problem, bool is_batch)
+  Normalization(const Case& problem, Kind kind)
       : problem_(problem),
-        is_batch_(is_batch),
+        kind_(kind),
         direction_(parse_direction(problem["dir"])),
         flags_(parse_flags(problem["flags"])) {
     if (direction_.prop == anydnn::prop_kind::backward_weights) raise<Unsupported>("this driver has no such direction");
-    dst.dims = is_batch ? parse_batch_shape() : parse_shape(problem);
+    dst.dims = kind == Kind::layer ? parse_shape(problem) : parse_image();
     const Dims& dims = dst.dims;
     if (dims.size() < 2) raise("the shape must have at least 2 dimensions");
-    const Dims statistics = is_batch ? Dims{dims[1]} : Dims(dims.begin(), dims.end() - 1);
-    channels_ = is_batch ? Partition{dims[0], dims[1],
-                                     product(Dims(dims.begin() + 1, dims.end())) / std::max<int64_t>(dims[1], 1)}
-                         : Partition{product(statistics), dims.back(), 1};
-    groups_ = is_batch ? channels_ : Partition{1, product(statistics), dims.back()};
+    Dims statistics{dims[1]};
+    groups_ = channels_ = {dims[0], dims[1], product(Dims(dims.begin() + 2, dims.end()))};
+    if (kind == Kind::group) {
+      if (group_count_ < 1 || dims[1] % group_count_ != 0)
+        raise("g is {}, which does not divide ic {}", group_count_, dims[1]);
+      statistics = {dims[0], group_count_};
+      groups_ = {1, product(statistics), dims[1] / group_count_ * channels_.inner};
+    } else if (kind == Kind::layer) {
+      statistics.assign(dims.begin(), dims.end() - 1);
+      channels_ = {product(statistics), dims.back(), 1};
+      groups_ = {1, product(statistics), dims.back()};
+    }
     in_place = parse_bool(problem["inplace"]);
     list_tensors(statistics);
   }
@@ -92,9 +77,15 @@ class Normalization final : public Workload {
     using namespace anydnn;
     const auto desc = [&](size_t i) { return make_desc(dst.dims, type(i), field_of(problem_, "tag", i, 2)); };
     const prop_kind prop = direction_.prop;
-    if (is_batch_ && direction_.is_forward())
+    if (kind_ == Kind::group && direction_.is_forward())
+      return group_normalization_forward::primitive_desc(engine, prop, desc(0), desc(1), group_count_, epsilon_, flags_,
+                                                         attr);
+    if (kind_ == Kind::group)
+      return group_normalization_backward::primitive_desc(engine, prop, desc(0), desc(1), desc(0), group_count_,
+                                                          epsilon_, flags_, {}, attr);
+    if (kind_ == Kind::batch && direction_.is_forward())
       return batch_normalization_forward::primitive_desc(engine, prop, desc(0), desc(1), epsilon_, flags_, attr);
-    if (is_batch_)
+    if (kind_ == Kind::batch)
       return batch_normalization_backward::primitive_desc(engine, prop, desc(0), desc(1), desc(0), epsilon_, flags_, {},
                                                           attr);
     const std::string& tag = problem_["stat_tag"];
@@ -106,6 +97,8 @@ class Normalization final : public Workload {
     return layer_normalization_backward::primitive_desc(engine, prop, desc(0), desc(1), desc(0), statistics,
                                                         scale_type(), scale_type(), epsilon_, flags_, {}, attr);
   }
+
+  Peer make_peer(const PeerRequest& request) const override { return make_onednn_twin(*this, request); }
 
   int library_arg(int arg) const override {
     return arg == ANYDNN_ARG_DST && !direction_.is_forward() ? ANYDNN_ARG_DIFF_SRC : arg;
@@ -197,21 +190,13 @@ class Normalization final : public Workload {
   bool has_relu() const { return has(Flags::fuse_norm_relu | Flags::fuse_norm_add_relu); }
   // Of src and its gradient, or of dst and its gradient.
   DataType type(size_t i) const { return parse_type(field_of(problem_, "dt", i, 2)); }
-  DataType scale_type() const { return is_batch_ ? DataType::f32 : parse_type(problem_["ss_dt"]); }
+  DataType scale_type() const { return kind_ == Kind::layer ? parse_type(problem_["ss_dt"]) : DataType::f32; }
 
-  // The keys are those of an inner product's src, and eps.
-  Dims parse_batch_shape() {
-    Case rest = problem_;
-    std::string& text = rest.descriptor = without_name(problem_.descriptor);
-    if (const size_t key = text.find("eps"); key != std::string::npos) {
-      const size_t end = std::min(text.find_first_not_of("0123456789.e+-", key + 3), text.size());
-      epsilon_ = parse_real(text.substr(key + 3, end - key - 3));
-      text.erase(key, end - key + (text[end] == '_' ? 1 : 0));
-    }
-    if (text.find("oc") != std::string::npos) raise("it has the key 'oc', but the channels are 'ic'");
-    text += "oc1";
-    const Geometry g = parse_geometry(rest, GeometryKind::ip);
-    return g.dims({g.mb, g.ic}, &Geometry::Axis::in);
+  Dims parse_image() {
+    ImageDescriptor descriptor(problem_);
+    if (const auto epsilon = descriptor.take("eps")) epsilon_ = parse_real(*epsilon);
+    if (kind_ == Kind::group) group_count_ = parse_integer(descriptor.take("g").value_or("1"));
+    return descriptor.dims();
   }
 
   void list_tensors(const Dims& statistics) {
@@ -279,7 +264,8 @@ class Normalization final : public Workload {
   }
 
   Case problem_;
-  bool is_batch_;
+  Kind kind_;
+  int64_t group_count_ = 1;
   Direction direction_;
   Flags flags_;
   float epsilon_ = 1.F / 16;
@@ -295,18 +281,21 @@ std::vector<Option> shared_options() {
           flag_option("inplace")};
 }
 
-}  // namespace
-
-Driver bnorm_driver() {
+std::vector<Option> image_options() {
   std::vector<Option> options = shared_options();
   options.push_back(integer_option("mb", "0"));
-  return {"bnorm", options, make_workload<Normalization, true>};
+  return options;
 }
+
+}  // namespace
+
+Driver bnorm_driver() { return {"bnorm", image_options(), make_workload<Normalization, Kind::batch>}; }
+Driver gnorm_driver() { return {"gnorm", image_options(), make_workload<Normalization, Kind::group>}; }
 
 Driver lnorm_driver() {
   std::vector<Option> options = shared_options();
   options.insert(options.end(), {tags_option("stat_tag", "any"), types_option("ss_dt")});
-  return {"lnorm", options, make_workload<Normalization, false>};
+  return {"lnorm", options, make_workload<Normalization, Kind::layer>};
 }
 
 }  // namespace bench

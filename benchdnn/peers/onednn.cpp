@@ -1,4 +1,4 @@
-// oneDNN as the peer of convolutions and matrix products, through its C API.
+// oneDNN as the CPU's peer, through its C API.
 #include "peers/onednn.hpp"
 
 #include <oneapi/dnnl/dnnl.h>
@@ -46,6 +46,18 @@ dnnl_data_type_t type_of(DataType type) {
   return dnnl_data_type_undef;
 }
 
+dnnl_alg_kind_t algorithm_of(anydnn::algorithm alg) {
+#define ONEDNN_CASE(name) \
+  case anydnn::algorithm::name: return dnnl_##name;
+  // clang-format off
+  switch (alg) {
+    ONEDNN_CASE(eltwise_relu) ONEDNN_CASE(eltwise_swish)
+    ANYDNN_REDUCTION_ALGORITHMS(ONEDNN_CASE) ANYDNN_RESAMPLING_ALGORITHMS(ONEDNN_CASE) ANYDNN_LRN_ALGORITHMS(ONEDNN_CASE)
+    default: return dnnl_alg_kind_undef;
+  }
+  // clang-format on
+}
+
 Desc any_layout(const memory::desc& ours) {
   const Dims dims = ours.get_dims();
   return ONEDNN_MAKE(dnnl_memory_desc, dnnl_memory_desc_destroy, dnnl_memory_desc_create_with_tag,
@@ -67,10 +79,10 @@ std::shared_ptr<dnnl_primitive_attr> translate(const Attributes& attributes, int
   for (const PostOp& op : attributes.post_ops()) {
     if (op.kind == anydnn::primitive::kind::sum && op.beta == 0 && op.type == DataType::undef) {
       ONEDNN_CALL(dnnl_post_ops_append_sum, chain, op.alpha, 0, dnnl_data_type_undef);
-    } else if (op.alg == anydnn::algorithm::eltwise_relu) {
-      ONEDNN_CALL(dnnl_post_ops_append_eltwise, chain, dnnl_eltwise_relu, op.alpha, op.beta);
+    } else if (op.alg == anydnn::algorithm::eltwise_relu || op.alg == anydnn::algorithm::eltwise_swish) {
+      ONEDNN_CALL(dnnl_post_ops_append_eltwise, chain, algorithm_of(op.alg), op.alpha, op.beta);
     } else {
-      raise<Unsupported>("the peer is set up only for the post-ops sum and relu");
+      raise<Unsupported>("the peer is set up only for the post-ops sum, relu and swish");
     }
   }
   dnnl_primitive_attr_t made = nullptr;
@@ -238,6 +250,53 @@ Peer make_onednn_conv(const Geometry& g, anydnn::prop_kind prop, const PeerReque
                            attr.get());
   });
 #undef GEOMETRY
+}
+
+Peer make_onednn_twin(const Workload& workload, const PeerRequest& request, const std::vector<float>& scales) {
+  const anydnn::primitive_desc ours = workload.describe(request.stream.get_engine(), request.attributes.attr());
+  const bool is_inference =
+      ours.get_prop_kind() == anydnn::prop_kind::forward_inference || ours.get_prop_kind() == anydnn::prop_kind::undef;
+  if (!is_inference || ours.get_engine().get_backend() != "cpu")
+    raise<Unsupported>("this driver's peer runs only inference on the CPU");
+  std::vector<Desc> kept;
+  const auto as_ours = [&](int arg) {
+    const memory::desc desc = ours.arg_desc(arg);
+    if (desc.get_inner_nblks() > 0) raise<Unsupported>("the peer is set up only for layouts without blocks");
+    return kept.emplace_back(plain(desc, desc.get_strides())).get();
+  };
+  std::vector<const_dnnl_memory_desc_t> sources;
+  for (int arg = ANYDNN_ARG_MULTIPLE_SRC; ours.arg_desc(arg); ++arg) sources.push_back(as_ours(arg));
+  const auto count = static_cast<int>(sources.size());
+  const_dnnl_memory_desc_t src = count == 0 ? as_ours(ANYDNN_ARG_SRC) : nullptr;
+  const_dnnl_memory_desc_t dst = as_ours(ANYDNN_ARG_DST);
+  const dnnl_alg_kind_t alg = algorithm_of(ours.get_algorithm());
+  const auto attr = translate(request.attributes, 0);
+
+  return make_peer(request, {}, [&](dnnl_engine_t engine) {
+    using Kind = anydnn::primitive::kind;
+    constexpr dnnl_prop_kind_t kProp = dnnl_forward_inference;
+    switch (ours.get_kind()) {
+      case Kind::concat:
+        return ONEDNN_DESCRIBE(concat, engine, dst, count, ours.get_axis(), sources.data(), attr.get());
+      case Kind::sum: return ONEDNN_DESCRIBE(sum, engine, dst, count, scales.data(), sources.data(), attr.get());
+      case Kind::shuffle:
+        return ONEDNN_DESCRIBE(shuffle_forward, engine, kProp, src, dst, ours.get_axis(), ours.get_group_size(),
+                               attr.get());
+      case Kind::prelu:
+        return ONEDNN_DESCRIBE(prelu_forward, engine, kProp, src, as_ours(ANYDNN_ARG_WEIGHTS), dst, attr.get());
+      case Kind::reduction:
+        return ONEDNN_DESCRIBE(reduction, engine, alg, src, dst, ours.get_p(), ours.get_epsilon(), attr.get());
+      case Kind::resampling:
+        return ONEDNN_DESCRIBE(resampling_forward, engine, kProp, alg, nullptr, src, dst, attr.get());
+      case Kind::lrn:
+        return ONEDNN_DESCRIBE(lrn_forward, engine, kProp, alg, src, dst, ours.get_local_size(), ours.get_alpha(),
+                               ours.get_beta(), ours.get_k(), attr.get());
+      case Kind::group_normalization:
+        return ONEDNN_DESCRIBE(group_normalization_forward, engine, kProp, src, dst, ours.get_group_size(),
+                               ours.get_epsilon(), static_cast<unsigned>(ours.get_flags()), attr.get());
+      default: raise<Unsupported>("this driver has no peer");
+    }
+  });
 }
 
 Peer make_onednn_matmul(bool packs, const PeerRequest& request) {

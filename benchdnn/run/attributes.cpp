@@ -63,8 +63,12 @@ std::vector<Quantization> parse_quantization(const std::string& text, int flag) 
     const Words fields = split(entry, ':');
     if (fields.size() < 2) raise("'{}' is not ARG:POLICY[:VALUE][:TYPE[:GROUPS]]", entry);
     if (fields[0].starts_with("attr_post_op_dw")) raise<Unsupported>("{}", kNoFusedDepthwise);
-    Quantization q{flag | kArgs.at(parse_choice(fields[0], {"src", "src0", "src1", "wei", "dst"})),
-                   parse_mask(fields[1]), lower(fields[1])};
+    const int64_t source = fields[0].starts_with("msrc") ? parse_integer(fields[0].substr(4)) : 0;
+    if (source < 0 || source >= ANYDNN_ARG_MULTIPLE_SRC) raise("'{}' is not from msrc0 to msrc1023", fields[0]);
+    const int arg = fields[0].starts_with("msrc")
+                        ? ANYDNN_ARG_MULTIPLE_SRC + static_cast<int>(source)
+                        : kArgs.at(parse_choice(fields[0], {"src", "src0", "src1", "wei", "dst"}));
+    Quantization q{flag | arg, parse_mask(fields[1]), lower(fields[1])};
     size_t next = 2;
     if (q.mask == 0 && fields.size() < 3) raise("'{}' needs a value, as in {}:2", entry, entry);
     if (q.mask == 0) q.value = parse_real(fields[next++]);

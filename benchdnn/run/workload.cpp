@@ -37,7 +37,8 @@ Dims parse_shape(const Case& problem) {
 
 std::vector<Dims> parse_shapes(const Case& problem, const std::string& form) {
   const Words texts = split(without_name(problem.descriptor), ':');
-  if (texts.size() != split(form, ':').size()) raise("it has {} shapes; it needs {}", texts.size(), form);
+  if (!form.empty() && texts.size() != split(form, ':').size())
+    raise("it has {} shapes; it needs {}", texts.size(), form);
   std::vector<Dims> shapes;
   shapes.reserve(texts.size());
   for (const std::string& text : texts) shapes.push_back(parse_dims(text));

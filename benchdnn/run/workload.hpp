@@ -90,6 +90,7 @@ std::string name_of(const std::string& descriptor);
 // The sizes of a descriptor such as "8x3x224x224", with --mb applied if the driver has it.
 Dims parse_shape(const Case& problem);
 // Returns the sizes of a descriptor such as "2x3:2x1". `form` says in an error what is needed, and has as many shapes.
+// An empty one takes any number.
 std::vector<Dims> parse_shapes(const Case& problem, const std::string& form);
 // Looks the results up in a table.
 inline Results results_of(std::vector<Interval> table) {

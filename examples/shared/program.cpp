@@ -75,4 +75,39 @@ memory heads_of(const memory& rows, memory::dim batch, memory::dim first_head, m
                    first_head * head_size * memory::data_type_size(matrix.get_data_type()));
 }
 
+void add_linear(Program& program, const Weights& weights, const std::string& prefix,
+                const std::vector<std::string>& names, const memory& src, const memory& dst,
+                const anydnn::primitive_attr& attr, Program::Arguments more) {
+  const memory::dim inputs = src.get_desc().get_dims()[1];
+  const memory::dim outputs = dst.get_desc().get_dims()[1];
+  std::vector<Weights::Part> matrices;
+  std::vector<Weights::Part> biases;
+  for (const std::string& name : names) {
+    matrices.push_back({prefix + name + ".weight", {outputs / std::ssize(names), inputs}});
+    biases.push_back({prefix + name + ".bias", {outputs / std::ssize(names)}});
+  }
+  const memory bias = weights.load(program.queue(), memory::data_type::f32, biases);
+  const anydnn::inner_product_forward::primitive_desc product(
+      src.get_engine(), anydnn::prop_kind::forward_inference, src.get_desc(),
+      {{outputs, inputs}, src.get_desc().get_data_type(), memory::format_tag::any}, bias.get_desc(), dst.get_desc(),
+      attr);
+  const memory packed(product.weights_desc(), src.get_engine());
+  weights.load(program.queue(), packed, matrices);
+  more.insert({{ANYDNN_ARG_SRC, src}, {ANYDNN_ARG_WEIGHTS, packed}, {ANYDNN_ARG_BIAS, bias}, {ANYDNN_ARG_DST, dst}});
+  program.add(product, more);
+}
+
+void add_self_attention(Program& program, const memory& qkv, const memory& dst, memory::dim batch, memory::dim heads) {
+  const auto part = [&](const memory& rows, int index) {
+    return heads_of(rows, batch, index * heads, heads, dst.get_desc().get_dims()[1] / heads);
+  };
+  const memory::desc each = part(qkv, 0).get_desc();
+  program.add(anydnn::sdpa_forward::primitive_desc(qkv.get_engine(), anydnn::prop_kind::forward_inference, each, each,
+                                                   each, part(dst, 0).get_desc()),
+              {{ANYDNN_ARG_QUERIES, part(qkv, 0)},
+               {ANYDNN_ARG_KEYS, part(qkv, 1)},
+               {ANYDNN_ARG_VALUES, part(qkv, 2)},
+               {ANYDNN_ARG_DST, part(dst, 0)}});
+}
+
 }  // namespace example

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "shared/graph.hpp"
+#include "shared/model_files.hpp"
 
 namespace example {
 
@@ -13,6 +14,7 @@ class Program {
 
   explicit Program(anydnn::stream queue) : queue_(std::move(queue)) {}
 
+  const anydnn::stream& queue() const { return queue_; }
   // The primitive starts to compile at once, while the caller goes on to describe the next.
   void add(const anydnn::primitive_desc& descriptor, Arguments arguments) {
     steps_.emplace_back(anydnn::primitive(descriptor), std::move(arguments));
@@ -43,5 +45,14 @@ constexpr int kAddend = ANYDNN_ARG_ATTR_MULTIPLE_POST_OP(0) | ANYDNN_ARG_SRC_1;
 // {batch, heads, tokens, head size}. Nothing is copied.
 anydnn::memory heads_of(const anydnn::memory& rows, anydnn::memory::dim batch, anydnn::memory::dim first_head,
                         anydnn::memory::dim heads, anydnn::memory::dim head_size);
+
+// Adds linear layers with biases, whose names follow a prefix. Several of one size become one product, whose results
+// lie side by side. `more` has the arguments of the attributes.
+void add_linear(Program& program, const Weights& weights, const std::string& prefix,
+                const std::vector<std::string>& names, const anydnn::memory& src, const anydnn::memory& dst,
+                const anydnn::primitive_attr& attr = {}, Program::Arguments more = {});
+// Adds attention without a mask. Each row of `qkv` has a token's queries, keys and values.
+void add_self_attention(Program& program, const anydnn::memory& qkv, const anydnn::memory& dst,
+                        anydnn::memory::dim batch, anydnn::memory::dim heads);
 
 }  // namespace example

@@ -66,7 +66,7 @@ class VisionTransformer {
     const memory class_tokens = state.view({{batch, shape.width}, type, {shape.tokens() * shape.width, 1}});
     const memory features({{batch, shape.width}, type, memory::format_tag::ab}, engine_);
     normalize("vit.layernorm", class_tokens, features);
-    linear({"classifier"}, features, probabilities);
+    add_linear(program, weights, "", {"classifier"}, features, probabilities);
     const memory::desc desc = probabilities.get_desc();
     program.add(softmax_forward::primitive_desc(engine_, kInference, algorithm::softmax_accurate, desc, desc, 1),
                 {{ANYDNN_ARG_SRC, probabilities}, {ANYDNN_ARG_DST, probabilities}});
@@ -127,24 +127,15 @@ class VisionTransformer {
 
   void add_layer(const std::string& name, const memory& input, const memory& state, const Buffers& b) {
     normalize(name + "layernorm_before", input, b.normalized);
-    const std::string attention = name + "attention.attention.";
-    linear({attention + "query", attention + "key", attention + "value"}, b.normalized, b.qkv);
-
-    const auto heads = [&](const memory& rows, int part) {
-      return heads_of(rows, batch_, part * shape_.heads, shape_.heads, shape_.width / shape_.heads);
-    };
-    const memory::desc inputs = heads(b.qkv, 0).get_desc();
-    program.add(
-        sdpa_forward::primitive_desc(engine_, kInference, inputs, inputs, inputs, heads(b.attended, 0).get_desc()),
-        {{ANYDNN_ARG_QUERIES, heads(b.qkv, 0)},
-         {ANYDNN_ARG_KEYS, heads(b.qkv, 1)},
-         {ANYDNN_ARG_VALUES, heads(b.qkv, 2)},
-         {ANYDNN_ARG_DST, heads(b.attended, 0)}});
-    linear({name + "attention.output.dense"}, b.attended, state, adding(input), {{kAddend, input}});
+    add_linear(program, weights_, name + "attention.attention.", {"query", "key", "value"}, b.normalized, b.qkv);
+    add_self_attention(program, b.qkv, b.attended, batch_, shape_.heads);
+    add_linear(program, weights_, name, {"attention.output.dense"}, b.attended, state, adding(input),
+               {{kAddend, input}});
 
     normalize(name + "layernorm_after", state, b.normalized);
-    linear({name + "intermediate.dense"}, b.normalized, b.hidden, followed_by(algorithm::eltwise_gelu_erf));
-    linear({name + "output.dense"}, b.hidden, state, adding_to_dst());
+    add_linear(program, weights_, name, {"intermediate.dense"}, b.normalized, b.hidden,
+               followed_by(algorithm::eltwise_gelu_erf));
+    add_linear(program, weights_, name, {"output.dense"}, b.hidden, state, adding_to_dst());
   }
 
   void normalize(const std::string& name, const memory& src, const memory& dst) {
@@ -158,28 +149,6 @@ class VisionTransformer {
          {ANYDNN_ARG_SCALE, values(".weight")},
          {ANYDNN_ARG_SHIFT, values(".bias")},
          {ANYDNN_ARG_DST, dst}});
-  }
-
-  // Several layers of one size become one product, whose results lie side by side.
-  void linear(const std::vector<std::string>& names, const memory& src, const memory& dst,
-              const primitive_attr& attr = {}, Program::Arguments arguments = {}) {
-    const memory::dim inputs = src.get_desc().get_dims()[1];
-    const memory::dim outputs = dst.get_desc().get_dims()[1];
-    std::vector<Weights::Part> matrices;
-    std::vector<Weights::Part> biases;
-    for (const std::string& name : names) {
-      matrices.push_back({name + ".weight", {outputs / std::ssize(names), inputs}});
-      biases.push_back({name + ".bias", {outputs / std::ssize(names)}});
-    }
-    const memory bias = weights_.load(queue_, Type::f32, biases);
-    const inner_product_forward::primitive_desc product(engine_, kInference, src.get_desc(),
-                                                        {{outputs, inputs}, type_, memory::format_tag::any},
-                                                        bias.get_desc(), dst.get_desc(), attr);
-    const memory packed(product.weights_desc(), engine_);
-    weights_.load(queue_, packed, matrices);
-    arguments.insert(
-        {{ANYDNN_ARG_SRC, src}, {ANYDNN_ARG_WEIGHTS, packed}, {ANYDNN_ARG_BIAS, bias}, {ANYDNN_ARG_DST, dst}});
-    program.add(product, arguments);
   }
 
   stream queue_;

@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "anydnn/format_tags.hpp"
+
 #define ANYDNN_API __attribute__((visibility("default")))
 
 // Keys of the map that primitive::execute takes.
@@ -88,6 +90,58 @@
 #define ANYDNN_RUNTIME_SIZE_VAL ((size_t)ANYDNN_RUNTIME_DIM_VAL)
 
 typedef int64_t anydnn_dim_t;
+typedef anydnn_dim_t anydnn_dims_t[ANYDNN_MAX_NDIMS];
+
+/// As the pointer of a memory: no storage yet, or storage that the library allocates.
+#ifdef __cplusplus
+#define ANYDNN_MEMORY_NONE nullptr
+#define ANYDNN_MEMORY_ALLOCATE (reinterpret_cast<void*>(-1))
+#else
+#define ANYDNN_MEMORY_NONE NULL
+#define ANYDNN_MEMORY_ALLOCATE ((void*)(intptr_t)-1)
+#endif
+
+/// These are the handles of the C API. Each NAME has the types anydnn_NAME_t and const_anydnn_NAME_t.
+#define ANYDNN_C_HANDLE(name)                      \
+  typedef struct anydnn_##name* anydnn_##name##_t; \
+  typedef const struct anydnn_##name* const_anydnn_##name##_t
+ANYDNN_C_HANDLE(engine);
+ANYDNN_C_HANDLE(stream);
+ANYDNN_C_HANDLE(memory);
+ANYDNN_C_HANDLE(memory_desc);
+ANYDNN_C_HANDLE(primitive);
+ANYDNN_C_HANDLE(primitive_desc);
+ANYDNN_C_HANDLE(primitive_attr);
+ANYDNN_C_HANDLE(post_ops);
+ANYDNN_C_HANDLE(sdpa_options);
+#undef ANYDNN_C_HANDLE
+
+/// One argument of an execution.
+typedef struct {
+  int arg;
+  anydnn_memory_t memory;
+} anydnn_exec_arg_t;
+
+/// The version of oneDNN's API that the library follows, and what it was built for.
+typedef struct {
+  int major, minor, patch;
+  const char* hash;  ///< This is anyDNN's own version.
+  unsigned cpu_runtime, gpu_runtime;
+} anydnn_version_t;
+
+/// The instruction sets of x86, by oneDNN's names. A later one includes those before it, but for avx2_vnni.
+typedef enum {
+  anydnn_cpu_isa_default = 0,
+  anydnn_cpu_isa_sse41 = 1,
+  anydnn_cpu_isa_avx = 2,
+  anydnn_cpu_isa_avx2 = 3,
+  anydnn_cpu_isa_avx2_vnni = 4,
+  anydnn_cpu_isa_avx512_core = 5,
+  anydnn_cpu_isa_avx512_core_vnni = 6,
+  anydnn_cpu_isa_avx512_core_bf16 = 7,
+  anydnn_cpu_isa_avx512_core_fp16 = 8,
+  anydnn_cpu_isa_avx512_core_amx = 9,
+} anydnn_cpu_isa_t;
 
 /// Why a call failed.
 typedef enum anydnn_status_t {
@@ -98,6 +152,13 @@ typedef enum anydnn_status_t {
   anydnn_runtime_error = 4,      ///< A driver or a compiler failed.
   anydnn_last_impl_reached = 5,  ///< Only the C API returns this, when a descriptor has no next implementation.
 } anydnn_status_t;
+
+#ifdef __cplusplus
+extern "C"
+#endif
+    /// Returns a name such as "unimplemented".
+    ANYDNN_API const char*
+    anydnn_status2str(anydnn_status_t status);
 
 /// Which devices an engine runs on.
 typedef enum {
@@ -309,7 +370,7 @@ typedef enum {
   anydnn_complex_op_conjugate_transpose = 3,
 } anydnn_complex_op_t;
 
-/// Which memory descriptor a primitive descriptor is asked for.
+/// What a primitive descriptor is asked for. anydnn.h has the types of the answers that are no memory descriptors.
 typedef enum {
   anydnn_query_src_md = 0,
   anydnn_query_diff_src_md = 1,
@@ -320,6 +381,22 @@ typedef enum {
   anydnn_query_workspace_md = 6,
   anydnn_query_scratchpad_md = 7,
   anydnn_query_exec_arg_md = 8,
+  anydnn_query_engine = 9,
+  anydnn_query_primitive_kind = 10,
+  anydnn_query_prop_kind = 11,
+  anydnn_query_alg_kind = 12,
+  anydnn_query_impl_info_str = 13,
+  // A memory descriptor answers these.
+  anydnn_query_ndims_s32 = 14,
+  anydnn_query_dims = 15,
+  anydnn_query_data_type = 16,
+  anydnn_query_format_kind = 17,
+  anydnn_query_strides = 18,
+  anydnn_query_padded_dims = 19,
+  anydnn_query_submemory_offset_s64 = 20,
+  anydnn_query_inner_nblks_s32 = 21,
+  anydnn_query_inner_blks = 22,
+  anydnn_query_inner_idxs = 23,
 } anydnn_query_t;
 
 /// The layouts that have a name. format_tags.hpp explains the letters, and gives the aliases such as nhwc.
@@ -425,6 +502,9 @@ typedef enum {
   anydnn_aBCde16b16c = 98,
   anydnn_aBCdef16c16b = 99,
   anydnn_Bcda4b = 100,
+#define ANYDNN_C_ALIAS(name, meaning) anydnn_##name = anydnn_##meaning,
+  ANYDNN_FORMAT_TAG_ALIASES(ANYDNN_C_ALIAS)
+#undef ANYDNN_C_ALIAS
 } anydnn_format_tag_t;
 
 #endif

@@ -18,6 +18,7 @@ enum class diagonal { top_left = anydnn_diagonal_top_left, bottom_right = anydnn
 /// The setters that take a descriptor add an argument, which is read at every execution. Lengths, offsets and the page
 /// table are dense s32.
 struct ANYDNN_API sdpa_options : handle<impl::SdpaOptions> {
+  using handle::handle;
   sdpa_options();
 
   /// The scores are multiplied by this. By default it is 1 / sqrt(head size).
@@ -61,6 +62,8 @@ struct ANYDNN_API sdpa_forward : primitive {
 
   sdpa_forward() = default;
   sdpa_forward(const primitive_desc& descriptor) : primitive(descriptor) {}
+  sdpa_forward(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 /// It reads DIFF_DST and all arguments of the forward pass, and writes DIFF_QUERIES, DIFF_KEYS and DIFF_VALUES.
@@ -76,6 +79,8 @@ struct ANYDNN_API sdpa_backward : primitive {
 
   sdpa_backward() = default;
   sdpa_backward(const primitive_desc& descriptor) : primitive(descriptor) {}
+  sdpa_backward(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 /// Turns pairs of channels by angles that depend on a token's position: (x, y) becomes (x cos - y sin, y cos + x sin).
@@ -96,6 +101,8 @@ struct ANYDNN_API rotary_forward : primitive {
 
   rotary_forward() = default;
   rotary_forward(const primitive_desc& descriptor) : primitive(descriptor) {}
+  rotary_forward(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 /// Turns DIFF_DST back into DIFF_SRC, which may be the same memory. COS, SIN and POSITIONS are the forward pass's.
@@ -109,6 +116,8 @@ struct ANYDNN_API rotary_backward : primitive {
 
   rotary_backward() = default;
   rotary_backward(const primitive_desc& descriptor) : primitive(descriptor) {}
+  rotary_backward(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 }  // namespace anydnn

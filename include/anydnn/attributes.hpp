@@ -16,6 +16,7 @@ struct PostOps;
 
 /// Up to 32 operations that a primitive applies to each result, in f32 and in order, before it is stored.
 struct ANYDNN_API post_ops : handle<impl::PostOps> {
+  using handle::handle;
   post_ops();
 
   /// x = f(x), with the parameters of eltwise_forward.
@@ -45,6 +46,7 @@ struct ANYDNN_API post_ops : handle<impl::PostOps> {
 
 /// A primitive descriptor copies its attributes, so later changes do not reach it.
 struct ANYDNN_API primitive_attr : handle<impl::Attributes> {
+  using handle::handle;
   primitive_attr();
 
   /// Copies the chain.

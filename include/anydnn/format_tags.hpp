@@ -1,4 +1,4 @@
-/// The names in memory::format_tag.
+/// The names in memory::format_tag. The header has only macros, so C includes it too.
 ///
 /// Letters give the dimensions from outermost to innermost, `a` being the first logical one. A capital marks a
 /// dimension that is cut into blocks, and the blocks follow: aBcd16b keeps 16 channels innermost.

@@ -20,6 +20,8 @@ struct ANYDNN_API gather : primitive {
 
   gather() = default;
   gather(const primitive_desc& descriptor) : primitive(descriptor) {}
+  gather(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 /// dst[..., indices[i], ...] = src[..., i, ...] along `axis`, or += under scatter_add. The rest of dst stays as it is.
@@ -34,6 +36,8 @@ struct ANYDNN_API scatter : primitive {
 
   scatter() = default;
   scatter(const primitive_desc& descriptor) : primitive(descriptor) {}
+  scatter(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
 };
 
 /// Finds the k largest or smallest values along `axis`, in order, where k is dst's size on that axis. Of equal values
@@ -47,6 +51,7 @@ struct ANYDNN_API top_k : primitive {
 
   top_k() = default;
   top_k(const primitive_desc& descriptor) : primitive(descriptor) {}
+  top_k(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob) : primitive(descriptor, cache_blob) {}
 };
 
 }  // namespace anydnn

@@ -11,10 +11,6 @@
 #include "anydnn/format_tags.hpp"
 #include "anydnn/types.hpp"
 
-/// As the pointer of a memory: no storage yet, or storage that the library allocates.
-#define ANYDNN_MEMORY_NONE nullptr
-#define ANYDNN_MEMORY_ALLOCATE (reinterpret_cast<void*>(-1))
-
 namespace anydnn {
 namespace impl {
 struct Memory;
@@ -98,6 +94,11 @@ struct ANYDNN_API memory : handle<impl::Memory> {
     bool operator==(const desc& other) const;
     bool operator!=(const desc& other) const { return !(*this == other); }
 
+    /// These cross to the C API and back, as handle::get and its constructor do.
+    anydnn_memory_desc_t get() const { return detail::to_c<impl::Tensor>(tensor_); }
+    explicit desc(anydnn_memory_desc_t from_c, bool weak = false)
+        : tensor_(detail::from_c<impl::Tensor>(from_c, weak)) {}
+
     /// These two are for the library's own use, and may change in any release.
     explicit desc(const impl::Tensor& layout);
     const impl::Tensor& tensor() const;
@@ -133,6 +134,8 @@ struct ANYDNN_API memory : handle<impl::Memory> {
   /// caller wrote to them.
   void unmap_data(void* mapped, int index = 0) const;
 
+  static anydnn_data_type_t convert_to_c(data_type type) { return static_cast<anydnn_data_type_t>(type); }
+  static anydnn_format_tag_t convert_to_c(format_tag tag) { return static_cast<anydnn_format_tag_t>(tag); }
   /// In bytes.
   static size_t data_type_size(data_type type);
 

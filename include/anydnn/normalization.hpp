@@ -1,4 +1,4 @@
-/// Batch and layer normalization: dst = scale * (src - mean) / sqrt(variance + epsilon) + shift.
+/// Batch, group and layer normalization: dst = scale * (src - mean) / sqrt(variance + epsilon) + shift.
 ///
 /// MEAN and VARIANCE (of the population, f32) are inputs with use_global_stats and in backward passes, outputs in
 /// forward_training, and otherwise absent. SCALE and SHIFT have one dimension. src may be dst, and diff_dst diff_src.
@@ -45,6 +45,38 @@ struct ANYDNN_API batch_normalization_backward : primitive {
   batch_normalization_backward() = default;
   batch_normalization_backward(const primitive_desc& descriptor) : primitive(descriptor) {}
   batch_normalization_backward(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
+};
+
+/// The channels of each image of src {N, C, spatial...} form `groups` groups. The statistics are {N, groups}, and each
+/// channel has its own scale and shift.
+struct ANYDNN_API group_normalization_forward : primitive {
+  struct ANYDNN_API primitive_desc : normalization_desc {
+    primitive_desc() = default;
+    primitive_desc(const engine& owner, prop_kind prop, const memory::desc& src, const memory::desc& dst,
+                   memory::dim groups, float epsilon, normalization_flags flags, const primitive_attr& attr = {},
+                   bool allow_empty = false);
+  };
+
+  group_normalization_forward() = default;
+  group_normalization_forward(const primitive_desc& descriptor) : primitive(descriptor) {}
+  group_normalization_forward(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
+      : primitive(descriptor, cache_blob) {}
+};
+
+/// As batch_normalization_backward.
+struct ANYDNN_API group_normalization_backward : primitive {
+  struct ANYDNN_API primitive_desc : normalization_desc {
+    primitive_desc() = default;
+    primitive_desc(const engine& owner, prop_kind prop, const memory::desc& diff_src, const memory::desc& diff_dst,
+                   const memory::desc& src, memory::dim groups, float epsilon, normalization_flags flags,
+                   const group_normalization_forward::primitive_desc& hint, const primitive_attr& attr = {},
+                   bool allow_empty = false);
+  };
+
+  group_normalization_backward() = default;
+  group_normalization_backward(const primitive_desc& descriptor) : primitive(descriptor) {}
+  group_normalization_backward(const primitive_desc& descriptor, const std::vector<uint8_t>& cache_blob)
       : primitive(descriptor, cache_blob) {}
 };
 

@@ -32,6 +32,7 @@ struct primitive_desc;
 struct ANYDNN_API primitive : handle<impl::Primitive> {
   enum class kind { undef = anydnn_undefined_primitive, ANYDNN_DEFINED_PRIMITIVE_KINDS(ANYDNN_NUMBERED) };
 
+  using handle::handle;
   primitive() = default;
   /// Starts to compile the descriptor's current implementation in the background, unless the cache has it.
   /// One that was chosen through next_impl or ANYDNN_IMPL is compiled before the constructor returns.

@@ -9,16 +9,24 @@
 
 #include "anydnn/anydnn_config.h"
 #include "anydnn/anydnn_types.h"
+#include "anydnn/c_handles.hpp"
 
 // Strings cross the library's boundary, so a program with libstdc++'s other ABI would link and then crash.
 #if defined(_GLIBCXX_USE_CXX11_ABI) && _GLIBCXX_USE_CXX11_ABI != ANYDNN_BUILT_WITH_CXX11_ABI
 #error "anyDNN was built with another value of _GLIBCXX_USE_CXX11_ABI. Build the library and the program with the same."
 #endif
 
-/// Such as "unimplemented".
-ANYDNN_API const char* anydnn_status2str(anydnn_status_t status);
-
 namespace anydnn {
+
+/// This is what the functions return that oneDNN lets fail without an exception.
+enum class status {
+  success = anydnn_success,
+  out_of_memory = anydnn_out_of_memory,
+  invalid_arguments = anydnn_invalid_arguments,
+  unimplemented = anydnn_unimplemented,
+  runtime_error = anydnn_runtime_error,
+  last_impl_reached = anydnn_last_impl_reached,
+};
 
 /// What every failing call throws.
 struct ANYDNN_API error : std::exception {
@@ -42,6 +50,13 @@ class handle {
  public:
   handle() = default;
   explicit handle(std::shared_ptr<T> object) : object_(std::move(object)) {}
+  /// Shares the object behind a handle of the C API. Unless it is `weak`, it also does the caller's duty to destroy
+  /// that.
+  explicit handle(detail::c_handle<T> from_c, bool weak = false) : object_(detail::from_c<T>(from_c, weak)) {}
+
+  /// Returns a handle for the C API, which lasts as long as the object and is not to be destroyed.
+  detail::c_handle<T> get() const { return detail::to_c<T>(object_); }
+
   explicit operator bool() const { return object_ != nullptr; }
   bool operator==(const handle& other) const { return object_ == other.object_; }
   bool operator!=(const handle& other) const { return object_ != other.object_; }

@@ -26,6 +26,10 @@
   ANYDNN_IMPL(gather)                 \
   ANYDNN_IMPL(scatter)                \
   ANYDNN_IMPL(top_k)                  \
+  ANYDNN_IMPL(reduction)              \
+  ANYDNN_IMPL(group_norm)             \
+  ANYDNN_IMPL(resampling)             \
+  ANYDNN_IMPL(lrn)                    \
   ANYDNN_IMPL(ref_conv)               \
   ANYDNN_IMPL(ref_conv_backward)      \
   ANYDNN_IMPL(ref_elementwise)        \
@@ -43,7 +47,11 @@
   ANYDNN_IMPL(ref_rotary)             \
   ANYDNN_IMPL(ref_gather)             \
   ANYDNN_IMPL(ref_scatter)            \
-  ANYDNN_IMPL(ref_top_k)
+  ANYDNN_IMPL(ref_top_k)              \
+  ANYDNN_IMPL(ref_reduction)          \
+  ANYDNN_IMPL(ref_group_norm)         \
+  ANYDNN_IMPL(ref_resampling)         \
+  ANYDNN_IMPL(ref_lrn)
 
 namespace anydnn::impl::cpu {
 

@@ -12,8 +12,9 @@ namespace {
 namespace fs = std::filesystem;
 using Folders = std::set<std::string>;
 
-const Folders kPrimitives{"bnorm", "channel_sum", "conv", "elementwise", "lnorm",  "matmul",
-                          "pool",  "softmax",     "sdpa", "rotary",      "gather", "top_k"};
+const Folders kPrimitives{"bnorm",     "channel_sum", "conv",       "elementwise", "lnorm",  "matmul",
+                          "pool",      "softmax",     "sdpa",       "rotary",      "gather", "top_k",
+                          "reduction", "gnorm",       "resampling", "lrn"};
 
 // Each folder of src may include itself, those named here, and whatever those may include.
 std::map<std::string, Folders> layers() {
@@ -25,6 +26,7 @@ std::map<std::string, Folders> layers() {
       {"common/dispatch", {"common/problems"}},
       {"common/runtime", {"common/dispatch"}},
       {"common/api", {"common/runtime"}},
+      {"common/c_api", {"common/runtime"}},
       {"cpu/runtime", {"common/core"}},
       {"cpu/simd", {"cpu/runtime"}},
       {"cpu/tile", {"cpu/simd", "common/problems"}},
@@ -44,7 +46,7 @@ std::map<std::string, Folders> layers() {
       {"gpu/cuda", {"gpu/cuda/runtime", "gpu/common"}},
       {"gpu/ocl/runtime", {"gpu/common/jit", "common/runtime"}},
       {"gpu/ocl", {"gpu/ocl/runtime", "gpu/common"}},
-      {"", {"cpu/runtime", "gpu/cuda/runtime", "gpu/ocl/runtime"}},
+      {"", {"common/c_api", "cpu/runtime", "gpu/cuda/runtime", "gpu/ocl/runtime"}},
   };
   // A primitive never includes another. If it needs one, it nests it.
   for (const std::string& name : kPrimitives) {

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "common/util/settings.hpp"
+
 namespace anydnn {
 
 namespace {
@@ -105,7 +107,9 @@ void post_ops::get_params_prelu(int index, int& mask) const {
   mask = entry(*this, index, primitive::kind::prelu).prelu_mask;
 }
 
-primitive_attr::primitive_attr() : handle(std::make_shared<impl::Attributes>()) {}
+primitive_attr::primitive_attr() : handle(std::make_shared<impl::Attributes>()) {
+  object()->fpmath = static_cast<fpmath_mode>(impl::process_settings.fpmath_mode.load());
+}
 
 void primitive_attr::set_post_ops(const post_ops& ops) { state(*this).post_ops.entries = entries(ops); }
 

@@ -1,8 +1,10 @@
 #include "common/problems/elementwise.hpp"
 
 #include "anydnn/elementwise.hpp"
+#include "anydnn/prelu.hpp"
 #include "common/api/runtime_dims.hpp"
 #include "common/dispatch/input_conversions.hpp"
+#include "common/problems/composite.hpp"
 
 namespace anydnn {
 namespace impl {
@@ -20,11 +22,6 @@ ElementwiseProblem start(primitive::kind kind, const Description& given) {
   return p;
 }
 
-void finish(ElementwiseProblem& p) {
-  p.epilogue.append_post_ops(p.attr.post_ops, p.dst);
-  p.epilogue.append_dst_quantization(p.attr, p.dst);
-}
-
 ElementwiseProblem make_eltwise(prop_kind prop, algorithm alg, float alpha, float beta, const Description& given) {
   ElementwiseProblem p = start(primitive::kind::eltwise, given);
   p.prop = prop;
@@ -33,7 +30,7 @@ ElementwiseProblem make_eltwise(prop_kind prop, algorithm alg, float alpha, floa
   p.require_forward();
   p.require_quantization_among({});
   p.epilogue.steps.push_back({.alg = forward_eltwise(alg, alpha, beta), .alpha = alpha, .beta = beta});
-  finish(p);
+  p.append_attributes();
   return p;
 }
 
@@ -49,7 +46,7 @@ ElementwiseProblem make_eltwise_backward(algorithm alg, float alpha, float beta,
   p.dst = given_like(given[ANYDNN_ARG_DIFF_SRC], "diff_src", p.src, "diff_dst");
   p.require_quantization_among({});
   p.epilogue.steps.push_back({Step::Kind::derivative, alg, alpha, beta, {kArgSaved, saved}});
-  finish(p);
+  p.append_attributes();
   return p;
 }
 
@@ -77,7 +74,40 @@ ElementwiseProblem make_binary(algorithm alg, const Description& given) {
   }
   p.epilogue.combine(algorithm::binary_mul, quantization_operand(p.attr, kScales | ANYDNN_ARG_SRC_0, p.src));
   p.epilogue.steps.push_back(step);
-  finish(p);
+  p.append_attributes();
+  return p;
+}
+
+ElementwiseProblem make_prelu(prop_kind prop, const Description& given) {
+  ElementwiseProblem p = start(primitive::kind::prelu, given);
+  p.prop = prop;
+  p.require_forward();
+  p.require_quantization_among({kScales | ANYDNN_ARG_DST});
+  const Tensor& weights = given_tensor(given[ANYDNN_ARG_WEIGHTS], "weights", true);
+  p.epilogue.steps.push_back(
+      {.kind = Step::Kind::prelu, .operand = broadcast_operand(ANYDNN_ARG_WEIGHTS, weights, p.dst, "weights")});
+  p.append_attributes();
+  return p;
+}
+
+PreluBackwardProblem make_prelu_backward(const Description& given) {
+  auto p =
+      start_problem<PreluBackwardProblem>(primitive::kind::prelu, prop_kind::backward, algorithm::undef, given.attr);
+  p.flow_backward();
+  p.aliases[kArgSaved].key = ANYDNN_ARG_SRC;
+  const Tensor& input = given_tensor(given[ANYDNN_ARG_SRC], "src", false);
+  p.src = given_like(given[ANYDNN_ARG_DIFF_DST], "diff_dst", input, "src");
+  p.dst = given_like(given[ANYDNN_ARG_DIFF_SRC], "diff_src", p.src, "diff_dst");
+  p.epilogue.steps.push_back(
+      {.kind = Step::Kind::prelu_derivative,
+       .operand = broadcast_operand(ANYDNN_ARG_WEIGHTS, given_tensor(given[ANYDNN_ARG_WEIGHTS], "weights", true), p.dst,
+                                    "weights"),
+       .second = {kArgSaved, input}});
+  p.require_quantization_among({});
+  p.append_attributes();
+  p.settle_layouts();
+  p.diff_weights =
+      given_like(given[ANYDNN_ARG_DIFF_WEIGHTS], "diff_weights", p.epilogue.steps[0].operand.tensor, "weights");
   return p;
 }
 
@@ -87,7 +117,7 @@ ElementwiseProblem make_reorder(const Description& given) {
       {kScales | ANYDNN_ARG_SRC, kScales | ANYDNN_ARG_DST, kZeroPoints | ANYDNN_ARG_SRC, kZeroPoints | ANYDNN_ARG_DST});
   p.epilogue.combine(algorithm::binary_sub, quantization_operand(p.attr, kZeroPoints | ANYDNN_ARG_SRC, p.src));
   p.epilogue.combine(algorithm::binary_mul, quantization_operand(p.attr, kScales | ANYDNN_ARG_SRC, p.src));
-  finish(p);
+  p.append_attributes();
   expand_groups_first(p, ANYDNN_ARG_SRC, p.src);
   expand_groups_first(p, ANYDNN_ARG_DST, p.dst);
   return p;
@@ -124,6 +154,26 @@ binary::primitive_desc::primitive_desc(const engine& owner, algorithm alg, const
           owner, allow_empty,
           {{ANYDNN_ARG_SRC_0, src0}, {ANYDNN_ARG_SRC_1, src1}, {ANYDNN_ARG_SRC_2, src2}, {ANYDNN_ARG_DST, dst}}, attr,
           [=](const impl::Description& given) { return impl::make_binary(alg, given); })) {}
+
+prelu_forward::primitive_desc::primitive_desc(const engine& owner, prop_kind prop, const memory::desc& src,
+                                              const memory::desc& weights, const memory::desc& dst,
+                                              const primitive_attr& attr, bool allow_empty)
+    : anydnn::primitive_desc(impl::choose_for_any_size(
+          owner, allow_empty, {{ANYDNN_ARG_SRC, src}, {ANYDNN_ARG_WEIGHTS, weights}, {ANYDNN_ARG_DST, dst}}, attr,
+          [=](const impl::Description& given) { return impl::make_prelu(prop, given); })) {}
+
+prelu_backward::primitive_desc::primitive_desc(const engine& owner, const memory::desc& src,
+                                               const memory::desc& weights, const memory::desc& diff_src,
+                                               const memory::desc& diff_weights, const memory::desc& diff_dst,
+                                               const prelu_forward::primitive_desc& /*hint*/,
+                                               const primitive_attr& attr, bool allow_empty)
+    : anydnn::primitive_desc(impl::choose_for_any_size(owner, allow_empty,
+                                                       {{ANYDNN_ARG_SRC, src},
+                                                        {ANYDNN_ARG_WEIGHTS, weights},
+                                                        {ANYDNN_ARG_DIFF_SRC, diff_src},
+                                                        {ANYDNN_ARG_DIFF_WEIGHTS, diff_weights},
+                                                        {ANYDNN_ARG_DIFF_DST, diff_dst}},
+                                                       attr, impl::make_prelu_backward)) {}
 
 reorder::primitive_desc::primitive_desc(const engine& src_engine, const memory::desc& src, const engine& dst_engine,
                                         const memory::desc& dst, const primitive_attr& attr, bool allow_empty) {

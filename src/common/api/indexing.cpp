@@ -48,8 +48,7 @@ gather::primitive_desc::primitive_desc(const engine& owner, const memory::desc& 
         auto p = impl::start<impl::GatherProblem>(kind::gather, algorithm::undef, src, dst, indices, axis, attr);
         impl::broadcast_indices(p, p.dst, "dst");
         p.require_quantization_among({impl::kDstScales, impl::kDstZeroPoints});
-        p.epilogue.append_post_ops(p.attr.post_ops, p.dst);
-        p.epilogue.append_dst_quantization(p.attr, p.dst);
+        p.append_attributes();
         return p;
       })) {}
 

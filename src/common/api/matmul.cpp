@@ -99,7 +99,7 @@ void quantize_factors(MatmulProblem& p) {
     (is_scaled_before(p, f) ? before : p.epilogue)
         .combine(algorithm::binary_mul, quantization_operand(p.attr, ANYDNN_ARG_ATTR_SCALES | f.id, f.tensor));
     if (type != DataType::undef && (type != f.tensor.type || !before.steps.empty()))
-      convert_first(p, f.id, f.tensor, type, before);
+      p.convert_first(f.id, f.tensor, type, before);
     expand_groups_first(p, f.id, f.tensor);
   }
 }
@@ -116,8 +116,7 @@ MatmulProblem make_matmul(const Description& given) {
   }
   quantize_factors(p);
   if (bias) p.epilogue.combine(algorithm::binary_add, broadcast_operand(ANYDNN_ARG_BIAS, bias, p.dst, "bias"));
-  p.epilogue.append_post_ops(p.attr.post_ops, p.dst);
-  p.epilogue.append_dst_quantization(p.attr, p.dst);
+  p.append_attributes();
   expand_groups_first(p, ANYDNN_ARG_DST, p.dst);
   return p;
 }
@@ -155,8 +154,7 @@ MatmulProblem make_dual(MatmulProblem p, const dual_branch& first, const dual_br
   p.require_quantization_among({kDstScales, kDstZeroPoints});
   p.dual = Dual{weights, {make_branch(p, first, 0), make_branch(p, second, 1)}, {}};
   append_activation(p.dual->gate, gate);
-  p.epilogue.append_post_ops(p.attr.post_ops, p.dst);
-  p.epilogue.append_dst_quantization(p.attr, p.dst);
+  p.append_attributes();
   return p;
 }
 

@@ -20,6 +20,8 @@ struct Request {
   DataType scale_type = DataType::f32;
   DataType diff_scale_type = DataType::f32;
 
+  int64_t groups = 0;
+
   bool has(Flags flag) const { return (flags & flag) != Flags::none; }
 };
 
@@ -27,7 +29,9 @@ struct Request {
 template <class Concrete>
 Concrete start(const Request& r, const Tensor& data, const primitive_attr& attr) {
   auto p = start_problem<Concrete>(r.kind, r.prop, algorithm::undef, attr);
-  const Flags own = p.has_channel_statistics() ? Flags::fuse_norm_relu | Flags::fuse_norm_add_relu : Flags::rms_norm;
+  const Flags own = r.kind == primitive::kind::batch_normalization   ? Flags::fuse_norm_relu | Flags::fuse_norm_add_relu
+                    : r.kind == primitive::kind::layer_normalization ? Flags::rms_norm
+                                                                     : Flags::none;
   const Flags valid = Flags::use_global_stats | Flags::use_scale | Flags::use_shift | own;
   require((r.flags & valid) == r.flags, "flags is {}, but {} takes only the bits of {}", static_cast<unsigned>(r.flags),
           to_string(r.kind), static_cast<unsigned>(valid));
@@ -38,7 +42,13 @@ Concrete start(const Request& r, const Tensor& data, const primitive_attr& attr)
   for (const DataType type : {r.scale_type, r.diff_scale_type}) {
     require(is_real(type), "the type of scale and shift is {}; it must be a floating-point one", type);
   }
-  p.parameters = {.epsilon = r.epsilon, .flags = r.flags};
+  if constexpr (std::is_same_v<Concrete, GroupNormalizationProblem>) {
+    if (data.axes[1].runtime_size) refuse_runtime_dims(data, "src");
+    require(r.groups > 0 && data.size(1) % r.groups == 0, "groups is {}; it must divide the {} channels of src",
+            r.groups, data.size(1));
+    p.groups = r.groups;
+  }
+  p.parameters = {.epsilon = r.epsilon, .group_size = r.groups, .flags = r.flags};
   p.epsilon = r.epsilon;
   p.is_rms = r.has(Flags::rms_norm);
   p.has_global_stats = r.has(Flags::use_global_stats);
@@ -47,6 +57,7 @@ Concrete start(const Request& r, const Tensor& data, const primitive_attr& attr)
 }
 
 Tensor full_rank(const NormalizationProblem& p, const Tensor& tensor) {
+  if (p.kind == primitive::kind::group_normalization) return given_image(tensor, "a tensor of group_normalization", 2);
   return p.has_channel_statistics() ? as_ncdhw(tensor) : tensor;
 }
 
@@ -80,10 +91,17 @@ Tensor layer_statistics(const Tensor& data, const memory::desc& given) {
   return (result.any ? result.laid_out(order) : result).with_implied_axes(last, 1);
 }
 
+Tensor group_statistics(const Tensor& data, int64_t groups) {
+  Tensor result = with_axes_of(data, 0, 2);
+  result.axes[1] = {groups, groups};
+  return result.laid_out(row_major_order(2));
+}
+
 // Adds the arguments that both directions have, once dst is set.
 void add_shared_tensors(NormalizationProblem& p, const Request& r, const Tensor& data, const Description& given) {
-  const Tensor statistics = p.has_channel_statistics() ? channel_values(p, DataType::f32)
-                                                       : layer_statistics(data, given[ANYDNN_ARG_VARIANCE]);
+  const Tensor statistics = r.groups > 0                 ? group_statistics(data, r.groups)
+                            : p.has_channel_statistics() ? channel_values(p, DataType::f32)
+                                                         : layer_statistics(data, given[ANYDNN_ARG_VARIANCE]);
   const bool is_training = r.prop != prop_kind::forward_inference;
   if (is_training || p.has_global_stats) p.variance = statistics;
   if (!p.is_rms) p.mean = p.variance;
@@ -104,8 +122,7 @@ Concrete make_forward(const Request& r, const Description& given) {
   if (r.has(Flags::use_shift)) p.shift = channel_values(p, r.scale_type);
   // As in oneDNN, the scale of src multiplies the result.
   p.epilogue.combine(algorithm::binary_mul, quantization_operand(p.attr, kSrcScales, p.src));
-  p.epilogue.append_post_ops(p.attr.post_ops, p.dst);
-  p.epilogue.append_dst_quantization(p.attr, p.dst);
+  p.append_attributes();
   return p;
 }
 
@@ -155,6 +172,26 @@ batch_normalization_backward::primitive_desc::primitive_desc(
     const batch_normalization_forward::primitive_desc& /*hint*/, const primitive_attr& attr, bool allow_empty)
     : normalization_desc(impl::choose_pass<impl::make_backward<impl::BatchNormalizationProblem>>(
           owner, {kind::batch_normalization, prop, epsilon, flags},
+          {{ANYDNN_ARG_DIFF_SRC, diff_src}, {ANYDNN_ARG_DIFF_DST, diff_dst}, {ANYDNN_ARG_SRC, src}}, attr,
+          allow_empty)) {}
+
+group_normalization_forward::primitive_desc::primitive_desc(const engine& owner, prop_kind prop,
+                                                            const memory::desc& src, const memory::desc& dst,
+                                                            memory::dim groups, float epsilon,
+                                                            normalization_flags flags, const primitive_attr& attr,
+                                                            bool allow_empty)
+    : normalization_desc(impl::choose_pass<impl::make_forward<impl::GroupNormalizationProblem>>(
+          owner,
+          {.kind = kind::group_normalization, .prop = prop, .epsilon = epsilon, .flags = flags, .groups = groups},
+          {{ANYDNN_ARG_SRC, src}, {ANYDNN_ARG_DST, dst}}, attr, allow_empty)) {}
+
+group_normalization_backward::primitive_desc::primitive_desc(
+    const engine& owner, prop_kind prop, const memory::desc& diff_src, const memory::desc& diff_dst,
+    const memory::desc& src, memory::dim groups, float epsilon, normalization_flags flags,
+    const group_normalization_forward::primitive_desc& /*hint*/, const primitive_attr& attr, bool allow_empty)
+    : normalization_desc(impl::choose_pass<impl::make_backward<impl::GroupNormalizationProblem>>(
+          owner,
+          {.kind = kind::group_normalization, .prop = prop, .epsilon = epsilon, .flags = flags, .groups = groups},
           {{ANYDNN_ARG_DIFF_SRC, diff_src}, {ANYDNN_ARG_DIFF_DST, diff_dst}, {ANYDNN_ARG_SRC, src}}, attr,
           allow_empty)) {}
 

@@ -40,8 +40,7 @@ RotaryProblem make_rotary(RotaryProblem p, const Named& from, const Named& to, c
             tokens);
   }
   p.require_quantization_among({kDstScales, kDstZeroPoints});
-  p.epilogue.append_post_ops(p.attr.post_ops, p.dst);
-  p.epilogue.append_dst_quantization(p.attr, p.dst);
+  p.append_attributes();
   return p;
 }
 

@@ -31,6 +31,12 @@ class Description {
 
 inline memory::desc dst_of(const primitive_desc& hint) { return hint ? hint.dst_desc() : memory::desc(); }
 
+// Returns a tensor that is like the forward pass's dst. It may be `any` if the hint has one.
+inline Tensor given_beside_hint(const memory::desc& descriptor, const char* name, const memory::desc& hints_dst) {
+  return hints_dst ? given_like(descriptor, name, hints_dst.tensor(), "the hint's dst")
+                   : given_tensor(descriptor, name, false);
+}
+
 // This is `choose` for a primitive that takes run-time dimensions. `validate` takes a Description, and outlives the
 // constructor, so it must capture by value.
 template <class Validate>

@@ -109,13 +109,15 @@ SdpaProblem make_forward(SdpaProblem p, const memory::desc& dst) {
   if (dst.tensor().any) p.dst = p.dst.laid_out_like(p.src);
   if (p.prop == prop_kind::forward_training) p.log_sum_exp = Tensor::row_major(rows, DataType::f32);
   p.require_quantization_among({kDstScales, kDstZeroPoints});
-  p.epilogue.append_post_ops(p.attr.post_ops, p.dst);
-  p.epilogue.append_dst_quantization(p.attr, p.dst);
+  p.append_attributes();
   return p;
 }
 
 SdpaBackwardProblem start_backward(const primitive_desc& forward_desc, const primitive_attr& attr) {
-  const auto& forward = static_cast<const SdpaProblem&>(*unwrap(forward_desc, "forward descriptor").current().problem);
+  const auto* found =
+      dynamic_cast<const SdpaProblem*>(unwrap(forward_desc, "forward descriptor").current().problem.get());
+  require(found != nullptr, "the forward descriptor is not one of sdpa_forward");
+  const SdpaProblem& forward = *found;
   require(forward.prop == prop_kind::forward_training,
           "the forward descriptor is for {}; it must be for forward_training", forward.prop);
   const SdpaOptions& o = forward.options;

@@ -17,8 +17,7 @@ SoftmaxProblem make_forward(prop_kind prop, algorithm alg, int axis, const Descr
   p.require_forward();
   p.require_quantization_among({kSrcScales, kDstScales});
   p.epilogue.combine(algorithm::binary_mul, quantization_operand(p.attr, kSrcScales, p.src));
-  p.epilogue.append_post_ops(p.attr.post_ops, p.dst);
-  p.epilogue.append_dst_quantization(p.attr, p.dst);
+  p.append_attributes();
   return p;
 }
 
@@ -26,8 +25,7 @@ SoftmaxBackwardProblem make_backward(algorithm alg, int axis, const Description&
   auto p = start_problem<SoftmaxBackwardProblem>(primitive::kind::softmax, prop_kind::backward_data, alg, given.attr);
   p.flow_backward();
   p.aliases[kArgSaved].key = ANYDNN_ARG_DST;
-  p.result = given[kHintDst] ? given_like(given[ANYDNN_ARG_DST], "dst", given[kHintDst].tensor(), "the hint's dst")
-                             : given_tensor(given[ANYDNN_ARG_DST], "dst", false);
+  p.result = given_beside_hint(given[ANYDNN_ARG_DST], "dst", given[kHintDst]);
   p.src = given_like(given[ANYDNN_ARG_DIFF_DST], "diff_dst", p.result, "dst");
   p.dst = given_like(given[ANYDNN_ARG_DIFF_SRC], "diff_src", p.src, "diff_dst");
   p.require_family(AlgorithmFamily::softmax);

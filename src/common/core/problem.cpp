@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/tensor/window.hpp"
+
 namespace anydnn::impl {
 
 void Problem::settle_layouts() {
@@ -114,6 +116,13 @@ void Problem::require_only_eltwise_and_sum() const {
   }
 }
 
+void Problem::convert_first(int id, Tensor& tensor, DataType type, Epilogue steps) {
+  const Tensor stored = tensor.any ? tensor.laid_out(row_major_order(tensor.rank())) : tensor;
+  tensor = stored.retyped(type).laid_out(stored.order());
+  checked_size(tensor.elements(), size_of(type), 0, "the converted tensor's size in bytes");
+  conversions.push_back({id, stored, tensor, std::move(steps)});
+}
+
 void Problem::flow_backward() {
   aliases[ANYDNN_ARG_SRC].key = ANYDNN_ARG_DIFF_DST;
   aliases[ANYDNN_ARG_DST].key = ANYDNN_ARG_DIFF_SRC;
@@ -146,6 +155,14 @@ Tensor given_plain(const memory::desc& descriptor, const char* name, bool may_be
   if (!given.is_plain() || given.opaque)
     fail(anydnn_unimplemented, "{} is {}, but this primitive takes only layouts without blocks", name, given);
   return given.any ? given.laid_out(row_major_order(given.rank())) : given;
+}
+
+Tensor given_image(const Tensor& tensor, const char* name, int least_rank) {
+  require(tensor.rank() >= least_rank && tensor.rank() <= 5, "{} {} has {} dimensions; it must have {} to 5", name,
+          tensor.sizes(), tensor.rank(), least_rank);
+  if (std::ranges::any_of(tensor.blocks, [](const Block& block) { return block.axis >= 2; }))
+    fail(anydnn_unimplemented, "{} is {}, but this primitive takes no blocks of pixels", name, tensor);
+  return as_ncdhw(tensor);
 }
 
 int given_axis(int axis, const Tensor& tensor, const char* name) {

@@ -115,6 +115,13 @@ struct Problem {
   // Makes src the user's diff_dst, and dst the user's diff_src.
   void flow_backward();
   void require_quantization_among(std::initializer_list<int> accepted) const;
+  // Appends the post-ops, and dst's scale and zero point, to the epilogue.
+  void append_attributes() {
+    epilogue.append_post_ops(attr.post_ops, dst);
+    epilogue.append_dst_quantization(attr, dst);
+  }
+  // Gives `tensor` another type, and has the user's argument `id` pass through `steps` into it before each execution.
+  void convert_first(int id, Tensor& tensor, DataType type, Epilogue steps = {});
 
  protected:
   // Returns the arguments that are not operands of the epilogue.
@@ -146,6 +153,8 @@ Concrete start_problem(primitive::kind kind, prop_kind prop, algorithm alg, cons
 const Tensor& given_tensor(const memory::desc& descriptor, const char* name, bool may_be_any);
 // Requires also that it has known sizes and no blocks. If it may be `any` and is, it becomes row-major.
 Tensor given_plain(const memory::desc& descriptor, const char* name, bool may_be_any = false);
+// Returns {N, C, spatial...} as {N, C, D, H, W}, for a primitive that takes no blocks of pixels.
+Tensor given_image(const Tensor& tensor, const char* name, int least_rank);
 // Returns the axis, if the tensor `name` has it.
 int given_axis(int axis, const Tensor& tensor, const char* name);
 // Fails as unimplemented if the tensor has sizes or strides that are known only at execution.

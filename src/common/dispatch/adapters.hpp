@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/core/nested.hpp"
+#include "common/dispatch/composites.hpp"
 #include "common/problems/conv_backward.hpp"
 
 namespace anydnn::impl {
@@ -17,8 +18,9 @@ Implementation with_input_conversions(const Implementation& inner);
 // If the problem has a bias gradient, a reduction runs after the implementation.
 Implementation with_bias_gradient(const Implementation& inner);
 
-// Every backend passes its whole list through this.
+// Every backend passes its whole list through this, which also adds the composites.
 inline std::vector<Implementation> with_nested_steps(std::vector<Implementation> list) {
+  list.insert(list.end(), {ANYDNN_COMPOSITE_IMPLS(ANYDNN_ENROL_IMPL)});
   for (Implementation& each : list) {
     each = with_bias_gradient(each);
     if (!each.takes_unconverted) each = with_input_conversions(each);

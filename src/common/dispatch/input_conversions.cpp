@@ -40,13 +40,6 @@ Answer<KernelFactory> convert_then_plan(const Implementation& inner, Problem& pr
 
 }  // namespace
 
-void convert_first(Problem& problem, int id, Tensor& tensor, DataType type, Epilogue steps) {
-  const Tensor stored = tensor.any ? tensor.laid_out(row_major_order(tensor.rank())) : tensor;
-  tensor = stored.retyped(type).laid_out(stored.order());
-  checked_size(tensor.elements(), size_of(type), 0, "the converted tensor's size in bytes");
-  problem.conversions.push_back({id, stored, tensor, std::move(steps)});
-}
-
 void expand_groups_first(Problem& problem, int id, const Tensor& tensor) {
   for (const int arg : {ANYDNN_ARG_ATTR_SCALES | id, ANYDNN_ARG_ATTR_ZERO_POINTS | id}) {
     const Tensor full = quantization_operand(problem.attr, arg, tensor).tensor;

@@ -20,7 +20,11 @@ struct ChannelSumProblem : ProblemOf<ChannelSumProblem> {
   bool operator==(const ChannelSumProblem&) const = default;
 
  protected:
-  std::vector<Argument> main_arguments() const override;
+  std::vector<Argument> main_arguments() const override {
+    std::vector<Argument> result{{.id = ANYDNN_ARG_SRC, .tensor = src}, output(ANYDNN_ARG_DST, dst)};
+    result.back().streamed = false;
+    return result;
+  }
 };
 
 }  // namespace anydnn::impl

@@ -46,14 +46,18 @@ std::shared_ptr<Problem> make_forward(const Layer& layer, prop_kind prop, const 
                                       const primitive_attr& attr) {
   auto p = start_convolution<Concrete>(layer, prop, layer.src, layer.dst, attr);
   p.require_forward();
+  if (p.src.type == DataType::f32 && is_half(p.weights.type) && layer.kind != primitive::kind::inner_product &&
+      !p.weights.opaque) {
+    if (p.weights.any) p.weights = p.weights.laid_out(weights_channels_last_order());
+    p.convert_first(ANYDNN_ARG_WEIGHTS, p.weights, DataType::f32);
+  }
   require_factors(p, p.weights.type);
   p.src_zero_point = quantization(p, kSrcZeroPoints, 2, p.src);
   p.weights_zero_point = quantization(p, kWeightsZeroPoints, 0, p.src);
   p.epilogue.combine(algorithm::binary_mul, quantization(p, kSrcScales, 0, p.dst));
   p.epilogue.combine(algorithm::binary_mul, quantization(p, kWeightsScales, is_grouped(layer) ? 3 : 1, p.dst));
   if (bias) p.epilogue.combine(algorithm::binary_add, {ANYDNN_ARG_BIAS, as_ncdhw(bias.with_implied_axes(0, 1))});
-  p.epilogue.append_post_ops(p.attr.post_ops, p.dst);
-  p.epilogue.append_dst_quantization(p.attr, p.dst);
+  p.append_attributes();
   return p.clone();
 }
 

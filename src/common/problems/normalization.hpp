@@ -45,6 +45,18 @@ struct BatchNormalizationProblem : ProblemOf<BatchNormalizationProblem, Normaliz
   bool operator==(const BatchNormalizationProblem&) const = default;
 };
 
+// It is {N, C, D, H, W}, without blocks of pixels. Its statistics do not broadcast: they are row-major {N, groups}.
+struct GroupNormalizationProblem : ProblemOf<GroupNormalizationProblem, NormalizationProblem> {
+  int64_t groups = 1;
+
+  int64_t group_channels() const { return dst.size(1) / groups; }
+  int64_t pixels() const { return dst.size(2) * dst.size(3) * dst.size(4); }
+  int channel_axis() const override { return 1; }
+  bool has_channel_statistics() const override { return true; }
+  std::string details() const override { return fmt::format("groups {} {}", groups, NormalizationProblem::details()); }
+  bool operator==(const GroupNormalizationProblem&) const = default;
+};
+
 struct LayerNormalizationProblem : ProblemOf<LayerNormalizationProblem, NormalizationProblem> {
   int channel_axis() const override { return dst.rank() - 1; }
   bool has_channel_statistics() const override { return false; }

@@ -12,7 +12,9 @@ struct SoftmaxProblem : ProblemOf<SoftmaxProblem> {
   bool operator==(const SoftmaxProblem&) const = default;
 
  protected:
-  std::vector<Argument> main_arguments() const override;
+  std::vector<Argument> main_arguments() const override {
+    return {{.id = ANYDNN_ARG_SRC, .tensor = src, .may_be_dst = true}, output(ANYDNN_ARG_DST, dst)};
+  }
 };
 
 // Its src is the user's diff_dst, and its dst the user's diff_src. With sums along the axis,
@@ -25,7 +27,11 @@ struct SoftmaxBackwardProblem : ProblemOf<SoftmaxBackwardProblem> {
   bool operator==(const SoftmaxBackwardProblem&) const = default;
 
  protected:
-  std::vector<Argument> main_arguments() const override;
+  std::vector<Argument> main_arguments() const override {
+    return {{.id = ANYDNN_ARG_SRC, .tensor = diff_dst(), .may_be_dst = true},
+            {.id = kArgSaved, .tensor = result},
+            output(ANYDNN_ARG_DST, diff_src())};
+  }
 };
 
 }  // namespace anydnn::impl

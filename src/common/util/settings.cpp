@@ -100,14 +100,16 @@ Settings Settings::from_environment() {
   settings.compile_threads = impl::compile_threads();
   settings.tune = choice("ANYDNN_TUNE", {"0", "1"}) == "1";
   settings.tuning_file = impl::tuning_file(settings.cache_dir);
-  const std::string isa = choice("ANYDNN_MAX_CPU_ISA", {"all", "avx512", "avx2", "neon", "scalar"});
+  const char* chosen_isa = process_settings.max_cpu_isa;
+  const std::string isa =
+      chosen_isa != nullptr ? chosen_isa : choice("ANYDNN_MAX_CPU_ISA", {"all", "avx512", "avx2", "neon", "scalar"});
   if (isa != "all") settings.max_cpu_isa = isa;
 
   const Words topics = choices("ANYDNN_VERBOSE", {"none", "dispatch", "profile", "jit", "all", "0", "1", "2"});
   const bool all = contains(topics, "all") || contains(topics, "2");
-  settings.log_dispatch = all || contains(topics, "dispatch");
-  settings.log_profile = all || contains(topics, "profile") || contains(topics, "1");
-  settings.log_jit = all || contains(topics, "jit");
+  settings.log_dispatch.is_named = all || contains(topics, "dispatch");
+  settings.log_profile.is_named = all || contains(topics, "profile") || contains(topics, "1");
+  settings.log_jit.is_named = all || contains(topics, "jit");
   return settings;
 }
 

@@ -1,14 +1,35 @@
-// The ANYDNN_* environment variables.
+// The ANYDNN_* environment variables, and what a program has set in their place.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "anydnn/anydnn_types.h"
 #include "common/util/text.hpp"
 
 namespace anydnn::impl {
+
+struct ProcessSettings {
+  static constexpr int kUnset = -1;
+  std::atomic<int> verbose_level = kUnset;
+  std::atomic<const char*> max_cpu_isa = nullptr;  // It is spelled as in ANYDNN_MAX_CPU_ISA.
+  std::atomic<anydnn_fpmath_mode_t> fpmath_mode = anydnn_fpmath_mode_strict;
+};
+inline constinit ProcessSettings process_settings;
+
+// A Topic is printed if ANYDNN_VERBOSE names it, or from its level of set_verbose on.
+struct Topic {
+  int level;
+  bool is_named = false;
+
+  explicit operator bool() const {
+    const int chosen = process_settings.verbose_level.load(std::memory_order_relaxed);
+    return chosen == ProcessSettings::kUnset ? is_named : chosen >= level;
+  }
+};
 
 struct Settings {
   std::vector<std::string> backends;  // ANYDNN_BACKEND sets it. Empty means all that are present.
@@ -20,9 +41,7 @@ struct Settings {
   bool tune = false;                  // ANYDNN_TUNE
   std::string tuning_file;            // ANYDNN_TUNE_FILE sets it. Empty means that winners are not kept.
   std::string max_cpu_isa;            // ANYDNN_MAX_CPU_ISA sets it. Empty means no cap.
-  bool log_dispatch = false;          // ANYDNN_VERBOSE
-  bool log_profile = false;
-  bool log_jit = false;
+  Topic log_profile{.level = 1}, log_dispatch{.level = 2}, log_jit{.level = 2};
 
   // Fails on an unknown value, with a list of the valid ones.
   static Settings from_environment();

@@ -1,6 +1,7 @@
-// The references for batch and layer normalization, and for the gradient of a bias.
+// The references that sum over parts of a tensor: the normalizations, the reductions, and the gradient of a bias.
 #include "common/problems/channel_sum.hpp"
 #include "common/problems/normalization.hpp"
+#include "common/problems/reduction.hpp"
 #include "cpu/ref/reference.hpp"
 #include "cpu/tile/view.hpp"
 
@@ -40,6 +41,31 @@ class RefChannelSum : public Reference<RefChannelSum, ChannelSumProblem> {
   }
 };
 
+struct RefReduction : Reference<RefReduction, ReductionProblem> {
+  using Reference::Reference;
+  static double cost(const Problem& p) { return 20. * static_cast<double>(p.terms()); }
+
+  void run(const Args& args, Queue& /*queue*/) const {
+    for_each_index(p_.dst, cost(p_),
+                   [&](const Index& at) { store_result(p_, args, at, [&] { return fold(args, at); }); });
+  }
+
+ private:
+  double fold(const Args& args, const Index& at) const {
+    double total = identity_of(p_.fold);
+    for_each_member(p_.src, p_.dst, at, [&](const Index& member) {
+      const double x = load_broadcast(p_.src, args[ANYDNN_ARG_SRC], member);
+      const double term = p_.factor * (p_.power != 0 ? std::pow(std::fabs(x), p_.power) : x);
+      if (p_.fold == algorithm::binary_add || p_.fold == algorithm::binary_mul) {
+        total = p_.fold == algorithm::binary_add ? total + term : total * term;
+      } else if (std::isnan(term) || (p_.fold == algorithm::binary_max ? term > total : term < total)) {
+        total = term;
+      }
+    });
+    return total;
+  }
+};
+
 class RefNormalization : public Reference<RefNormalization, NormalizationProblem> {
  public:
   RefNormalization(const Problem& problem, const Plan& plan, Device& device)
@@ -48,6 +74,11 @@ class RefNormalization : public Reference<RefNormalization, NormalizationProblem
     Dims sizes = problem.dst.sizes();
     for (int d = 0; d < problem.dst.rank(); ++d) {
       if ((d == problem.channel_axis()) != problem.has_channel_statistics()) sizes[d] = 1;
+    }
+    if (const auto* grouped = dynamic_cast<const GroupNormalizationProblem*>(&problem)) {
+      group_channels_ = grouped->group_channels();
+      sizes[0] = problem.dst.size(0);
+      sizes[1] = grouped->groups;
     }
     groups_ = Tensor::row_major(sizes, DataType::f32);
     members_ = static_cast<double>(problem.dst.elements()) / static_cast<double>(groups_.elements());
@@ -58,7 +89,7 @@ class RefNormalization : public Reference<RefNormalization, NormalizationProblem
     // These come first, since dst may be src.
     sum_gradients(args, p_.diff_shift, ANYDNN_ARG_DIFF_SHIFT, [&](const Index& at) { return gradient(args, at); });
     sum_gradients(args, p_.diff_scale, ANYDNN_ARG_DIFF_SCALE, [&](const Index& at) {
-      return gradient(args, at) * normalized(read(args, kArgSaved, p_.input, at), given(args, at));
+      return gradient(args, at) * normalized(read(args, kArgSaved, p_.input, at), given(args, group_of(at)));
     });
     for_each_index(groups_, cost(p_) * members_,
                    [&](const Index& group) { p_.is_backward() ? backward(args, group) : forward(args, group); });
@@ -79,6 +110,15 @@ class RefNormalization : public Reference<RefNormalization, NormalizationProblem
   static void write(const Args& args, int arg, const Tensor& tensor, const Index& at, double value) {
     if (tensor) store(tensor.type, args[arg].as(), offset_of(tensor, at), value);
   }
+  // Visits the elements that share the statistics at `group`.
+  template <class Visit>
+  void for_each_in(const Index& group, Visit visit) const {
+    if (group_channels_ == 0) return for_each_member(p_.dst, groups_, group, visit);
+    const Tensor planes = Tensor::row_major({p_.dst.size(0), p_.dst.size(1), 1, 1, 1}, DataType::f32);
+    for (int64_t c = 0; c < group_channels_; ++c)
+      for_each_member(p_.dst, planes, {group[0], group[1] * group_channels_ + c}, visit);
+  }
+  Index group_of(const Index& at) const { return group_channels_ == 0 ? at : Index{at[0], at[1] / group_channels_}; }
   Statistics given(const Args& args, const Index& at) const {
     return {read(args, ANYDNN_ARG_MEAN, p_.mean, at), read(args, ANYDNN_ARG_VARIANCE, p_.variance, at)};
   }
@@ -88,7 +128,9 @@ class RefNormalization : public Reference<RefNormalization, NormalizationProblem
   }
   template <class Term>
   double mean_of(const Index& group, Term term) const {
-    return sum_over(p_.dst, groups_, group, term) / members_;
+    double total = 0;
+    for_each_in(group, [&](const Index& member) { total += term(member); });
+    return total / members_;
   }
   template <class Term>
   void sum_gradients(const Args& args, const Tensor& sums, int arg, Term term) const {
@@ -106,7 +148,7 @@ class RefNormalization : public Reference<RefNormalization, NormalizationProblem
       write(args, ANYDNN_ARG_MEAN, p_.mean, group, s.mean);
       write(args, ANYDNN_ARG_VARIANCE, p_.variance, group, s.variance);
     }
-    for_each_member(p_.dst, groups_, group, [&](const Index& at) {
+    for_each_in(group, [&](const Index& at) {
       const double y = read(args, ANYDNN_ARG_SCALE, p_.scale, at, 1) * normalized(input(at), s) +
                        read(args, ANYDNN_ARG_SHIFT, p_.shift, at) + read(args, ANYDNN_ARG_SRC_1, p_.addend, at);
       write(args, ANYDNN_ARG_WORKSPACE, p_.workspace, at, y > 0 ? 1 : 0);
@@ -124,7 +166,7 @@ class RefNormalization : public Reference<RefNormalization, NormalizationProblem
     const double level = p_.has_global_stats || p_.is_rms ? 0 : mean_of(group, scaled);
     const double tilt =
         p_.has_global_stats ? 0 : mean_of(group, [&](const Index& at) { return scaled(at) * unit(at); });
-    for_each_member(p_.dst, groups_, group, [&](const Index& at) {
+    for_each_in(group, [&](const Index& at) {
       write(args, ANYDNN_ARG_DIFF_SRC_1, p_.addend, at, gradient(args, at));
       const double rest = p_.has_global_stats ? scaled(at) : scaled(at) - level - tilt * unit(at);
       store_result(p_, args, at, [&] { return rest / std::sqrt(s.variance + p_.epsilon); });
@@ -134,6 +176,7 @@ class RefNormalization : public Reference<RefNormalization, NormalizationProblem
   std::array<Padding, 3> paddings_;
   Tensor groups_;  // It has a value for each set of statistics.
   double members_;
+  int64_t group_channels_ = 0;  // It is 0 except in a group normalization.
 };
 
 }  // namespace
@@ -141,6 +184,10 @@ class RefNormalization : public Reference<RefNormalization, NormalizationProblem
 Implementation ref_channel_sum() { return describe<RefChannelSum>("ref_channel_sum").as_reference(); }
 Implementation ref_batch_norm() {
   return describe<RefNormalization, BatchNormalizationProblem>("ref_normalization").as_reference();
+}
+Implementation ref_reduction() { return describe<RefReduction>("ref_reduction").as_reference(); }
+Implementation ref_group_norm() {
+  return describe<RefNormalization, GroupNormalizationProblem>("ref_normalization").as_reference();
 }
 Implementation ref_layer_norm() {
   return describe<RefNormalization, LayerNormalizationProblem>("ref_normalization").as_reference();

@@ -1,11 +1,15 @@
 #include "cpu/runtime/parallel.hpp"
 #include "common/util/float_mode.hpp"
+#include "common/util/lifetime.hpp"
 
 #include <oneapi/tbb/blocked_range.h>
+#include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
+#include <mutex>
+#include <optional>
 
 namespace anydnn::impl::cpu {
 
@@ -17,6 +21,14 @@ void parallel_for(int64_t count, int64_t grain, const std::function<void(int64_t
       body(piece.begin(), piece.end());
     });
   });
+}
+
+void limit_threads(int threads) {
+  static std::mutex mutex;
+  static Immortal<std::optional<tbb::global_control>> limit;
+  const std::lock_guard lock(mutex);
+  limit->reset();
+  if (threads > 0) limit->emplace(tbb::global_control::max_allowed_parallelism, threads);
 }
 
 }  // namespace anydnn::impl::cpu

@@ -2,6 +2,7 @@
 // columns. This is the only place where the vectorised implementations meet layouts.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "common/tensor/tensor.hpp"
@@ -66,6 +67,13 @@ struct MatrixView {
   // Tells whether kernels can use it where it lies.
   bool holds_floats() const { return type == DataType::f32 && rows.is_linear() && columns.is_contiguous(); }
   int64_t offset(int64_t row, int64_t column) const { return rows.offset(row) + columns.offset(column); }
+
+  // Returns a part where it lies, if it is rows of floats there. Nothing may be read beyond its columns.
+  std::optional<Floats> in_place(Buffer buffer, int64_t row, int64_t column, int64_t height, int64_t width) const {
+    if (type != DataType::f32 || columns.stride() != 1 || columns.run(column) < width || rows.run(row) < height)
+      return std::nullopt;
+    return Floats{buffer.as<float>() + offset(row, column), rows.stride(), height, width};
+  }
 
   // These move the part whose top left is at `row` and `column`.
   void load(const Kernels& kernels, Buffer buffer, int64_t row, int64_t column, const Floats& to) const;

@@ -32,7 +32,11 @@
   ANYDNN_IMPL(rotary)                        \
   ANYDNN_IMPL(gather)                        \
   ANYDNN_IMPL(scatter)                       \
-  ANYDNN_IMPL(top_k)
+  ANYDNN_IMPL(top_k)                         \
+  ANYDNN_IMPL(reduction)                     \
+  ANYDNN_IMPL(group_normalization)           \
+  ANYDNN_IMPL(resampling)                    \
+  ANYDNN_IMPL(lrn)
 
 namespace anydnn::impl::gpu {
 

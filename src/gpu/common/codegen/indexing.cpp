@@ -78,8 +78,8 @@ std::string offset_expression(Source& source, const Tensor& tensor, const Tensor
   return sum;
 }
 
-void define_index_type(Source& source, const Problem& problem) {
-  int64_t largest = std::max(problem.src.span(), problem.dst.span());
+void define_index_type(Source& source, const Problem& problem, int64_t largest) {
+  largest = std::max({largest, problem.src.span(), problem.dst.span()});
   for (const Argument& a : problem.arguments())
     largest = std::max({largest, a.tensor.span(), a.tensor.padded_elements()});
   for (const Operand* operand : problem.epilogue.operands()) largest = std::max(largest, operand->tensor.span());

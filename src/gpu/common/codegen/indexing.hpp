@@ -38,8 +38,8 @@ int64_t length_of(const Walk& walk);
 // Returns the offset in `tensor` of the Position `at`, as an expression. Axes on which `whole` is larger broadcast.
 std::string offset_expression(Source& source, const Tensor& tensor, const Tensor& whole);
 
-// Makes index_t as wide, and Position as long, as the problem's arguments need.
-void define_index_type(Source& source, const Problem& problem);
+// Makes index_t as wide, and Position as long, as the problem's arguments need. It also holds `largest`.
+void define_index_type(Source& source, const Problem& problem, int64_t largest = 0);
 // Defines NAME_T, and index_t name_offset(Position).
 void define_tensor(Source& source, const std::string& name, const Tensor& tensor, const Tensor& whole);
 inline void define_tensor(Source& source, const std::string& name, const Tensor& tensor) {

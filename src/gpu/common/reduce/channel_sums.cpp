@@ -56,8 +56,7 @@ void add_normalization_args(KernelArgs& values, const NormalizationProblem& p, c
   values.add(p.epsilon);
 }
 
-BatchNormalizationProblem with_flat_images(const BatchNormalizationProblem& given) {
-  BatchNormalizationProblem p = given;
+bool flatten_images(NormalizationProblem& p) {
   const int64_t pixels = p.dst.size(2) * p.dst.size(3) * p.dst.size(4);
   std::vector<Tensor*> tensors{&p.src, &p.dst, &p.input, &p.addend, &p.workspace};
   for (Operand* operand : p.operands()) tensors.push_back(&operand->tensor);
@@ -66,11 +65,11 @@ BatchNormalizationProblem with_flat_images(const BatchNormalizationProblem& give
     const int64_t own = t->size(2) * t->size(3) * t->size(4);
     const std::optional<int64_t> stride = joint_stride(*t, {2, 3, 4});
     const bool has_blocks = t->block_size(2) * t->block_size(3) * t->block_size(4) > 1;
-    if (!stride || has_blocks || (own != 1 && own != pixels)) return given;
+    if (!stride || has_blocks || (own != 1 && own != pixels)) return false;
     t->axes[2] = t->axes[3] = {1, 1, 0, true};
     t->axes[4] = {own, own, *stride};
   }
-  return p;
+  return true;
 }
 
 ChannelPass::ChannelPass(const NormalizationProblem& p, const Tensor& whole, int bytes, const DeviceInfo& device)

@@ -25,8 +25,14 @@ struct ChannelPass {
   Walk walk;  // It walks over the vectors of one channel.
 };
 
+// This is for with_flat_images. It returns false, and leaves the problem half changed, if a tensor does not allow it.
+bool flatten_images(NormalizationProblem& p);
 // Returns the same work with all pixels on the last axis, where every tensor allows. That lengthens vectors.
-BatchNormalizationProblem with_flat_images(const BatchNormalizationProblem& given);
+template <class Concrete>
+Concrete with_flat_images(const Concrete& given) {
+  Concrete flat = given;
+  return flatten_images(flat) ? flat : given;
+}
 
 // This is the second kernel. Forward it makes the mean and the variance, and backward diff_shift and diff_scale.
 class ChannelJoin {

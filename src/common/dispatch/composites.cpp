@@ -1,0 +1,179 @@
+#include "common/dispatch/composites.hpp"
+
+#include <cmath>
+
+#include "common/core/nested.hpp"
+#include "common/problems/composite.hpp"
+#include "common/problems/elementwise.hpp"
+#include "common/problems/reduction.hpp"
+
+namespace anydnn::impl {
+namespace {
+
+// A Place is a tensor in one of the parent's arguments, or in the scratchpad.
+struct Place {
+  Tensor tensor;
+  decltype(NestedPlan::Route::source) source;
+  int64_t offset_bytes = 0;
+};
+
+// A Recipe collects steps that each lead from one place to another.
+class Recipe {
+ public:
+  Recipe(const Problem& parent, const PlanContext& context) : parent_(parent), context_(context) {}
+
+  Place scratch(const Tensor& tensor) { return {tensor, sequence_.ledger.book(tensor)}; }
+  // Results that later steps go on with keep at least the digits of f32.
+  DataType wide_type() const { return parent_.dst.type == DataType::f64 ? DataType::f64 : DataType::f32; }
+
+  void add(Problem&& step, const Place& from, const Place& to, const std::vector<NestedPlan::Route>& more_routes = {}) {
+    step.src = from.tensor;
+    step.dst = to.tensor;
+    step.aligned = parent_.aligned && from.offset_bytes % kVectorBytes == 0 && to.offset_bytes % kVectorBytes == 0;
+    step.attr.scratchpad_limit = sequence_.ledger.rest_of(parent_.attr.scratchpad_limit);
+    if (step.has_nothing_to_do()) return;
+    std::optional<NestedOffer> offer = best_nested(step, context_);
+    if (!offer) {
+      obstacle_ = fmt::format("nothing on its device takes its step {}", to_string(step));
+      return;
+    }
+    offer->plan.routes = more_routes;
+    offer->plan.route(ANYDNN_ARG_SRC, from.source, from.offset_bytes).route(ANYDNN_ARG_DST, to.source, to.offset_bytes);
+    sequence_.add(*offer);
+  }
+
+  void copy(const Place& from, const Place& to, Epilogue steps = {},
+            const std::vector<NestedPlan::Route>& more_routes = {}) {
+    ElementwiseProblem step = ElementwiseProblem::copy({}, {}, true);
+    step.epilogue = std::move(steps);
+    add(std::move(step), from, to, more_routes);
+  }
+
+  Answer<KernelFactory> finish() const {
+    if (!obstacle_.empty()) return Decline{obstacle_};
+    return sequence_.finish();
+  }
+
+ private:
+  const Problem& parent_;
+  const PlanContext& context_;
+  NestedSequence sequence_;
+  std::string obstacle_;
+};
+
+Tensor without_blocks(const Tensor& tensor) {
+  return tensor.laid_out(tensor.is_plain() ? tensor.order() : channels_last_order(tensor.rank()));
+}
+
+// Each source is copied into its part of dst. If those parts are no tensors, or an epilogue follows, they are first
+// joined in the scratchpad.
+Answer<KernelFactory> plan_concat(ConcatProblem& p, const PlanContext& context) {
+  Recipe recipe(p, context);
+  const Place dst{p.dst, ANYDNN_ARG_DST};
+  const bool is_direct = p.epilogue.steps.empty() && p.has_whole_blocks(p.dst);
+  const Place whole =
+      is_direct
+          ? dst
+          : recipe.scratch(without_blocks(p.dst).retyped(p.epilogue.steps.empty() ? p.dst.type : recipe.wide_type()));
+  int64_t start = 0;
+  for (size_t i = 0; i < p.sources.size(); start += p.sources[i++].size(p.axis)) {
+    Place part{whole.tensor, whole.source, bytes_for(whole.tensor.type, whole.tensor.offset_along(p.axis, start))};
+    Axis& axis = part.tensor.axes[p.axis];
+    axis.size = p.sources[i].size(p.axis);
+    axis.padded = round_up(axis.size, whole.tensor.block_size(p.axis));
+    recipe.copy({p.sources[i], p.id_of(i)}, part, p.scalings[i]);
+  }
+  if (!is_direct) recipe.copy(whole, dst, p.epilogue);
+  return recipe.finish();
+}
+
+// The other sources are steps of the first one's epilogue. A kernel's parameters are limited, so many take several
+// passes.
+Answer<KernelFactory> plan_sum(SumProblem& p, const PlanContext& context) {
+  constexpr size_t kSourcesPerPass = 16;
+  Recipe recipe(p, context);
+  Place from{p.sources[0], p.id_of(0)};
+  Epilogue steps;
+  if (p.scales[0] != 1) steps.steps.push_back({.alg = algorithm::eltwise_linear, .alpha = p.scales[0], .beta = -0.F});
+  for (size_t i = 1; i < p.sources.size(); ++i) {
+    if (i % kSourcesPerPass == 0) {
+      const Place partial =
+          i == kSourcesPerPass ? recipe.scratch(p.dst.retyped(recipe.wide_type()).laid_out_like(p.dst)) : from;
+      recipe.copy(from, partial, std::exchange(steps, {}));
+      from = partial;
+    }
+    steps.steps.push_back({.kind = Step::Kind::sum, .alpha = p.scales[i], .operand = {p.id_of(i), p.sources[i]}});
+  }
+  steps.steps.insert(steps.steps.end(), p.epilogue.steps.begin(), p.epilogue.steps.end());
+  recipe.copy(from, {p.dst, ANYDNN_ARG_DST}, steps);
+  return recipe.finish();
+}
+
+// With the axis cut in two, a shuffle is a copy between two orders of those.
+Answer<KernelFactory> plan_shuffle(ShuffleProblem& p, const PlanContext& context) {
+  Recipe recipe(p, context);
+  const Place src{p.src, ANYDNN_ARG_SRC};
+  const Place dst{p.dst, ANYDNN_ARG_DST};
+  const bool stages_src = p.src.block_size(p.axis) > 1;
+  const bool stages_dst = p.dst.block_size(p.axis) > 1 || !p.epilogue.steps.empty();
+  const Place from = stages_src ? recipe.scratch(without_blocks(p.src)) : src;
+  const Place to = stages_dst ? recipe.scratch(without_blocks(p.dst).retyped(p.src.type)) : dst;
+
+  const int64_t groups = p.src.size(p.axis) / p.group_size;
+  const auto cut = [&](Place place, int64_t member_step, int64_t group_step) {
+    const int64_t stride = place.tensor.stride(p.axis);
+    place.tensor = place.tensor.with_implied_axes(p.axis, 1);
+    place.tensor.axes[p.axis] = {p.group_size, p.group_size, member_step * stride};
+    place.tensor.axes[p.axis + 1] = {groups, groups, group_step * stride};
+    return place;
+  };
+  if (stages_src) recipe.copy(src, from);
+  recipe.copy(cut(from, 1, p.group_size), cut(to, groups, 1));
+  if (stages_dst) recipe.copy(to, dst, p.epilogue);
+  return recipe.finish();
+}
+
+// diff_weights is the sum of min(src, 0) * diff_dst. It comes first, because diff_src may overwrite diff_dst.
+Answer<KernelFactory> plan_prelu_backward(PreluBackwardProblem& p, const PlanContext& context) {
+  Recipe recipe(p, context);
+  const Place diff_dst{p.src, ANYDNN_ARG_SRC};
+  const Place diff_weights{p.diff_weights, ANYDNN_ARG_DIFF_WEIGHTS};
+  const bool is_shared = p.diff_weights.sizes() != p.src.sizes();
+  const Place products =
+      is_shared ? recipe.scratch(p.src.retyped(recipe.wide_type()).laid_out_like(p.src)) : diff_weights;
+  // The operand needs an id of its own, since the step's src is another tensor.
+  recipe.copy({p.input(), kArgSaved}, products,
+              {{{.alg = algorithm::eltwise_clip, .alpha = -HUGE_VALF},
+                {.kind = Step::Kind::binary, .alg = algorithm::binary_mul, .operand = {ANYDNN_ARG_DIFF_DST, p.src}}}},
+              {{ANYDNN_ARG_DIFF_DST, ANYDNN_ARG_SRC, 0}});
+  if (is_shared) {
+    ReductionProblem total;
+    total.kind = primitive::kind::reduction;
+    recipe.add(std::move(total), products, diff_weights);
+  }
+  recipe.copy(diff_dst, {p.dst, ANYDNN_ARG_DST}, p.epilogue);
+  return recipe.finish();
+}
+
+template <class Concrete>
+Implementation composite(const char* name, Answer<KernelFactory> (*plan)(Concrete&, const PlanContext&)) {
+  const auto settle_and_plan = [plan](Problem& problem, const PlanContext& context) {
+    problem.settle_layouts();
+    return plan(static_cast<Concrete&>(problem), context);
+  };
+  // The steps check the types.
+  return {.name = name,
+          .alg = algorithm::undef,
+          .problem_type = &typeid(Concrete),
+          .plan = settle_and_plan,
+          .types = TypeSet::all()};
+}
+
+}  // namespace
+
+Implementation nested_concat() { return composite("nested_concat", plan_concat); }
+Implementation nested_sum() { return composite("nested_sum", plan_sum); }
+Implementation nested_shuffle() { return composite("nested_shuffle", plan_shuffle); }
+Implementation nested_prelu_backward() { return composite("nested_prelu", plan_prelu_backward); }
+
+}  // namespace anydnn::impl

@@ -1,0 +1,67 @@
+#include "common/core/implementation.hpp"
+#include "common/problems/image_filters.hpp"
+#include "gpu/common/codegen/epilogue.hpp"
+#include "gpu/common/codegen/indexing.hpp"
+
+namespace anydnn::impl::gpu {
+namespace {
+
+class Resampling {
+ public:
+  using Problem = ResamplingProblem;
+  struct Plan {};
+
+  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
+    p.settle_layouts();
+    return Offer<Plan>{
+        .plan = {}, .us = roofline_us(device, 0, 1.2 * p.argument_bytes()), .needs_alignment = p.aligned};
+  }
+
+  Resampling(const Problem& p, const Plan& /*plan*/, impl::Device& device) : p_(p) {
+    const int axis = innermost_axis(p.dst);
+    const int shared_width = axis == 1 ? vector_length({&p.src, &p.dst}, axis, p.aligned) : 1;
+    constexpr int kMostPixels = 4;  // Each of a vector's pixels has loops of its own.
+    const int vector_width =
+        shared_width > 1 ? shared_width : std::min(vector_length({&p.dst}, axis, p.aligned), kMostPixels);
+    const Walk walk = walk_in_memory_order(p.dst, vector_width);
+    const Grid grid = thread_each(length_of(walk), device.info());
+
+    Source source("gpu/common/resampling/resampling.cl", Sizes::at_launch);
+    source.define("THREADS", grid.threads)
+        .define("AXIS", axis)
+        .define("VEC", vector_width)
+        .define("SHARES_PIXEL", shared_width > 1);
+    source.define("BACKWARD", p.is_backward()).define("LINEAR", p.is_linear()).pass("count", length_of(walk));
+    int64_t largest_place = 0;
+    for (int d = 2; d < 5; ++d) {
+      const char name = "DHW"[d - 2];
+      source.define(fmt::format("RESIZES_{}", name), !p.src.axes[d].implied);
+      source.pass_divisor(fmt::format("twice_inputs_{}", name), 2 * p.inputs(d));
+      source.pass_divisor(fmt::format("twice_outputs_{}", name), 2 * p.outputs(d));
+      largest_place = std::max(largest_place, (2 * p.inputs(d) + 4) * p.outputs(d));
+    }
+    define_index_type(source, p, largest_place);
+    define_tensor(source, "src", p.src);
+    define_tensor(source, "dst", p.dst);
+    define_padding(source, p.dst);
+    define_walk(source, walk);
+    emit_epilogue(source, p.epilogue, p.dst, {.axis = axis, .vector_width = vector_width, .aligned = p.aligned});
+    kernel_ = SizedKernel(device, source, "resampling", grid);
+  }
+
+  void run(const Args& args, Queue& queue) const {
+    KernelArgs values(kernel_.sizes, args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DST]);
+    add_epilogue_args(values, p_.epilogue, args);
+    kernel_.launch(queue, values);
+  }
+
+ private:
+  const Problem& p_;
+  SizedKernel kernel_;
+};
+
+}  // namespace
+
+Implementation resampling() { return describe<Resampling>("resampling"); }
+
+}  // namespace anydnn::impl::gpu
