@@ -4,17 +4,20 @@
 namespace anydnn::test {
 namespace {
 
-// The references compute convolutions directly, and know no opaque layout.
+// The references compute convolutions directly, and know no opaque layout. A composite's reference is itself, made of
+// references.
 impl::NestedOffer reference_for(const impl::Problem& given, const engine& cpu) {
   const std::shared_ptr<impl::Problem> problem = given.clone();
   if (problem->alg == algorithm::convolution_winograd) problem->alg = algorithm::convolution_direct;
   problem->dst.opaque = {};
   const impl::Device& device = cpu.object()->home();
-  for (const impl::Implementation& entry : device.implementations()) {
-    const auto offer = entry.is_reference ? first_offer(entry, {problem}, device) : std::nullopt;
-    if (offer) return *offer;
-  }
-  throw std::logic_error("no reference takes " + to_string(given));
+  std::vector<impl::Implementation> references = device.implementations();
+  std::erase_if(references, [](const impl::Implementation& entry) {
+    return !entry.is_reference && !std::string_view(entry.name).starts_with("nested_");
+  });
+  const std::optional<impl::NestedOffer> offer = best_nested(*problem, impl::PlanContext(device.info(), references));
+  if (!offer) throw std::logic_error("no reference takes " + to_string(given));
+  return *offer;
 }
 
 using EveryImplementation = OnEachBackend<>;

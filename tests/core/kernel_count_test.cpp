@@ -44,6 +44,16 @@ TEST_F(KernelCount, DecodingWithAGrowingCacheNeedsFewKernels) {
   EXPECT_THAT(count, testing::AllOf(testing::Ge(1), testing::Le(5)));
 }
 
+TEST_F(KernelCount, ImagesOfAnySizeNeedFewKernels) {
+  // These are the first of image_steps. The others are made of elementwise kernels.
+  const std::vector<int> limits{8, 8, 3, 3, 2, 6};
+  for (size_t step = 0; step < limits.size(); ++step) {
+    const int count =
+        kernels_of_sweep([&](const engine& eng, memory::dim side) { return image_steps(eng, side).at(step); });
+    EXPECT_THAT(count, testing::AllOf(testing::Ge(1), testing::Le(limits[step]))) << "step " << step;
+  }
+}
+
 TEST_F(KernelCount, PromptsOfAnyLengthNeedFewKernels) {
   // These follow transformer_steps. A size of 1 is a class of its own, and attention also has several tilings.
   const std::vector<int> limits{10, 10, 2, 2, 3, 2};

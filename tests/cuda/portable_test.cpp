@@ -1,6 +1,7 @@
 // The kernels that CUDA shares with OpenCL are chosen where they should be, and compile without a warning or a spilled
 // register for a card with the newer conversions and for one without. No GPU is needed.
 #include "support/offline_device.hpp"
+#include "support/sample_problems.hpp"
 
 namespace anydnn::test {
 namespace {
@@ -17,7 +18,7 @@ class PortableKernels : public testing::TestWithParam<impl::cuda::Card> {
 
   void expect_choice(const primitive_desc& descriptor, const std::string& name) const {
     EXPECT_THAT(descriptor.impl_info_str(), testing::StartsWith("cuda:" + name));
-    EXPECT_NO_THROW(primitive{descriptor}) << name;
+    EXPECT_NO_THROW(primitive(descriptor).wait_until_compiled()) << name;
     EXPECT_EQ(offline.card->warnings(), "") << name;
   }
 
@@ -91,6 +92,10 @@ TEST_P(PortableKernels, Attention) {
     if (queries > 1)
       expect_choice(sdpa_backward::primitive_desc(eng, heads, shared, shared, heads, forward), "sdpa_backward_tiled:");
   }
+}
+
+TEST_P(PortableKernels, SmallPrimitives) {
+  for (const primitive_desc& step : image_steps(eng, 256)) expect_choice(step, "");
 }
 
 INSTANTIATE_TEST_SUITE_P(Cuda, PortableKernels, testing::Values(kT4, kH100),

@@ -76,6 +76,12 @@ TEST_F(Oclgrind, Indexing) {
       "--top-k 1x4200:1x3");
 }
 
+TEST_F(Oclgrind, SmallPrimitives) {
+  expect_clean(
+      "--gnorm --dir=FWD_D,BWD_DW --flags=CH --tag=abx,axb g2mb2ic6ih5 --reduction --alg=sum,max 3x700:3x1 70x5:1x5 "
+      "--resampling --dir=FWD_D,BWD_D --alg=linear mb1ic4ih3oh5 --lrn --dir=FWD_D,BWD_D mb1ic6ih2");
+}
+
 TEST_F(Oclgrind, OnASmallDevice) {
   expect_clean(
       "--conv --dir=BWD_WB g4mb2ic4ih4oc4kh3ph1 --matmul 3x20:20x5 --bnorm --dir=BWD_DW --flags=CH mb2ic8ih3 "

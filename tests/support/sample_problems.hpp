@@ -58,6 +58,27 @@ inline std::vector<primitive_desc> transformer_steps(const engine& eng, memory::
                                 plain({3, 2}, dt::s32), 1)};
 }
 
+// `side` is the height and the width of the images.
+inline std::vector<primitive_desc> image_steps(const engine& eng, memory::dim side) {
+  const auto training = prop_kind::forward_training;
+  const auto image = [](memory::dim channels, memory::dim pixels) {
+    return memory::desc({2, channels, pixels, pixels}, dt::f32, tag::nhwc);
+  };
+  const memory::desc x = image(8, side);
+  const memory::desc slopes({1, 8, 1, 1}, dt::f32, tag::nhwc);
+  const auto flags = normalization_flags::use_scale | normalization_flags::use_shift;
+  return {group_normalization_forward::primitive_desc(eng, training, x, x, 2, 1e-3F, flags),
+          group_normalization_backward::primitive_desc(eng, prop_kind::backward, x, x, x, 2, 1e-3F, flags, {}),
+          resampling_forward::primitive_desc(eng, training, algorithm::resampling_linear, x, image(8, 2 * side)),
+          resampling_backward::primitive_desc(eng, algorithm::resampling_linear, x, image(8, 2 * side), {}),
+          lrn_forward::primitive_desc(eng, training, algorithm::lrn_across_channels, x, x, 3, 0.1F, 0.75F, 1),
+          reduction::primitive_desc(eng, algorithm::reduction_sum, image(8, side + 1), image(8, 1), 0, 0),
+          concat::primitive_desc(eng, 1, {x, image(4, side)}),
+          sum::primitive_desc(eng, std::vector<float>{1, 2}, {x, x}),
+          shuffle_forward::primitive_desc(eng, training, x, x, 1, 2),
+          prelu_backward::primitive_desc(eng, x, slopes, x, slopes, x, {})};
+}
+
 inline Samples sample_problems() {
   const engine cpu(engine::kind::cpu, 0);
   const auto training = prop_kind::forward_training;
@@ -84,6 +105,7 @@ inline Samples sample_problems() {
   };
   add_convolutions(samples, cpu);
   for (const primitive_desc& step : transformer_steps(cpu, 5)) samples.push_back(problem_of(step));
+  for (const primitive_desc& step : image_steps(cpu, 3)) samples.push_back(problem_of(step));
 
   // No descriptor makes this problem. It runs only inside the gradients of weights.
   impl::ChannelSumProblem sum;

@@ -2,6 +2,7 @@
 #include "common/problems/elementwise.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 
 #include "cpu/runtime/cost.hpp"
@@ -71,6 +72,7 @@ class Elementwise {
     int64_t height, width;  // These are the sizes of a tile.
     int64_t across, tiles, task_tiles;
     Workers workers;
+    bool moves_bytes;  // The rows are only copied, so they need not pass through floats.
   };
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
@@ -85,9 +87,11 @@ class Elementwise {
 
     const bool transposes = src.columns.stride() > 1;
     const int64_t height_wanted = transposes ? std::min<int64_t>(rows, 32) : 1;
-    const int64_t width =
-        std::min(round_up(columns, kMostLanes), TileEpilogue::kBatch / height_wanted / kMostLanes * kMostLanes);
-    const int64_t height = std::min(rows, TileEpilogue::kBatch / width);
+    const bool moves_bytes = p.is_copy() && columns >= kMostLanes && src.columns.is_contiguous() &&
+                             MatrixView(simple.dst, axes).columns.is_contiguous();
+    const int64_t tile = (moves_bytes ? 16 : 1) * TileEpilogue::kBatch;
+    const int64_t width = std::min(round_up(columns, kMostLanes), tile / height_wanted / kMostLanes * kMostLanes);
+    const int64_t height = std::min(rows, tile / width);
     const int64_t across = div_up(columns, width);
     const int64_t tiles = div_up(rows, height) * across;
 
@@ -97,7 +101,7 @@ class Elementwise {
     const auto task_tiles = std::clamp<int64_t>(std::lround(kTaskCycles / tile_cycles), 1, tiles);
     const Workers workers(device, div_up(tiles, task_tiles));
     const double us = roofline_us(device, estimate_us(device, workers, tile_cycles * task_tiles), p.argument_bytes());
-    return Offer<Plan>{.plan = {simple, axes, height, width, across, tiles, task_tiles, workers},
+    return Offer<Plan>{.plan = {simple, axes, height, width, across, tiles, task_tiles, workers, moves_bytes},
                        .us = us,
                        .variant = name_of(isa_of(device))};
   }
@@ -115,8 +119,14 @@ class Elementwise {
       for (int64_t i = task * plan_.task_tiles; i < std::min((task + 1) * plan_.task_tiles, plan_.tiles); ++i) {
         const int64_t row = i / plan_.across * plan_.height;
         const int64_t column = i % plan_.across * plan_.width;
-        const Floats tile{values, plan_.width, std::min(plan_.height, src_.rows.length() - row),
+        const Floats room{values, plan_.width, std::min(plan_.height, src_.rows.length() - row),
                           std::min(plan_.width, src_.columns.length() - column)};
+        if (plan_.moves_bytes) {
+          move_bytes(args, room, row, column);
+          continue;
+        }
+        // A transposition writes its tile in small pieces, which dst's lines would not absorb.
+        const Floats tile = src_.columns.stride() > 1 ? room : epilogue_.place(args, room, row, column);
         src_.load(kernels_, args[ANYDNN_ARG_SRC], row, column, tile);
         epilogue_.finish(args, tile, row, column);
       }
@@ -125,6 +135,14 @@ class Elementwise {
   }
 
  private:
+  void move_bytes(const Args& args, const Floats& sizes, int64_t row, int64_t column) const {
+    const int64_t bytes = size_of(src_.type);
+    for (int64_t r = row; r < row + sizes.rows; ++r) {
+      std::memmove(args[ANYDNN_ARG_DST].as() + epilogue_.dst().offset(r, column) * bytes,
+                   args[ANYDNN_ARG_SRC].as() + src_.offset(r, column) * bytes, sizes.columns * bytes);
+    }
+  }
+
   const Plan plan_;
   const Kernels& kernels_;
   const MatrixView src_;

@@ -1,5 +1,7 @@
-// Resampling, one axis after the other. A task takes a line of dst and a block of channels. It blends the lines of src
-// that lie around it, and then the pixels of that line. The backward pass does the same with transposed weights.
+// Resampling, one axis after the other. A task takes some lines of dst and a block of channels. For each it blends the
+// lines of src that lie around it, and then the pixels of the result. The backward pass does the same with transposed
+// weights.
+#include <numeric>
 #include <span>
 
 #include "common/problems/image_filters.hpp"
@@ -13,6 +15,7 @@ namespace {
 struct Run {
   int64_t first = 0;
   std::vector<float> weights;
+  bool operator==(const Run&) const = default;
 };
 
 std::vector<Run> runs_along(const ResamplingProblem& p, int axis) {
@@ -29,6 +32,25 @@ std::vector<Run> runs_along(const ResamplingProblem& p, int axis) {
   return runs;
 }
 
+// Returns the runs as `terms` spreads for each vector of results, or nothing if a vector's inputs lie too far apart.
+// They never do where the forward pass enlarges.
+std::vector<Spread> spreads_of(std::span<const Run> runs, size_t terms, size_t lanes) {
+  std::vector<Spread> spreads;
+  for (size_t start = 0; start < runs.size(); start += lanes) {
+    for (size_t term = 0; term < terms; ++term) {
+      Spread& spread = spreads.emplace_back(Spread{runs[start].first + static_cast<int64_t>(term), {}, {}});
+      for (size_t lane = 0; lane < std::min(lanes, runs.size() - start); ++lane) {
+        const Run& run = runs[start + lane];
+        const int64_t distance = run.first - runs[start].first;
+        if (run.weights.empty() || run.weights.size() > terms || std::cmp_greater_equal(distance, lanes)) return {};
+        spread.lanes[lane] = static_cast<int32_t>(distance);
+        spread.weights[lane] = term < run.weights.size() ? run.weights[term] : 0;
+      }
+    }
+  }
+  return spreads;
+}
+
 class Resampling {
  public:
   using Problem = ResamplingProblem;
@@ -43,7 +65,7 @@ class Resampling {
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
     p.settle_layouts();
-    constexpr int64_t kMostChannels = 128;
+    constexpr int64_t kMostChannels = 512;
     constexpr int64_t kTaskFloats = 4096;
     const bool is_planar = p.dst.is_plain() && p.dst.stride(4) == 1 && p.dst.size(4) >= 4;
     const int64_t block = is_planar ? 1 : std::min(round_up(p.dst.size(1), kMostLanes), kMostChannels);
@@ -69,7 +91,9 @@ class Resampling {
         epilogue_(p, axes(), kernels_),
         depths_(runs_along(p, 2)),
         heights_(runs_along(p, 3)),
-        widths_(runs_along(p, 4)) {}
+        widths_(runs_along(p, 4)),
+        terms_(p.alg == algorithm::resampling_linear ? 2 : 1),
+        spreads_(plan.is_planar ? spreads_of(widths_, terms_, lanes_of(kernels_.isa)) : std::vector<Spread>()) {}
 
   void run(const Args& args, Queue& /*queue*/) const {
     plan_.workers.run([&](int64_t task, int worker) {
@@ -78,27 +102,25 @@ class Resampling {
       const int64_t column = task / plan_.bands / p_.dst.size(2);
       const Place place{column / plan_.blocks, column % plan_.blocks * plan_.block};
       float* room = plan_.lines.of(args, worker);
-      const Floats line = pixels_in(room, p_.src, place);
-      const Floats spare = pixels_in(room + line_floats(p_.src, plan_.block), p_.src, place);
-      const float** pixels = plan_.pointers.of<const float*>(args, worker);
-      for (int64_t w = 0; w < line.rows && !plan_.is_planar; ++w) pixels[w] = line.row(w);
+      const Lines lines{args[ANYDNN_ARG_SRC], place, pixels_in(room, p_.src, place),
+                        pixels_in(room + line_floats(p_.src, plan_.block), p_.src, place)};
 
       Floats results = pixels_in(room + 2 * line_floats(p_.src, plan_.block), p_.dst, place);
-      const int64_t lines = std::min(plan_.band, p_.dst.size(3) - first_line);
-      for (int64_t i = 0; i < lines; ++i) {
-        const Run& own = heights_[first_line + i];
-        float* to = results.row(i * results.rows);
-        // Neighbouring lines of an enlarged image are often the same.
-        if (const Run* before = i > 0 ? &own - 1 : nullptr;
-            before != nullptr && before->first == own.first && before->weights == own.weights) {
-          std::copy(results.row((i - 1) * results.rows), to, to);
-          continue;
-        }
-        blend_lines(args, place, depths_[depth], own, line, spare);
-        blend_pixels(line, pixels, to);
-      }
-      results.rows *= lines;
+      const int64_t line_rows = results.rows;
+      const int64_t count = std::min(plan_.band, p_.dst.size(3) - first_line);
+      results.rows *= count;
       const auto [row, first_column] = corner(p_.dst, place, depth, first_line);
+      results = epilogue_.place(args, results, row, first_column);
+      for (int64_t i = 0; i < count; ++i) {
+        const Floats to{results.row(i * line_rows), results.stride, line_rows, results.columns};
+        // Neighbouring lines of an enlarged image are often the same.
+        if (i > 0 && heights_[first_line + i] == heights_[first_line + i - 1]) {
+          for (int64_t r = 0; r < to.rows; ++r) std::copy_n(to.row(r - line_rows), to.columns, to.row(r));
+        } else {
+          const Floats line = blend_lines(lines, depths_[depth], heights_[first_line + i]);
+          blend_pixels(line, plan_.pointers.of<const float*>(args, worker), to);
+        }
+      }
       epilogue_.finish(args, results, row, first_column);
     });
     epilogue_.clear_padding(args);
@@ -108,9 +130,16 @@ class Resampling {
   struct Place {
     int64_t image, channel;
   };
+  // These are a task's lines of src, and its room for two of them.
+  struct Lines {
+    Buffer buffer;
+    Place place;
+    Floats sum, spare;
+  };
 
+  // There is room for a vector that starts past the last pixel.
   static int64_t line_floats(const Tensor& tensor, int64_t block) {
-    return round_up(tensor.size(4) * block, kMostLanes);
+    return round_up(tensor.size(4) * block, kMostLanes) + kMostLanes;
   }
   MatrixAxes axes() const { return plan_.is_planar ? MatrixAxes{{0, 1, 2, 3}, {4}} : pixels_by_channels(); }
 
@@ -127,34 +156,53 @@ class Resampling {
     return plan_.is_planar ? std::pair(line, int64_t{0}) : std::pair(line * t.size(4), place.channel);
   }
 
-  void blend_lines(const Args& args, const Place& place, const Run& depths, const Run& heights, const Floats& line,
-                   const Floats& spare) const {
-    const int64_t floats = line.rows * line.stride;
-    const int64_t count = std::ssize(depths.weights) * std::ssize(heights.weights);
-    if (count == 0) std::fill_n(line.data, floats, 0.F);
-    float pending = 1;  // The first line is multiplied by its weight only when the second is added.
-    for (int64_t n = 0; n < count; ++n) {
-      const auto [d, h] = std::div(n, std::ssize(heights.weights));
-      const auto [row, column] = corner(p_.src, place, depths.first + d, heights.first + h);
-      src_.load(kernels_, args[ANYDNN_ARG_SRC], row, column, n == 0 ? line : spare);
-      const float weight = depths.weights[d] * heights.weights[h];
-      const float* both[] = {line.data, spare.data};
-      const float weights[] = {n == 0 ? weight : pending, weight};
-      if (n > 0 || (count == 1 && weight != 1)) kernels_.blend(both, weights, n == 0 ? 1 : 2, floats, line.data);
-      pending = n == 0 ? weight : 1;
-    }
+  // Returns a line of src where it lies, if it is laid out like `room` there, and otherwise loads it into that.
+  const float* fetch(const Lines& lines, int64_t depth, int64_t height, const Floats& room) const {
+    const auto [row, column] = corner(p_.src, lines.place, depth, height);
+    const std::optional<Floats> there = src_.in_place(lines.buffer, row, column, room.rows, room.columns);
+    if (there && (room.rows == 1 || (there->stride == room.stride && room.stride == room.columns))) return there->data;
+    src_.load(kernels_, lines.buffer, row, column, room);
+    return room.data;
   }
 
-  void blend_pixels(const Floats& line, const float* const* pixels, float* to) const {
-    for (const Run& run : widths_) {
-      if (plan_.is_planar) {
-        float sum = 0;
-        for (size_t i = 0; i < run.weights.size(); ++i) sum += run.weights[i] * line.data[run.first + i];
-        *to = sum;
-      } else {
-        kernels_.blend(pixels + run.first, run.weights.data(), std::ssize(run.weights), line.columns, to);
+  Floats blend_lines(const Lines& lines, const Run& depths, const Run& heights) const {
+    Floats line = lines.sum;
+    const int64_t floats = (line.rows - 1) * line.stride + line.columns;
+    std::array<const float*, 2> terms{};
+    std::array<float, 2> weights{};
+    int64_t count = 0;
+    for (int64_t d = 0; d < std::ssize(depths.weights); ++d) {
+      for (int64_t h = 0; h < std::ssize(heights.weights); ++h) {
+        if (count == 2) {
+          kernels_.blend(terms.data(), weights.data(), 2, floats, line.data);
+          terms[0] = line.data;
+          weights[0] = 1;
+          count = 1;
+        }
+        terms[count] = fetch(lines, depths.first + d, heights.first + h, count == 0 ? lines.sum : lines.spare);
+        weights[count++] = depths.weights[d] * heights.weights[h];
       }
-      to += plan_.block;
+    }
+    // Spreads read past the end of their line, so it must be ours.
+    if (count == 1 && weights[0] == 1 && spreads_.empty()) {
+      line.data = const_cast<float*>(terms[0]);
+    } else {
+      kernels_.blend(terms.data(), weights.data(), count, floats, line.data);
+    }
+    return line;
+  }
+
+  void blend_pixels(const Floats& line, const float** pixels, const Floats& to) const {
+    if (!spreads_.empty())
+      return kernels_.spread(line.data, spreads_.data(), terms_, std::ssize(spreads_) / terms_, to.data);
+    for (int64_t w = 0; w < line.rows && !plan_.is_planar; ++w) pixels[w] = line.row(w);
+    for (int64_t w = 0; w < std::ssize(widths_); ++w) {
+      const Run& run = widths_[w];
+      if (plan_.is_planar) {
+        to.data[w] = std::inner_product(run.weights.begin(), run.weights.end(), line.data + run.first, 0.F);
+      } else {
+        kernels_.blend(pixels + run.first, run.weights.data(), std::ssize(run.weights), line.columns, to.row(w));
+      }
     }
   }
 
@@ -164,6 +212,8 @@ class Resampling {
   const MatrixView src_;
   const TileEpilogue epilogue_;
   const std::vector<Run> depths_, heights_, widths_;
+  const int64_t terms_;
+  const std::vector<Spread> spreads_;
 };
 
 }  // namespace

@@ -93,8 +93,24 @@ HWY_INLINE int64_t blend_from(int64_t c, const float* const* rows, const float* 
 }
 
 inline void blend(const float* const* rows, const float* weights, int64_t count, int64_t columns, float* to) {
-  const int64_t end = round_up(columns, kLanes);
-  blend_from<1>(blend_from<4>(0, rows, weights, count, end, to), rows, weights, count, end, to);
+  int64_t c = blend_from<1>(blend_from<4>(0, rows, weights, count, columns, to), rows, weights, count, columns, to);
+  for (; c < columns; ++c) {
+    float sum = count == 0 ? 0 : weights[0] * rows[0][c];
+    for (int64_t i = 1; i < count; ++i) sum += weights[i] * rows[i][c];
+    to[c] = sum;
+  }
+}
+
+inline void spread(const float* from, const Spread* spreads, int64_t terms, int64_t vectors, float* to) {
+  for (int64_t v = 0; v < vectors; ++v) {
+    Vector sum = splat(-0.F);
+    for (int64_t term = 0; term < terms; ++term, ++spreads) {
+      const Vector x = hn::TableLookupLanes(load(from + spreads->first), hn::SetTableIndices(kFloats, spreads->lanes));
+      const Vector weights = load(spreads->weights);
+      sum = hn::IfThenElse(weights == zeros(), sum, fma(weights, x, sum));
+    }
+    store(sum, to + v * kLanes);
+  }
 }
 
 }  // namespace anydnn::impl::cpu::ANYDNN_ISA

@@ -175,6 +175,13 @@ struct OnlineSoftmax {
   float* corrections;  // What was summed before the last block must be multiplied by these.
 };
 
+// A Spread is one term of each of kLanes neighbouring results. The terms come from one vector of the input.
+struct Spread {
+  int64_t first;  // The vector starts here.
+  int32_t lanes[kMostLanes];
+  float weights[kMostLanes];  // A weight of 0 stands for no term.
+};
+
 struct Kernels {
   Isa isa;  // The kernels are compiled for this instruction set.
 
@@ -224,8 +231,10 @@ struct Kernels {
   // Combines the values of each row, or else of each column, into its total, by binary_add, _mul, _min or _max. Each
   // value is first multiplied by `factor`. It reads nothing beyond the columns.
   void (*fold)(algorithm binary, const Floats& x, bool by_row, float factor, float* totals);
-  // Sets `to` to the sum of `count` rows, each times its weight.
+  // Sets `to` to the sum of `count` rows, each times its weight. It touches nothing beyond the columns.
   void (*blend)(const float* const* rows, const float* weights, int64_t count, int64_t columns, float* to);
+  // Sets each of `vectors` vectors of `to` to the sum of the next `terms` spreads of `from`.
+  void (*spread)(const float* from, const Spread* spreads, int64_t terms, int64_t vectors, float* to);
 };
 
 const Kernels& kernels_for(Isa isa);

@@ -27,7 +27,10 @@ HWY_INLINE Vector mish(Vector x) {
 HWY_INLINE Vector power(Vector x, float exponent) {
   if (exponent == 0) return splat(1);
   if (exponent == 2) return x * x;
-  if (exponent == -0.75F) return splat(1) / (hn::Sqrt(x) * hn::Sqrt(hn::Sqrt(x)));  // This is LRN's usual exponent.
+  if (exponent == -0.75F) {  // This is LRN's usual exponent.
+    const Vector root = hn::Sqrt(x);
+    return splat(1) / (root * hn::Sqrt(root));
+  }
   float lanes[kLanes];
   store(x, lanes);
   for (float& lane : lanes) lane = std::pow(lane, exponent);

@@ -39,6 +39,7 @@ const Kernels& kernels() {  // NOLINT(misc-definitions-in-headers): each include
       .update_softmax = update_softmax,
       .fold = fold,
       .blend = blend,
+      .spread = spread,
   };
   return kTable;
 }

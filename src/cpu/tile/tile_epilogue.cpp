@@ -113,6 +113,15 @@ FusedEpilogue TileEpilogue::fused(const Args& args) const {
   return fused;
 }
 
+Floats TileEpilogue::place(const Args& args, const Floats& room, int64_t row, int64_t column) const {
+  const auto is_dst = [&](int arg) { return args[arg].as() == args[arg_].as(); };
+  const auto reads_dst = [&](const Stage& stage) {
+    return (stage.operand && is_dst(stage.step->operand.arg)) || (stage.second && is_dst(stage.step->second.arg));
+  };
+  if (room.columns % kMostLanes != 0 || is_dst(ANYDNN_ARG_SRC) || std::ranges::any_of(stages_, reads_dst)) return room;
+  return dst_.in_place(args[arg_], row, column, room.rows, room.columns).value_or(room);
+}
+
 void TileEpilogue::finish(const Args& args, const Floats& tile, int64_t row, int64_t column) const {
   // A dst that is stored column by column wants long columns.
   const bool transposes = dst_.rows.stride() == 1 && dst_.columns.stride() > 1;
@@ -141,7 +150,9 @@ void TileEpilogue::finish_batch(const Args& args, const Floats& batch, int64_t r
     }
     kernels_.apply(*step, batch, y, z);
   }
-  if (dst_) dst_.store(kernels_, batch, args[arg_], row, column);
+  const bool lies_in_dst =
+      dst_.type == DataType::f32 && batch.data == args[arg_].as<float>() + dst_.offset(row, column);
+  if (dst_ && !lies_in_dst) dst_.store(kernels_, batch, args[arg_], row, column);
 }
 
 }  // namespace anydnn::impl::cpu

@@ -31,6 +31,8 @@ class TileEpilogue {
   bool is_bypassed() const { return is_bypassed_; }
   const MatrixView& dst() const { return dst_; }
 
+  // Returns where to make a tile of the sizes of `room`: in dst itself where that is safe, which saves a copy.
+  Floats place(const Args& args, const Floats& room, int64_t row, int64_t column) const;
   // Takes the other steps. `tile` holds the results from `row` and `column` on, and keeps what the steps make of them.
   void finish(const Args& args, const Floats& tile, int64_t row, int64_t column) const;
   // Call this once all tiles are finished.
