@@ -29,7 +29,7 @@ anydnn_status_t anydnn_set_num_threads(int threads) {
 
 anydnn_status_t anydnn_set_default_fpmath_mode(anydnn_fpmath_mode_t mode) {
   return call([&] {
-    anydnn::primitive_attr().set_fpmath_mode(static_cast<anydnn::fpmath_mode>(mode));  // This checks the value.
+    require(mode <= anydnn_fpmath_mode_any, "mode is {}, which is not one of fpmath_mode", static_cast<int>(mode));
     process_settings.fpmath_mode = mode;
   });
 }

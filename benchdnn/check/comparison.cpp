@@ -20,14 +20,20 @@ std::string coordinates(const Dims& dims, int64_t i) {
 Bounds expect(const Input& output, const Workload& workload, const Attributes& attributes, const Tensors& tensors,
               const anydnn::primitive_desc& chosen) {
   const bool is_dst = output.arg == ANYDNN_ARG_DST;
+  if (output.arg == ANYDNN_ARG_ATTR_DROPOUT_MASK) return {tensors.at(output.arg), tensors.at(output.arg)};
   const Results results =
       is_dst ? workload.reference(tensors, chosen) : workload.reference_of(output.arg, tensors, chosen);
   Bounds bounds{HostTensor(output.dims), HostTensor(output.dims)};
   parallel_each(bounds.low.size(), [&](int64_t i) {
     const Interval x = is_dst ? attributes.finish(results(i), tensors, i) : results(i);
-    const bool anything = std::isnan(x.low) != std::isnan(x.high);
-    bounds.low[i] = anything ? NAN : static_cast<float>(round_to(output.type, x.low));
+    bounds.low[i] = static_cast<float>(round_to(output.type, x.low));
     bounds.high[i] = static_cast<float>(round_to(output.type, x.high));
+    // e8m0 drops the sign, so its order may be another.
+    if (bounds.low[i] > bounds.high[i]) std::swap(bounds.low[i], bounds.high[i]);
+    if (std::isnan(x.low) != std::isnan(x.high)) {
+      bounds.low[i] = NAN;
+      bounds.high[i] = 0;
+    }
   });
   return bounds;
 }

@@ -27,6 +27,17 @@ class Mapping {
   std::span<std::byte> bytes_;
 };
 
+// Elements of 4 bits are worked on as a byte each.
+std::vector<std::byte> spread_nibbles(std::span<const std::byte> bytes) {
+  std::vector<std::byte> nibbles(2 * bytes.size());
+  for (size_t i = 0; i < nibbles.size(); ++i) nibbles[i] = bytes[i / 2] >> (i % 2 * 4) & std::byte{15};
+  return nibbles;
+}
+
+void pack_nibbles(std::span<const std::byte> nibbles, std::span<std::byte> bytes) {
+  for (size_t i = 0; i < bytes.size(); ++i) bytes[i] = nibbles[2 * i] | nibbles[2 * i + 1] << 4;
+}
+
 // Calls visit(element's index in a HostTensor or -1 for padding, its offset in elements), from public queries alone.
 template <class Visit>
 void for_each_place(const memory::desc& desc, Visit visit) {
@@ -76,18 +87,27 @@ memory::desc byte_desc(size_t count) { return {{static_cast<int64_t>(count)}, Da
 
 }  // namespace
 
+std::vector<int64_t> offsets_in(const memory::desc& desc) {
+  std::vector<int64_t> offsets(product(desc.get_dims()));
+  for_each_place(desc, [&](int64_t index, int64_t offset) {
+    if (index >= 0) offsets[index] = offset;
+  });
+  return offsets;
+}
+
 GuardedMemory::GuardedMemory(const anydnn::engine& engine, const memory::desc& desc, int64_t offset)
     : desc_(desc),
       start_(kGuardBytes + offset * memory::data_type_size(desc.get_data_type())),
       whole_(byte_desc(start_ + desc.get_size() + kGuardBytes), engine),
       view_(whole_.view(desc, start_)) {
   const bool is_strided = desc.get_format_kind() == memory::format_kind::blocked;
-  if (is_strided && desc.get_size() < product(desc.get_dims()) * memory::data_type_size(desc.get_data_type())) {
+  if (is_strided && std::cmp_less(8 * desc.get_size(), product(desc.get_dims()) * bits_of(desc.get_data_type()))) {
     raise<Unsupported>("{} cannot be filled: its strides put two elements in one place", to_string(desc));
   }
 }
 
 std::byte GuardedMemory::poison() const {
+  if (bits_of(desc_.get_data_type()) == 4) return std::byte{0xbb};
   return is_integer(desc_.get_data_type()) ? std::byte{0x5b} : std::byte{0xff};
 }
 
@@ -107,9 +127,13 @@ void GuardedMemory::reset(const HostTensor* values) const {
   const DataType type = desc_.get_data_type();
   const size_t element = memory::data_type_size(type);
   if (values != nullptr) {
+    const std::span<std::byte> bytes = mapping.bytes().subspan(start_, desc_.get_size());
+    std::vector<std::byte> nibbles = bits_of(type) == 4 ? spread_nibbles(bytes) : std::vector<std::byte>();
+    std::byte* first = nibbles.empty() ? bytes.data() : nibbles.data();
     for_each_place(desc_, [&](int64_t index, int64_t offset) {
-      encode(type, index < 0 ? 0 : (*values)[index], &mapping.bytes()[start_ + offset * element]);
+      encode(type, index < 0 ? 0 : (*values)[index], first + offset * element);
     });
+    if (!nibbles.empty()) pack_nibbles(nibbles, bytes);
   }
   mapping.close();
 }
@@ -122,25 +146,31 @@ std::vector<std::byte> GuardedMemory::bytes() const {
 }
 
 GuardedMemory::Contents GuardedMemory::read() const {
-  std::vector<std::byte> copy = bytes();
   const DataType type = desc_.get_data_type();
+  const bool has_nibbles = bits_of(type) == 4;
+  std::vector<std::byte> copy = has_nibbles ? spread_nibbles(bytes()) : bytes();
+  const size_t start = has_nibbles ? 2 * start_ : start_;
   const size_t element = memory::data_type_size(type);
-  const std::byte mark = poison();
+  const std::byte mark = has_nibbles ? poison() >> 4 : poison();
+  // The half byte that follows an odd number of elements belongs to the tensor.
+  if (const int64_t count = product(desc_.get_padded_dims());
+      has_nibbles && count % 2 == 1 && std::cmp_equal(count + 1, 2 * desc_.get_size()))
+    copy[start + count] = mark;
   Contents contents{HostTensor(desc_.get_dims()), {}};
   std::atomic<bool> dirty_padding = false;
   // Each place is poisoned again once read; whatever is then not poison was written astray.
   for_each_place(desc_, [&](int64_t index, int64_t offset) {
-    std::byte* place = &copy[start_ + offset * element];
+    std::byte* place = &copy[start + offset * element];
     const double value = decode(type, place);
     if (index >= 0) contents.values[index] = static_cast<float>(value);
-    if (index < 0 && value != 0) dirty_padding = true;
+    if (index < 0 && value != round_to(type, 0)) dirty_padding = true;
     std::fill_n(place, element, mark);
   });
   const auto stray = std::find_if(copy.begin(), copy.end(), [&](std::byte b) { return b != mark; });
   if (dirty_padding) contents.damage = "the padding is not zero";
   if (stray != copy.end()) {
     contents.damage = fmt::format("byte {} was written, which is in a guard zone or a gap",
-                                  stray - copy.begin() - static_cast<int64_t>(start_));
+                                  (stray - copy.begin() - static_cast<int64_t>(start)) / (has_nibbles ? 2 : 1));
   }
   return contents;
 }

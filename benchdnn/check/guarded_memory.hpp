@@ -34,4 +34,7 @@ class GuardedMemory {
   anydnn::memory view_;
 };
 
+// Returns the offset of each element in a layout, in row-major order.
+std::vector<int64_t> offsets_in(const anydnn::memory::desc& desc);
+
 }  // namespace bench

@@ -2,49 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
-#include <cstring>
 #include <numbers>
 
 #include "check/parallel.hpp"
 
 namespace bench {
 namespace {
-
-// Rounds to `digits` significant bits, in a format whose normal numbers go from 2^min_exponent to `largest`.
-double round_real(double value, int digits, int min_exponent, double largest) {
-  if (!std::isfinite(value)) return value;
-  const int exponent = std::max(static_cast<int>(std::bit_cast<uint64_t>(value) >> 52 & 0x7ff) - 1023, min_exponent);
-  const auto unit = std::bit_cast<double>(static_cast<uint64_t>(exponent - digits + 1 + 1023) << 52);
-  const double rounded = std::rint(value / unit) * unit;
-  return std::fabs(rounded) > largest ? std::copysign(HUGE_VAL, value) : rounded;
-}
-
-// Scaling by 2^-112 gives a float whose upper exponent bits are 0, and whose rest is the f16, subnormals included.
-uint16_t half_bits(double value) {
-  const uint32_t sign = std::signbit(value) ? 0x8000 : 0;
-  if (!std::isfinite(value)) return sign | (std::isnan(value) ? 0x7e00 : 0x7c00);
-  return sign | std::bit_cast<uint32_t>(static_cast<float>(std::fabs(value) * 0x1p-112)) >> 13;
-}
-
-double half_value(uint16_t bits) {
-  const uint32_t rest = bits & 0x7fff;
-  const double size = rest < 0x7c00 ? std::bit_cast<float>(rest << 13) * 0x1p112 : rest == 0x7c00 ? HUGE_VAL : NAN;
-  return bits == rest ? size : -size;
-}
-
-template <class T>
-void put(std::byte* to, T value) {
-  std::memcpy(to, &value, sizeof value);
-}
-
-template <class T>
-T get(const std::byte* from) {
-  T value;
-  std::memcpy(&value, from, sizeof value);
-  return value;
-}
 
 uint64_t mix(uint64_t x) {  // SplitMix64's finaliser
   x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
@@ -55,8 +19,12 @@ uint64_t mix(uint64_t x) {  // SplitMix64's finaliser
 double draw(const Input& input, Fill kind, uint64_t random, int64_t i) {
   const float u = static_cast<float>((random >> 40) + 1) * 0x1p-24F;
   const float v = static_cast<float>(random & 0xffffff) * 0x1p-24F;
-  const double scale = is_integer(input.type) ? 32 : input.scale;
-  const int low = input.type == DataType::u8 ? 0 : -input.range;
+  // The narrow types have scales of their own in use, so their values spread over their range.
+  const double scale = bits_of(input.type) == 4     ? 5
+                       : is_integer(input.type)     ? 32
+                       : is_small_float(input.type) ? 1
+                                                    : input.scale;
+  const int low = input.type == DataType::u8 || input.type == DataType::u4 ? 0 : -input.range;
   const double integer = v < input.density ? low + static_cast<int>((random >> 24) % (input.range - low + 1)) : 0;
   switch (kind) {
     case Fill::integers: return integer;
@@ -124,52 +92,6 @@ Dims masked(const Dims& dims, int mask) {
 Dims opened(Dims dims, int mask) {
   for (size_t d = 0; d < dims.size(); ++d) dims[d] = (mask >> d & 1) != 0 ? ANYDNN_RUNTIME_DIM_VAL : dims[d];
   return dims;
-}
-
-bool is_integer(DataType type) { return type == DataType::s32 || type == DataType::s8 || type == DataType::u8; }
-
-double round_to(DataType type, double value) {
-  const auto saturate = [&](double low, double high) {
-    return std::isnan(value) ? 0 : std::rint(std::clamp(value, low, high)) + 0.;  // never -0
-  };
-  switch (type) {
-    case DataType::f16: return round_real(value, 11, -14, 65504);
-    case DataType::bf16: return round_real(value, 8, -126, 0x1.fep127);
-    case DataType::f32: return static_cast<float>(value);
-    case DataType::s32: return saturate(-0x1p31, 0x1p31 - 1);
-    case DataType::s8: return saturate(-128, 127);
-    case DataType::u8: return saturate(0, 255);
-    case DataType::f64:
-    case DataType::undef: break;
-  }
-  return value;
-}
-
-void encode(DataType type, double value, std::byte* to) {
-  switch (type) {
-    case DataType::f16: return put(to, half_bits(value));
-    case DataType::bf16: return put<uint16_t>(to, std::bit_cast<uint32_t>(static_cast<float>(value)) >> 16);
-    case DataType::f32: return put(to, static_cast<float>(value));
-    case DataType::s32: return put(to, static_cast<int32_t>(round_to(type, value)));
-    case DataType::s8: return put(to, static_cast<int8_t>(value));
-    case DataType::u8: return put(to, static_cast<uint8_t>(value));
-    case DataType::f64:
-    case DataType::undef: return put(to, value);
-  }
-}
-
-double decode(DataType type, const std::byte* from) {
-  switch (type) {
-    case DataType::f16: return half_value(get<uint16_t>(from));
-    case DataType::bf16: return std::bit_cast<float>(uint32_t{get<uint16_t>(from)} << 16);
-    case DataType::f32: return get<float>(from);
-    case DataType::s32: return get<int32_t>(from);
-    case DataType::s8: return get<int8_t>(from);
-    case DataType::u8: return get<uint8_t>(from);
-    case DataType::f64:
-    case DataType::undef: break;
-  }
-  return get<double>(from);
 }
 
 Fill parse_fill(const std::string& text, char mode) {

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "cli/text.hpp"
+#include "check/codec.hpp"
 
 namespace bench {
 
@@ -36,13 +36,6 @@ int64_t number_of(const Dims& dims, const Dims& index);
 Dims masked(const Dims& dims, int mask);
 // With ANYDNN_RUNTIME_DIM_VAL where `mask` has a bit.
 Dims opened(Dims dims, int mask);
-
-bool is_integer(DataType type);
-// To nearest even. Integers saturate and take NaN as 0; the others overflow to infinity.
-double round_to(DataType type, double value);
-// Between a value that the type holds exactly and its bytes.
-void encode(DataType type, double value, std::byte* to);
-double decode(DataType type, const std::byte* from);
 
 enum class Fill { integers, uniform, gaussian, identity, sequential, zeros, ones, special };
 // "auto" is integers in mode C, where results can then be exact, and gaussian where speed is measured.

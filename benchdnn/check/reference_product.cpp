@@ -136,6 +136,7 @@ void scale_factors(Input& a, Input& b, double size_k, DataType dst) {
                       : a.type == DataType::u8                    ? 8
                       : size_k < 1 << 20                          ? 4
                                                                   : 2;
+  if (bits_of(b.type) == 4) b.range = b.type == DataType::u4 ? 15 : 8;
   b.scale = 1 / std::sqrt(size_k);
   b.density = anydnn::memory::data_type_size(dst) == 1 ? 24 / size_k : 1;
 }

@@ -58,7 +58,10 @@ std::string lower(std::string text) {
 }
 
 std::string nearest(const std::string& given, const Words& words) {
-  const auto distance = [start = lower(given.substr(0, 64))](auto& word) { return edits(start, lower(word)); };
+  // Of two words that are as near, the one that has the same letters wins.
+  const auto distance = [start = lower(given.substr(0, 64))](auto& word) {
+    return std::pair(edits(start, lower(word)), !std::ranges::is_permutation(start, lower(word)));
+  };
   return *std::min_element(words.begin(), words.end(), [&](auto& a, auto& b) { return distance(a) < distance(b); });
 }
 
@@ -91,11 +94,12 @@ size_t parse_choice(const std::string& text, const Words& valid) {
 }
 
 DataType parse_type(const std::string& text) {
-  for (const char* narrow : {"f8_e5m2", "f8_e4m3", "e8m0", "f4_e2m1", "f4_e3m0", "s4", "u4", "u3", "u2", "s2", "s64"}) {
+  for (const char* narrow : {"f4_e3m0", "u3", "u2", "s2", "s64"}) {
     if (lower(text) == narrow) raise<Unsupported>("the type {} is not supported", narrow);
   }
-  constexpr std::array kTypes{DataType::undef, DataType::f16, DataType::bf16, DataType::f32,
-                              DataType::f64,   DataType::s32, DataType::s8,   DataType::u8};
+  constexpr std::array kTypes{DataType::undef, DataType::f16,     DataType::bf16, DataType::f32,     DataType::f64,
+                              DataType::s32,   DataType::s8,      DataType::u8,   DataType::f8_e5m2, DataType::f8_e4m3,
+                              DataType::e8m0,  DataType::f4_e2m1, DataType::s4,   DataType::u4};
   Words names;
   for (const DataType type : kTypes) names.emplace_back(to_string(type));
   return kTypes[parse_choice(text, names)];

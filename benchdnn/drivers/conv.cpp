@@ -98,7 +98,9 @@ class Conv final : public Workload {
     return arg == ANYDNN_ARG_SRC ? ANYDNN_ARG_DIFF_DST : arg == ANYDNN_ARG_DST ? ANYDNN_ARG_DIFF_SRC : arg;
   }
 
-  Results reference(const Tensors& tensors, const anydnn::primitive_desc& chosen) const override {
+  Results reference(const Tensors& given, const anydnn::primitive_desc& chosen) const override {
+    Tensors tensors = given;
+    if (kind_ == GeometryKind::ip) apply_scales_along(1, ANYDNN_ARG_WEIGHTS, inputs[0].type, tensors);
     const HostTensor& first = tensors.at(ANYDNN_ARG_SRC);
     const HostTensor& second = tensors.at(ANYDNN_ARG_WEIGHTS);
     const SumError error(first, second, size_k(), inputs[0].type, chosen);
@@ -109,7 +111,7 @@ class Conv final : public Workload {
     const bool scaled = tensors.contains(ANYDNN_ARG_ATTR_SCALES | ANYDNN_ARG_SRC) ||
                         tensors.contains(ANYDNN_ARG_ATTR_SCALES | ANYDNN_ARG_WEIGHTS);
     const HostTensor bias = inputs.size() > 2 ? tensors.at(ANYDNN_ARG_BIAS) : HostTensor();
-    return [=, this, &tensors, sums = convolve(g, tensors, !direction_.is_forward())](int64_t i) {
+    return [=, this, sums = convolve(g, tensors, !direction_.is_forward())](int64_t i) {
       const int64_t oc = i / pixels % g.oc;
       Interval x = error.around(sums[i]);
       if (scaled) {

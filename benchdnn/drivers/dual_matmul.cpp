@@ -73,14 +73,18 @@ class DualMatmul final : public Product {
     };
   }
 
-  Results reference_of(int arg, const Tensors& tensors, const anydnn::primitive_desc& chosen) const override {
+  Results reference_of(int arg, const Tensors& given, const anydnn::primitive_desc& chosen) const override {
     const int b = arg - ANYDNN_ARG_BRANCH_0;
+    Tensors tensors = given;
+    apply_scales_along(rank() - 2, ANYDNN_ARG_WEIGHTS_0 + b, inputs[0].type, tensors);
     const SumError error(tensors.at(ANYDNN_ARG_SRC), tensors.at(ANYDNN_ARG_WEIGHTS_0 + b), size_k(), inputs[0].type,
                          chosen);
     const HostTensor bias = tensors.contains(ANYDNN_ARG_BIAS_0 + b) ? tensors.at(ANYDNN_ARG_BIAS_0 + b) : HostTensor();
     return [=, this, all = sums({tensors, ANYDNN_ARG_SRC}, {tensors, ANYDNN_ARG_WEIGHTS_0 + b})](int64_t i) {
       const anydnn::dual_branch& branch = branches_[b];
       Interval x = error.around(all[i]);
+      if (const float scale = scale_of(tensors, ANYDNN_ARG_WEIGHTS_0 + b, dst.dims, i); scale != 1)
+        x = binary(algorithm::binary_mul, x, scale);
       if (branch.alpha != 1) x = binary(algorithm::binary_mul, x, branch.alpha);
       if (bias.size() > 0) x = binary(algorithm::binary_add, x, double{branch.beta} * bias.broadcast(dst.dims, i));
       return activated(x, branch.act);

@@ -1,4 +1,4 @@
-#include "check/parallel.hpp"
+
 #include "drivers/products.hpp"
 #include "peers/cublaslt.hpp"
 #include "peers/ocl_matmul_peer.hpp"
@@ -118,24 +118,11 @@ class Matmul final : public Product {
  private:
   // Applies the scales that vary along K to their factors, and gives the type that the factors then have.
   DataType dequantize(Tensors& tensors) const {
-    const bool is_compressed = !is_integer(inputs[0].type) && is_integer(inputs[1].type);
-    DataType type = inputs[0].type;
-    for (const size_t i : {0, 1}) {
-      const int arg = inputs[i].arg;
-      const auto scales = tensors.find(ANYDNN_ARG_ATTR_SCALES | arg);
-      if (scales == tensors.end() || scales->second.dims()[rank() - 1 - i] == 1) continue;
-      if (!is_compressed) type = DataType::f32;
-      const HostTensor stored = tensors.at(arg);
-      const HostTensor real(stored.dims());
-      parallel_each(real.size(), [&](int64_t at) {
-        const float centred = stored[at] - zero_point_of(tensors, arg, stored.dims(), at);
-        real[at] = static_cast<float>(round_to(type, centred * scale_of(tensors, arg, stored.dims(), at)));
-      });
-      tensors[arg] = real;
-      tensors.erase(scales);
-      tensors.erase(ANYDNN_ARG_ATTR_ZERO_POINTS | arg);
-    }
-    return type;
+    const DataType src = inputs[0].type;
+    const DataType type = !is_integer(src) && !is_small_float(src) && inputs[1].type != src ? src : DataType::f32;
+    const bool scales_src = apply_scales_along(rank() - 1, ANYDNN_ARG_SRC, type, tensors);
+    const bool scales_weights = apply_scales_along(rank() - 2, ANYDNN_ARG_WEIGHTS, type, tensors);
+    return scales_src || scales_weights ? type : src;
   }
 
   // A tensor with run-time dimensions has its memory before the primitive knows of it, so it needs a layout.

@@ -41,9 +41,8 @@ dnnl_data_type_t type_of(DataType type) {
     case DataType::s8: return dnnl_s8;
     case DataType::u8: return dnnl_u8;
     case DataType::f64: return dnnl_f64;
-    case DataType::undef: break;
+    default: raise<Unsupported>("the peer is not set up for {}", to_string(type));
   }
-  return dnnl_data_type_undef;
 }
 
 dnnl_alg_kind_t algorithm_of(anydnn::algorithm alg) {

@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "check/parallel.hpp"
+
 namespace bench {
 namespace {
 
@@ -57,7 +59,8 @@ std::vector<PostOp> parse_post_ops(const std::string& text) {
 }
 
 std::vector<Quantization> parse_quantization(const std::string& text, int flag) {
-  constexpr std::array kArgs{ANYDNN_ARG_SRC, ANYDNN_ARG_SRC, ANYDNN_ARG_SRC_1, ANYDNN_ARG_WEIGHTS, ANYDNN_ARG_DST};
+  constexpr std::array kArgs{ANYDNN_ARG_SRC,     ANYDNN_ARG_SRC,       ANYDNN_ARG_SRC_1,
+                             ANYDNN_ARG_WEIGHTS, ANYDNN_ARG_WEIGHTS_1, ANYDNN_ARG_DST};
   std::vector<Quantization> list;
   for (const std::string& entry : text.empty() ? Words() : split(text, '+')) {
     const Words fields = split(entry, ':');
@@ -67,7 +70,7 @@ std::vector<Quantization> parse_quantization(const std::string& text, int flag) 
     if (source < 0 || source >= ANYDNN_ARG_MULTIPLE_SRC) raise("'{}' is not from msrc0 to msrc1023", fields[0]);
     const int arg = fields[0].starts_with("msrc")
                         ? ANYDNN_ARG_MULTIPLE_SRC + static_cast<int>(source)
-                        : kArgs.at(parse_choice(fields[0], {"src", "src0", "src1", "wei", "dst"}));
+                        : kArgs.at(parse_choice(fields[0], {"src", "src0", "src1", "wei", "wei1", "dst"}));
     Quantization q{flag | arg, parse_mask(fields[1]), lower(fields[1])};
     size_t next = 2;
     if (q.mask == 0 && fields.size() < 3) raise("'{}' needs a value, as in {}:2", entry, entry);
@@ -195,7 +198,8 @@ std::vector<Option> attribute_options() {
           {"attr-split-k", "any", parse_split},
           flag_option("attr-deterministic"),
           lacking_option("attr-rounding-mode", "stochastic rounding"),
-          lacking_option("attr-dropout", "dropout"),
+          {"attr-dropout", "", [](auto& text) { static_cast<void>(Dropout(text.empty() ? "0" : text)); }},
+          flag_option("attr-constant-weights"),
           lacking_option("attr-precomputed-reductions", "a precomputed reduction")};
 }
 
@@ -209,6 +213,9 @@ Attributes::Attributes(const Case& problem, const std::vector<Input>& inputs, co
   attr_.set_deterministic(parse_bool(problem["attr-deterministic"]));
   const auto [split_kind, slices] = parse_split(problem["attr-split-k"]);
   attr_.set_split_k(split_kind, slices);
+
+  attr_.set_constant_weights(parse_bool(problem["attr-constant-weights"]));
+  if (!problem["attr-dropout"].empty()) add_dropout(dropout_.emplace(problem["attr-dropout"]));
 
   anydnn::post_ops chain;
   for (size_t i = 0; i < post_ops_.size(); ++i) add_post_op(post_ops_[i], static_cast<int>(i), chain);
@@ -229,11 +236,23 @@ Attributes::Attributes(const Case& problem, const std::vector<Input>& inputs, co
         if (size > 1) size /= q.groups[i];
       }
       input.choices = scales ? std::vector{0.0625F, 0.125F, 0.25F} : std::vector{-2.F, -1.F, 0.F, 1.F, 2.F};
+      if (q.type == DataType::u4 || q.type == DataType::u8) input.choices = {0, 1, 3, 8};
       if (q.mask == 0) input.choices = {q.value};
       input.own_desc = make_desc({product(input.dims)}, q.type, "a");
       inputs_.push_back(input);
     }
   }
+}
+
+void Attributes::add_dropout(const Dropout& dropout) {
+  const DataType seed_type = std::abs(dropout.seed) < 0x1p31 ? DataType::s32 : DataType::s64;
+  attr_.set_dropout(dropout.tag == "undef" ? anydnn::memory::desc() : make_desc(dst_.dims, DataType::u8, dropout.tag),
+                    seed_type, dropout.offset != 0);
+  inputs_.push_back({.arg = ANYDNN_ARG_ATTR_DROPOUT_PROBABILITY, .dims = {1}, .choices = {dropout.probability}});
+  inputs_.push_back({.arg = ANYDNN_ARG_ATTR_DROPOUT_SEED, .dims = {1}, .type = seed_type, .choices = {dropout.seed}});
+  if (dropout.offset != 0)
+    inputs_.push_back(
+        {.arg = ANYDNN_ARG_ATTR_DROPOUT_OFFSET, .dims = {1}, .type = DataType::s64, .choices = {dropout.offset}});
 }
 
 void Attributes::add_post_op(const PostOp& op, int index, anydnn::post_ops& chain) {
@@ -266,6 +285,11 @@ void Attributes::add_post_op(const PostOp& op, int index, anydnn::post_ops& chai
 }
 
 Interval Attributes::finish(Interval x, const Tensors& tensors, int64_t i) const {
+  if (dropout_)
+    x = tensors.at(ANYDNN_ARG_ATTR_DROPOUT_MASK)[i] == 0
+            ? 0
+            : binary(algorithm::binary_div, x, 1 - dropout_->probability)
+                  .widened(0x1p-21 * std::abs(x.high) / (1 - dropout_->probability));
   for (size_t n = 0; n < post_ops_.size(); ++n) {
     const PostOp& op = post_ops_[n];
     const int base = ANYDNN_ARG_ATTR_MULTIPLE_POST_OP(static_cast<int>(n));
@@ -287,6 +311,21 @@ Interval Attributes::finish(Interval x, const Tensors& tensors, int64_t i) const
   const float zero_point = zero_point_of(tensors, ANYDNN_ARG_DST, dst_.dims, i);
   if (scale != 1) x = binary(algorithm::binary_div, x, scale);
   return zero_point == 0 ? x : binary(algorithm::binary_add, x, zero_point);
+}
+
+bool apply_scales_along(size_t k_axis, int arg, DataType type, Tensors& tensors) {
+  const auto scales = tensors.find(ANYDNN_ARG_ATTR_SCALES | arg);
+  if (scales == tensors.end() || scales->second.dims()[k_axis] == 1) return false;
+  const HostTensor stored = tensors.at(arg);
+  const HostTensor real(stored.dims());
+  parallel_each(real.size(), [&](int64_t at) {
+    const float centred = stored[at] - zero_point_of(tensors, arg, stored.dims(), at);
+    real[at] = static_cast<float>(round_to(type, centred * scale_of(tensors, arg, stored.dims(), at)));
+  });
+  tensors[arg] = real;
+  tensors.erase(scales);
+  tensors.erase(ANYDNN_ARG_ATTR_ZERO_POINTS | arg);
+  return true;
 }
 
 float scale_of(const Tensors& tensors, int arg, const Dims& dims, int64_t i) {

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
-#include "check/host_tensor.hpp"
 #include "check/interval.hpp"
+#include "check/reference_dropout.hpp"
 #include "cli/options.hpp"
 
 namespace bench {
@@ -55,13 +56,18 @@ class Attributes {
   const std::vector<Input>& inputs() const { return inputs_; }
   const std::vector<PostOp>& post_ops() const { return post_ops_; }
 
-  // The post-ops, and dst's scale and zero point, on result i.
+  const std::optional<Dropout>& dropout() const { return dropout_; }
+
+  // Dropout by the mask among the tensors, the post-ops, and dst's scale and zero point, on result i.
   Interval finish(Interval x, const Tensors& tensors, int64_t i) const;
 
  private:
   void add_post_op(const PostOp& op, int index, anydnn::post_ops& chain);
 
+  void add_dropout(const Dropout& dropout);
+
   Input dst_;
+  std::optional<Dropout> dropout_;
   std::vector<PostOp> post_ops_;
   anydnn::primitive_attr attr_;
   std::vector<Input> inputs_;
@@ -70,5 +76,9 @@ class Attributes {
 // The scale, or the zero point, that element i of an argument of sizes `dims` has.
 float scale_of(const Tensors& tensors, int arg, const Dims& dims, int64_t i);
 float zero_point_of(const Tensors& tensors, int arg, const Dims& dims, int64_t i);
+
+// Applies the scales of a factor that vary along its axis `k_axis`, and its zero points with them, and rounds it to
+// `type`. Tells whether it has any.
+bool apply_scales_along(size_t k_axis, int arg, DataType type, Tensors& tensors);
 
 }  // namespace bench

@@ -72,7 +72,8 @@ std::vector<Arguments> replicate(const anydnn::stream& stream, const Arguments& 
   std::vector<Arguments> copies(sets, original);
   for (size_t i = 1; i < sets; ++i) {
     for (auto& [arg, memory] : copies[i]) {
-      if (arg != ANYDNN_ARG_SCRATCHPAD) memory = reordered(stream, memory, memory.get_desc());
+      if (arg != ANYDNN_ARG_SCRATCHPAD && memory.get_desc().get_data_type() != DataType::s64)
+        memory = reordered(stream, memory, memory.get_desc());
     }
     for (const auto& [arg, buffer] : original) {  // what is in place stays so
       for (const auto& [other, same] : original) {

@@ -21,6 +21,7 @@ std::string name_of_argument(int arg) {
                                          {ANYDNN_ARG_BRANCH_0, "d0"},
                                          {ANYDNN_ARG_BRANCH_1, "d1"},
                                          {ANYDNN_ARG_MEAN, "mean"},
+                                         {ANYDNN_ARG_ATTR_DROPOUT_MASK, "dropout_mask"},
                                          {ANYDNN_ARG_INDICES, "indices"},
                                          {ANYDNN_ARG_LOG_SUM_EXP, "log_sum_exp"},
                                          {ANYDNN_ARG_DIFF_KEYS, "diff_src1"},
@@ -47,6 +48,8 @@ Trial::Trial(const Globals& globals, const Case& problem, const Workload& worklo
       inputs_(workload.inputs),
       outputs_(workload.more_outputs) {
   outputs_.insert(outputs_.begin(), workload.dst);
+  if (attributes.dropout() && attributes.dropout()->tag != "undef")
+    outputs_.push_back({ANYDNN_ARG_ATTR_DROPOUT_MASK, workload.dst.dims, DataType::u8});
   inputs_.insert(inputs_.end(), attributes.inputs().begin(), attributes.inputs().end());
   for (const Input& input : inputs_) tensors_[input.arg] = fill(input, fill_, parse_integer(problem["seed"]));
   workload.complete_inputs(tensors_);
@@ -129,6 +132,10 @@ void Trial::check(const anydnn::primitive_desc& chosen, int number, Outcome& out
     outcome.reason = name + ": " + damage;
   };
   std::map<int, Bounds>& bounds = bounds_[chosen.get_algorithm()];
+  if (const std::optional<Dropout>& dropout = attributes_.dropout()) {
+    const memory::desc mask = chosen.arg_desc(ANYDNN_ARG_ATTR_DROPOUT_MASK);
+    tensors_[ANYDNN_ARG_ATTR_DROPOUT_MASK] = dropout->kept(mask ? mask : chosen.dst_desc());
+  }
   Tensors got;
   for (const Input& output : outputs_) {
     if (!bounds.contains(output.arg)) bounds[output.arg] = expect(output, workload_, attributes_, tensors_, chosen);

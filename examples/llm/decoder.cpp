@@ -12,34 +12,38 @@ namespace {
 using Type = memory::data_type;
 constexpr prop_kind kInference = prop_kind::forward_inference;
 
-// A checkpoint's matrices are {outputs, inputs}, and a matmul's weights {inputs, outputs}.
-memory transposed(const memory& stored) { return stored.view(stored.get_desc().permute_axes({1, 0})); }
-
 }  // namespace
 
-Decoder::Decoder(const stream& queue, const DecoderShape& shape, const Weights& weights, Type type,
+Decoder::Decoder(const stream& queue, const DecoderShape& shape, const Weights& weights, const DecoderTypes& types,
                  memory::dim capacity)
     : queue_(queue),
       engine_(queue.get_engine()),
       shape_(shape),
-      type_(type),
+      type_(types.activations),
+      weights_type_(types.weights),
       capacity_(capacity),
       token_(integers({1})),
       counters_(integers({2})),
       step_(queue) {
   const memory::dims table{shape.vocabulary, shape.width};
-  embeddings_ = weights.load(queue, type, {{"model.embed_tokens.weight", table}});
-  classifier_ =
-      transposed(weights.has("lm_head.weight") ? weights.load(queue, type, {{"lm_head.weight", table}}) : embeddings_);
+  const std::string embeddings = "model.embed_tokens.weight";
+  const std::string classifier = weights.has("lm_head.weight") ? "lm_head.weight" : embeddings;
+  embeddings_ = weights.load(queue, type_, {{embeddings, table}});
+  classifier_ = classifier == embeddings && weights_type_ == type_
+                    ? LinearWeights(embeddings_)
+                    : LinearWeights(queue, weights, {{classifier, table}}, weights_type_);
   final_norm_ = weights.load(queue, Type::f32, {{"model.norm.weight", {shape.width}}});
   for (memory::dim i = 0; i < shape.layers; ++i)
     layers_.push_back(load_layer(weights, "model.layers." + std::to_string(i) + "."));
   make_rotary_tables();
-  step_ = describe(token_, counters_.view(token_.get_desc()));
+  step_ = describe(token_, counters_.view(token_.get_desc()), new_logits(1));
 }
 
 memory Decoder::matrix(memory::dim rows, memory::dim columns) const {
   return {{{rows, columns}, type_, memory::dims()}, engine_};
+}
+memory Decoder::new_logits(memory::dim rows) const {
+  return {{{rows, shape_.vocabulary}, Type::f32, memory::dims()}, engine_};
 }
 memory Decoder::integers(const memory::dims& dims) const { return {{dims, Type::s32, memory::dims()}, engine_}; }
 
@@ -49,17 +53,18 @@ Decoder::Layer Decoder::load_layer(const Weights& weights, const std::string& na
     return Weights::Part{name + own + "_proj.weight", {outputs, inputs}};
   };
   const auto linear = [&](const std::vector<Weights::Part>& parts) {
-    return transposed(weights.load(queue_, type_, parts));
+    return LinearWeights(queue_, weights, parts, weights_type_);
   };
   const auto scales = [&](const char* own) {
     return weights.load(queue_, Type::f32, {{name + own + "_layernorm.weight", {s.width}}});
   };
   return {.attention_norm = scales("input"),
+          .mlp_norm = scales("post_attention"),
           .qkv = linear({part("self_attn.q", s.heads * s.head_size, s.width),
                          part("self_attn.k", s.key_heads * s.head_size, s.width),
                          part("self_attn.v", s.key_heads * s.head_size, s.width)}),
           .output = linear({part("self_attn.o", s.width, s.heads * s.head_size)}),
-          .mlp_norm = scales("post_attention"),
+
           .gate = linear({part("mlp.gate", s.hidden, s.width)}),
           .up = linear({part("mlp.up", s.hidden, s.width)}),
           .down = linear({part("mlp.down", s.width, s.hidden)}),
@@ -90,10 +95,11 @@ void Decoder::add_norm(Program& program, const memory& src, const memory& scale,
       {{ANYDNN_ARG_SRC, src}, {ANYDNN_ARG_SCALE, scale}, {ANYDNN_ARG_DST, dst}});
 }
 
-void Decoder::add_product(Program& program, const memory& src, const memory& weights, const memory& dst,
-                          const primitive_attr& attr) const {
-  program.add(matmul::primitive_desc(engine_, src.get_desc(), weights.get_desc(), dst.get_desc(), attr),
-              {{ANYDNN_ARG_SRC, src}, {ANYDNN_ARG_WEIGHTS, weights}, {ANYDNN_ARG_DST, dst}});
+void Decoder::add_product(Program& program, const memory& src, const LinearWeights& weights, const memory& dst,
+                          primitive_attr attr) const {
+  Program::Arguments arguments{{ANYDNN_ARG_SRC, src}, {ANYDNN_ARG_DST, dst}};
+  weights.attach(ANYDNN_ARG_WEIGHTS, attr, arguments);
+  program.add(matmul::primitive_desc(engine_, src.get_desc(), weights.desc(), dst.get_desc(), attr), arguments);
 }
 
 void Decoder::add_attention(Program& program, const Layer& layer, const Pass& pass) const {
@@ -135,16 +141,17 @@ void Decoder::add_attention(Program& program, const Layer& layer, const Pass& pa
 
 void Decoder::add_mlp(Program& program, const Layer& layer, const Pass& pass) const {
   add_norm(program, pass.state, layer.mlp_norm, pass.normalized);
-  program.add(dual_matmul::primitive_desc(engine_, pass.normalized.get_desc(), {layer.gate.get_desc()},
-                                          {layer.up.get_desc()}, pass.hidden.get_desc(), {algorithm::eltwise_swish, 1}),
-              {{ANYDNN_ARG_SRC, pass.normalized},
-               {ANYDNN_ARG_WEIGHTS_0, layer.gate},
-               {ANYDNN_ARG_WEIGHTS_1, layer.up},
-               {ANYDNN_ARG_DST, pass.hidden}});
+  primitive_attr attr;
+  Program::Arguments arguments{{ANYDNN_ARG_SRC, pass.normalized}, {ANYDNN_ARG_DST, pass.hidden}};
+  layer.gate.attach(ANYDNN_ARG_WEIGHTS_0, attr, arguments);
+  layer.up.attach(ANYDNN_ARG_WEIGHTS_1, attr, arguments);
+  program.add(dual_matmul::primitive_desc(engine_, pass.normalized.get_desc(), {layer.gate.desc()}, {layer.up.desc()},
+                                          pass.hidden.get_desc(), {algorithm::eltwise_swish, 1}, attr),
+              arguments);
   add_product(program, pass.hidden, layer.down, pass.state, adding_to_dst());
 }
 
-Program Decoder::describe(const memory& tokens, const memory& positions) const {
+Program Decoder::describe(const memory& tokens, const memory& positions, const memory& logits) const {
   const DecoderShape& s = shape_;
   const memory::dim count = tokens.get_desc().get_dims()[0];
   const Pass pass{.positions = positions,
@@ -161,16 +168,19 @@ Program Decoder::describe(const memory& tokens, const memory& positions) const {
     add_mlp(program, layer, pass);
   }
 
-  const memory features = matrix(1, s.width);
-  const memory logits({{1, s.vocabulary}, Type::f32, memory::dims()}, engine_);
+  const memory::dim rows = logits.get_desc().get_dims()[0];
+  const memory features = matrix(rows, s.width);
+  add_norm(program,
+           pass.state.view(features.get_desc(), pass.state.get_desc().get_size() - features.get_desc().get_size()),
+           final_norm_, features);
+  add_product(program, features, classifier_, logits);
+
+  const memory last = logits.view(logits.get_desc().submemory_desc({1, s.vocabulary}, {rows - 1, 0}));
   const memory best({{1, 1}, Type::f32, memory::dims()}, engine_);
   const memory token = token_.view({{1, 1}, Type::s32, memory::dims()});
-  add_norm(program, pass.state.view(features.get_desc(), (count - 1) * features.get_desc().get_size()), final_norm_,
-           features);
-  add_product(program, features, classifier_, logits);
   program.add(
-      top_k::primitive_desc(engine_, algorithm::top_k_largest, logits.get_desc(), best.get_desc(), token.get_desc(), 1),
-      {{ANYDNN_ARG_SRC, logits}, {ANYDNN_ARG_DST, best}, {ANYDNN_ARG_INDICES, token}});
+      top_k::primitive_desc(engine_, algorithm::top_k_largest, last.get_desc(), best.get_desc(), token.get_desc(), 1),
+      {{ANYDNN_ARG_SRC, last}, {ANYDNN_ARG_DST, best}, {ANYDNN_ARG_INDICES, token}});
 
   const memory one = integers({1});
   fill(queue_, one, 1);
@@ -182,16 +192,32 @@ Program Decoder::describe(const memory& tokens, const memory& positions) const {
 
 void Decoder::set_position(int32_t last) const { copy_from_host(queue_, counters_, std::vector{last, last + 1}); }
 
-int32_t Decoder::start(const std::vector<int32_t>& prompt) {
+void Decoder::run_over(const std::vector<int32_t>& prompt, const memory& logits) {
   std::vector<int32_t> numbers(prompt.size());
   std::iota(numbers.begin(), numbers.end(), 0);
   const memory tokens = integers({std::ssize(prompt)});
   const memory positions = integers({std::ssize(prompt)});
-  Program prefill = describe(tokens, positions);
+  Program prefill = describe(tokens, positions, logits);
   copy_from_host(queue_, tokens, prompt);
   copy_from_host(queue_, positions, numbers);
   set_position(numbers.back());
   prefill.run();
+  queue_.wait();
+}
+
+double Decoder::perplexity(const std::vector<int32_t>& text) {
+  const memory logits = new_logits(std::ssize(text) - 1);
+  run_over({text.begin(), text.end() - 1}, logits);
+  softmax_forward({engine_, kInference, algorithm::softmax_log, logits.get_desc(), logits.get_desc(), 1})
+      .execute(queue_, {{ANYDNN_ARG_SRC, logits}, {ANYDNN_ARG_DST, logits}});
+  const std::vector<float> logarithms = copy_to_host(queue_, logits);
+  double total = 0;
+  for (size_t i = 1; i < text.size(); ++i) total += logarithms.at((i - 1) * shape_.vocabulary + text[i]);
+  return std::exp(-total / static_cast<double>(text.size() - 1));
+}
+
+int32_t Decoder::start(const std::vector<int32_t>& prompt) {
+  run_over(prompt, new_logits(1));
   return copy_to_host<int32_t>(queue_, token_)[0];
 }
 

@@ -12,13 +12,15 @@ using namespace example;
 using anydnn::memory;
 
 constexpr const char* kUsage =
-    "usage: llm FOLDER PROMPT [--tokens=N] [--system=TEXT] [--raw] [--ids] [--engine=any|gpu|cpu] "
-    "[--weights=bf16|f16|f32]\n"
+    "usage: llm FOLDER PROMPT [--tokens=N] [--system=TEXT] [--raw] [--ids] [--perplexity] [--engine=any|gpu|cpu]\n"
+    "           [--weights=bf16|f16|f32|s8|u4]\n"
     "       llm --random=135m|1b [--engine=...] [--weights=...]\n"
     "The folder has config.json, tokenizer.json and model.safetensors, as\n"
     "huggingface.co/HuggingFaceTB/SmolLM2-135M-Instruct does. Each token is the likeliest one.\n"
     "A model that has <|im_start|> gets the prompt as a chat; --raw continues it as it is. --ids prints numbers.\n"
-    "--random times one token at position 1,023. The type is bf16 on CUDA and f32 elsewhere.\n";
+    "--perplexity rates the prompt as a text. --random times one token at position 1,023.\n"
+    "The type is bf16 on CUDA and f32 elsewhere. s8 and u4 quantize the weights as they are loaded, and leave the\n"
+    "activations in that type.\n";
 
 DecoderShape read_shape(const Config& config) {
   config.require("model_type", "\"llama\"");
@@ -43,7 +45,7 @@ std::vector<int32_t> encode_prompt(const Tokenizer& tokenizer, const CommandLine
   const std::string& prompt = options.operands()[1];
   const auto start = tokenizer.added_token("<|im_start|>");
   const auto end = tokenizer.added_token("<|im_end|>");
-  if (options.flag("raw") || !start || !end) return tokenizer.encode(prompt);
+  if (options.flag("raw") || options.flag("perplexity") || !start || !end) return tokenizer.encode(prompt);
 
   std::vector<int32_t> tokens;
   const auto append = [&](int32_t marker, const std::string& text) {
@@ -59,7 +61,7 @@ std::vector<int32_t> encode_prompt(const Tokenizer& tokenizer, const CommandLine
   return tokens;
 }
 
-void answer(const CommandLine& options, const anydnn::stream& queue, memory::data_type type) {
+void answer(const CommandLine& options, const anydnn::stream& queue, const DecoderTypes& types) {
   const std::string& folder = options.operands()[0];
   const memory::dim most = options.count("tokens");
   const bool prints_ids = options.flag("ids");
@@ -75,8 +77,13 @@ void answer(const CommandLine& options, const anydnn::stream& queue, memory::dat
   }
 
   const memory::dim capacity = std::min(std::ssize(prompt) + most - 1, longest);
-  Decoder decoder(queue, shape, Weights(folder + "/model.safetensors", "a Llama with the names of transformers"), type,
+  Decoder decoder(queue, shape, Weights(folder + "/model.safetensors", "a Llama with the names of transformers"), types,
                   capacity);
+  if (options.flag("perplexity")) {
+    if (prompt.size() < 2) throw std::runtime_error("the text has 1 token; a perplexity needs 2 or more");
+    std::printf("perplexity=%.4f\n", decoder.perplexity(prompt));
+    return;
+  }
   int32_t token = decoder.start(prompt);
   for (memory::dim length = std::ssize(prompt); std::ranges::count(last_tokens, token) == 0; token = decoder.next()) {
     const std::string text = prints_ids ? std::to_string(token) + " " : tokenizer.decode(token);
@@ -87,7 +94,7 @@ void answer(const CommandLine& options, const anydnn::stream& queue, memory::dat
   std::printf("\n");
 }
 
-void time_random(const CommandLine& options, const anydnn::stream& queue, memory::data_type type) {
+void time_random(const CommandLine& options, const anydnn::stream& queue, const DecoderTypes& types) {
   const auto shape = options.choice<DecoderShape>(
       "random",
       {{"135m",
@@ -102,8 +109,8 @@ void time_random(const CommandLine& options, const anydnn::stream& queue, memory
          .vocabulary = 128256}}});
   constexpr int32_t kPosition = 1023;
   constexpr memory::dim kCapacity = 1088;  // The tokens of a timed burst follow that position.
-  Decoder decoder(queue, shape, Weights(), type, kCapacity);
-  std::printf("%s in %s on %s\n", options["random"].c_str(), to_string(type),
+  Decoder decoder(queue, shape, Weights(), types, kCapacity);
+  std::printf("%s in %s on %s\n", options["random"].c_str(), to_string(types.weights),
               queue.get_engine().get_device_name().c_str());
   std::printf("time_us=%.0f\n", decoder.time_us(kPosition));
 }
@@ -113,8 +120,12 @@ void run(const CommandLine& options) {
   if (options.operands().size() != (is_random ? 0 : 2))
     throw std::invalid_argument("it needs a folder and a prompt, or else --random");
   const anydnn::engine eng = options.engine();
-  (is_random ? time_random : answer)(options, anydnn::stream(eng),
-                                     options.real_type("weights", eng, memory::data_type::bf16));
+  using Type = memory::data_type;
+  const Type usual = eng.get_backend() == "cuda" ? Type::bf16 : Type::f32;
+  const bool is_quantized = options["weights"] == "s8" || options["weights"] == "u4";
+  const Type real = is_quantized ? usual : options.real_type("weights", eng, usual);
+  const Type stored = !is_quantized ? real : options["weights"] == "s8" ? Type::s8 : Type::u4;
+  (is_random ? time_random : answer)(options, anydnn::stream(eng), {real, stored});
 }
 
 }  // namespace
@@ -125,6 +136,7 @@ int main(int argc, char** argv) {
                    {"system", "You are a helpful assistant."},
                    {"raw", ""},
                    {"ids", ""},
+                   {"perplexity", ""},
                    {"weights", ""},
                    {"random", ""}},
                   run);

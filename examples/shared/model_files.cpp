@@ -90,7 +90,7 @@ const Parameter& Weights::get(const std::string& name, size_t rank) const {
   return found->second;
 }
 
-void Weights::load(const anydnn::stream& queue, const memory& to, const std::vector<Part>& parts) const {
+std::vector<float> Weights::values_of(const std::vector<Part>& parts) const {
   std::vector<float> values;
   for (const Part& part : parts) {
     if (path_.empty()) {
@@ -104,7 +104,11 @@ void Weights::load(const anydnn::stream& queue, const memory& to, const std::vec
     }
     values.insert(values.end(), stored.values.begin(), stored.values.end());
   }
-  anydnn::copy_from_host(queue, to, values);
+  return values;
+}
+
+void Weights::load(const anydnn::stream& queue, const memory& to, const std::vector<Part>& parts) const {
+  anydnn::copy_from_host(queue, to, values_of(parts));
 }
 
 memory Weights::load(const anydnn::stream& queue, memory::data_type type, const std::vector<Part>& parts) const {

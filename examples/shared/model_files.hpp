@@ -26,11 +26,13 @@ class Weights {
   // Throws unless the tensor exists and has that many dimensions.
   const Parameter& get(const std::string& name, size_t rank) const;
 
-  // Fills a memory with tensors that each have the given sizes. Their values follow one another in its logical order.
   struct Part {
     std::string name;
     anydnn::memory::dims dims;
   };
+  // Returns the values of tensors that each have the given sizes, one tensor after the other.
+  std::vector<float> values_of(const std::vector<Part>& parts) const;
+  // Fills a memory with those, in its logical order.
   void load(const anydnn::stream& queue, const anydnn::memory& to, const std::vector<Part>& parts) const;
   // Does so for a new row-major memory, which has the first part's sizes, with their first ones added up.
   anydnn::memory load(const anydnn::stream& queue, anydnn::memory::data_type type,

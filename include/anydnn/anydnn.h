@@ -72,6 +72,7 @@ ANYDNN_API anydnn_status_t anydnn_memory_desc_reshape(anydnn_memory_desc_t* desc
                                                       int ndims, const anydnn_dim_t* dims);
 ANYDNN_API anydnn_status_t anydnn_memory_desc_permute_axes(anydnn_memory_desc_t* desc, const_anydnn_memory_desc_t from,
                                                            const int* permutation);
+ANYDNN_API anydnn_status_t anydnn_memory_desc_create_host_scalar(anydnn_memory_desc_t* desc, anydnn_data_type_t type);
 ANYDNN_API anydnn_status_t anydnn_memory_desc_clone(anydnn_memory_desc_t* desc, const_anydnn_memory_desc_t from);
 /// `result` points to an int for the queries that end in s32, and an int64_t for s64. For lists it points to a pointer
 /// to anydnn_dims_t, which is borrowed. Otherwise it points to the enumeration.
@@ -84,6 +85,8 @@ ANYDNN_API anydnn_status_t anydnn_memory_desc_destroy(anydnn_memory_desc_t desc)
 /// @name Memories
 ANYDNN_API anydnn_status_t anydnn_memory_create(anydnn_memory_t* memory, const_anydnn_memory_desc_t desc,
                                                 const_anydnn_engine_t engine, void* pointer);
+ANYDNN_API anydnn_status_t anydnn_memory_create_host_scalar(anydnn_memory_t* memory, const_anydnn_memory_desc_t desc,
+                                                            const void* value);
 ANYDNN_API anydnn_status_t anydnn_memory_create_view(anydnn_memory_t* memory, const_anydnn_memory_t whole,
                                                      const_anydnn_memory_desc_t desc, size_t offset);
 ANYDNN_API anydnn_status_t anydnn_memory_get_memory_desc(const_anydnn_memory_t memory,
@@ -156,6 +159,13 @@ ANYDNN_API anydnn_status_t anydnn_primitive_attr_get_scratchpad_mode(const_anydn
                                                                      anydnn_scratchpad_mode_t* mode);
 ANYDNN_API anydnn_status_t anydnn_primitive_attr_set_scratchpad_limit(anydnn_primitive_attr_t attr, size_t bytes);
 ANYDNN_API anydnn_status_t anydnn_primitive_attr_set_tuning(anydnn_primitive_attr_t attr, int value);
+ANYDNN_API anydnn_status_t anydnn_primitive_attr_set_constant_weights(anydnn_primitive_attr_t attr, int value);
+ANYDNN_API anydnn_status_t anydnn_primitive_attr_set_dropout(anydnn_primitive_attr_t attr,
+                                                             const_anydnn_memory_desc_t mask);
+ANYDNN_API anydnn_status_t anydnn_primitive_attr_set_dropout_v2(anydnn_primitive_attr_t attr,
+                                                                const_anydnn_memory_desc_t mask,
+                                                                anydnn_data_type_t seed_type, int use_offset,
+                                                                int use_host_scalars);
 ANYDNN_API anydnn_status_t anydnn_primitive_attr_destroy(anydnn_primitive_attr_t attr);
 
 /// @name Primitive descriptors and primitives

@@ -71,6 +71,12 @@
 #define ANYDNN_ARG_POSITIONS 99
 #define ANYDNN_ARG_INDICES 100
 
+// These are the keys of dropout.
+#define ANYDNN_ARG_ATTR_DROPOUT_PROBABILITY 101
+#define ANYDNN_ARG_ATTR_DROPOUT_SEED 102
+#define ANYDNN_ARG_ATTR_DROPOUT_OFFSET 103
+#define ANYDNN_ARG_ATTR_DROPOUT_MASK 104
+
 // The keys from 1024 to 4095 are reserved for primitives that take a list of tensors.
 /// Source i of a concat or a sum is ANYDNN_ARG_MULTIPLE_SRC + i.
 #define ANYDNN_ARG_MULTIPLE_SRC 1024
@@ -184,6 +190,13 @@ typedef enum {
   anydnn_s32 = 5,
   anydnn_s8 = 6,
   anydnn_u8 = 7,
+  anydnn_f8_e5m2 = 8,
+  anydnn_f8_e4m3 = 9,
+  anydnn_e8m0 = 10,
+  anydnn_f4_e2m1 = 11,
+  anydnn_s4 = 12,
+  anydnn_u4 = 13,
+  anydnn_s64 = 14,
 } anydnn_data_type_t;
 
 /// The kind of a layout.
@@ -192,6 +205,7 @@ typedef enum {
   anydnn_format_kind_any = 1,
   anydnn_blocked = 2,
   anydnn_format_kind_opaque = 3,
+  anydnn_format_kind_host_scalar = 4,
 } anydnn_format_kind_t;
 
 /// Which pass a descriptor is for.
@@ -502,6 +516,65 @@ typedef enum {
   anydnn_aBCde16b16c = 98,
   anydnn_aBCdef16c16b = 99,
   anydnn_Bcda4b = 100,
+  anydnn_AB16b16a = 101,
+  anydnn_AB16b32a = 102,
+  anydnn_AB16b48a = 103,
+  anydnn_AB16b64a = 104,
+  anydnn_AB8b8a = 105,
+  anydnn_AB16b16a2b = 106,
+  anydnn_AB16b32a2b = 107,
+  anydnn_AB16b64a2b = 108,
+  anydnn_AB16b16a4b = 109,
+  anydnn_AB16b32a4b = 110,
+  anydnn_AB16b64a4b = 111,
+  anydnn_AB4b16a4b = 112,
+  anydnn_Acb8a = 113,
+  anydnn_Acb16a = 114,
+  anydnn_Acdeb8a = 115,
+  anydnn_Acdeb16a = 116,
+  anydnn_Acdb32a = 117,
+  anydnn_Acdb48a = 118,
+  anydnn_Acdb64a = 119,
+  anydnn_AcdB16a2b = 120,
+  anydnn_AcdB16a4b = 121,
+  anydnn_ABcd4b4a = 122,
+  anydnn_ABcd2b8a4b = 123,
+  anydnn_ABcd8b16a2b = 124,
+  anydnn_ABcd16b32a = 125,
+  anydnn_ABcd16b64a = 126,
+  anydnn_ABc4b16a4b = 127,
+  anydnn_ABcde4b16a4b = 128,
+  anydnn_BAcd16a16b = 129,
+  anydnn_BAcd16b16a = 130,
+  anydnn_Abcd8a = 131,
+  anydnn_Abcdef16a = 132,
+  anydnn_aBdec8b = 133,
+  anydnn_aBdec16b = 134,
+  anydnn_aBCde4c4b = 135,
+  anydnn_aBCde4c16b4c = 136,
+  anydnn_aBCde2c8b4c = 137,
+  anydnn_aBCde8c16b2c = 138,
+  anydnn_aBCde8b8c = 139,
+  anydnn_aBCdef8c8b = 140,
+  anydnn_ABc32a32b = 141,
+  anydnn_ABcde32a32b = 142,
+  anydnn_ABcd32a16b = 143,
+  anydnn_AB16a16b = 144,
+  anydnn_BA16a16b = 145,
+  anydnn_BA16a32b = 146,
+  anydnn_BA16a48b = 147,
+  anydnn_BA16a64b = 148,
+  anydnn_BA16a16b2a = 149,
+  anydnn_BA16a32b2a = 150,
+  anydnn_BA16a48b2a = 151,
+  anydnn_BA16a64b2a = 152,
+  anydnn_BA16a16b4a = 153,
+  anydnn_BA16a32b4a = 154,
+  anydnn_BA16a48b4a = 155,
+  anydnn_BA16a64b4a = 156,
+  anydnn_aCB16b64c = 157,
+  anydnn_aCB16b64c2b = 158,
+  anydnn_aCB16b64c4b = 159,
 #define ANYDNN_C_ALIAS(name, meaning) anydnn_##name = anydnn_##meaning,
   ANYDNN_FORMAT_TAG_ALIASES(ANYDNN_C_ALIAS)
 #undef ANYDNN_C_ALIAS

@@ -57,12 +57,29 @@ struct ANYDNN_API primitive_attr : handle<impl::Attributes> {
   /// execution: f32 as ANYDNN_ARG_ATTR_SCALES | arg, s32 as ANYDNN_ARG_ATTR_ZERO_POINTS | arg.
   void set_scales_mask(int arg, int mask);
   void set_zero_points_mask(int arg, int mask);
-  /// The same with a type for the values. For matmul and reorder, `groups` may give how many neighbouring indices of
-  /// each of the last two dimensions share a value.
+  /// The same with a type for the values. For the matrix products and reorder, `groups` may give how many neighbouring
+  /// indices of each of the last two dimensions share a value.
   void set_scales(int arg, int mask, const memory::dims& groups, memory::data_type type = memory::data_type::f32);
   void set_zero_points(int arg, int mask, const memory::dims& groups, memory::data_type type = memory::data_type::s32);
 
-  /// `apply_to_int` lets a matmul of reals have s8 or u8 weights, which are converted to the type of src.
+  /// These declare a single value. Any single one may come as a host scalar.
+  void set_host_scale(int arg, memory::data_type type = memory::data_type::f32) { set_scales(arg, 0, {}, type); }
+  void set_host_zero_point(int arg, memory::data_type type = memory::data_type::s32) {
+    set_zero_points(arg, 0, {}, type);
+  }
+
+  /// Makes a matmul, or a forward eltwise or softmax, drop results at random before its post-ops. `mask` describes the
+  /// dense u8 output that tells which were kept, and may be empty. docs/api.md has the arguments and the generator.
+  void set_dropout(const memory::desc& mask, memory::data_type seed_type = memory::data_type::s32,
+                   bool use_offset = false, bool use_host_scalars = false);
+  void get_dropout(memory::desc& mask) const;
+
+  /// Promises that no work on the stream writes the weights, or their scales and zero points, unless the stream is
+  /// waited for before the next execution. A kernel may then start to load them while the one before it still runs.
+  void set_constant_weights(bool value);
+  bool get_constant_weights() const;
+
+  /// `apply_to_int` lets a product of reals have integer weights, which are converted to the type of src.
   void set_fpmath_mode(fpmath_mode mode, bool apply_to_int = false);
   fpmath_mode get_fpmath_mode() const;
   void get_fpmath_mode(fpmath_mode& mode, bool& apply_to_int) const;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "anydnn/engine.hpp"
@@ -23,7 +24,8 @@ struct ANYDNN_API memory : handle<impl::Memory> {
   /// Sizes, strides or offsets: an entry for each dimension.
   using dims = std::vector<dim>;
 
-  /// Only the CPU references compute on f64.
+  /// Only the CPU references compute on f64, and s64 serves only dropout. docs/quantization.md explains those of 8 bits
+  /// and fewer.
   enum class data_type {
     undef = anydnn_data_type_undef,
     f16 = anydnn_f16,
@@ -32,7 +34,14 @@ struct ANYDNN_API memory : handle<impl::Memory> {
     f64 = anydnn_f64,
     s32 = anydnn_s32,
     s8 = anydnn_s8,
-    u8 = anydnn_u8
+    u8 = anydnn_u8,
+    f8_e5m2 = anydnn_f8_e5m2,
+    f8_e4m3 = anydnn_f8_e4m3,
+    e8m0 = anydnn_e8m0,
+    f4_e2m1 = anydnn_f4_e2m1,
+    s4 = anydnn_s4,
+    u4 = anydnn_u4,
+    s64 = anydnn_s64
   };
 
   /// An `opaque` layout is one that a primitive descriptor chose for its weights. Only a reorder fills or reads it.
@@ -40,7 +49,8 @@ struct ANYDNN_API memory : handle<impl::Memory> {
     undef = anydnn_format_kind_undef,
     any = anydnn_format_kind_any,
     blocked = anydnn_blocked,
-    opaque = anydnn_format_kind_opaque
+    opaque = anydnn_format_kind_opaque,
+    host_scalar = anydnn_format_kind_host_scalar
   };
 
 #define ANYDNN_ALIAS(name, meaning) name = meaning,
@@ -62,6 +72,8 @@ struct ANYDNN_API memory : handle<impl::Memory> {
     desc(const dims& sizes, data_type type, const dims& strides, bool allow_empty = false);
     /// From the name of a format_tag, or any well-formed spelling such as "aBcd24b" or "gOIhw2i4o2i".
     static desc from_tag(const dims& sizes, data_type type, std::string_view tag);
+    /// Describes one value that a memory without an engine holds.
+    static desc host_scalar(data_type type);
 
     /// The part that has these sizes and starts at these offsets. It is used with the pointer of the whole.
     desc submemory_desc(const dims& sizes, const dims& offsets, bool allow_empty = false) const;
@@ -114,6 +126,21 @@ struct ANYDNN_API memory : handle<impl::Memory> {
   /// Borrows `pointer`: a device pointer on a CUDA engine, a cl_mem on OpenCL, a host pointer on `cpu` and `any`.
   memory(const desc& descriptor, const engine& owner, void* pointer);
 
+  /// Makes a host scalar, which holds a copy of the value. An execution on a GPU that takes one waits for the device.
+  template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
+  memory(const desc& descriptor, T value) : memory(make_host_scalar(descriptor)) {
+    set_host_scalar_value(value);
+  }
+  /// `T` must have the size of the memory's type.
+  template <class T>
+  void set_host_scalar_value(T value) const {
+    *static_cast<T*>(host_scalar_bytes(sizeof(T))) = value;
+  }
+  template <class T>
+  T get_host_scalar_value() const {
+    return *static_cast<const T*>(host_scalar_bytes(sizeof(T)));
+  }
+
   /// Another tensor inside this memory's storage, which it keeps alive, starting `offset` bytes in. Its elements must
   /// fit; the gap after its last row need not.
   memory view(const desc& descriptor, size_t offset = 0) const;
@@ -136,11 +163,13 @@ struct ANYDNN_API memory : handle<impl::Memory> {
 
   static anydnn_data_type_t convert_to_c(data_type type) { return static_cast<anydnn_data_type_t>(type); }
   static anydnn_format_tag_t convert_to_c(format_tag tag) { return static_cast<anydnn_format_tag_t>(tag); }
-  /// In bytes.
+  /// In bytes, rounded up.
   static size_t data_type_size(data_type type);
 
  private:
   void* map_bytes(int index) const;
+  static memory make_host_scalar(const desc& descriptor);
+  void* host_scalar_bytes(size_t size) const;
 };
 
 ANYDNN_API const char* to_string(memory::data_type value);

@@ -11,6 +11,7 @@
   ANYDNN_IMPL(conv_weights)           \
   ANYDNN_IMPL(depthwise_weights)      \
   ANYDNN_IMPL(matmul)                 \
+  ANYDNN_IMPL(matmul_stream)          \
   ANYDNN_IMPL(elementwise)            \
   ANYDNN_IMPL(elementwise_s32)        \
   ANYDNN_IMPL(pooling)                \
@@ -30,6 +31,7 @@
   ANYDNN_IMPL(group_norm)             \
   ANYDNN_IMPL(resampling)             \
   ANYDNN_IMPL(lrn)                    \
+  ANYDNN_IMPL(dropout_mask)           \
   ANYDNN_IMPL(ref_conv)               \
   ANYDNN_IMPL(ref_conv_backward)      \
   ANYDNN_IMPL(ref_elementwise)        \

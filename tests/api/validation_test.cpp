@@ -61,7 +61,7 @@ TEST(Validation, Convolution) {
   EXPECT_TRUE(fails(Request{.prop = prop_kind::backward}, kInvalid, {"backward"}));
   EXPECT_TRUE(
       fails(Request{.dst = desc({2, 6, 6, 6}, dt::f32, {216, 0, 6, 1})}, kInvalid, {"ANYDNN_ARG_DST", "one place"}));
-  EXPECT_TRUE(fails(Request{.weights = any({6, 4, 3, 3}, dt::f16)}, anydnn_unimplemented, {"f32", "f16"}));
+  EXPECT_TRUE(fails(Request{.weights = any({6, 4, 3, 3}, dt::s8)}, anydnn_unimplemented, {"f32", "s8"}));
   EXPECT_FALSE((Request{.strides = {0, 1}, .allow_empty = true}()));
 }
 

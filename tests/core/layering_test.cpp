@@ -12,20 +12,22 @@ namespace {
 namespace fs = std::filesystem;
 using Folders = std::set<std::string>;
 
-const Folders kPrimitives{"bnorm",     "channel_sum", "conv",       "elementwise", "lnorm",  "matmul",
-                          "pool",      "softmax",     "sdpa",       "rotary",      "gather", "top_k",
-                          "reduction", "gnorm",       "resampling", "lrn"};
+const Folders kPrimitives{"bnorm",     "channel_sum", "conv",       "elementwise", "lnorm",   "matmul",
+                          "pool",      "softmax",     "sdpa",       "rotary",      "gather",  "top_k",
+                          "reduction", "gnorm",       "resampling", "lrn",         "dropout", "rnn"};
 
 // Each folder of src may include itself, those named here, and whatever those may include.
 std::map<std::string, Folders> layers() {
   std::map<std::string, Folders> below{
       {"common/util", {}},
       {"common/tensor", {"common/util"}},
-      {"common/core", {"common/tensor"}},
+      {"common/formulas", {}},
+      {"common/core", {"common/tensor", "common/formulas"}},
       {"common/problems", {"common/core"}},
       {"common/dispatch", {"common/problems"}},
       {"common/runtime", {"common/dispatch"}},
       {"common/api", {"common/runtime"}},
+      {"common/descriptors", {"common/api"}},
       {"common/c_api", {"common/runtime"}},
       {"cpu/runtime", {"common/core"}},
       {"cpu/simd", {"cpu/runtime"}},

@@ -26,7 +26,7 @@ class EachCard : public CudaCompiling, public testing::WithParamInterface<impl::
   // The best candidate, or with `all` every one.
   void compile(primitive_desc descriptor, bool all = true) const {
     do {
-      EXPECT_NO_THROW(primitive{descriptor}) << descriptor.impl_info_str();
+      EXPECT_NO_THROW(primitive(descriptor).wait_until_compiled()) << descriptor.impl_info_str();
     } while (all && descriptor.next_impl());
   }
 

@@ -55,6 +55,21 @@ TEST_P(PortableKernels, ProductsInStrictF32) {
   EXPECT_THAT(product(128, 16384, 128).impl_info_str(), testing::HasSubstr(":parallel"));
 }
 
+TEST_P(PortableKernels, CompressedWeights) {
+  primitive_attr attr;
+  attr.set_fpmath_mode(fpmath_mode::strict, true);
+  attr.set_constant_weights(true);
+  attr.set_scales(ANYDNN_ARG_WEIGHTS, 3, {128, 1}, dt::bf16);
+  for (const auto& [rows, type, layout] : {std::tuple<memory::dim, dt, tag>{1, dt::u4, tag::ba},
+                                           {4, dt::s8, tag::ab},
+                                           {16, dt::f8_e4m3, tag::ba},
+                                           {2048, dt::f4_e2m1, tag::ba}}) {
+    const memory::desc activations({rows, 4096}, dt::bf16, tag::ab);
+    expect_choice(matmul::primitive_desc(eng, activations, {{4096, 4096}, type, layout}, activations, attr),
+                  rows <= 16 ? "matmul_stream:" : "");
+  }
+}
+
 TEST_P(PortableKernels, Training) {
   const auto flags = normalization_flags::use_scale | normalization_flags::use_shift;
   const memory::desc image({32, 64, 28, 28}, dt::bf16, tag::nhwc);

@@ -41,10 +41,12 @@ class TinyLlama {
     }
     ++position_;
     const Vector logits = weights.linear("lm_head", weights.normalized("model.norm", x, false), kVocabulary, false);
+    probabilities = softmax_of(logits);
     return static_cast<int>(std::max_element(logits.begin(), logits.end()) - logits.begin());
   }
 
   Checkpoint weights;
+  Vector probabilities;  // These are of the token after the last.
 
  private:
   Vector turned(Vector x) const {
@@ -107,6 +109,23 @@ TEST_P(LlmExample, GivesTheGreedyTokensOfItsWeights) {
   config["eos_token_id"] = {answer[0]};
   write("config.json", config.dump());
   EXPECT_THAT(run("llm", command), testing::FieldsAre(0, "\n"));
+}
+
+TEST_P(LlmExample, QuantizedWeightsKeepThePerplexityNear) {
+  TinyLlama fresh;
+  const std::array tokens{3, 4, 5, 6, 10};
+  double expected = 1;
+  for (size_t i = 1; i < tokens.size(); ++i) {
+    fresh.next(tokens[i - 1]);
+    expected *= std::pow(fresh.probabilities[tokens[i]], -0.25);
+  }
+  for (const auto& [type, tolerance] : {std::pair("u4", 0.4), {"s8", 0.03}, {"f32", 1e-3}}) {
+    const Result result =
+        run("llm", fmt::format(". 'ab 12é' --perplexity --weights={} --engine={}", type, is_cpu() ? "cpu" : "gpu"));
+    ASSERT_THAT(result, exits(0, "^perplexity="));
+    EXPECT_NEAR(std::stod(result.output.substr(result.output.find('=') + 1)) / expected, 1, tolerance) << type;
+    if (is_slow_to_compile()) break;
+  }
 }
 
 TEST_P(LlmExample, NamesWhatIsWrongWithACheckpoint) {

@@ -82,6 +82,13 @@ TEST_F(Oclgrind, SmallPrimitives) {
       "--resampling --dir=FWD_D,BWD_D --alg=linear mb1ic4ih3oh5 --lrn --dir=FWD_D,BWD_D mb1ic6ih2");
 }
 
+TEST_F(Oclgrind, NarrowTypesAndDropout) {
+  expect_clean(
+      "--reorder --sdt=u4,f32 --ddt=s4 3x5 --eltwise --attr-dropout=0.5 7 --matmul --impl=stream --dt=f16:u4:f16 "
+      "--wtag=ab,ba "
+      "--attr-fpmath=strict:true --attr-scales=wei:3:e8m0:16x1 --attr-constant-weights=true 2x48:48x6");
+}
+
 TEST_F(Oclgrind, OnASmallDevice) {
   expect_clean(
       "--conv --dir=BWD_WB g4mb2ic4ih4oc4kh3ph1 --matmul 3x20:20x5 --bnorm --dir=BWD_DW --flags=CH mb2ic8ih3 "

@@ -25,6 +25,7 @@ inline std::map<int, std::vector<float>> run_directly(const impl::NestedOffer& o
     for (float& value : values) {
       if (!argument.read) value = kPoison;
       if (argument.read && argument.key == ANYDNN_ARG_VARIANCE) value = 2;
+      if (argument.key == ANYDNN_ARG_ATTR_DROPOUT_PROBABILITY) value = 0.5F;
       // Attention's backward pass takes the exponential of each score less this, so the scores must stay near it.
       if (argument.read && argument.key == ANYDNN_ARG_LOG_SUM_EXP) value = 12;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/problems/channel_sum.hpp"
+#include "common/problems/dropout.hpp"
 #include "common/tensor/window.hpp"
 #include "support/direct_run.hpp"
 
@@ -94,6 +95,7 @@ inline Samples sample_problems() {
       problem_of(matmul::primitive_desc(cpu, matrix, matrix, matrix)),
       problem_of(reorder::primitive_desc(cpu, image, cpu, {sizes, dt::f32, tag::nchw})),
       problem_of(reorder::primitive_desc(cpu, image, cpu, {sizes, dt::s8, tag::CHWN4})),
+      problem_of(reorder::primitive_desc(cpu, image, cpu, {sizes, dt::s4, tag::nchw})),
       problem_of(binary::primitive_desc(cpu, algorithm::binary_add, integers, integers, integers)),
       problem_of(
           pooling_forward::primitive_desc(cpu, training, average, image, pooled, twos, twos, zeros, zeros, zeros)),
@@ -107,7 +109,10 @@ inline Samples sample_problems() {
   for (const primitive_desc& step : transformer_steps(cpu, 5)) samples.push_back(problem_of(step));
   for (const primitive_desc& step : image_steps(cpu, 3)) samples.push_back(problem_of(step));
 
-  // No descriptor makes this problem. It runs only inside the gradients of weights.
+  // No descriptor makes these problems. They run only inside other primitives.
+  impl::DropoutMaskProblem mask;
+  mask.dst = impl::Tensor::row_major({37}, dt::u8);
+  samples.push_back(mask.clone());
   impl::ChannelSumProblem sum;
   sum.src = impl::as_ncdhw(image.tensor());
   sum.dst = impl::Tensor::row_major({1, 8, 1, 1, 1}, dt::f32);

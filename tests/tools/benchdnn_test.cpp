@@ -74,7 +74,7 @@ TEST_F(Benchdnn, ChecksTheGradientOfAHugeWindow) {
 
 TEST_F(Benchdnn, StatusesAddUpInTheSummary) {
   EXPECT_THAT(
-      bench("--eltwise --dt=f32,s4 17 --dt=f32 --alg=linear 17 --matmul 2x3:4x5 --dt=f32:f16:f32 "
+      bench("--eltwise --dt=f32,u2 17 --dt=f32 --alg=linear 17 --matmul 2x3:4x5 --dt=f32:f16:f32 "
             "--attr-scratchpad-limit=0 2x3:3x5"),
       exits(1, "tests:5 passed:1 skipped:1 mistrusted:1 unimplemented:1 invalid_arguments:1 failed:2 listed:0"));
   EXPECT_THAT(bench("--eltwise 17 --impl=absent 17"), exits(0, "SKIPPED"));
@@ -87,8 +87,8 @@ TEST_F(Benchdnn, WithinLeavesOutCandidatesOfFarScores) {
 }
 
 TEST_F(Benchdnn, WhatTheLibraryLacksIsASkipWithItsReason) {
-  for (const auto& [arguments, reason] : {std::pair("--conv --dt=f8_e4m3 ic1oc1iw1kw1", "f8_e4m3"),
-                                          {"--conv --dt=f32:f16:f32 ic1oc1iw1kw1", "weights are f16"},
+  for (const auto& [arguments, reason] : {std::pair("--conv --dt=f4_e3m0 ic1oc1iw1kw1", "f4_e3m0"),
+                                          {"--conv --dt=bf16:f16:f32 ic1oc1iw1kw1", "weights are f16"},
                                           {"--conv --attr-scales=attr_post_op_dw_wei:per_oc ic1oc1iw1kw1", "depthwise"},
                                           {"--conv --alg=wino ic8oc8ih9kh5", "cpu:winograd.*must be 3x3"},
                                           {"--eltwise --alg=clip --alpha=1 17", "lower bound"},
@@ -117,7 +117,7 @@ TEST_F(Benchdnn, LimitsAreNamed) {
 }
 
 TEST_F(Benchdnn, JobsKeepTheOrderOfTheCases) {
-  EXPECT_THAT(bench("--mode=I --jobs=3 --eltwise --dt=f32,s4 5 6 --mode=C --dt= 7"),
+  EXPECT_THAT(bench("--mode=I --jobs=3 --eltwise --dt=f32,u2 5 6 --mode=C --dt= 7"),
               exits(0, "0:INITIALIZED.* 5\n1:SKIPPED.* 5\n2:INITIALIZED.* 6\n3:SKIPPED.* 6\n4:PASSED.* 7\n"));
 }
 

@@ -130,6 +130,23 @@ void primitive_attr::set_zero_points(int arg, int mask, const memory::dims& grou
   set_quantization(*this, ANYDNN_ARG_ATTR_ZERO_POINTS, arg, mask, groups, type);
 }
 
+// Any memory of one value serves as a scalar, so it does not matter whether they are on the host.
+void primitive_attr::set_dropout(const memory::desc& mask, memory::data_type seed_type, bool use_offset,
+                                 bool /*use_host_scalars*/) {
+  require(!mask || mask.get_data_type() == memory::data_type::u8, "the mask of dropout is {}; it must be u8",
+          mask.tensor());
+  require(seed_type == memory::data_type::s32 || seed_type == memory::data_type::s64,
+          "the seed of dropout is {}; it must be s32 or s64", seed_type);
+  state(*this).dropout = {mask.tensor(), seed_type, use_offset};
+}
+
+void primitive_attr::get_dropout(memory::desc& mask) const {
+  mask = memory::desc(state(*this).dropout.value_or(impl::Dropout()).mask);
+}
+
+void primitive_attr::set_constant_weights(bool value) { state(*this).constant_weights = value; }
+bool primitive_attr::get_constant_weights() const { return state(*this).constant_weights; }
+
 void primitive_attr::set_fpmath_mode(fpmath_mode mode, bool apply_to_int) {
   state(*this).fpmath = mode;
   state(*this).fpmath_on_integers = apply_to_int;

@@ -48,6 +48,7 @@ void write_back(const Memory& m, Memory::Mapping& mapping) {
 
 // The storage stays, in case the pointer is the memory's own.
 void borrow(Memory& m, void* pointer) {
+  require(m.engine != nullptr, "a host scalar holds its own value, and borrows no pointer");
   const bool own = pointer != nullptr && pointer == m.storage.get();
   m.device = m.engine->kind() == engine::kind::any && !own ? nullptr : &m.engine->home();
   m.buffer = {pointer, 0};
@@ -70,6 +71,27 @@ memory::memory(const desc& descriptor, const engine& owner, void* pointer) : han
   } else {
     borrow(*object(), pointer);
   }
+}
+
+memory memory::make_host_scalar(const desc& descriptor) {
+  require(descriptor.tensor().is_host_scalar, "a memory without an engine needs desc::host_scalar, not {}",
+          descriptor.tensor());
+  return impl::guarded([&] {
+    auto scalar = std::make_shared<Memory>();
+    scalar->desc = descriptor;
+    scalar->bytes = static_cast<int64_t>(descriptor.get_size());
+    scalar->storage = std::make_shared<int64_t>();
+    scalar->buffer = {scalar->storage.get(), 0};
+    return memory(std::move(scalar));
+  });
+}
+
+void* memory::host_scalar_bytes(size_t size) const {
+  const Memory& m = unwrap(*this, "memory");
+  require(m.engine == nullptr, "the memory {} is no host scalar", m.desc.tensor());
+  require(std::cmp_equal(size, m.bytes), "the value has {} bytes, but the host scalar is {}", size,
+          m.desc.tensor().type);
+  return m.buffer.as();
 }
 
 memory memory::view(const desc& descriptor, size_t offset) const {

@@ -49,6 +49,12 @@ memory::desc memory::desc::from_tag(const dims& sizes, data_type type, std::stri
   return desc(Tensor::tagged(sizes, type, impl::spelling_of(tag)));
 }
 
+memory::desc memory::desc::host_scalar(data_type type) {
+  Tensor scalar = Tensor::row_major({1}, type);
+  scalar.is_host_scalar = true;
+  return desc(scalar);
+}
+
 const Tensor& memory::desc::tensor() const {
   static impl::Immortal<Tensor> empty;
   return tensor_ ? *tensor_ : *empty;
@@ -82,6 +88,7 @@ size_t memory::desc::get_size(int index) const {
 memory::format_kind memory::desc::get_format_kind() const {
   if (is_zero()) return format_kind::undef;
   if (tensor().opaque) return format_kind::opaque;
+  if (tensor().is_host_scalar) return format_kind::host_scalar;
   return tensor().any ? format_kind::any : format_kind::blocked;
 }
 

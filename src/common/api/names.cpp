@@ -33,7 +33,7 @@ const char* anydnn_prim_kind2str(anydnn_primitive_kind_t kind) {
 }
 const char* anydnn_alg_kind2str(anydnn_alg_kind_t alg) { return to_string(static_cast<anydnn::algorithm>(alg)); }
 const char* anydnn_fmt_kind2str(anydnn_format_kind_t kind) {
-  return pick(kind, std::array{"undef", "any", "blocked", "opaque"});
+  return pick(kind, std::array{"undef", "any", "blocked", "opaque", "host_scalar"});
 }
 const char* anydnn_engine_kind2str(anydnn_engine_kind_t kind) { return pick(kind, std::array{"any", "cpu", "gpu"}); }
 const char* anydnn_scratchpad_mode2str(anydnn_scratchpad_mode_t mode) {

@@ -169,6 +169,22 @@ anydnn_status_t anydnn_primitive_attr_set_tuning(anydnn_primitive_attr_t attr, i
   return with(attr, [&](primitive_attr&& a) { a.set_tuning(value != 0); });
 }
 
+anydnn_status_t anydnn_primitive_attr_set_constant_weights(anydnn_primitive_attr_t attr, int value) {
+  return with(attr, [&](primitive_attr&& a) { a.set_constant_weights(value != 0); });
+}
+
+anydnn_status_t anydnn_primitive_attr_set_dropout(anydnn_primitive_attr_t attr, const_anydnn_memory_desc_t mask) {
+  return anydnn_primitive_attr_set_dropout_v2(attr, mask, anydnn_s32, 0, 0);
+}
+
+anydnn_status_t anydnn_primitive_attr_set_dropout_v2(anydnn_primitive_attr_t attr, const_anydnn_memory_desc_t mask,
+                                                     anydnn_data_type_t seed_type, int use_offset,
+                                                     int use_host_scalars) {
+  return with(attr, [&](primitive_attr&& a) {
+    a.set_dropout(cpp(mask), cpp(seed_type), use_offset != 0, use_host_scalars != 0);
+  });
+}
+
 anydnn_status_t anydnn_sdpa_options_create(anydnn_sdpa_options_t* options) {
   return create(options, [] { return sdpa_options(); });
 }

@@ -66,6 +66,10 @@ anydnn_status_t anydnn_memory_desc_permute_axes(anydnn_memory_desc_t* desc, cons
   return create(desc, [&] { return cpp(from).permute_axes(list(permutation, cpp(from).get_ndims(), "permutation")); });
 }
 
+anydnn_status_t anydnn_memory_desc_create_host_scalar(anydnn_memory_desc_t* desc, anydnn_data_type_t type) {
+  return create(desc, [&] { return memory::desc::host_scalar(cpp(type)); });
+}
+
 anydnn_status_t anydnn_memory_desc_clone(anydnn_memory_desc_t* desc, const_anydnn_memory_desc_t from) {
   return create(desc, [&] { return memory::desc(cpp(from).tensor()); });
 }
@@ -118,6 +122,21 @@ anydnn_status_t anydnn_memory_desc_destroy(anydnn_memory_desc_t desc) { return d
 anydnn_status_t anydnn_memory_create(anydnn_memory_t* memory, const_anydnn_memory_desc_t desc,
                                      const_anydnn_engine_t engine, void* pointer) {
   return create(memory, [&] { return anydnn::memory(cpp(desc), cpp(engine), pointer); });
+}
+
+anydnn_status_t anydnn_memory_create_host_scalar(anydnn_memory_t* memory, const_anydnn_memory_desc_t desc,
+                                                 const void* value) {
+  return create(memory, [&] {
+    const auto holding = [&]<class T>(T) {
+      return anydnn::memory(cpp(desc), pointee(static_cast<const T*>(value), "value"));
+    };
+    switch (cpp(desc).get_size()) {
+      case 1: return holding(uint8_t{});
+      case 2: return holding(uint16_t{});
+      case 4: return holding(float{});
+      default: return holding(int64_t{});
+    }
+  });
 }
 
 anydnn_status_t anydnn_memory_create_view(anydnn_memory_t* memory, const_anydnn_memory_t whole,

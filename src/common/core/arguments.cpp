@@ -5,7 +5,8 @@
   X(SRC) X(SRC_1) X(SRC_2) X(DST) X(BRANCH_0) X(BRANCH_1) X(WEIGHTS) X(WEIGHTS_1) X(BIAS) X(BIAS_1) X(MEAN) \
   X(VARIANCE) X(SCALE) X(SHIFT) X(ALPHA) X(BETA) X(WORKSPACE) X(SCRATCHPAD) X(DIFF_SRC) X(DIFF_SRC_1) X(DIFF_DST) \
   X(DIFF_WEIGHTS) X(DIFF_BIAS) X(DIFF_SCALE) X(DIFF_SHIFT) X(DIFF_SRC_2) X(ATTN_MASK) X(LOG_SUM_EXP) \
-  X(QUERY_LENGTHS) X(KEY_LENGTHS) X(QUERY_OFFSETS) X(KEY_OFFSETS) X(PAGE_TABLE) X(COS) X(SIN) X(POSITIONS) X(INDICES)
+  X(QUERY_LENGTHS) X(KEY_LENGTHS) X(QUERY_OFFSETS) X(KEY_OFFSETS) X(PAGE_TABLE) X(COS) X(SIN) X(POSITIONS) X(INDICES) \
+  X(ATTR_DROPOUT_PROBABILITY) X(ATTR_DROPOUT_SEED) X(ATTR_DROPOUT_OFFSET) X(ATTR_DROPOUT_MASK)
 // clang-format on
 
 namespace anydnn::impl {
@@ -27,6 +28,17 @@ std::string argument_name(int id) {
                          ? fmt::format("(ANYDNN_ARG_MULTIPLE_SRC + {})", plain - ANYDNN_ARG_MULTIPLE_SRC)
                          : fmt::format("argument {}", plain));
   }
+}
+
+std::vector<Argument> arguments_of(const Dropout& dropout) {
+  const auto scalar = [](int id, DataType type) {
+    return Argument{.id = id, .tensor = Tensor::row_major({1}, type), .flat = true, .streamed = false};
+  };
+  std::vector<Argument> all{scalar(ANYDNN_ARG_ATTR_DROPOUT_PROBABILITY, DataType::f32),
+                            scalar(ANYDNN_ARG_ATTR_DROPOUT_SEED, dropout.seed_type)};
+  if (dropout.has_offset) all.push_back(scalar(ANYDNN_ARG_ATTR_DROPOUT_OFFSET, DataType::s64));
+  if (dropout.mask) all.push_back(output(ANYDNN_ARG_ATTR_DROPOUT_MASK, dropout.mask));
+  return all;
 }
 
 Buffer Args::operator[](int id) const {

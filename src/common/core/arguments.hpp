@@ -19,8 +19,10 @@ constexpr int64_t kVectorBytes = 16;
 
 // The ids that implementations use among themselves. No public key may take a number from 200 to 254.
 enum InternalArg : int {
-  kArgSaved = 200,   // A backward pass reads this tensor of the forward pass, which the user passes as SRC or DST.
-  kArgOldDst = 201,  // A sum post-op reads the user's dst here, while the kernel writes to the scratchpad.
+  kArgSaved = 200,       // A backward pass reads this tensor of the forward pass, which the user passes as SRC or DST.
+  kArgOldDst = 201,      // A sum post-op reads the user's dst here, while the kernel writes to the scratchpad.
+  kArgKeptFactor = 202,  // Dropout multiplies what it keeps by this value,
+  kArgDropped = 203,     // and puts this one, a zero, in the place of the rest.
 };
 
 // Returns ANYDNN_ARG_IMAGINARY if the key names an imaginary plane, and otherwise 0. The keys from 1024 to 4095 count
@@ -46,6 +48,9 @@ inline Argument output(int id, const Tensor& tensor) {
 
 // Describes an input that kernels read one element at a time, so that it needs no alignment.
 inline Argument table(int id, const Tensor& tensor) { return {.id = id, .tensor = tensor, .streamed = false}; }
+
+// Returns the scalars that dropout reads, and its mask if it has one.
+std::vector<Argument> arguments_of(const Dropout& dropout);
 
 // Returns a name such as "ANYDNN_ARG_ATTR_SCALES|ANYDNN_ARG_SRC".
 std::string argument_name(int id);

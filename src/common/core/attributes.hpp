@@ -51,6 +51,13 @@ struct SplitK {
   bool operator==(const SplitK&) const = default;
 };
 
+struct Dropout {
+  Tensor mask;  // It is empty if the user wants none.
+  DataType seed_type = DataType::s32;
+  bool has_offset = false;
+  bool operator==(const Dropout&) const = default;
+};
+
 struct Attributes {
   PostOps post_ops;
   // The key is the argument that brings the values, such as ATTR_SCALES with ARG_SRC.
@@ -59,6 +66,8 @@ struct Attributes {
   bool fpmath_on_integers = false;
   accumulation_mode accumulation = accumulation_mode::strict;
   bool deterministic = false;
+  bool constant_weights = false;
+  std::optional<Dropout> dropout;
   SplitK split{.count = 0};
   scratchpad_mode scratchpad = scratchpad_mode::library;
   size_t scratchpad_limit = SIZE_MAX;

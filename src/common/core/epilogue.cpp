@@ -57,7 +57,14 @@ std::vector<Result> operands_of(Steps& steps) {
 
 }  // namespace
 
+Tensor Operand::unexpanded() const {
+  Tensor values = tensor;
+  for (int i = 0; i < 2; ++i) values.axes[tensor.rank() - 2 + i].size /= groups[i];
+  return values.laid_out(tensor.order());
+}
+
 Operand broadcast_operand(int arg, const Tensor& given, const Tensor& dst, const std::string& name) {
+  if (given.is_host_scalar) return masked_operand(arg, given.type, 0, dst, row_major_order);
   const Tensor target = dst.without_implied_axes();
   require(given.rank() == target.rank(), "{} is {}, but must have the {} dimensions of dst {}", name, given.sizes(),
           target.rank(), target.sizes());
@@ -73,7 +80,12 @@ Operand broadcast_operand(int arg, const Tensor& given, const Tensor& dst, const
 Operand quantization_operand(const Attributes& attr, int arg, const Tensor& like) {
   const auto found = attr.quantization.find(arg);
   if (found == attr.quantization.end()) return {};
-  return masked_operand(arg, found->second.type, found->second.mask, like, row_major_order);
+  Operand values = masked_operand(arg, found->second.type, found->second.mask, like, row_major_order);
+  for (int i = 0; i < 2 && like.rank() >= 2; ++i) {
+    const Axis& axis = values.tensor.axes[like.rank() - 2 + i];
+    if (axis.size > 1 && !like.axes[like.rank() - 2 + i].runtime_size) values.groups[i] = found->second.groups[i];
+  }
+  return values;
 }
 
 Operand channel_operand(int arg, DataType type, bool per_channel, const Tensor& like) {

@@ -4,6 +4,7 @@
 // kernel names none of them.
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,13 @@ struct Operand {
   Tensor tensor = {};
   bool flat = false;  // The caller has no descriptor for it, and may pass any dense memory of as many values.
 
+  // The user brings one value for this many indices of the last two axes. A conversion expands them to `tensor`.
+  std::array<int64_t, 2> groups = {1, 1};
+
   explicit operator bool() const { return arg != 0; }
+  bool has_groups() const { return groups[0] > 1 || groups[1] > 1; }
+  // Returns the values as the user brings them.
+  Tensor unexpanded() const;
   bool varies_only_along(int axis) const { return tensor.elements() == tensor.size(axis); }
   // Tells whether it is as large as dst. Only then does Problem::aligned speak for it.
   bool is_streamed(const Tensor& dst) const {

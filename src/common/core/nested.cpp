@@ -67,6 +67,18 @@ void NestedSequence::add(const NestedOffer& step) {
   needs_alignment_ = needs_alignment_ || step.needs_alignment;
 }
 
+Answer<KernelFactory> NestedSequence::before_each(Answer<KernelFactory> answer, NestedPlan main,
+                                                  const std::vector<NestedOffer>& after) const {
+  for (Offer<KernelFactory>& offer : answer.offers) {
+    NestedSequence sequence = *this;
+    main.factory = offer.plan;
+    sequence.add(offer.with_plan(main));
+    for (const NestedOffer& step : after) sequence.add(step);
+    offer = sequence.finish(offer.variant);
+  }
+  return answer;
+}
+
 Offer<KernelFactory> NestedSequence::finish(std::string variant) const {
   ScratchLedger whole = ledger;
   const Slot range = whole.book(largest_);

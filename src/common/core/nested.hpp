@@ -60,6 +60,9 @@ class NestedSequence {
  public:
   void add(const NestedOffer& step);
   Offer<KernelFactory> finish(std::string variant = {}) const;
+  // Makes each offer of an adapted implementation into these steps, then itself as `main` describes it, then `after`.
+  Answer<KernelFactory> before_each(Answer<KernelFactory> answer, NestedPlan main,
+                                    const std::vector<NestedOffer>& after = {}) const;
 
   ScratchLedger ledger;  // The parent books here what passes from step to step.
 

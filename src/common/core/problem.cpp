@@ -55,6 +55,8 @@ std::vector<Argument> Problem::arguments() const {
     for (const Operand* operand : conversion.epilogue.operands()) add(*operand, conversion.to);
   }
 
+  if (dropout_step) std::ranges::copy(arguments_of(*attr.dropout), std::back_inserter(result));
+
   for (Argument& argument : result) {
     const auto found = aliases.find(argument.id);
     const Alias& alias = found == aliases.end() ? Alias{argument.id} : found->second;
@@ -116,6 +118,27 @@ void Problem::require_only_eltwise_and_sum() const {
   }
 }
 
+void Problem::require_dropout_applies() const {
+  using enum primitive::kind;
+  if (!attr.dropout || ((kind == matmul || kind == eltwise || kind == softmax) && prop < prop_kind::backward)) return;
+  fail(anydnn_unimplemented, "the attributes have dropout, which only matmul, and eltwise and softmax forward, take");
+}
+
+void Problem::append_attributes() {
+  if (attr.dropout) {
+    refuse_runtime_dims(dst, "the dst of dropout");
+    if (dst.any)
+      dst = kind == primitive::kind::matmul ? dst.laid_out(row_major_order(dst.rank())) : dst.laid_out_like(src);
+    Tensor& mask = attr.dropout->mask;
+    if (mask.any) mask = dst.is_padded() ? mask.laid_out(dst.order()) : mask.laid_out_like(dst);
+    require(!mask || (mask.sizes() == dst.sizes() && mask.span() == mask.elements()),
+            "the mask of dropout is {}; it must have the sizes of dst {}, and no gaps or padding", mask, dst.sizes());
+    dropout_step = epilogue.steps.size();
+  }
+  epilogue.append_post_ops(attr.post_ops, dst);
+  epilogue.append_dst_quantization(attr, dst);
+}
+
 void Problem::convert_first(int id, Tensor& tensor, DataType type, Epilogue steps) {
   const Tensor stored = tensor.any ? tensor.laid_out(row_major_order(tensor.rank())) : tensor;
   tensor = stored.retyped(type).laid_out(stored.order());
@@ -131,7 +154,7 @@ void Problem::flow_backward() {
 void Problem::require_quantization_among(std::initializer_list<int> accepted) const {
   for (const auto& [arg, values] : attr.quantization) {
     if (values.has_groups() && !takes_grouped_scales())
-      fail(anydnn_unimplemented, "{} has groups, which only matmul and reorder take", argument_name(arg));
+      fail(anydnn_unimplemented, "{} has groups, which only the matrix products and reorder take", argument_name(arg));
     if (std::find(accepted.begin(), accepted.end(), arg) != accepted.end()) continue;
     fail(anydnn_unimplemented, "the attributes set {}, but {} takes {}", argument_name(arg), to_string(kind),
          accepted.size() == 0 ? "no scales or zero points" : "only " + join(accepted, ", ", argument_name));
@@ -188,6 +211,7 @@ std::string to_string(const Problem& problem) {
   }
   const Attributes& attr = problem.attr;
   if (attr.permits_tf32()) text += " tf32";
+  if (attr.constant_weights) text += " constant";
   if (attr.split != Attributes().split)
     text += fmt::format(" split:{}:{}", to_string(attr.split.kind), attr.split.count);
   if (attr.scratchpad_limit != SIZE_MAX) text += fmt::format(" scratchpad:{}", attr.scratchpad_limit);

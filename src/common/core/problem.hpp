@@ -59,6 +59,8 @@ struct Problem {
 
   // These run from the last to the first, before the implementation. It sees them only if it takes unconverted inputs.
   std::vector<InputConversion> conversions;
+  // If the attributes have dropout, it comes before this step of the epilogue. Implementations never see it.
+  std::optional<size_t> dropout_step;
   // Tells whether streamed arguments start at multiples of kVectorBytes. An execution that brings others has the
   // problem planned again without this promise.
   bool aligned = true;
@@ -115,11 +117,9 @@ struct Problem {
   // Makes src the user's diff_dst, and dst the user's diff_src.
   void flow_backward();
   void require_quantization_among(std::initializer_list<int> accepted) const;
-  // Appends the post-ops, and dst's scale and zero point, to the epilogue.
-  void append_attributes() {
-    epilogue.append_post_ops(attr.post_ops, dst);
-    epilogue.append_dst_quantization(attr, dst);
-  }
+  void require_dropout_applies() const;
+  // Appends dropout, the post-ops, and dst's scale and zero point to the epilogue.
+  void append_attributes();
   // Gives `tensor` another type, and has the user's argument `id` pass through `steps` into it before each execution.
   void convert_first(int id, Tensor& tensor, DataType type, Epilogue steps = {});
 
@@ -146,6 +146,7 @@ Concrete start_problem(primitive::kind kind, prop_kind prop, algorithm alg, cons
   p.prop = prop;
   p.alg = alg;
   p.attr = unwrap(attr, "primitive_attr");
+  p.require_dropout_applies();
   return p;
 }
 

@@ -23,14 +23,7 @@ Answer<KernelFactory> plan_then_sum(const Implementation& inner, Problem& proble
   if (!sum) return decline("nothing on its device sums diff_dst {} for the bias", diff_dst.tensor);
   sum->plan.route(ANYDNN_ARG_SRC, diff_dst.id).route(ANYDNN_ARG_DST, ANYDNN_ARG_DIFF_BIAS);
 
-  const std::shared_ptr<const Problem> settled = problem.clone();
-  for (Offer<KernelFactory>& offer : answer.offers) {
-    NestedSequence sequence;
-    sequence.add(offer.with_plan(NestedPlan{settled, offer.plan}));
-    sequence.add(*sum);
-    offer = sequence.finish(offer.variant);
-  }
-  return answer;
+  return NestedSequence().before_each(std::move(answer), {problem.clone(), {}}, {*sum});
 }
 
 }  // namespace

@@ -70,11 +70,10 @@ Tensor without_blocks(const Tensor& tensor) {
 Answer<KernelFactory> plan_concat(ConcatProblem& p, const PlanContext& context) {
   Recipe recipe(p, context);
   const Place dst{p.dst, ANYDNN_ARG_DST};
-  const bool is_direct = p.epilogue.steps.empty() && p.has_whole_blocks(p.dst);
+  const bool is_copy = p.epilogue.steps.empty() && bits_of(p.dst.type) >= 8;  // A part cannot start inside a byte.
+  const bool is_direct = is_copy && p.has_whole_blocks(p.dst);
   const Place whole =
-      is_direct
-          ? dst
-          : recipe.scratch(without_blocks(p.dst).retyped(p.epilogue.steps.empty() ? p.dst.type : recipe.wide_type()));
+      is_direct ? dst : recipe.scratch(without_blocks(p.dst).retyped(is_copy ? p.dst.type : recipe.wide_type()));
   int64_t start = 0;
   for (size_t i = 0; i < p.sources.size(); start += p.sources[i++].size(p.axis)) {
     Place part{whole.tensor, whole.source, bytes_for(whole.tensor.type, whole.tensor.offset_along(p.axis, start))};

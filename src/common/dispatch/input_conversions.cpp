@@ -1,10 +1,37 @@
 #include "common/dispatch/input_conversions.hpp"
 
+#include <set>
+
 #include "common/dispatch/adapters.hpp"
-#include "common/problems/elementwise.hpp"
 
 namespace anydnn::impl {
 namespace {
+
+// Cuts the last two axes of a conversion into groups and the places within them, along which grouped scales and zero
+// points then broadcast. They are then read as the user brings them, so it returns their ids.
+std::set<int> read_groups_in_place(ElementwiseProblem& p) {
+  std::array<int64_t, 2> groups{1, 1};
+  for (const Operand* operand : p.operands()) {
+    for (const int i : {0, 1}) {
+      if (operand->groups[i] > 1 && groups[i] > 1 && operand->groups[i] != groups[i]) return {};
+      groups[i] = std::max(groups[i], operand->groups[i]);
+    }
+  }
+  const int rank = p.dst.rank();
+  if ((groups[0] == 1 && groups[1] == 1) || !p.src.is_plain() || rank + 2 > ANYDNN_MAX_NDIMS) return {};
+
+  const auto split = [&](const Tensor& tensor, const std::array<int64_t, 2>& own) {
+    return split_axis(split_axis(tensor, rank - 1, groups[1] / own[1]), rank - 2, groups[0] / own[0]);
+  };
+  p.src = split(p.src, {1, 1});
+  p.dst = split(p.dst, {1, 1});
+  std::set<int> ids;
+  for (Operand* operand : p.operands()) {
+    if (operand->has_groups()) ids.insert(operand->arg);
+    *operand = {operand->arg, split(operand->unexpanded(), operand->groups), operand->flat};
+  }
+  return ids;
+}
 
 Answer<KernelFactory> convert_then_plan(const Implementation& inner, Problem& problem, const PlanContext& context) {
   if (problem.conversions.empty()) return inner.answer(problem, context);
@@ -15,48 +42,47 @@ Answer<KernelFactory> convert_then_plan(const Implementation& inner, Problem& pr
   problem.conversions = conversions;
   if (answer.offers.empty()) return answer;
 
+  std::vector<std::pair<int, ElementwiseProblem>> steps;
+  std::set<int> read_in_place;
+  for (const InputConversion& each : conversions) {
+    if (each.to.elements() == 0 || read_in_place.contains(each.id)) continue;
+    ElementwiseProblem p =
+        ElementwiseProblem::copy(each.from, each.to, problem.aligned && each.id < ANYDNN_ARG_ATTR_SCALES);
+    p.epilogue = each.epilogue;
+    read_in_place.merge(read_groups_in_place(p));
+    steps.emplace(steps.begin(), each.id, std::move(p));
+  }
   NestedSequence converting;
-  for (auto each = conversions.rbegin(); each != conversions.rend(); ++each) {
-    if (each->to.elements() == 0) continue;
-    const bool is_streamed = each->id < ANYDNN_ARG_ATTR_SCALES;
-    ElementwiseProblem p = ElementwiseProblem::copy(each->from, each->to, problem.aligned && is_streamed);
-    p.epilogue = each->epilogue;
+  for (const auto& [id, p] : steps) {
     std::optional<NestedOffer> step = best_nested(p, context);
-    if (!step) return decline("nothing on its device converts {} {}", argument_name(each->id), each->from);
-    const Slot converted = converting.ledger.book(each->to);
+    if (!step) return decline("nothing on its device converts {} {}", argument_name(id), p.src);
+    const Slot converted = converting.ledger.book(p.dst);
     step->plan.routes = last.routes;  // It may read what the earlier steps have made, such as expanded scales.
-    step->plan.route(ANYDNN_ARG_SRC, each->id).route(ANYDNN_ARG_DST, converted);
+    step->plan.route(ANYDNN_ARG_SRC, id).route(ANYDNN_ARG_DST, converted);
     converting.add(*step);
-    last.route(each->id, converted);
+    last.route(id, converted);
   }
-  for (Offer<KernelFactory>& offer : answer.offers) {
-    NestedSequence sequence = converting;
-    last.factory = offer.plan;
-    sequence.add(offer.with_plan(last));
-    offer = sequence.finish(offer.variant);
-  }
-  return answer;
+  return converting.before_each(std::move(answer), last);
 }
 
 }  // namespace
 
 void expand_groups_first(Problem& problem, int id, const Tensor& tensor) {
   for (const int arg : {ANYDNN_ARG_ATTR_SCALES | id, ANYDNN_ARG_ATTR_ZERO_POINTS | id}) {
-    const Tensor full = quantization_operand(problem.attr, arg, tensor).tensor;
-    if (!full || !problem.attr.quantization.at(arg).has_groups()) continue;
-    const Dims& groups = problem.attr.quantization.at(arg).groups;
+    const Operand values = quantization_operand(problem.attr, arg, tensor);
+    if (!values || !problem.attr.quantization.at(arg).has_groups()) continue;
     require(tensor.rank() >= 2, "{} has groups, which need 2 dimensions, but the tensor is {}", argument_name(arg),
             tensor);
     // Each of the last two axes becomes the groups and the places within one, along which the values broadcast.
+    const Tensor& full = values.tensor;
     Dims from{1};
     for (int d = 0; d + 2 < full.rank(); ++d) from[0] *= full.size(d);
     Dims to = from;
     for (const int i : {0, 1}) {
       const int d = full.rank() - 2 + i;
-      const bool is_divided = full.size(d) > 1 && !tensor.axes[d].runtime_size;
-      require(!is_divided || full.size(d) % groups[i] == 0,
-              "{} has groups of {}, which do not divide dimension {} of {}", argument_name(arg), groups, d, tensor);
-      const int64_t group = is_divided ? groups[i] : 1;
+      const int64_t group = values.groups[i];
+      require(full.size(d) % group == 0, "{} has groups of {}, which do not divide dimension {} of {}",
+              argument_name(arg), problem.attr.quantization.at(arg).groups, d, tensor);
       from.insert(from.end(), {full.size(d) / group, 1});
       to.insert(to.end(), {full.size(d) / group, group});
     }
@@ -64,11 +90,6 @@ void expand_groups_first(Problem& problem, int id, const Tensor& tensor) {
   }
 }
 
-Implementation with_input_conversions(const Implementation& inner) {
-  Implementation outer = inner;
-  outer.types = TypeSet::all();  // The inner one checks the types that it gets.
-  outer.plan = [inner](Problem& p, const PlanContext& context) { return convert_then_plan(inner, p, context); };
-  return outer;
-}
+Implementation with_input_conversions(const Implementation& inner) { return adapted(inner, convert_then_plan); }
 
 }  // namespace anydnn::impl

@@ -24,9 +24,10 @@ bool ElementwiseProblem::needs_exact_integers() const {
     }
   };
   // A zero point is s32 too, but does not by itself make the data wide.
+  if (is_narrow(src.type) || is_narrow(dst.type)) return false;
   bool has_s32 = src.type == DataType::s32 || dst.type == DataType::s32;
   for (const Operand* operand : operands()) {
-    if (!is_integer(operand->tensor.type)) return false;
+    if (!is_integer(operand->tensor.type) || is_narrow(operand->tensor.type)) return false;
     has_s32 = has_s32 || (operand->tensor.type == DataType::s32 && !operand->flat);
   }
   return has_s32 && is_integer(src.type) && is_integer(dst.type) && !epilogue.steps.empty() &&

@@ -15,6 +15,12 @@ struct ElementwiseProblem : ProblemOf<ElementwiseProblem> {
   // Tells whether it has an s32 tensor, and only integers and steps that keep them whole. It is then computed exactly,
   // in 64 bits and with saturation, because f32 would drop digits.
   bool needs_exact_integers() const;
+  // Two elements of 4 bits share a byte, so kernels write those only where they fill a range. Returns why they do not.
+  std::string obstacle_to_writing() const {
+    return bits_of(dst.type) >= 8 || dst.is_dense()
+               ? ""
+               : fmt::format("dst is {}; a tensor of 4 bits is written only if it has no gaps", dst);
+  }
   bool takes_grouped_scales() const override { return kind == primitive::kind::reorder; }
   bool operator==(const ElementwiseProblem&) const = default;
 

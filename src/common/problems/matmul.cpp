@@ -35,6 +35,28 @@ MatmulProblem MatmulProblem::folded() const {
   return std::all_of(tensors.begin(), tensors.end(), [&](Tensor* t) { return fold(*t, dst.sizes()); }) ? p : *this;
 }
 
+StoredWeights MatmulProblem::stored_weights(int matrix) const {
+  const bool is_second = matrix == 1 && dual;
+  StoredWeights stored{is_second ? ANYDNN_ARG_WEIGHTS_1 : ANYDNN_ARG_WEIGHTS, is_second ? dual->weights : weights};
+  const auto conversion = std::ranges::find(conversions, stored.arg, &InputConversion::id);
+  if (conversion == conversions.end()) return stored;
+  stored.tensor = conversion->from;
+  for (const Step& step : conversion->epilogue.steps)
+    (step.alg == algorithm::binary_sub ? stored.zero_points : stored.scales) = step.operand;
+  return stored;
+}
+
+int MatmulProblem::other_converted_argument() const {
+  const std::array both{stored_weights(0), stored_weights(1)};
+  for (const InputConversion& conversion : conversions) {
+    const auto has_it = [id = conversion.id](const StoredWeights& w) {
+      return id == w.arg || id == w.zero_points.arg || id == w.scales.arg;
+    };
+    if (std::ranges::none_of(both, has_it)) return conversion.id;
+  }
+  return 0;
+}
+
 void MatmulProblem::settle_layouts() {
   std::vector<Tensor*> tensors{&src, &weights, &dst};
   if (dual) tensors.insert(tensors.end(), {&dual->weights, &dual->branches[0].dst, &dual->branches[1].dst});

@@ -40,6 +40,14 @@ struct Complex {
   bool operator==(const Complex&) const = default;
 };
 
+// These are weights as the user stores them. They stand for (tensor - zero_points) * scales, and the two operands may
+// be absent.
+struct StoredWeights {
+  int arg = 0;
+  Tensor tensor;
+  Operand zero_points = {}, scales = {};
+};
+
 // src {batch..., M, K} times weights {batch..., K, N}, where batch axes of size 1 broadcast. All have dst's rank, as do
 // the zero points, which broadcast to their tensors. The bias is a step of the epilogue. K may be 0.
 // The results of dual and complex products are never blocked.
@@ -56,12 +64,17 @@ struct MatmulProblem : ProductOf<MatmulProblem>, WithBiasGradient {
   int sums() const override { return dual || complex ? 2 : 1; }
   // They are dst, and then its imaginary plane or the branches that are stored.
   std::vector<Operand> outputs() const override;
-  bool takes_grouped_scales() const override { return kind == primitive::kind::matmul; }
+  bool takes_grouped_scales() const override { return true; }
   int products() const { return complex ? 4 : sums(); }
 
   // Returns the same work with the batch counted among the rows, where one matrix of weights serves it all and the
   // strides allow. Only its tensors' pointers agree with the user's arguments.
   MatmulProblem folded() const;
+
+  // These two are for an implementation that takes unconverted inputs. A dual product has the matrices 0 and 1.
+  StoredWeights stored_weights(int matrix) const;
+  // Returns the id of an argument that needs converting and is no part of the stored weights, or else 0.
+  int other_converted_argument() const;
 
   // `any` becomes row-major.
   void settle_layouts() override;

@@ -39,15 +39,30 @@ struct ProductOf : ProblemOf<Self> {
 
 // Checks the types for products that are never quantized.
 inline void require_real_factors(const char* a_name, DataType a, const char* b_name, DataType b) {
-  if (!is_integer(a) && a == b) return;
+  if (!is_integer(a) && !is_narrow(a) && a == b) return;
   fail(anydnn_unimplemented, "{} is {} and {} is {}; they must have one floating-point type", a_name, a, b_name, b);
+}
+
+// Returns the type to which a product's factors are converted first, or undef if kernels take them as they are.
+inline DataType common_factor_type(const Attributes& attr, DataType src, DataType weights) {
+  const bool is_wide_real = is_real(src) && !is_narrow(src);
+  if (is_wide_real && is_integer(weights) && bits_of(weights) <= 8) {
+    if (attr.fpmath_on_integers) return src;
+    fail(anydnn_unimplemented, "src is {} and weights are {}; converting them needs set_fpmath_mode's apply_to_int",
+         src, weights);
+  }
+  if (is_wide_real && ((is_narrow(weights) && weights != DataType::e8m0) || (src == DataType::f32 && is_half(weights))))
+    return src;
+  if (!is_real(src) || !is_narrow(src) || !is_real(weights) || src == DataType::e8m0 || weights == DataType::e8m0)
+    return DataType::undef;
+  return is_narrow(weights) ? DataType::f16 : weights;  // f16 holds every value of fp8 and f4.
 }
 
 // Checks the types for products that may be quantized.
 inline void require_factors(const Problem& p, DataType weights) {
   p.require_quantization_among(kProductQuantization);
   const bool integers = is_int8(p.src.type) && is_int8(weights);
-  const bool reals = !is_integer(p.src.type) && weights == p.src.type;
+  const bool reals = !is_integer(p.src.type) && !is_narrow(weights) && weights == p.src.type;
   if (!integers && !reals) {
     fail(anydnn_unimplemented,
          "src is {} and weights are {}; they must have one floating-point type, or both be s8 or u8", p.src.type,

@@ -14,7 +14,7 @@ using index_t = int64_t;
 #define FUNC inline
 #define GLOBAL
 // NOLINTBEGIN(modernize-use-nullptr)
-#include "common/core/sequences.h"
+#include "common/formulas/sequences.h"
 // NOLINTEND(modernize-use-nullptr)
 #undef FUNC
 #undef GLOBAL

@@ -12,7 +12,7 @@ const Memory& find(const std::unordered_map<int, memory>& given, int id, const E
   const auto found = given.find(id);
   if (found == given.end() || !found->second) reject(id, "is missing from the arguments of execute");
   const Memory& m = *found->second.object();
-  if (!m.engine->is_compatible(engine)) {
+  if (m.engine != nullptr && !m.engine->is_compatible(engine)) {
     reject(id, "is on the wrong engine: on {}, while the primitive expects {}", to_string(*m.engine),
            to_string(engine));
   }
@@ -79,7 +79,10 @@ Binding::Binding(const PrimitiveDesc& pd, const Compiled& compiled, const std::u
              argument.tensor.type);
     }
     const int64_t element = bytes_for(tensor.type, 1);
-    const Buffer buffer = m.buffer + bytes_for(tensor.type, (argument.flat ? tensor : argument.tensor).offset);
+    const int64_t skipped = (argument.flat ? tensor : argument.tensor).offset;
+    if (skipped * bits_of(tensor.type) % 8 != 0)
+      reject(argument.key, "is {}, which starts in the middle of a byte", tensor);
+    const Buffer buffer = m.buffer + bytes_for(tensor.type, skipped);
     if (position(m, buffer) % element != 0)
       reject(argument.key, "must start at a multiple of its {}-byte elements", element);
     bound_.push_back({&argument, &m, buffer});

@@ -72,7 +72,7 @@ class Stream {
 
 struct Memory {
   memory::desc desc;
-  std::shared_ptr<Engine> engine;
+  std::shared_ptr<Engine> engine;  // It is null for a host scalar.
   // This device holds the buffer. It is null for a host pointer that an `any` engine borrowed.
   Device* device = nullptr;
   Buffer buffer{};

@@ -20,7 +20,7 @@ struct DataTypeInfo {
   int bits;
   NumberClass number_class;
   int exponent_bits, mantissa_bits;  // They are 0 for an integer.
-  double lowest;                     // This is the most negative finite value.
+  double lowest;                     // This is the least finite value.
 };
 
 // The rows are in the order of the enumeration.
@@ -33,6 +33,13 @@ inline constexpr std::array kDataTypes = std::to_array<DataTypeInfo>({
     {DataType::s32, "s32", 32, NumberClass::signed_integer, 0, 0, -0x1p31},
     {DataType::s8, "s8", 8, NumberClass::signed_integer, 0, 0, -128},
     {DataType::u8, "u8", 8, NumberClass::unsigned_integer, 0, 0, 0},
+    {DataType::f8_e5m2, "f8_e5m2", 8, NumberClass::real, 5, 2, -57344},
+    {DataType::f8_e4m3, "f8_e4m3", 8, NumberClass::real, 4, 3, -448},
+    {DataType::e8m0, "e8m0", 8, NumberClass::real, 8, 0, 0x1p-127},
+    {DataType::f4_e2m1, "f4_e2m1", 4, NumberClass::real, 2, 1, -6},
+    {DataType::s4, "s4", 4, NumberClass::signed_integer, 0, 0, -8},
+    {DataType::u4, "u4", 4, NumberClass::unsigned_integer, 0, 0, 0},
+    {DataType::s64, "s64", 64, NumberClass::signed_integer, 0, 0, -0x1p63},
 });
 static_assert([] {
   for (size_t i = 0; i < kDataTypes.size(); ++i) {
@@ -80,5 +87,10 @@ class TypeSet {
 // Every kernel loads and stores these. An implementation opts in to any other type.
 inline constexpr TypeSet kCommonTypes{DataType::f16, DataType::bf16, DataType::f32,
                                       DataType::s32, DataType::s8,   DataType::u8};
+
+// Only the reorders and the kernels that stream weights read these. The others get them converted.
+inline constexpr TypeSet kNarrowTypes{DataType::f8_e5m2, DataType::f8_e4m3, DataType::e8m0,
+                                      DataType::f4_e2m1, DataType::s4,      DataType::u4};
+constexpr bool is_narrow(DataType type) { return kNarrowTypes.contains(type); }
 
 }  // namespace anydnn::impl

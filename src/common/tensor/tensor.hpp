@@ -53,6 +53,7 @@ struct Tensor {
   int64_t offset = 0;
   Opaque opaque;         // If it is set, the strides mean nothing.
   bool is_part = false;  // It comes from submemory_desc, so the memory of the whole tensor may stand for it.
+  bool is_host_scalar = false;
 
   static Tensor undecided(const Dims& sizes, DataType type);
   static Tensor strided(const Dims& sizes, DataType type, const Dims& strides);
@@ -120,6 +121,9 @@ std::string spelling_of(std::string_view name);
 Tensor slice(const Tensor& whole, const Dims& sizes, const Dims& offsets);
 Tensor reshape(const Tensor& tensor, const Dims& sizes);
 Tensor permute(const Tensor& tensor, const std::vector<int>& permutation);
+// Returns a tensor without blocks with this axis cut in two: the groups, and the places within a group. An axis of size
+// 1 stays 1 in both.
+Tensor split_axis(const Tensor& tensor, int axis, int64_t group);
 // Returns the tensor with this axis and the next exchanged.
 Tensor swap_axes(const Tensor& tensor, int first);
 

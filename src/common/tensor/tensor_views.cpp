@@ -90,6 +90,15 @@ Tensor permute(const Tensor& tensor, const std::vector<int>& permutation) {
   return result;
 }
 
+Tensor split_axis(const Tensor& tensor, int axis, int64_t group) {
+  if (tensor.size(axis) == 1) group = 1;
+  const int64_t groups = tensor.size(axis) / group;
+  Tensor result = tensor;
+  result.axes[axis] = {groups, groups, group * tensor.stride(axis)};
+  result.axes.insert(result.axes.begin() + axis + 1, {group, group, tensor.stride(axis)});
+  return result;
+}
+
 Tensor swap_axes(const Tensor& tensor, int first) {
   Order permutation = row_major_order(tensor.rank());
   std::swap(permutation[first], permutation[first + 1]);

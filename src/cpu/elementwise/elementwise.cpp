@@ -78,6 +78,7 @@ class Elementwise {
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
     if (p.needs_exact_integers()) return decline("it computes in f32, which has fewer digits than s32");
     p.settle_layouts();
+    if (const std::string obstacle = p.obstacle_to_writing(); !obstacle.empty()) return Decline{obstacle};
     Problem simple = flattened(p);
     if (p.is_copy() && p.src.type == DataType::s32) simple.src.type = simple.dst.type = DataType::f32;
     const MatrixAxes axes = choose_axes(simple);
@@ -87,8 +88,8 @@ class Elementwise {
 
     const bool transposes = src.columns.stride() > 1;
     const int64_t height_wanted = transposes ? std::min<int64_t>(rows, 32) : 1;
-    const bool moves_bytes = p.is_copy() && columns >= kMostLanes && src.columns.is_contiguous() &&
-                             MatrixView(simple.dst, axes).columns.is_contiguous();
+    const bool moves_bytes = p.is_copy() && bits_of(p.src.type) >= 8 && columns >= kMostLanes &&
+                             src.columns.is_contiguous() && MatrixView(simple.dst, axes).columns.is_contiguous();
     const int64_t tile = (moves_bytes ? 16 : 1) * TileEpilogue::kBatch;
     const int64_t width = std::min(round_up(columns, kMostLanes), tile / height_wanted / kMostLanes * kMostLanes);
     const int64_t height = std::min(rows, tile / width);
@@ -233,7 +234,7 @@ class ElementwiseS32 {
 
 }  // namespace
 
-Implementation elementwise() { return describe<Elementwise>("elementwise"); }
+Implementation elementwise() { return describe<Elementwise>("elementwise").also_taking(kNarrowTypes); }
 Implementation elementwise_s32() { return describe<ElementwiseS32>("elementwise_s32"); }
 
 }  // namespace anydnn::impl::cpu

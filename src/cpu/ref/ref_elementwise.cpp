@@ -11,6 +11,12 @@ class RefElementwise : public Reference<RefElementwise, ElementwiseProblem> {
   using Reference::Reference;
   static double cost(const ElementwiseProblem& p) { return 10. * static_cast<double>(p.epilogue.steps.size()); }
 
+  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
+    p.settle_layouts();
+    if (const std::string obstacle = p.obstacle_to_writing(); !obstacle.empty()) return Decline{obstacle};
+    return Reference::plan(p, device);
+  }
+
   void run(const Args& args, Queue& /*queue*/) const {
     const bool is_exact = p_.needs_exact_integers();
     for_each_index(p_.dst, cost(p_), [&](const Index& at) {
@@ -36,6 +42,8 @@ class RefElementwise : public Reference<RefElementwise, ElementwiseProblem> {
 
 }  // namespace
 
-Implementation ref_elementwise() { return describe<RefElementwise>("ref_elementwise").as_reference(); }
+Implementation ref_elementwise() {
+  return describe<RefElementwise>("ref_elementwise").as_reference().also_taking(kNarrowTypes);
+}
 
 }  // namespace anydnn::impl::cpu

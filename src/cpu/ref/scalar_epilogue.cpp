@@ -16,7 +16,7 @@ struct Applier {
 #define LITERAL(x) static_cast<real>(x)
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-#include "common/core/derivatives.h"
+#include "common/formulas/derivatives.h"
 #pragma GCC diagnostic pop
 
   static real eltwise(const Step& step, real x) {

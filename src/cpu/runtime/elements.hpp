@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "common/tensor/tensor.hpp"
+#include "cpu/runtime/narrow.hpp"
 
 namespace anydnn::impl::cpu {
 
@@ -50,7 +51,7 @@ struct BFloat16 {
   operator float() const { return std::bit_cast<float>(uint32_t{bits} << 16); }
 };
 
-// Calls visit(T()) with the C++ type that stores `type`.
+// Calls visit(T()) with the C++ type that stores `type`, which is not narrow.
 template <class Visit>
 decltype(auto) with_type(DataType type, Visit visit) {
   switch (type) {
@@ -61,7 +62,7 @@ decltype(auto) with_type(DataType type, Visit visit) {
     case DataType::s8: return visit(int8_t{0});
     case DataType::u8: return visit(uint8_t{0});
     case DataType::f32: return visit(0.0F);
-    case DataType::undef: break;
+    default: break;
   }
   fail(anydnn_runtime_error, "a kernel was given elements of the type {}", type);
 }
@@ -90,10 +91,12 @@ inline float toward_zero(DataType type, float value) {
 }
 
 inline double load(DataType type, const void* data, int64_t offset) {
+  if (is_narrow(type)) return load_narrow(type, data, offset);
   return with_type(type, [&]<class T>(T) -> double { return static_cast<const T*>(data)[offset]; });
 }
 
 inline void store(DataType type, void* data, int64_t offset, double value) {
+  if (is_narrow(type)) return store_narrow(type, data, offset, static_cast<float>(value));
   with_type(type, [&]<class T>(T) { static_cast<T*>(data)[offset] = convert<T>(value); });
 }
 

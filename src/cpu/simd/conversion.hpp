@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "cpu/runtime/elements.hpp"
-#include "cpu/simd/vector.hpp"
+#include "cpu/simd/narrow.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace anydnn::impl::cpu::ANYDNN_ISA {
@@ -201,12 +201,14 @@ HWY_NOINLINE void store_matrix_of(const Floats from, const Strided to) {
 }
 
 inline void load_matrix(const Strided& from, const Floats& to) {
+  if (impl::is_narrow(from.type)) return load_narrow_matrix(from, to);
   with_type(from.type, [&]<class T>(T) {
     if constexpr (!std::is_same_v<T, double>) load_matrix_of<T>(from, to);
   });
 }
 
 inline void store_matrix(const Floats& from, const Strided& to) {
+  if (impl::is_narrow(to.type)) return store_narrow_matrix(from, to);
   with_type(to.type, [&]<class T>(T) {
     if constexpr (!std::is_same_v<T, double>) store_matrix_of<T>(from, to);
   });

@@ -28,6 +28,7 @@ struct Strided {
   void* data;
   int64_t row_stride;
   int64_t column_stride;
+  int64_t first = 0;  // It is 1 if a matrix of 4-bit elements starts with the high half of its first byte.
 };
 
 // These are the steps that a kernel can take while its sums are in registers: clamp(x + bias + scale * addend).
@@ -175,6 +176,20 @@ struct OnlineSoftmax {
   float* corrections;  // What was summed before the last block must be multiplied by these.
 };
 
+// Describes sums += x * ((weights - zero_points) * scales), where the weights are read once, where they lie.
+struct StreamedProduct {
+  static constexpr int64_t kMostRows = 4;
+
+  Floats x;         // Its rows are filled up to whole vectors with zeros.
+  Strided weights;  // Its rows count K. One stride is 1, and for 4 bits the other is even.
+  // This many rows of the weights share a row of the tables, and the first group has lost `skipped` of them. Both are
+  // whole vectors.
+  int64_t group, skipped;
+  const float* zero_points;  // The two tables are laid out like the sums. Only types of up to 8 bits have them.
+  const float* scales;
+  Floats sums;
+};
+
 // A Spread is one term of each of kLanes neighbouring results. The terms come from one vector of the input.
 struct Spread {
   int64_t first;  // The vector starts here.
@@ -208,6 +223,8 @@ struct Kernels {
   void (*multiply_pairs)(const MicrokernelArgs&);
   void (*multiply_pairs_vnni)(const MicrokernelArgs&);  // It exists only for Isa::avx512_vnni.
   void (*multiply_quads)(const MicrokernelArgs&);       // It exists only for Isa::avx512_vnni and Isa::avx2.
+
+  void (*multiply_streamed)(const StreamedProduct&);
 
   WinogradKernels winograd4;
   WinogradKernels winograd6;

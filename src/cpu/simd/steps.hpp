@@ -1,4 +1,4 @@
-// The steps of an epilogue, on vectors. common/core/activations.h and derivatives.h define what they compute.
+// The steps of an epilogue, on vectors. common/formulas/activations.h and derivatives.h define what they compute.
 #pragma once
 
 #include "cpu/simd/math.hpp"

@@ -7,6 +7,7 @@
 #include "cpu/simd/softmax.hpp"
 #include "cpu/simd/statistics.hpp"
 #include "cpu/simd/steps.hpp"
+#include "cpu/simd/streaming.hpp"
 #include "cpu/simd/windows.hpp"
 #include "cpu/simd/winograd.hpp"
 #include "cpu/simd/words.hpp"
@@ -26,6 +27,7 @@ const Kernels& kernels() {  // NOLINT(misc-definitions-in-headers): each include
       .multiply_pairs = multiply<PairArithmetic>,
       .multiply_pairs_vnni = multiply<VnniArithmetic>,
       .multiply_quads = multiply<QuadArithmetic>,
+      .multiply_streamed = multiply_streamed,
       .winograd4 = Transforms<Winograd4>::kKernels,
       .winograd6 = Transforms<Winograd6>::kKernels,
       .reduce = reduce,

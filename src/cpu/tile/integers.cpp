@@ -7,7 +7,7 @@ using s64 = int64_t;
 #define FUNC inline
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-#include "common/core/integer_steps.h"
+#include "common/formulas/integer_steps.h"
 #pragma GCC diagnostic pop
 
 }  // namespace

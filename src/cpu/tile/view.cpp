@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "common/util/arithmetic.hpp"
+#include "cpu/runtime/narrow.hpp"
 
 namespace anydnn::impl::cpu {
 namespace {
@@ -12,14 +13,15 @@ namespace {
 template <class Visit>
 void for_each_patch(const MatrixView& view, Buffer buffer, int64_t row, int64_t column, const Floats& floats,
                     Visit visit) {
-  const int64_t bytes = size_of(view.type);
+  const int64_t bits = bits_of(view.type);
   for (int64_t r = 0, rows = 0; r < floats.rows; r += rows) {
     rows = std::min(view.rows.run(row + r), floats.rows - r);
-    std::byte* start = buffer.as() + view.rows.offset(row + r) * bytes;
+    const int64_t start = view.rows.offset(row + r);
     for (int64_t c = 0, columns = 0; c < floats.columns; c += columns) {
       columns = std::min(view.columns.run(column + c), floats.columns - c);
-      visit(Strided{view.type, start + view.columns.offset(column + c) * bytes, view.rows.stride(),
-                    view.columns.stride()},
+      const int64_t first_bit = (start + view.columns.offset(column + c)) * bits;
+      visit(Strided{view.type, buffer.as() + (first_bit >> 3), view.rows.stride(), view.columns.stride(),
+                    first_bit >> 2 & 1},
             Floats{floats.row(r) + c, floats.stride, rows, columns});
     }
   }
@@ -95,6 +97,13 @@ Padding::Padding(const Tensor& tensor) {
 
 void Padding::clear(Buffer buffer) const {
   for (const auto& [view, first_column] : margins_) {
+    if (bits_of(view.type) < 8) {
+      for (int64_t row = 0; row < view.rows.length(); ++row) {
+        for (int64_t column = first_column; column < view.columns.length(); ++column)
+          store_narrow(view.type, buffer.as(), view.offset(row, column), 0);
+      }
+      continue;
+    }
     const int64_t bytes = size_of(view.type);
     for (int64_t column = first_column, count = 0; column < view.columns.length(); column += count) {
       count = view.columns.stride() == 1 ? view.columns.run(column) : 1;

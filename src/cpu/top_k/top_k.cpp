@@ -12,7 +12,7 @@ using u32 = uint32_t;
 using u64 = uint64_t;
 u32 bits_of(float x) { return std::bit_cast<u32>(x); }
 #define FUNC inline
-#include "common/core/top_k_keys.h"
+#include "common/formulas/top_k_keys.h"
 #undef FUNC
 
 class TopK {

@@ -18,6 +18,7 @@
   ANYDNN_IMPL(matmul_direct)                 \
   ANYDNN_IMPL(elementwise)                   \
   ANYDNN_IMPL(elementwise_s32)               \
+  ANYDNN_IMPL(elementwise_nibbles)           \
   ANYDNN_IMPL(transpose)                     \
   ANYDNN_IMPL(transpose_fours)               \
   ANYDNN_IMPL(pooling)                       \
@@ -36,7 +37,8 @@
   ANYDNN_IMPL(reduction)                     \
   ANYDNN_IMPL(group_normalization)           \
   ANYDNN_IMPL(resampling)                    \
-  ANYDNN_IMPL(lrn)
+  ANYDNN_IMPL(lrn)                           \
+  ANYDNN_IMPL(dropout_mask)
 
 namespace anydnn::impl::gpu {
 

@@ -49,5 +49,6 @@ class Draws {
 // These return a driver's options and its problem. An option that is given again replaces the common one.
 Text transformer_problem(Draws& draws, const Text& kind);
 Text small_problem(Draws& draws, const Text& kind);
+Text narrow_problem(Draws& draws, const Text& kind);
 
 }  // namespace random_problems

@@ -43,13 +43,22 @@ const std::map<Text, Text> kKinds{{"conv", "conv"},
                                   {"reduction", "reduction"},
                                   {"resampling", "resampling"},
                                   {"lrn", "lrn"},
-                                  {"gnorm", "gnorm"}};
+                                  {"gnorm", "gnorm"},
+                                  {"compressed", "matmul"},
+                                  {"compressed_dual", "dual-matmul"},
+                                  {"compressed_ip", "ip"},
+                                  {"narrow_reorder", "reorder"},
+                                  {"fp8_conv", "conv"},
+                                  {"fp8_matmul", "matmul"}};
 const std::map<Text, std::vector<Text>> kMixtures{
     {"", {"conv", "conv", "conv", "conv", "ip", "pool", "eltwise", "binary", "reorder", "softmax"}},
     {"all", {"", "", "", "products", "gradients", "training"}},
     {"products", {"matmul", "matmul", "matmul", "dual", "complex", "ip-backward"}},
     {"transformers", {"sdpa", "sdpa", "sdpa", "sdpa-backward", "rotary", "gather", "scatter", "top-k"}},
     {"small", {"concat", "sum", "shuffle", "prelu", "reduction", "reduction", "resampling", "lrn", "gnorm", "gnorm"}},
+    {"narrow",
+     {"compressed", "compressed", "compressed", "compressed_dual", "compressed_ip", "narrow_reorder", "narrow_reorder",
+      "fp8_conv", "fp8_matmul"}},
     {"gradients", {"backward", "weights", "weights", "deconv"}},
     {"training", {"bnorm", "bnorm", "lnorm", "lnorm", "pool-backward", "eltwise-backward", "softmax-backward"}}};
 
@@ -71,6 +80,7 @@ class Generator : Draws {
     const bool is_backward = kind.ends_with("backward");
     if (std::ranges::count(kMixtures.at("transformers"), kind) > 0) return transformer_problem(*this, kind);
     if (std::ranges::count(kMixtures.at("small"), kind) > 0) return small_problem(*this, kind);
+    if (std::ranges::count(kMixtures.at("narrow"), kind) > 0) return narrow_problem(*this, kind);
     if (kind == "weights") return conv("BWD_W");
     if (kind == "deconv") return conv(pick({"FWD_I", "FWD_I", "BWD_D", "BWD_W"}), true);
     if (driver == "conv") return conv(is_backward ? "BWD_D" : "FWD_I");
@@ -290,7 +300,7 @@ class Generator : Draws {
 int main(int argc, char** argv) {
   const Text kind = argc > 3 ? argv[3] : "";
   if (argc < 3 || !(kKinds.contains(kind) || kMixtures.contains(kind))) {
-    Text known = "all products gradients training transformers small";
+    Text known = "all products gradients training transformers small narrow";
     for (const auto& [name, driver] : kKinds) known += " " + name;
     fmt::print(stderr, "usage: random_problems SEED COUNT [KIND]\nwhere KIND is one of: {}\n", known);
     return 2;

@@ -20,7 +20,7 @@ typedef unsigned int u32;
 #include "gpu/common/codegen/dialect_opencl.h"
 #endif
 
-// common/core/activations.h needs these.
+// common/formulas/activations.h needs these.
 typedef float real;
 #define LITERAL(x) x##f
 

@@ -39,7 +39,7 @@ void EpilogueEmitter::add(const Epilogue& epilogue) {
     if (step.operand) add_operand(step.operand, fmt::format("a{}", n));
     if (step.second) add_operand(step.second, fmt::format("b{}", n));
     if (has_scalars(step)) add_scalars(fmt::format("alpha{}", n), fmt::format("beta{}", n));
-    if (step.kind == Step::Kind::derivative) header_ = "common/core/derivatives.h";
+    if (step.kind == Step::Kind::derivative) header_ = "common/formulas/derivatives.h";
     for_each("x[i] = " + formula(step, n));
   }
 }
@@ -88,11 +88,12 @@ void EpilogueEmitter::add_buffer(DataType type, const std::string& name) {
 
 void EpilogueEmitter::add_operand(const Operand& operand, const std::string& name) {
   const Tensor& t = operand.tensor;
+  define_type(source_, t.type);
   add_buffer(t.type, name);
   source_.generate_function("index_t", name + "_offset", "Position at",
                             fmt::format("return {};", offset_expression(source_, t, dst_)));
   const auto element = [&](const std::string& at) {
-    return fmt::format("widen_{0}(e->{1}[{1}_offset({2})])", t.type, name, at);
+    return fmt::format("read_{0}(e->{1}, {1}_offset({2}))", t.type, name, at);
   };
 
   body_ += fmt::format("  float {}[{}];\n", name, form_.vector_width);
@@ -102,7 +103,8 @@ void EpilogueEmitter::add_operand(const Operand& operand, const std::string& nam
     fetches_ += fmt::format("  if (index == {}) return {};\n", index, element("at"));
     addresses_ += fmt::format("  if (index == {0}) return e->{1} + {1}_offset(at);\n", index, name);
     for_each(fmt::format("{}[i] = held[{} + i]", name, index * form_.vector_width));
-  } else if (form_.aligned && operand.is_streamed(dst_) && has_vectors(t, form_.axis, form_.vector_width)) {
+  } else if (form_.aligned && operand.is_streamed(dst_) && bits_of(t.type) >= 8 &&
+             has_vectors(t, form_.axis, form_.vector_width)) {
     body_ += fmt::format("  load_{0}({1}, e->{1} + {1}_offset(at), {2});\n", t.type, name, form_.vector_width);
   } else {
     for_each(name + "[i] = " + element(fmt::format("moved(at, {}, i)", form_.axis)));

@@ -35,7 +35,7 @@ class EpilogueEmitter {
   const Tensor& dst_;
   const EpilogueForm& form_;
   size_t steps_ = 0;
-  const char* header_ = "common/core/activations.h";
+  const char* header_ = "common/formulas/activations.h";
   std::string parameters_, fields_, values_, fetches_, addresses_, body_;
 };
 

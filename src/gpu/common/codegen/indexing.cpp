@@ -15,7 +15,7 @@ int innermost_axis(const Tensor& tensor) {
 
 bool has_vectors(const Tensor& tensor, int axis, int length) {
   if (length == 1) return true;
-  if (length * size_of(tensor.type) > kVectorBytes || tensor.size(axis) % length != 0) return false;
+  if (bytes_for(tensor.type, length) > kVectorBytes || tensor.size(axis) % length != 0) return false;
   if (!tensor.is_plain()) return tensor.blocks.back().axis == axis && tensor.blocks.back().size % length == 0;
   for (int d = 0; d < tensor.rank(); ++d) {
     if (d == axis ? tensor.stride(d) != 1 : tensor.size(d) > 1 && tensor.stride(d) % length != 0) return false;
@@ -88,7 +88,12 @@ void define_index_type(Source& source, const Problem& problem, int64_t largest) 
   source.use_wide_index(largest > kMaxInt32 / 2);
 }
 
+void define_type(Source& source, DataType type) {
+  if (is_narrow(type)) source.generate("#include \"gpu/common/codegen/types_narrow.h\"\n");
+}
+
 void define_tensor(Source& source, const std::string& name, const Tensor& tensor, const Tensor& whole) {
+  define_type(source, tensor.type);
   source.define(upper_case(name) + "_T", tensor.type);
   source.generate_function("index_t", name + "_offset", "Position at",
                            fmt::format("return {};", offset_expression(source, tensor, whole)));

@@ -19,6 +19,9 @@ bool has_vectors(const Tensor& tensor, int axis, int length);
 // Returns the longest vector of at most kVectorBytes that all these tensors have along `axis`; 1 unless `aligned`.
 int vector_length(const std::vector<const Tensor*>& tensors, int axis, bool aligned);
 
+// A kernel's pointer to a type of 4 bits counts bytes.
+inline int elements_per_address(DataType type) { return bits_of(type) < 8 ? 2 : 1; }
+
 // Tells whether this axis or a later one has padding.
 bool has_padding_from(const Tensor& tensor, int axis);
 
@@ -40,6 +43,8 @@ std::string offset_expression(Source& source, const Tensor& tensor, const Tensor
 
 // Makes index_t as wide, and Position as long, as the problem's arguments need. It also holds `largest`.
 void define_index_type(Source& source, const Problem& problem, int64_t largest = 0);
+// Makes a type known, if the dialect does not have it already.
+void define_type(Source& source, DataType type);
 // Defines NAME_T, and index_t name_offset(Position).
 void define_tensor(Source& source, const std::string& name, const Tensor& tensor, const Tensor& whole);
 inline void define_tensor(Source& source, const std::string& name, const Tensor& tensor) {

@@ -53,8 +53,10 @@ FUNC void store_pack(GLOBAL void* to, Pack pack, const int bytes) {
   if (bytes == 1) *(GLOBAL u8*)to = pack.word[0];
 }
 
-// load_T and store_T move one aligned vector of `count` elements, a constant power of two.
+// read_T gives the element at an offset. load_T and store_T move one aligned vector of `count` elements, a constant
+// power of two.
 #define DEFINE_VECTOR_ACCESS(T)                                                                                   \
+  FUNC float read_##T(GLOBAL const T* data, index_t offset) { return widen_##T(data[offset]); }                   \
   FUNC void unpack_##T(float* x, Pack pack, const int count) {                                                    \
     UNROLL                                                                                                        \
     for (int i = 0; i < count; ++i) x[i] = element_##T(pack.word[i * sizeof(T) / 4], i % (4 / sizeof(T)));        \
@@ -73,6 +75,7 @@ FUNC void store_pack(GLOBAL void* to, Pack pack, const int bytes) {
   }
 // These do the same for a type that is a macro, such as SRC_T.
 #define WIDEN(T, x) JOIN(widen_, T)(x)
+#define READ(T, data, offset) JOIN(read_, T)(data, offset)
 #define NARROW(T, x) JOIN(narrow_, T)(x)
 #define UNPACK(T, x, pack, count) JOIN(unpack_, T)(x, pack, count)
 #define LOAD(T, x, from, count) JOIN(load_, T)(x, from, count)

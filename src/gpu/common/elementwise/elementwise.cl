@@ -1,5 +1,5 @@
 // Computes dst = epilogue(src) in any layouts. A thread takes VEC neighbours of dst along AXIS, in the order of dst's
-// memory. With SRC_VECTORS, they are one vector of src as well.
+// memory. With SRC_VECTORS, they are one vector of src as well. SRC_PER_UNIT elements of src share an address.
 
 KERNEL(THREADS) elementwise(BUFFER(src), BUFFER(dst), s64 count EPILOGUE_PARAMETERS) {
   await_previous_kernel();
@@ -10,12 +10,12 @@ KERNEL(THREADS) elementwise(BUFFER(src), BUFFER(dst), s64 count EPILOGUE_PARAMET
 
   float x[VEC] = {0};
   if (!is_padding(at)) {
-    if (SRC_VECTORS) {
-      LOAD(SRC_T, x, src + src_offset(at), VEC);
-    } else {
-      UNROLL
-      for (int i = 0; i < VEC; ++i) x[i] = WIDEN(SRC_T, src[src_offset(moved(at, AXIS, i))]);
-    }
+#if SRC_VECTORS
+    UNPACK(SRC_T, x, load_pack(src + (uindex_t)src_offset(at) / SRC_PER_UNIT, VEC / SRC_PER_UNIT * sizeof(SRC_T)), VEC);
+#else
+    UNROLL
+    for (int i = 0; i < VEC; ++i) x[i] = READ(SRC_T, src, src_offset(moved(at, AXIS, i)));
+#endif
     apply_epilogue(&epilogue, x, at, 0);
   }
   STORE(DST_T, ADDRESS(DST_T, dst) + dst_offset(at), x, VEC);

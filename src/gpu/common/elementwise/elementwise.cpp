@@ -38,7 +38,7 @@ ElementwiseProblem simplified(ElementwiseProblem p) {
   return p;
 }
 
-// Both kernels take (src, dst, count, the epilogue's).
+// All these kernels take (src, dst, count, the epilogue's).
 class ElementwiseKernel {
  public:
   using Problem = ElementwiseProblem;
@@ -88,6 +88,7 @@ struct Elementwise : ElementwiseKernel {
 
   static Answer<Plan> plan(Problem& given, const DeviceInfo& device) {
     if (given.needs_exact_integers()) return decline("it computes in f32, which has fewer digits than s32");
+    if (bits_of(given.dst.type) < 8) return decline("dst is {}, and it writes whole bytes", given.dst.type);
     given.settle_layouts();
     const Problem p = simplified(given);
     const int axis = innermost_axis(p.dst);
@@ -97,6 +98,7 @@ struct Elementwise : ElementwiseKernel {
     const int threads = usual_threads(device);
     Source source = start_source("gpu/common/elementwise/elementwise.cl", p, threads, walk, axis, vector_width);
     source.define("AXIS", axis).define("VEC", vector_width).define("SRC_VECTORS", both > 1);
+    source.define("SRC_PER_UNIT", elements_per_address(p.src.type));
 
     // A gather uses one element of each 32-byte sector, unless lines are so short that the cache holds the rest.
     const bool gathers = p.src.size(axis) > 1 && innermost_axis(p.src) != axis;
@@ -106,6 +108,22 @@ struct Elementwise : ElementwiseKernel {
     return Offer<Plan>{.plan = {p.epilogue, source, {div_up(count, threads), threads}, count, "elementwise"},
                        .us = us,
                        .needs_alignment = p.aligned};
+  }
+};
+
+struct ElementwiseNibbles : ElementwiseKernel {
+  using ElementwiseKernel::ElementwiseKernel;
+
+  static Answer<Plan> plan(Problem& given, const DeviceInfo& device) {
+    if (bits_of(given.dst.type) >= 8) return decline("dst is {}, and it writes only types of 4 bits", given.dst.type);
+    given.settle_layouts();
+    if (const std::string obstacle = given.obstacle_to_writing(); !obstacle.empty()) return Decline{obstacle};
+    const Problem p = simplified(given);
+    const Walk walk = walk_in_memory_order(p.dst);
+    const Grid grid = thread_each(div_up(length_of(walk), 2), device);
+    const Source source = start_source("gpu/common/elementwise/elementwise_nibbles.cl", p, grid.threads, walk, 0, 1);
+    return Offer<Plan>{.plan = {p.epilogue, source, grid, length_of(walk), "elementwise_nibbles"},
+                       .us = roofline_us(device, 0, 2 * given.argument_bytes())};
   }
 };
 
@@ -220,7 +238,10 @@ struct TransposeFours : ElementwiseKernel {
 
 }  // namespace
 
-Implementation elementwise() { return describe<Elementwise>("elementwise"); }
+Implementation elementwise() { return describe<Elementwise>("elementwise").also_taking(kNarrowTypes); }
+Implementation elementwise_nibbles() {
+  return describe<ElementwiseNibbles>("elementwise_nibbles").also_taking(kNarrowTypes);
+}
 Implementation transpose() { return describe<Transpose>("transpose"); }
 Implementation transpose_fours() { return describe<TransposeFours>("transpose_fours"); }
 

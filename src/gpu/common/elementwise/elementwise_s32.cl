@@ -1,6 +1,6 @@
 // Computes dst = steps(src) for integers, exactly and in any layouts. A thread takes one element. The host generates
 // APPLY_STEPS, which changes x, and OPERAND_PARAMETERS.
-#include "common/core/integer_steps.h"
+#include "common/formulas/integer_steps.h"
 
 KERNEL(THREADS) elementwise_s32(BUFFER(src), BUFFER(dst), s64 count OPERAND_PARAMETERS) {
   await_previous_kernel();

@@ -3,6 +3,8 @@
 //
 // A group takes ROWS rows and 4 * THREADS_N columns. In each K_STEP a thread takes a block of STEP x 4 weights, and its
 // THREADS_K partners the blocks below. Vectors of a matrix of weights lie ALONG_K or else along the columns.
+//
+// Compressed weights have TABLES of zero points and scales, in which a block's rows share one value for each column.
 
 #define THREADS (THREADS_N * THREADS_K)
 #include "gpu/common/reduce/lanes.h"
@@ -28,9 +30,9 @@ FUNC void fetch_block(Pack* packs, GLOBAL const WEIGHTS_T* weights, const int ma
     const Position at = moved(moved(corner, ROW_AXIS, n / 4), COLUMN_AXIS, n % 4);
     const index_t k = (SIZE_K % STEP == 0 ? corner : at).d[ROW_AXIS];
     const index_t column = (COLUMNS % 4 == 0 ? corner : at).d[COLUMN_AXIS];
-    packs[n] =
-        load_pack_if(k < end && column < COLUMNS, weights + (matrix == 0 ? weights_offset(at) : weights1_offset(at)),
-                     vector_width_in(matrix) * sizeof(WEIGHTS_T));
+    packs[n] = load_pack_if(k < end && column < COLUMNS,
+                            weights + (matrix == 0 ? weights_offset(at) : weights1_offset(at)) / WEIGHTS_PER_UNIT,
+                            vector_width_in(matrix) / WEIGHTS_PER_UNIT * sizeof(WEIGHTS_T));
   }
 }
 
@@ -44,6 +46,20 @@ FUNC void unpack_block(float* w, const Pack* packs, const int matrix) {
     for (int i = 0; i < vector_width_in(matrix); ++i) w[n + i * pitch_in(matrix)] = x[i];
   }
 }
+
+#if TABLES
+// Gives the zero points of a block's four columns, and then their scales. A block past the end gets those of the last.
+FUNC void fetch_tables(float* values, const Tables* tables, const int matrix, Position corner) {
+  corner.d[ROW_AXIS] = min(corner.d[ROW_AXIS], (index_t)SIZE_K - 1);
+  UNROLL
+  for (int n = 0; n < 4; ++n) {
+    Position at = corner;
+    at.d[COLUMN_AXIS] = min(at.d[COLUMN_AXIS] + n, (index_t)COLUMNS - 1);
+    values[n] = matrix == 0 ? zero_points0_at(tables, at) : zero_points1_at(tables, at);
+    values[4 + n] = matrix == 0 ? scales0_at(tables, at) : scales1_at(tables, at);
+  }
+}
+#endif
 
 // Rows past the end repeat the last.
 FUNC void fetch_src(Pack* packs, GLOBAL const SRC_T* src, Position corner, index_t rows, index_t end) {
@@ -78,7 +94,8 @@ FUNC void multiply_row(float* sum, IN_SHARED const float* row, const float* w) {
   for (int n = 0; n < ACCUMULATOR_SETS * BLOCK; ++n) sum[n / BLOCK * 4 + n % 4] += x[n % BLOCK / 4] * w[n];
 }
 
-KERNEL(THREADS) matmul_stream(BUFFER(src), BUFFER(weights), BUFFER(weights1), s64 rows RESULT_PARAMETERS) {
+KERNEL(THREADS)
+matmul_stream(BUFFER(src), BUFFER(weights), BUFFER(weights1), s64 rows TABLE_PARAMETERS RESULT_PARAMETERS) {
   SHARED float room[2 * STAGE > SMEM_FLOATS ? 2 * STAGE : SMEM_FLOATS];
   const Results results = RESULTS_FROM_PARAMETERS;
   const u32 tiles_m = ((u32)rows + ROWS - 1) / ROWS;
@@ -94,7 +111,7 @@ KERNEL(THREADS) matmul_stream(BUFFER(src), BUFFER(weights), BUFFER(weights1), s6
   const index_t end = min((index_t)slice_start(&results, slice + 1, k_steps) * K_STEP, (index_t)SIZE_K);
   const Position top = moved(moved(matrix, COLUMN_AXIS, first_column + 4 * own_n), ROW_AXIS, own_k * STEP);
   GLOBAL const WEIGHTS_T* matrices[2] = {ADDRESS(WEIGHTS_T, weights), ADDRESS(WEIGHTS_T, weights1)};
-  await_previous_kernel();
+  if (!CONSTANT_WEIGHTS) await_previous_kernel();
 
   float sum[ROWS * WIDTH] = {0};
   DECLARE_TOTALS(totals, TOTALS);
@@ -102,9 +119,19 @@ KERNEL(THREADS) matmul_stream(BUFFER(src), BUFFER(weights), BUFFER(weights1), s6
   Pack next_src[SRC_FETCHES];
   const Position left = moved(matrix, ROW_AXIS, first_row);
   const index_t start = (index_t)slice_start(&results, slice, k_steps) * K_STEP;
-  fetch_src(next_src, ADDRESS(SRC_T, src), moved(left, COLUMN_AXIS, start), rows, end);
+  if (!CONSTANT_WEIGHTS) fetch_src(next_src, ADDRESS(SRC_T, src), moved(left, COLUMN_AXIS, start), rows, end);
   UNROLL
   for (int s = 0; s < ACCUMULATOR_SETS; ++s) fetch_block(next[s], matrices[s], s, moved(top, ROW_AXIS, start), end);
+#if TABLES
+  const Tables tables = TABLES_FROM_PARAMETERS;
+  float next_tables[ACCUMULATOR_SETS][8];
+  UNROLL
+  for (int s = 0; s < ACCUMULATOR_SETS; ++s) fetch_tables(next_tables[s], &tables, s, moved(top, ROW_AXIS, start));
+#endif
+  if (CONSTANT_WEIGHTS) {
+    await_previous_kernel();
+    fetch_src(next_src, ADDRESS(SRC_T, src), moved(left, COLUMN_AXIS, start), rows, end);
+  }
   NO_UNROLL
   for (index_t k = start; k < end; k += K_STEP) {
     IN_SHARED float* stage = room + (uindex_t)k / K_STEP % 2 * STAGE;
@@ -115,6 +142,12 @@ KERNEL(THREADS) matmul_stream(BUFFER(src), BUFFER(weights), BUFFER(weights1), s6
     for (int s = 0; s < ACCUMULATOR_SETS; ++s) {
       unpack_block(w + s * BLOCK, next[s], s);
       fetch_block(next[s], matrices[s], s, moved(top, ROW_AXIS, k + K_STEP), end);
+#if TABLES
+      UNROLL
+      for (int n = 0; n < BLOCK; ++n)
+        w[s * BLOCK + n] = (w[s * BLOCK + n] - next_tables[s][n % 4]) * next_tables[s][4 + n % 4];
+      fetch_tables(next_tables[s], &tables, s, moved(top, ROW_AXIS, k + K_STEP));
+#endif
     }
     group_barrier();
     UNROLL

@@ -1,9 +1,10 @@
-// Products of few rows, which stream the weights.
+// Products of few rows, which stream the weights as the user stores them, compressed or not.
 #include <bit>
 
 #include "common/core/implementation.hpp"
 #include "gpu/common/gemm/summing_kernel.hpp"
 #include "gpu/common/matmul/matmul_source.hpp"
+#include "gpu/common/matmul/weight_tables.hpp"
 
 namespace anydnn::impl::gpu {
 namespace {
@@ -11,12 +12,34 @@ namespace {
 constexpr int kFewestThreads = 16;
 constexpr int64_t kMostRows = 32;
 
+// Returns the same work with the batch among the rows where it can be, and the weights as they are stored.
+MatmulProblem as_stored(const MatmulProblem& given) {
+  MatmulProblem p = given.folded();
+  p.weights = given.stored_weights(0).tensor;
+  if (p.dual) p.dual->weights = given.stored_weights(1).tensor;
+  return p;
+}
+
+// A thread takes this many rows of the weights at a time: a vector's worth, if there are registers for that.
+int step_of(const MatmulProblem& p, int rows) {
+  if (rows * p.sums() > 8) return 4;
+  const int most = rows * p.sums() > 1 ? 8 : 16;
+  return std::min(most, static_cast<int>(kVectorBytes * 8 / bits_of(p.weights.type)));
+}
+
+// Returns the length of the vectors in which a thread reads a matrix of weights.
+int vector_in(const MatmulProblem& p, const Tensor& weights, int step) {
+  const bool along_k = innermost_axis(weights) == p.row_axis();
+  const int longest = !p.aligned ? elements_per_address(weights.type) : along_k ? step : 4;
+  return std::min(vector_length({&weights}, along_k ? p.row_axis() : p.column_axis(), true), longest);
+}
+
 struct Tiling {
   Tiling(const MatmulProblem& p, const DeviceInfo& device)
       : rows(static_cast<int>(std::bit_ceil<uint64_t>(std::min<int64_t>(p.rows(), 16 / p.sums())))),
         threads_k(innermost_axis(p.weights) == p.row_axis() ? 16 : 8),
         threads_n(usual_threads(device) / threads_k),
-        step(rows * p.sums() > 8 ? 4 : static_cast<int>(kVectorBytes / size_of(p.weights.type))) {}
+        step(step_of(p, rows)) {}
 
   int64_t tiles(const MatmulProblem& p) const {
     return p.batches() * div_up(p.rows(), rows) * div_up(p.columns(), 4 * threads_n);
@@ -34,8 +57,10 @@ class MatmulStream {
   static Answer<Plan> plan(Problem& given, const DeviceInfo& device) {
     if (given.is_integer()) return decline("src is {}; it takes floating-point types", given.src.type);
     if (given.complex) return decline("it takes no complex products");
+    if (const int other = given.other_converted_argument()) return decline("{} needs converting", argument_name(other));
     given.settle_layouts();
-    const Problem p = given.folded();
+    const Problem p = as_stored(given);
+    if (p.dual && p.dual->weights.type != p.weights.type) return decline("its two matrices of weights differ in type");
     if (p.rows() > kMostRows) return decline("it has {} rows; the limit is {}", p.rows(), kMostRows);
     if (p.dst.is_padded()) return decline("dst {} has padding", p.dst);
     constexpr int64_t kSharedBytes = 17 << 10;
@@ -44,6 +69,11 @@ class MatmulStream {
     }
 
     Tiling t(p, device);
+    if (!WeightTables(p).are_shared_by(t.step)) return decline("its groups along K are no multiple of {}", t.step);
+    for (const Tensor* weights : {&p.weights, p.dual ? &p.dual->weights : &p.weights}) {
+      if (vector_in(p, *weights, t.step) < elements_per_address(weights->type))
+        return decline("{} has lines that start in the middle of a byte", *weights);
+    }
     if (t.tiles(p) > kMaxInt32 / SplitK::kMostSlices) return decline("its {} tiles are too many", t.tiles(p));
     const int64_t groups_per_unit = t.rows * p.sums() > 4 ? 2 : 4;  // There are registers for this many.
     constexpr double kStepLatencyUs = 1;                            // A step of K waits this long for its loads.
@@ -69,7 +99,8 @@ class MatmulStream {
   }
 
   MatmulStream(const Problem& given, const Plan& t, impl::Device& device)
-      : p_(given.folded()),
+      : p_(as_stored(given)),
+        tables_(p_),
         grid_{t.tiles(p_) * t.split.at_once(), t.threads_n * t.threads_k},
         kernel_(p_, t.split, {.axis = p_.column_axis(), .head = &paired_epilogue()}, source(p_, t), "matmul_stream",
                 device) {}
@@ -77,6 +108,7 @@ class MatmulStream {
   void run(const Args& args, Queue& queue) const {
     const Factors factors(p_, args);
     KernelArgs values(factors.src[0], factors.weights[0], factors.weights[1], p_.rows());
+    tables_.add_args(values, args);
     kernel_.launch(grid_, values, args, queue);
   }
 
@@ -87,24 +119,28 @@ class MatmulStream {
         .define("STEP", t.step)
         .define("THREADS_N", t.threads_n)
         .define("THREADS_K", t.threads_k);
+    source.define("WEIGHTS_PER_UNIT", elements_per_address(p.weights.type))
+        .define("CONSTANT_WEIGHTS", p.attr.constant_weights && p.prop != prop_kind::backward_weights);
+    WeightTables(p).define(source);
     source.define("SRC_VEC", vector_length({&p.src}, p.column_axis(), p.aligned));
     for (const auto& [name, weights] :
          {std::pair{"WEIGHTS", &p.weights}, {"WEIGHTS1", p.dual ? &p.dual->weights : &p.weights}}) {
-      const bool along_k = innermost_axis(*weights) == p.row_axis();
-      const int vector_width = vector_length({weights}, along_k ? p.row_axis() : p.column_axis(), p.aligned);
-      source.define(fmt::format("{}_ALONG_K", name), along_k);
-      source.define(fmt::format("{}_VEC", name), std::min(vector_width, along_k ? t.step : 4));
+      source.define(fmt::format("{}_ALONG_K", name), innermost_axis(*weights) == p.row_axis());
+      source.define(fmt::format("{}_VEC", name), vector_in(p, *weights, t.step));
     }
     return source;
   }
 
   Problem p_;
+  WeightTables tables_;
   Grid grid_;
   SummingKernel kernel_;
 };
 
 }  // namespace
 
-Implementation matmul_stream() { return describe<MatmulStream>("matmul_stream"); }
+Implementation matmul_stream() {
+  return describe<MatmulStream>("matmul_stream").also_taking(kNarrowTypes).taking_unconverted();
+}
 
 }  // namespace anydnn::impl::gpu

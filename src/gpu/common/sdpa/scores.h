@@ -2,7 +2,7 @@
 // The rows of a head count through the queries, and within each query through the heads of the group.
 #pragma once
 
-#include "common/core/sequences.h"
+#include "common/formulas/sequences.h"
 
 #define ATTENTION_PARAMETERS                                                                             \
   const Sizes sizes, BUFFER(queries), BUFFER(keys), BUFFER(values), BUFFER(mask), BUFFER(query_lengths), \

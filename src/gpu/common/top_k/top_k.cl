@@ -2,7 +2,7 @@
 // only the round's winner searches again.
 //
 // A long row takes two launches. The first leaves k keys for each piece in `kept`, and the second READS_KEPT.
-#include "common/core/top_k_keys.h"
+#include "common/formulas/top_k_keys.h"
 
 // Gives every thread the largest of their keys.
 FUNC u64 largest_in_group(IN_SHARED u64* smem, u64 key) {

@@ -1,6 +1,6 @@
 // The derivatives of the functions in activations.h, in the same language. They take the function's input, except that
 // those named use_dst_for_bwd take its result.
-#include "common/core/activations.h"
+#include "common/formulas/activations.h"
 
 #define DERIVATIVE(name) FUNC real eltwise_##name##_derivative(real x, real alpha, real beta)
 

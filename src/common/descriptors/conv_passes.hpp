@@ -22,6 +22,8 @@ struct Layer {
 
   // Checks the channels and brings the tensors to full rank, once the window is set.
   void complete();
+  // Returns a bias or its gradient, with a layout.
+  Tensor checked_bias(const Tensor& bias, const char* name) const;
   // A deconvolution's window leads from dst to src.
   bool is_transposed() const { return kind == primitive::kind::deconvolution; }
 

@@ -1,4 +1,4 @@
-#include "common/problems/conv_passes.hpp"
+#include "common/descriptors/conv_passes.hpp"
 
 namespace anydnn::impl {
 namespace {
@@ -12,12 +12,6 @@ Tensor window_weights(const Layer& layer, Problem& p, int id, int key) {
   const Tensor swapped = swap_axes(layer.weights, 1);
   // The layout is settled here, because a reorder into an opaque layout would not know of the exchange.
   return swapped.any ? swapped.laid_out(weights_channels_last_order()) : swapped;
-}
-
-Tensor checked_bias(const Layer& layer, const Tensor& bias, const char* name) {
-  require(!bias || bias.sizes() == Dims{layer.dst.size(1)}, "{} is {}; it must be {{{}}}, the channels of {}", name,
-          bias.sizes(), layer.dst.size(1), layer.names.dst);
-  return bias.any ? bias.laid_out({0}) : bias;
 }
 
 // Returns scales or zero points with one value, or with `channel_mask` (if not 0) one for each channel of `like`.
@@ -46,10 +40,17 @@ std::shared_ptr<Problem> make_forward(const Layer& layer, prop_kind prop, const 
                                       const primitive_attr& attr) {
   auto p = start_convolution<Concrete>(layer, prop, layer.src, layer.dst, attr);
   p.require_forward();
-  if (p.src.type == DataType::f32 && is_half(p.weights.type) && layer.kind != primitive::kind::inner_product &&
-      !p.weights.opaque) {
+  // Integer weights under a real src are for the matrix products alone.
+  const DataType type = is_integer(p.weights.type) || p.weights.opaque
+                            ? DataType::undef
+                            : common_factor_type(p.attr, p.src.type, p.weights.type);
+  if (type != DataType::undef && type != p.src.type) {
+    if (p.src.any) p.src = p.src.laid_out(channels_last_order(p.src.rank()));
+    p.convert_first(ANYDNN_ARG_SRC, p.src, type);
+  }
+  if (type != DataType::undef && type != p.weights.type) {
     if (p.weights.any) p.weights = p.weights.laid_out(weights_channels_last_order());
-    p.convert_first(ANYDNN_ARG_WEIGHTS, p.weights, DataType::f32);
+    p.convert_first(ANYDNN_ARG_WEIGHTS, p.weights, type);
   }
   require_factors(p, p.weights.type);
   p.src_zero_point = quantization(p, kSrcZeroPoints, 2, p.src);
@@ -90,6 +91,12 @@ Layer::Layer(primitive::kind layer_kind, algorithm layer_alg, const LayerNames& 
           names.weights, weights);
 }
 
+Tensor Layer::checked_bias(const Tensor& bias, const char* name) const {
+  require(!bias || bias.sizes() == Dims{dst.size(1)}, "{} is {}; it must be {{{}}}, the channels of {}", name,
+          bias.sizes(), dst.size(1), names.dst);
+  return bias.any ? bias.laid_out({0}) : bias;
+}
+
 void Layer::complete() {
   const Dims given = weights.sizes();
   require(weights.elements() > 0, "{} {} have a size of 0", names.weights, given);
@@ -107,7 +114,7 @@ void Layer::complete() {
 
 std::shared_ptr<Problem> Layer::forward(prop_kind prop, const Tensor& bias, const primitive_attr& attr) const {
   const auto make = is_transposed() ? make_forward<ConvBackwardDataProblem> : make_forward<ConvProblem>;
-  return make(*this, prop, checked_bias(*this, bias, "bias"), attr);
+  return make(*this, prop, checked_bias(bias, "bias"), attr);
 }
 
 std::shared_ptr<Problem> Layer::backward_data(const primitive_attr& attr) const {
@@ -123,7 +130,7 @@ std::shared_ptr<Problem> Layer::backward_weights(const Tensor& diff_bias, const 
   p.diff_dst = is_transposed() ? src : dst;
   if (is_transposed()) p.aliases = {{ANYDNN_ARG_SRC, {ANYDNN_ARG_DIFF_DST}}, {ANYDNN_ARG_DIFF_DST, {ANYDNN_ARG_SRC}}};
   p.dst = window_weights(*this, p, ANYDNN_ARG_DST, ANYDNN_ARG_DIFF_WEIGHTS);
-  p.diff_bias = checked_bias(*this, diff_bias, "diff_bias");
+  p.diff_bias = checked_bias(diff_bias, "diff_bias");
   p.window = window;
   p.epilogue.append_post_ops(p.attr.post_ops, p.dst);
   return p.clone();

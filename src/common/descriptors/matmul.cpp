@@ -3,8 +3,7 @@
 #include <utility>
 
 #include "common/api/runtime_dims.hpp"
-#include "common/dispatch/input_conversions.hpp"
-#include "common/problems/matmul.hpp"
+#include "common/descriptors/quantized_factors.hpp"
 #include "common/runtime/primitive_desc.hpp"
 
 namespace anydnn {
@@ -55,53 +54,21 @@ MatmulProblem start(primitive::kind kind, const memory::desc& src, const memory:
   refuse_runtime_dims(p.src, "src");
   refuse_runtime_dims(p.weights, "weights");
   refuse_runtime_dims(p.dst, "dst");
-  require_real_factors("src", p.src.type, "weights", p.weights.type);
   require_plain(p.dst, "dst", p);
   return p;
 }
 
-struct Factor {
-  int id;
-  Tensor& tensor;
-  Operand& zero_point;
-  int k_axis;
-};
-
-// Scales apply to complete sums, unless they vary along K.
-bool is_scaled_before(const Problem& p, const Factor& f) {
-  const auto found = p.attr.quantization.find(ANYDNN_ARG_ATTR_SCALES | f.id);
-  return found != p.attr.quantization.end() && (found->second.mask >> f.k_axis & 1) != 0 &&
-         f.tensor.size(f.k_axis) != 1;
-}
-
-// Returns the type to which src and weights are converted first, or undef if kernels take them as they are.
-DataType common_type(const MatmulProblem& p, bool has_scales_in_sums) {
-  const DataType src = p.src.type;
-  const DataType weights = p.weights.type;
-  if (is_real(src) && is_int8(weights)) {
-    if (p.attr.fpmath_on_integers) return src;
-    fail(anydnn_unimplemented, "src is {} and weights are {}; converting them needs set_fpmath_mode's apply_to_int",
-         src, weights);
-  }
-  if (src == DataType::f32 && is_half(weights)) return src;
-  require_factors(p, weights);
-  return !has_scales_in_sums ? DataType::undef : src == DataType::f64 ? src : DataType::f32;
-}
-
 void quantize_factors(MatmulProblem& p) {
-  const std::array factors{Factor{ANYDNN_ARG_SRC, p.src, p.src_zero_point, p.column_axis()},
-                           Factor{ANYDNN_ARG_WEIGHTS, p.weights, p.weights_zero_point, p.row_axis()}};
-  const DataType type = common_type(p, is_scaled_before(p, factors[0]) || is_scaled_before(p, factors[1]));
-  for (const Factor& f : factors) {
-    f.zero_point = quantization_operand(p.attr, ANYDNN_ARG_ATTR_ZERO_POINTS | f.id, f.tensor);
-    Epilogue before;
-    if (type != DataType::undef) before.combine(algorithm::binary_sub, std::exchange(f.zero_point, {}));
-    (is_scaled_before(p, f) ? before : p.epilogue)
-        .combine(algorithm::binary_mul, quantization_operand(p.attr, ANYDNN_ARG_ATTR_SCALES | f.id, f.tensor));
-    if (type != DataType::undef && (type != f.tensor.type || !before.steps.empty()))
-      p.convert_first(f.id, f.tensor, type, before);
-    expand_groups_first(p, f.id, f.tensor);
-  }
+  const Factor src{ANYDNN_ARG_SRC, p.src, p.column_axis(), p.epilogue};
+  const Factor weights{ANYDNN_ARG_WEIGHTS, p.weights, p.row_axis(), p.epilogue};
+  DataType type = common_factor_type(p.attr, p.src.type, p.weights.type);
+  // Under 8-bit integers, those of 4 bits become bytes.
+  const bool widens_integers = is_int8(p.src.type) && is_integer(p.weights.type) && is_narrow(p.weights.type);
+  if (type == DataType::undef) require_factors(p, widens_integers ? DataType::s8 : p.weights.type);
+  if (type != p.src.type && (src.is_scaled_before(p.attr) || weights.is_scaled_before(p.attr)))
+    type = p.src.type == DataType::f64 || p.weights.type == DataType::f64 ? DataType::f64 : DataType::f32;
+  p.src_zero_point = src.quantize(p, type);
+  p.weights_zero_point = weights.quantize(p, widens_integers && type == DataType::undef ? DataType::s8 : type);
 }
 
 MatmulProblem make_matmul(const Description& given) {
@@ -150,11 +117,23 @@ MatmulProblem make_dual(MatmulProblem p, const dual_branch& first, const dual_br
   check_shapes(p.src, p.weights, "first.weights", p.dst);
   check_shapes(p.src, weights, "second.weights", p.dst, true);
   require_batch_from(p.dst, {&p.src, &p.weights, &weights});
-  require_real_factors("src", p.src.type, "second.weights", weights.type);
-  p.require_quantization_among({kDstScales, kDstZeroPoints});
-  p.dual = Dual{weights, {make_branch(p, first, 0), make_branch(p, second, 1)}, {}};
-  append_activation(p.dual->gate, gate);
+  constexpr int kSecondScales = ANYDNN_ARG_ATTR_SCALES | ANYDNN_ARG_WEIGHTS_1;
+  constexpr int kSecondZeroPoints = ANYDNN_ARG_ATTR_ZERO_POINTS | ANYDNN_ARG_WEIGHTS_1;
+  p.require_quantization_among(
+      {kWeightsScales, kWeightsZeroPoints, kSecondScales, kSecondZeroPoints, kDstScales, kDstZeroPoints});
+  Dual& dual = p.dual.emplace(Dual{weights, {make_branch(p, first, 0), make_branch(p, second, 1)}, {}});
+  for (const int b : {0, 1}) {
+    Tensor& own = b == 0 ? p.weights : dual.weights;
+    if (common_factor_type(p.attr, p.src.type, own.type) != p.src.type || is_narrow(p.src.type))
+      require_real_factors("src", p.src.type, b == 0 ? "first.weights" : "second.weights", own.type);
+    Epilogue scaling;
+    Factor{ANYDNN_ARG_WEIGHTS_0 + b, own, p.row_axis(), scaling}.quantize(p, p.src.type);
+    std::vector<Step>& steps = dual.branches[b].epilogue.steps;
+    steps.insert(steps.begin(), scaling.steps.begin(), scaling.steps.end());
+  }
+  append_activation(dual.gate, gate);
   p.append_attributes();
+  expand_groups_first(p, ANYDNN_ARG_DST, p.dst);
   return p;
 }
 
@@ -177,6 +156,7 @@ Complex::Scalar make_scalar(const complex_scalar& given, const char* name, int a
 }
 
 MatmulProblem make_complex(MatmulProblem p, const Tensor& addend, const complex_options& options) {
+  require_real_factors("src", p.src.type, "weights", p.weights.type);
   Complex c;
   c.conjugates_src = apply(options.src_op, "src_op", ANYDNN_ARG_SRC, p.src, p);
   c.conjugates_weights = apply(options.weights_op, "weights_op", ANYDNN_ARG_WEIGHTS, p.weights, p);
@@ -184,7 +164,9 @@ MatmulProblem make_complex(MatmulProblem p, const Tensor& addend, const complex_
   require_batch_from(p.dst, {&p.src, &p.weights});
   p.require_quantization_among({});
   p.require_no_post_ops();
-  if (is_integer(p.dst.type)) fail(anydnn_unimplemented, "dst is {}; it must have a floating-point type", p.dst.type);
+  if (is_integer(p.dst.type) || is_narrow(p.dst.type) || is_narrow(addend.type))
+    fail(anydnn_unimplemented, "dst is {} and addend {}; they must have floating-point types of 16 bits or more",
+         p.dst.type, addend.type);
   c.alpha = make_scalar(options.alpha, "alpha", ANYDNN_ARG_ALPHA);
   c.beta = make_scalar(options.beta, "beta", ANYDNN_ARG_BETA);
   const Operand operand = addend ? broadcast_operand(ANYDNN_ARG_SRC_2, addend, p.dst, "addend") : Operand();

@@ -2,7 +2,7 @@
 #include "anydnn/convolution.hpp"
 #include "anydnn/deconvolution.hpp"
 #include "common/api/runtime_dims.hpp"
-#include "common/problems/conv_passes.hpp"
+#include "common/descriptors/conv_passes.hpp"
 
 namespace anydnn {
 namespace impl {

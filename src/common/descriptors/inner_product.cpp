@@ -2,8 +2,8 @@
 // In other layouts it stays a convolution whose window is the whole image.
 #include "anydnn/inner_product.hpp"
 
-#include "common/problems/conv_passes.hpp"
-#include "common/problems/matmul.hpp"
+#include "common/descriptors/conv_passes.hpp"
+#include "common/descriptors/quantized_factors.hpp"
 #include "common/runtime/primitive_desc.hpp"
 
 namespace anydnn {
@@ -43,9 +43,11 @@ class InnerProduct {
   }
 
   std::shared_ptr<Problem> forward(prop_kind prop, const Tensor& bias, const primitive_attr& attr) const {
+    if (has_compressed_weights(unwrap(attr, "primitive_attr"))) return compressed(prop, bias, attr);
     std::shared_ptr<Problem> general = layer_.forward(prop, bias, attr);
     const auto& conv = static_cast<const ConvProblem&>(*general);
     if (!is_flat() || (src_.whole && conv.src_zero_point.tensor.elements() > 1)) return general;
+    if (src_.whole && !conv.conversions.empty()) return general;
     MatmulProblem p =
         product(conv, {ANYDNN_ARG_SRC, src_}, {ANYDNN_ARG_WEIGHTS, weights_, true}, {ANYDNN_ARG_DST, dst_});
     p.epilogue = conv.epilogue;
@@ -56,6 +58,8 @@ class InnerProduct {
     for (Operand* operand : operands) {
       if (*operand) operand->tensor.axes.resize(2);  // The other axes are implied.
     }
+    for (const InputConversion& each : conv.conversions)
+      p.convert_first(each.id, each.id == ANYDNN_ARG_SRC ? p.src : p.weights, each.to.type);
     return p.clone();
   }
 
@@ -77,7 +81,7 @@ class InnerProduct {
     Tensor matrix = {};  // It is empty if the layout has no such view.
     Tensor whole = {};   // This is the user's tensor, if it is not the matrix.
   };
-  struct Factor {
+  struct Side {
     int key;
     const Flat& flat;
     bool transposed = false;
@@ -100,13 +104,45 @@ class InnerProduct {
 
   bool is_flat() const { return src_.matrix && weights_.matrix; }
 
-  static MatmulProblem product(const Problem& general, const Factor& a, const Factor& b, const Factor& result) {
+  bool has_compressed_weights(const Attributes& attr) const {
+    const DataType src = layer_.src.type;
+    return is_flat() && !weights_.whole && !is_narrow(src) && common_factor_type(attr, src, layer_.weights.type) == src;
+  }
+
+  // The masks and groups of the weights count their axes as {OC, IC}. So they are quantized first, and transposed then.
+  std::shared_ptr<Problem> compressed(prop_kind prop, const Tensor& bias, const primitive_attr& attr) const {
+    auto start = start_problem<MatmulProblem>(primitive::kind::inner_product, prop, algorithm::undef, attr);
+    start.require_forward();
+    start.require_quantization_among({kSrcScales, kWeightsScales, kWeightsZeroPoints, kDstScales, kDstZeroPoints});
+    MatmulProblem p =
+        product(start, {ANYDNN_ARG_SRC, src_}, {ANYDNN_ARG_WEIGHTS, weights_, true}, {ANYDNN_ARG_DST, dst_});
+    Tensor weights = weights_.matrix;
+    Factor{ANYDNN_ARG_WEIGHTS, weights, 1, p.epilogue}.quantize(p, p.src.type);
+    p.weights = swap_axes(weights, 0);
+    InputConversion& conversion = p.conversions.front();
+    for (Tensor* tensor : {&conversion.from, &conversion.to}) *tensor = swap_axes(*tensor, 0);
+    for (Epilogue* steps : {&conversion.epilogue, &p.epilogue}) {
+      for (Operand* operand : steps->operands()) {
+        operand->tensor = swap_axes(operand->tensor, 0);
+        std::swap(operand->groups[0], operand->groups[1]);
+      }
+    }
+    Factor{ANYDNN_ARG_SRC, p.src, 1, p.epilogue}.quantize(p, p.src.type);
+    if (bias)
+      p.epilogue.combine(algorithm::binary_add,
+                         {ANYDNN_ARG_BIAS, layer_.checked_bias(bias, "bias").with_implied_axes(0, 1)});
+    p.append_attributes();
+    expand_groups_first(p, ANYDNN_ARG_DST, p.dst);
+    return p.clone();
+  }
+
+  static MatmulProblem product(const Problem& general, const Side& a, const Side& b, const Side& result) {
     MatmulProblem p;
     p.kind = general.kind;
     p.prop = general.prop;
     p.attr = general.attr;
     if (const auto* with_bias = dynamic_cast<const WithBiasGradient*>(&general)) p.diff_bias = with_bias->diff_bias;
-    const auto take = [&](int id, const Factor& f) {
+    const auto take = [&](int id, const Side& f) {
       p.aliases[id] = {f.key, f.transposed && !f.flat.whole ? 0 : -1, f.flat.whole};
       return f.transposed ? swap_axes(f.flat.matrix, 0) : f.flat.matrix;
     };
@@ -116,8 +152,8 @@ class InnerProduct {
     return p;
   }
 
-  std::shared_ptr<Problem> gradient(const std::shared_ptr<Problem>& general, const Factor& a, const Factor& b,
-                                    const Factor& result) const {
+  std::shared_ptr<Problem> gradient(const std::shared_ptr<Problem>& general, const Side& a, const Side& b,
+                                    const Side& result) const {
     if (!is_flat()) return general;
     MatmulProblem p = product(*general, a, b, result);
     p.epilogue.append_post_ops(p.attr.post_ops, p.dst);

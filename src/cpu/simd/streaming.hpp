@@ -1,0 +1,155 @@
+// Products of a few rows with weights that are converted in registers, so that their time is that of reading them.
+#pragma once
+
+#include "cpu/simd/stored_weights.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace anydnn::impl::cpu::ANYDNN_ISA {
+
+template <DataType kType, int kRows>
+struct Streamer {
+  static constexpr bool kHasTables = bits_of(kType) <= 8;
+  // This many lines or vectors of the weights are in flight. AVX2 has half the registers.
+  static constexpr int kWidth = kLanes == 16 || kRows == 1 ? 4 : 2;
+  static constexpr int64_t kCacheLineElements = 64 * 8 / bits_of(kType);
+  using Read = Reader<kType>;
+
+  // Rows and lines past the end repeat the last, and are not stored.
+  static HWY_NOINLINE void multiply_along_k(const StreamedProduct p) {
+    const int64_t line_bytes = bytes_for(kType, p.weights.column_stride);
+    const float* x[kRows];
+    for (int r = 0; r < kRows; ++r) x[r] = p.x.row(std::min<int64_t>(r, p.x.rows - 1));
+    for (int64_t first = 0; first < p.sums.columns; first += kWidth) {
+      const auto column = [&](int i) { return std::min(first + i, p.sums.columns - 1); };
+      const std::byte* lines[kWidth];
+      Vector sums[kRows][kWidth];
+      UNROLL
+      for (int i = 0; i < kWidth; ++i) {
+        lines[i] = static_cast<const std::byte*>(p.weights.data) + column(i) * line_bytes;
+        UNROLL
+        for (int r = 0; r < kRows; ++r) sums[r][i] = zeros();
+      }
+      for (int64_t k = 0, group = 0; k < p.x.columns; ++group) {
+        Read readers[kWidth];
+        UNROLL
+        for (int i = 0; i < kWidth; ++i) {
+          const int64_t entry = group * p.sums.stride + column(i);
+          readers[i].set(kHasTables ? p.zero_points[entry] : 0, kHasTables ? p.scales[entry] : 1);
+        }
+        const auto step = [&](auto read) HWY_ATTR __attribute__((always_inline)) {
+          UNROLL
+          for (int i = 0; i < kWidth; ++i) {
+            const Vector w = read(i);
+            UNROLL
+            for (int r = 0; r < kRows; ++r) sums[r][i] = fma(Read::to_own_order(load(x[r] + k)), w, sums[r][i]);
+          }
+          k += kLanes;
+        };
+        const int64_t end = std::min((group + 1) * p.group - p.skipped, p.x.columns);
+        while (k + kLanes <= end) {
+          // The lines are too short for the processor to foresee the next ones.
+          UNROLL
+          for (const std::byte* line : lines) __builtin_prefetch(line + kWidth * line_bytes + bytes_for(kType, k));
+          for (const int64_t last = std::min(k + kCacheLineElements, end) - kLanes; k <= last;)
+            step([&](int i) HWY_ATTR { return readers[i].real(lines[i], k); });
+        }
+        if (k < end)
+          step([&](int i) HWY_ATTR { return readers[i].real(LastElements<kType>(lines[i], k, end - k).bytes, 0); });
+      }
+      UNROLL
+      for (int n = 0; n < kRows * kWidth; ++n) {
+        const float sum = hn::GetLane(hn::SumOfLanes(kFloats, sums[n / kWidth][n % kWidth]));
+        if (n / kWidth < p.x.rows && first + n % kWidth < p.sums.columns)
+          p.sums.row(n / kWidth)[first + n % kWidth] += sum;
+      }
+    }
+  }
+
+  // Adds the products of `count` rows of the weights from row `k` on, for kVectors vectors of columns.
+  template <int kVectors, class ReadVector>
+  static HWY_INLINE void add_rows(const StreamedProduct& p, int64_t k, int64_t count, int64_t table, int64_t column,
+                                  ReadVector read) {
+    Vector sums[kRows][kVectors];
+    Vector zero_points[kVectors];
+    UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      zero_points[v] =
+          is_integer(kType) ? Read::to_own_order(load(p.zero_points + table + column + v * kLanes)) : zeros();
+      UNROLL
+      for (int r = 0; r < kRows; ++r) sums[r][v] = zeros();
+    }
+    const int64_t row_bytes = bytes_for(kType, p.weights.row_stride);
+    const std::byte* row = static_cast<const std::byte*>(p.weights.data) + k * row_bytes;
+    for (int64_t i = k; i < k + count; ++i, row += row_bytes) {
+      UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        if (v * kLanes % kCacheLineElements == 0)
+          __builtin_prefetch(row + count * row_bytes + bytes_for(kType, column + v * kLanes), 0, 2);
+        const Vector q = read(row, column + v * kLanes);
+        const Vector w = is_integer(kType) ? q - zero_points[v] : q;
+        UNROLL
+        for (int r = 0; r < kRows; ++r) sums[r][v] = fma(p.x.row(std::min<int64_t>(r, p.x.rows - 1))[i], w, sums[r][v]);
+      }
+    }
+    UNROLL
+    for (int n = 0; n < kRows * kVectors; ++n) {
+      if (n / kVectors >= p.x.rows) break;
+      const int64_t c = column + n % kVectors * kLanes;
+      float* to = p.sums.row(n / kVectors) + c;
+      store(fma(kHasTables ? load(p.scales + table + c) : splat(1),
+                Read::from_own_order(sums[n / kVectors][n % kVectors]), load(to)),
+            to);
+    }
+  }
+
+  static HWY_NOINLINE void multiply_along_columns(const StreamedProduct p) {
+    constexpr int64_t kRowsAtOnce = 8;  // More would fall into one set of the cache.
+    const auto whole = [](const std::byte* row, int64_t column) HWY_ATTR { return Read::stored(row, column); };
+    for (int64_t k = 0, count = 0; k < p.x.columns; k += count) {
+      const int64_t group = (k + p.skipped) / p.group;
+      count = std::min({kRowsAtOnce, p.x.columns - k, (group + 1) * p.group - p.skipped - k});
+      const int64_t table = group * p.sums.stride;
+      int64_t c = 0;
+      for (; c + kWidth * kLanes <= p.sums.columns; c += kWidth * kLanes)
+        add_rows<kWidth>(p, k, count, table, c, whole);
+      for (; c < p.sums.columns; c += kLanes) {
+        const int64_t left = p.sums.columns - c;
+        add_rows<1>(p, k, count, table, c, [&](const std::byte* row, int64_t column) HWY_ATTR {
+          return left >= kLanes ? whole(row, column) : whole(LastElements<kType>(row, column, left).bytes, 0);
+        });
+      }
+    }
+  }
+};
+
+template <DataType kType>
+void multiply_streamed_of(const StreamedProduct& p) {
+  const auto run = [&]<class Own>(Own) {
+    p.weights.row_stride == 1 ? Own::multiply_along_k(p) : Own::multiply_along_columns(p);
+  };
+  if (p.x.rows == 1) return run(Streamer<kType, 1>());
+  if (p.x.rows == 2) return run(Streamer<kType, 2>());
+  run(Streamer<kType, StreamedProduct::kMostRows>());
+}
+
+inline void multiply_streamed(const StreamedProduct& p) {
+#define ANYDNN_CASE(name) \
+  case DataType::name: return multiply_streamed_of<DataType::name>(p)
+  switch (p.weights.type) {
+    ANYDNN_CASE(f32);
+    ANYDNN_CASE(f16);
+    ANYDNN_CASE(bf16);
+    ANYDNN_CASE(s8);
+    ANYDNN_CASE(u8);
+    ANYDNN_CASE(f8_e5m2);
+    ANYDNN_CASE(f8_e4m3);
+    ANYDNN_CASE(f4_e2m1);
+    ANYDNN_CASE(s4);
+    ANYDNN_CASE(u4);
+    default: return;
+  }
+#undef ANYDNN_CASE
+}
+
+}  // namespace anydnn::impl::cpu::ANYDNN_ISA
+HWY_AFTER_NAMESPACE();
