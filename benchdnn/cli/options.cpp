@@ -11,7 +11,7 @@
   X(eltwise_driver) X(binary_driver) X(reorder_driver) X(pool_driver) X(softmax_driver) X(bnorm_driver) \
   X(lnorm_driver) X(sdpa_driver) X(rotary_driver) X(gather_driver) X(scatter_driver) X(top_k_driver) \
   X(concat_driver) X(sum_driver) X(shuffle_driver) X(prelu_driver) X(reduction_driver) X(resampling_driver) \
-  X(lrn_driver) X(gnorm_driver)
+  X(lrn_driver) X(gnorm_driver) X(rnn_driver)
 // clang-format on
 #define BENCHDNN_DECLARE(function) Driver function();
 #define BENCHDNN_CALL(function) function(),

@@ -298,6 +298,35 @@ Peer make_onednn_twin(const Workload& workload, const PeerRequest& request, cons
   });
 }
 
+Peer make_onednn_rnn(const anydnn::primitive_desc& ours, const PeerRequest& request) {
+  if (ours.get_prop_kind() != anydnn::prop_kind::forward_inference || ours.get_engine().get_backend() != "cpu" ||
+      ours.arg_desc(ANYDNN_ARG_LENGTHS))
+    raise<Unsupported>("this driver's peer runs only inference on the CPU, without lengths");
+  std::vector<Desc> kept;
+  const auto desc = [&](int arg) { return kept.emplace_back(any_layout(request, arg)).get(); };
+  const dnnl_rnn_direction_t direction = std::array{dnnl_unidirectional_left2right, dnnl_unidirectional_right2left,
+                                                    dnnl_bidirectional_concat, dnnl_bidirectional_sum}
+                                             .at(static_cast<size_t>(ours.get_direction()) - 1);
+#define GRU_ARGUMENTS                                                                                           \
+  engine, dnnl_forward_inference, direction, desc(DNNL_ARG_SRC_LAYER), desc(DNNL_ARG_SRC_ITER),                 \
+      desc(DNNL_ARG_WEIGHTS_LAYER), desc(DNNL_ARG_WEIGHTS_ITER), desc(DNNL_ARG_BIAS), desc(DNNL_ARG_DST_LAYER), \
+      desc(DNNL_ARG_DST_ITER), 0, nullptr
+  return make_peer(request, {}, [&](dnnl_engine_t engine) {
+    switch (ours.get_cell_kind()) {
+      case anydnn::algorithm::vanilla_gru: return ONEDNN_DESCRIBE(gru_forward, GRU_ARGUMENTS);
+      case anydnn::algorithm::lbr_gru: return ONEDNN_DESCRIBE(lbr_gru_forward, GRU_ARGUMENTS);
+      case anydnn::algorithm::vanilla_lstm:
+        return ONEDNN_DESCRIBE(lstm_forward, engine, dnnl_forward_inference, direction, desc(DNNL_ARG_SRC_LAYER),
+                               desc(DNNL_ARG_SRC_ITER), desc(DNNL_ARG_SRC_ITER_C), desc(DNNL_ARG_WEIGHTS_LAYER),
+                               desc(DNNL_ARG_WEIGHTS_ITER), desc(DNNL_ARG_WEIGHTS_PEEPHOLE),
+                               desc(DNNL_ARG_WEIGHTS_PROJECTION), desc(DNNL_ARG_BIAS), desc(DNNL_ARG_DST_LAYER),
+                               desc(DNNL_ARG_DST_ITER), desc(DNNL_ARG_DST_ITER_C), 0, nullptr);
+      default: raise<Unsupported>("the peer is set up only for LSTM and GRU");
+    }
+  });
+#undef GRU_ARGUMENTS
+}
+
 Peer make_onednn_matmul(bool packs, const PeerRequest& request) {
   const auto as_ours = [&](int arg) {
     const memory::desc ours = request.arguments.at(arg).get_desc();

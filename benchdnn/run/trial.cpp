@@ -148,7 +148,7 @@ void Trial::check(const anydnn::primitive_desc& chosen, int number, Outcome& out
   if (chosen.workspace_desc() && !tensors_.contains(ANYDNN_ARG_WORKSPACE) && !got.contains(ANYDNN_ARG_WORKSPACE)) {
     const GuardedMemory::Contents workspace = memories_.at(ANYDNN_ARG_WORKSPACE).read();
     const HostTensor expected = workload_.reference_workspace(tensors_);
-    compare("workspace", workspace.values, {expected, expected}, outcome);
+    if (expected.size() > 0) compare("workspace", workspace.values, {expected, expected}, outcome);
     damaged("workspace", workspace.damage);
   }
   if (chosen.scratchpad_desc() && !memories_.at(ANYDNN_ARG_SCRATCHPAD).has_intact_guards())

@@ -39,7 +39,7 @@ class Workload {
   }
   // Changes inputs that cannot be drawn at random, such as what a forward pass would have left.
   virtual void complete_inputs(Tensors& /*tensors*/) const {}
-  // The exact contents of the workspace, for a primitive that writes one.
+  // The exact contents of the workspace, for a primitive that writes one and documents them.
   virtual HostTensor reference_workspace(const Tensors& /*tensors*/) const { return {}; }
   // benchdnn knows the main input and the result as ANYDNN_ARG_SRC and ANYDNN_ARG_DST; a backward pass does not.
   virtual int library_arg(int arg) const { return arg; }

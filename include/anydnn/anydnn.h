@@ -166,6 +166,7 @@ ANYDNN_API anydnn_status_t anydnn_primitive_attr_set_dropout_v2(anydnn_primitive
                                                                 const_anydnn_memory_desc_t mask,
                                                                 anydnn_data_type_t seed_type, int use_offset,
                                                                 int use_host_scalars);
+ANYDNN_API anydnn_status_t anydnn_primitive_attr_set_rnn_lengths(anydnn_primitive_attr_t attr, int value);
 ANYDNN_API anydnn_status_t anydnn_primitive_attr_destroy(anydnn_primitive_attr_t attr);
 
 /// @name Primitive descriptors and primitives

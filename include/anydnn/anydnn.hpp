@@ -22,6 +22,7 @@
 #include "anydnn/rearranging.hpp"
 #include "anydnn/reduction.hpp"
 #include "anydnn/resampling.hpp"
+#include "anydnn/rnn.hpp"
 #include "anydnn/settings.hpp"
 #include "anydnn/softmax.hpp"
 #include "anydnn/types.hpp"

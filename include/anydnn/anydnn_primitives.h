@@ -245,6 +245,111 @@ ANYDNN_API anydnn_status_t anydnn_reorder_primitive_desc_create(
     anydnn_primitive_desc_t* desc, const_anydnn_memory_desc_t src, const_anydnn_engine_t src_engine,
     const_anydnn_memory_desc_t dst, const_anydnn_engine_t dst_engine, const_anydnn_primitive_attr_t attr);
 
+ANYDNN_API anydnn_status_t anydnn_vanilla_rnn_forward_primitive_desc_create(
+    anydnn_primitive_desc_t* desc, const_anydnn_engine_t engine, anydnn_prop_kind_t prop, anydnn_alg_kind_t activation,
+    anydnn_rnn_direction_t direction, const_anydnn_memory_desc_t src_layer, const_anydnn_memory_desc_t src_iter,
+    const_anydnn_memory_desc_t weights_layer, const_anydnn_memory_desc_t weights_iter, const_anydnn_memory_desc_t bias,
+    const_anydnn_memory_desc_t dst_layer, const_anydnn_memory_desc_t dst_iter, unsigned flags, float alpha, float beta,
+    const_anydnn_primitive_attr_t attr);
+ANYDNN_API anydnn_status_t anydnn_vanilla_rnn_backward_primitive_desc_create(
+    anydnn_primitive_desc_t* desc, const_anydnn_engine_t engine, anydnn_prop_kind_t prop, anydnn_alg_kind_t activation,
+    anydnn_rnn_direction_t direction, const_anydnn_memory_desc_t src_layer, const_anydnn_memory_desc_t src_iter,
+    const_anydnn_memory_desc_t weights_layer, const_anydnn_memory_desc_t weights_iter, const_anydnn_memory_desc_t bias,
+    const_anydnn_memory_desc_t dst_layer, const_anydnn_memory_desc_t dst_iter,
+    const_anydnn_memory_desc_t diff_src_layer, const_anydnn_memory_desc_t diff_src_iter,
+    const_anydnn_memory_desc_t diff_weights_layer, const_anydnn_memory_desc_t diff_weights_iter,
+    const_anydnn_memory_desc_t diff_bias, const_anydnn_memory_desc_t diff_dst_layer,
+    const_anydnn_memory_desc_t diff_dst_iter, unsigned flags, float alpha, float beta,
+    const_anydnn_primitive_desc_t hint, const_anydnn_primitive_attr_t attr);
+ANYDNN_API anydnn_status_t anydnn_lstm_forward_primitive_desc_create(
+    anydnn_primitive_desc_t* desc, const_anydnn_engine_t engine, anydnn_prop_kind_t prop,
+    anydnn_rnn_direction_t direction, const_anydnn_memory_desc_t src_layer, const_anydnn_memory_desc_t src_iter,
+    const_anydnn_memory_desc_t src_iter_c, const_anydnn_memory_desc_t weights_layer,
+    const_anydnn_memory_desc_t weights_iter, const_anydnn_memory_desc_t weights_peephole,
+    const_anydnn_memory_desc_t weights_projection, const_anydnn_memory_desc_t bias,
+    const_anydnn_memory_desc_t dst_layer, const_anydnn_memory_desc_t dst_iter, const_anydnn_memory_desc_t dst_iter_c,
+    unsigned flags, const_anydnn_primitive_attr_t attr);
+ANYDNN_API anydnn_status_t anydnn_lstm_backward_primitive_desc_create(
+    anydnn_primitive_desc_t* desc, const_anydnn_engine_t engine, anydnn_prop_kind_t prop,
+    anydnn_rnn_direction_t direction, const_anydnn_memory_desc_t src_layer, const_anydnn_memory_desc_t src_iter,
+    const_anydnn_memory_desc_t src_iter_c, const_anydnn_memory_desc_t weights_layer,
+    const_anydnn_memory_desc_t weights_iter, const_anydnn_memory_desc_t weights_peephole,
+    const_anydnn_memory_desc_t weights_projection, const_anydnn_memory_desc_t bias,
+    const_anydnn_memory_desc_t dst_layer, const_anydnn_memory_desc_t dst_iter, const_anydnn_memory_desc_t dst_iter_c,
+    const_anydnn_memory_desc_t diff_src_layer, const_anydnn_memory_desc_t diff_src_iter,
+    const_anydnn_memory_desc_t diff_src_iter_c, const_anydnn_memory_desc_t diff_weights_layer,
+    const_anydnn_memory_desc_t diff_weights_iter, const_anydnn_memory_desc_t diff_weights_peephole,
+    const_anydnn_memory_desc_t diff_weights_projection, const_anydnn_memory_desc_t diff_bias,
+    const_anydnn_memory_desc_t diff_dst_layer, const_anydnn_memory_desc_t diff_dst_iter,
+    const_anydnn_memory_desc_t diff_dst_iter_c, unsigned flags, const_anydnn_primitive_desc_t hint,
+    const_anydnn_primitive_attr_t attr);
+ANYDNN_API anydnn_status_t anydnn_gru_forward_primitive_desc_create(
+    anydnn_primitive_desc_t* desc, const_anydnn_engine_t engine, anydnn_prop_kind_t prop,
+    anydnn_rnn_direction_t direction, const_anydnn_memory_desc_t src_layer, const_anydnn_memory_desc_t src_iter,
+    const_anydnn_memory_desc_t weights_layer, const_anydnn_memory_desc_t weights_iter, const_anydnn_memory_desc_t bias,
+    const_anydnn_memory_desc_t dst_layer, const_anydnn_memory_desc_t dst_iter, unsigned flags,
+    const_anydnn_primitive_attr_t attr);
+ANYDNN_API anydnn_status_t anydnn_gru_backward_primitive_desc_create(
+    anydnn_primitive_desc_t* desc, const_anydnn_engine_t engine, anydnn_prop_kind_t prop,
+    anydnn_rnn_direction_t direction, const_anydnn_memory_desc_t src_layer, const_anydnn_memory_desc_t src_iter,
+    const_anydnn_memory_desc_t weights_layer, const_anydnn_memory_desc_t weights_iter, const_anydnn_memory_desc_t bias,
+    const_anydnn_memory_desc_t dst_layer, const_anydnn_memory_desc_t dst_iter,
+    const_anydnn_memory_desc_t diff_src_layer, const_anydnn_memory_desc_t diff_src_iter,
+    const_anydnn_memory_desc_t diff_weights_layer, const_anydnn_memory_desc_t diff_weights_iter,
+    const_anydnn_memory_desc_t diff_bias, const_anydnn_memory_desc_t diff_dst_layer,
+    const_anydnn_memory_desc_t diff_dst_iter, unsigned flags, const_anydnn_primitive_desc_t hint,
+    const_anydnn_primitive_attr_t attr);
+ANYDNN_API anydnn_status_t anydnn_lbr_gru_forward_primitive_desc_create(
+    anydnn_primitive_desc_t* desc, const_anydnn_engine_t engine, anydnn_prop_kind_t prop,
+    anydnn_rnn_direction_t direction, const_anydnn_memory_desc_t src_layer, const_anydnn_memory_desc_t src_iter,
+    const_anydnn_memory_desc_t weights_layer, const_anydnn_memory_desc_t weights_iter, const_anydnn_memory_desc_t bias,
+    const_anydnn_memory_desc_t dst_layer, const_anydnn_memory_desc_t dst_iter, unsigned flags,
+    const_anydnn_primitive_attr_t attr);
+ANYDNN_API anydnn_status_t anydnn_lbr_gru_backward_primitive_desc_create(
+    anydnn_primitive_desc_t* desc, const_anydnn_engine_t engine, anydnn_prop_kind_t prop,
+    anydnn_rnn_direction_t direction, const_anydnn_memory_desc_t src_layer, const_anydnn_memory_desc_t src_iter,
+    const_anydnn_memory_desc_t weights_layer, const_anydnn_memory_desc_t weights_iter, const_anydnn_memory_desc_t bias,
+    const_anydnn_memory_desc_t dst_layer, const_anydnn_memory_desc_t dst_iter,
+    const_anydnn_memory_desc_t diff_src_layer, const_anydnn_memory_desc_t diff_src_iter,
+    const_anydnn_memory_desc_t diff_weights_layer, const_anydnn_memory_desc_t diff_weights_iter,
+    const_anydnn_memory_desc_t diff_bias, const_anydnn_memory_desc_t diff_dst_layer,
+    const_anydnn_memory_desc_t diff_dst_iter, unsigned flags, const_anydnn_primitive_desc_t hint,
+    const_anydnn_primitive_attr_t attr);
+ANYDNN_API anydnn_status_t anydnn_augru_forward_primitive_desc_create(
+    anydnn_primitive_desc_t* desc, const_anydnn_engine_t engine, anydnn_prop_kind_t prop,
+    anydnn_rnn_direction_t direction, const_anydnn_memory_desc_t src_layer, const_anydnn_memory_desc_t src_iter,
+    const_anydnn_memory_desc_t attention, const_anydnn_memory_desc_t weights_layer,
+    const_anydnn_memory_desc_t weights_iter, const_anydnn_memory_desc_t bias, const_anydnn_memory_desc_t dst_layer,
+    const_anydnn_memory_desc_t dst_iter, unsigned flags, const_anydnn_primitive_attr_t attr);
+ANYDNN_API anydnn_status_t anydnn_augru_backward_primitive_desc_create(
+    anydnn_primitive_desc_t* desc, const_anydnn_engine_t engine, anydnn_prop_kind_t prop,
+    anydnn_rnn_direction_t direction, const_anydnn_memory_desc_t src_layer, const_anydnn_memory_desc_t src_iter,
+    const_anydnn_memory_desc_t attention, const_anydnn_memory_desc_t weights_layer,
+    const_anydnn_memory_desc_t weights_iter, const_anydnn_memory_desc_t bias, const_anydnn_memory_desc_t dst_layer,
+    const_anydnn_memory_desc_t dst_iter, const_anydnn_memory_desc_t diff_src_layer,
+    const_anydnn_memory_desc_t diff_src_iter, const_anydnn_memory_desc_t diff_attention,
+    const_anydnn_memory_desc_t diff_weights_layer, const_anydnn_memory_desc_t diff_weights_iter,
+    const_anydnn_memory_desc_t diff_bias, const_anydnn_memory_desc_t diff_dst_layer,
+    const_anydnn_memory_desc_t diff_dst_iter, unsigned flags, const_anydnn_primitive_desc_t hint,
+    const_anydnn_primitive_attr_t attr);
+ANYDNN_API anydnn_status_t anydnn_lbr_augru_forward_primitive_desc_create(
+    anydnn_primitive_desc_t* desc, const_anydnn_engine_t engine, anydnn_prop_kind_t prop,
+    anydnn_rnn_direction_t direction, const_anydnn_memory_desc_t src_layer, const_anydnn_memory_desc_t src_iter,
+    const_anydnn_memory_desc_t attention, const_anydnn_memory_desc_t weights_layer,
+    const_anydnn_memory_desc_t weights_iter, const_anydnn_memory_desc_t bias, const_anydnn_memory_desc_t dst_layer,
+    const_anydnn_memory_desc_t dst_iter, unsigned flags, const_anydnn_primitive_attr_t attr);
+ANYDNN_API anydnn_status_t anydnn_lbr_augru_backward_primitive_desc_create(
+    anydnn_primitive_desc_t* desc, const_anydnn_engine_t engine, anydnn_prop_kind_t prop,
+    anydnn_rnn_direction_t direction, const_anydnn_memory_desc_t src_layer, const_anydnn_memory_desc_t src_iter,
+    const_anydnn_memory_desc_t attention, const_anydnn_memory_desc_t weights_layer,
+    const_anydnn_memory_desc_t weights_iter, const_anydnn_memory_desc_t bias, const_anydnn_memory_desc_t dst_layer,
+    const_anydnn_memory_desc_t dst_iter, const_anydnn_memory_desc_t diff_src_layer,
+    const_anydnn_memory_desc_t diff_src_iter, const_anydnn_memory_desc_t diff_attention,
+    const_anydnn_memory_desc_t diff_weights_layer, const_anydnn_memory_desc_t diff_weights_iter,
+    const_anydnn_memory_desc_t diff_bias, const_anydnn_memory_desc_t diff_dst_layer,
+    const_anydnn_memory_desc_t diff_dst_iter, unsigned flags, const_anydnn_primitive_desc_t hint,
+    const_anydnn_primitive_attr_t attr);
+
 #ifdef __cplusplus
 }
 #endif

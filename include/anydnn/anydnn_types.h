@@ -71,6 +71,31 @@
 #define ANYDNN_ARG_POSITIONS 99
 #define ANYDNN_ARG_INDICES 100
 
+// These are the keys of the recurrent primitives.
+#define ANYDNN_ARG_SRC_LAYER ANYDNN_ARG_SRC_0
+#define ANYDNN_ARG_SRC_ITER ANYDNN_ARG_SRC_1
+#define ANYDNN_ARG_SRC_ITER_C ANYDNN_ARG_SRC_2
+#define ANYDNN_ARG_AUGRU_ATTENTION 4
+#define ANYDNN_ARG_DST_LAYER ANYDNN_ARG_DST_0
+#define ANYDNN_ARG_DST_ITER ANYDNN_ARG_DST_1
+#define ANYDNN_ARG_DST_ITER_C ANYDNN_ARG_DST_2
+#define ANYDNN_ARG_WEIGHTS_LAYER ANYDNN_ARG_WEIGHTS_0
+#define ANYDNN_ARG_WEIGHTS_ITER ANYDNN_ARG_WEIGHTS_1
+#define ANYDNN_ARG_WEIGHTS_PEEPHOLE 35
+#define ANYDNN_ARG_WEIGHTS_PROJECTION 36
+#define ANYDNN_ARG_LENGTHS 105
+#define ANYDNN_ARG_DIFF_SRC_LAYER ANYDNN_ARG_DIFF_SRC_0
+#define ANYDNN_ARG_DIFF_SRC_ITER ANYDNN_ARG_DIFF_SRC_1
+#define ANYDNN_ARG_DIFF_SRC_ITER_C ANYDNN_ARG_DIFF_SRC_2
+#define ANYDNN_ARG_DIFF_AUGRU_ATTENTION 132
+#define ANYDNN_ARG_DIFF_DST_LAYER ANYDNN_ARG_DIFF_DST_0
+#define ANYDNN_ARG_DIFF_DST_ITER 146
+#define ANYDNN_ARG_DIFF_DST_ITER_C 147
+#define ANYDNN_ARG_DIFF_WEIGHTS_LAYER ANYDNN_ARG_DIFF_WEIGHTS_0
+#define ANYDNN_ARG_DIFF_WEIGHTS_ITER 162
+#define ANYDNN_ARG_DIFF_WEIGHTS_PEEPHOLE 163
+#define ANYDNN_ARG_DIFF_WEIGHTS_PROJECTION 164
+
 // These are the keys of dropout.
 #define ANYDNN_ARG_ATTR_DROPOUT_PROBABILITY 101
 #define ANYDNN_ARG_ATTR_DROPOUT_SEED 102
@@ -248,6 +273,7 @@ typedef enum {
   anydnn_resampling = 24,
   anydnn_lrn = 25,
   anydnn_group_normalization = 26,
+  anydnn_rnn = 27,
 } anydnn_primitive_kind_t;
 
 /// What a primitive computes. The members of one family need not have neighbouring numbers.
@@ -325,7 +351,28 @@ typedef enum {
   anydnn_resampling_linear = 70,
   anydnn_lrn_across_channels = 71,
   anydnn_lrn_within_channel = 72,
+  anydnn_vanilla_rnn = 73,
+  anydnn_vanilla_lstm = 74,
+  anydnn_vanilla_gru = 75,
+  anydnn_lbr_gru = 76,
+  anydnn_vanilla_augru = 77,
+  anydnn_lbr_augru = 78,
 } anydnn_alg_kind_t;
+
+/// Which way a recurrent primitive goes through time, and how two directions are joined.
+typedef enum {
+  anydnn_rnn_direction_undef = 0,
+  anydnn_unidirectional_left2right = 1,
+  anydnn_unidirectional_right2left = 2,
+  anydnn_bidirectional_concat = 3,
+  anydnn_bidirectional_sum = 4,
+} anydnn_rnn_direction_t;
+
+/// The options of a recurrent primitive.
+typedef enum {
+  anydnn_rnn_flags_undef = 0,
+  anydnn_rnn_flags_diff_weights_overwrite = 1,
+} anydnn_rnn_flags_t;
 
 /// The corner of attention's scores from which a causal mask or a window is measured.
 typedef enum {

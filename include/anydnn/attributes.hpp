@@ -74,6 +74,10 @@ struct ANYDNN_API primitive_attr : handle<impl::Attributes> {
                    bool use_offset = false, bool use_host_scalars = false);
   void get_dropout(memory::desc& mask) const;
 
+  /// Gives a recurrent primitive the argument LENGTHS, an s32 for each sequence of its batch. The others ignore it.
+  void set_rnn_lengths(bool value);
+  bool get_rnn_lengths() const;
+
   /// Promises that no work on the stream writes the weights, or their scales and zero points, unless the stream is
   /// waited for before the next execution. A kernel may then start to load them while the one before it still runs.
   void set_constant_weights(bool value);

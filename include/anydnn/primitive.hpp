@@ -21,7 +21,7 @@ struct PrimitiveDesc;
   X(reorder) X(sum) X(convolution) X(eltwise) X(pooling) X(inner_product) X(binary) X(softmax) X(prelu) \
   X(deconvolution) X(matmul) X(dual_matmul) X(complex_matmul) X(batch_normalization) X(layer_normalization) \
   X(sdpa) X(rotary) X(gather) X(scatter) X(top_k) X(concat) X(shuffle) X(reduction) X(resampling) X(lrn) \
-  X(group_normalization)
+  X(group_normalization) X(rnn)
 #define ANYDNN_PRIMITIVE_KINDS(X) X(undef) ANYDNN_DEFINED_PRIMITIVE_KINDS(X)
 // clang-format on
 
@@ -113,6 +113,9 @@ struct ANYDNN_API primitive_desc : handle<impl::PrimitiveDesc> {
   /// They are the sizes of a resampling's dst over those of its src.
   std::vector<float> get_factors() const;
   normalization_flags get_flags() const;
+  algorithm get_cell_kind() const { return get_kind() == primitive::kind::rnn ? get_algorithm() : algorithm::undef; }
+  algorithm get_activation_kind() const;
+  rnn_direction get_direction() const;
   /// It is always empty, which in oneDNN means that the primitive has no blob.
   std::vector<uint8_t> get_cache_blob_id() const { return {}; }
 

@@ -103,12 +103,13 @@ enum class prop_kind {
   X(reduction_norm_lp_sum) X(reduction_norm_lp_power_p_max) X(reduction_norm_lp_power_p_sum)
 #define ANYDNN_RESAMPLING_ALGORITHMS(X) X(resampling_nearest) X(resampling_linear)
 #define ANYDNN_LRN_ALGORITHMS(X) X(lrn_across_channels) X(lrn_within_channel)
+#define ANYDNN_RNN_ALGORITHMS(X) X(vanilla_rnn) X(vanilla_lstm) X(vanilla_gru) X(lbr_gru) X(vanilla_augru) X(lbr_augru)
 #define ANYDNN_DEFINED_ALGORITHMS(X) \
   ANYDNN_CONVOLUTION_ALGORITHMS(X) ANYDNN_DECONVOLUTION_ALGORITHMS(X) \
   ANYDNN_ELTWISE_ALGORITHMS(X) ANYDNN_USE_DST_ALGORITHMS(X) ANYDNN_BINARY_ALGORITHMS(X) X(binary_select) \
   ANYDNN_POOLING_ALGORITHMS(X) ANYDNN_SOFTMAX_ALGORITHMS(X) ANYDNN_ROTARY_ALGORITHMS(X) \
   ANYDNN_SCATTER_ALGORITHMS(X) ANYDNN_TOP_K_ALGORITHMS(X) ANYDNN_REDUCTION_ALGORITHMS(X) \
-  ANYDNN_RESAMPLING_ALGORITHMS(X) ANYDNN_LRN_ALGORITHMS(X)
+  ANYDNN_RESAMPLING_ALGORITHMS(X) ANYDNN_LRN_ALGORITHMS(X) ANYDNN_RNN_ALGORITHMS(X)
 #define ANYDNN_ALGORITHMS(X) X(undef) ANYDNN_DEFINED_ALGORITHMS(X)
 // clang-format on
 
@@ -118,6 +119,15 @@ enum class prop_kind {
 
 /// docs/primitives.md gives the formulas of the eltwise algorithms.
 enum class algorithm { undef = anydnn_alg_kind_undef, ANYDNN_DEFINED_ALGORITHMS(ANYDNN_NUMBERED) };
+
+/// Each direction of a recurrent primitive runs all its layers alone, and only the last outputs are joined.
+enum class rnn_direction {
+  undef = anydnn_rnn_direction_undef,
+  unidirectional_left2right = anydnn_unidirectional_left2right,
+  unidirectional_right2left = anydnn_unidirectional_right2left,
+  bidirectional_concat = anydnn_bidirectional_concat,
+  bidirectional_sum = anydnn_bidirectional_sum,
+};
 
 /// Who owns a primitive's temporary memory. In `user` mode the caller passes ANYDNN_ARG_SCRATCHPAD.
 enum class scratchpad_mode { library = anydnn_scratchpad_mode_library, user = anydnn_scratchpad_mode_user };

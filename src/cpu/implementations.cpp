@@ -31,6 +31,8 @@
   ANYDNN_IMPL(group_norm)             \
   ANYDNN_IMPL(resampling)             \
   ANYDNN_IMPL(lrn)                    \
+  ANYDNN_IMPL(rnn_cell)               \
+  ANYDNN_IMPL(ref_rnn_cell)           \
   ANYDNN_IMPL(dropout_mask)           \
   ANYDNN_IMPL(ref_conv)               \
   ANYDNN_IMPL(ref_conv_backward)      \

@@ -3,6 +3,7 @@
 
 #include "common/problems/channel_sum.hpp"
 #include "common/problems/dropout.hpp"
+#include "common/problems/rnn.hpp"
 #include "common/tensor/window.hpp"
 #include "support/direct_run.hpp"
 
@@ -109,7 +110,18 @@ inline Samples sample_problems() {
   for (const primitive_desc& step : transformer_steps(cpu, 5)) samples.push_back(problem_of(step));
   for (const primitive_desc& step : image_steps(cpu, 3)) samples.push_back(problem_of(step));
 
+  const auto plain = [](const memory::dims& own) { return memory::desc(own, dt::f32, memory::dims()); };
+  const memory::desc sequence = plain({3, 2, 4});
+  samples.push_back(problem_of(
+      gru_forward::primitive_desc(cpu, prop_kind::forward_inference, rnn_direction::unidirectional_left2right, sequence,
+                                  {}, plain({1, 1, 4, 3, 4}), plain({1, 1, 4, 3, 4}), {}, sequence, {})));
+
   // No descriptor makes these problems. They run only inside other primitives.
+  impl::CellProblem cell;
+  cell.dst = impl::Tensor::row_major({3, 1, 20}, dt::f32);
+  cell.ports[impl::kGates] = {.tensor = cell.dst, .read = true};
+  cell.ports[impl::kNextState] = {.tensor = cell.dst, .written = true};
+  samples.push_back(cell.clone());
   impl::DropoutMaskProblem mask;
   mask.dst = impl::Tensor::row_major({37}, dt::u8);
   samples.push_back(mask.clone());

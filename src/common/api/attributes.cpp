@@ -144,6 +144,8 @@ void primitive_attr::get_dropout(memory::desc& mask) const {
   mask = memory::desc(state(*this).dropout.value_or(impl::Dropout()).mask);
 }
 
+void primitive_attr::set_rnn_lengths(bool value) { state(*this).has_rnn_lengths = value; }
+bool primitive_attr::get_rnn_lengths() const { return state(*this).has_rnn_lengths; }
 void primitive_attr::set_constant_weights(bool value) { state(*this).constant_weights = value; }
 bool primitive_attr::get_constant_weights() const { return state(*this).constant_weights; }
 

@@ -61,6 +61,9 @@ memory::dim primitive_desc::get_group_size() const { return problem_of(*this).pa
 std::vector<float> primitive_desc::get_factors() const { return problem_of(*this).parameters.factors; }
 normalization_flags primitive_desc::get_flags() const { return problem_of(*this).parameters.flags; }
 
+algorithm primitive_desc::get_activation_kind() const { return problem_of(*this).parameters.activation; }
+rnn_direction primitive_desc::get_direction() const { return problem_of(*this).parameters.direction; }
+
 memory::desc primitive_desc::query_md(query what, int index) const {
   impl::require(what >= query::src_md && what <= query::exec_arg_md, "what query_md is asked for is not one of query");
   return arg_desc(problem_of(*this).key_for(what, index));

@@ -185,6 +185,10 @@ anydnn_status_t anydnn_primitive_attr_set_dropout_v2(anydnn_primitive_attr_t att
   });
 }
 
+anydnn_status_t anydnn_primitive_attr_set_rnn_lengths(anydnn_primitive_attr_t attr, int value) {
+  return with(attr, [&](primitive_attr&& a) { a.set_rnn_lengths(value != 0); });
+}
+
 anydnn_status_t anydnn_sdpa_options_create(anydnn_sdpa_options_t* options) {
   return create(options, [] { return sdpa_options(); });
 }

@@ -21,7 +21,8 @@ enum class AlgorithmFamily {
   top_k,
   reduction,
   resampling,
-  lrn
+  lrn,
+  rnn
 };
 
 struct AlgorithmInfo {
@@ -71,6 +72,9 @@ inline constexpr std::array kAlgorithms{
 #undef ANYDNN_FAMILY
 #define ANYDNN_FAMILY lrn
     ANYDNN_LRN_ALGORITHMS(ANYDNN_ROW)
+#undef ANYDNN_FAMILY
+#define ANYDNN_FAMILY rnn
+    ANYDNN_RNN_ALGORITHMS(ANYDNN_ROW)
 #undef ANYDNN_FAMILY
 };
 #undef ANYDNN_ROW

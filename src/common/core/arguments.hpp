@@ -23,6 +23,7 @@ enum InternalArg : int {
   kArgOldDst = 201,      // A sum post-op reads the user's dst here, while the kernel writes to the scratchpad.
   kArgKeptFactor = 202,  // Dropout multiplies what it keeps by this value,
   kArgDropped = 203,     // and puts this one, a zero, in the place of the rest.
+  kArgFirstPort = 210,   // The ports of a recurrent cell count up from here.
 };
 
 // Returns ANYDNN_ARG_IMAGINARY if the key names an imaginary plane, and otherwise 0. The keys from 1024 to 4095 count
@@ -40,6 +41,7 @@ struct Argument {
   bool may_be_dst = false;  // It may share dst's buffer, if it also has the same layout.
   bool flat = false;        // Any dense memory of this type and of as many elements will do.
   bool streamed = true;     // It is large enough that kernels may read it in vectors.
+  int may_replace = 0;  // This output may share the buffer of the input with that id, if it has its type and layout.
 };
 
 inline Argument output(int id, const Tensor& tensor) {

@@ -67,6 +67,7 @@ struct Attributes {
   accumulation_mode accumulation = accumulation_mode::strict;
   bool deterministic = false;
   bool constant_weights = false;
+  bool has_rnn_lengths = false;
   std::optional<Dropout> dropout;
   SplitK split{.count = 0};
   scratchpad_mode scratchpad = scratchpad_mode::library;

@@ -44,9 +44,9 @@ std::optional<NestedOffer> best_nested(const Problem& problem, const PlanContext
   return best;
 }
 
-void NestedPrimitive::run(const Args& parent, Queue& queue) const {
+void NestedPrimitive::run(const Args& parent, Queue& queue, int64_t round) const {
   Args own = parent;
-  for (const auto& [id, source, offset] : plan_.routes) {
+  for (const auto& [id, source, offset, advance] : plan_.routes) {
     const auto find = [&]<class Source>(const Source& where) {
       if constexpr (std::is_same_v<Source, Buffer>) {
         return where;
@@ -54,16 +54,16 @@ void NestedPrimitive::run(const Args& parent, Queue& queue) const {
         return parent[where];
       }
     };
-    own.set(id, std::visit(find, source) + offset);
+    own.set(id, std::visit(find, source) + (offset + round * advance));
   }
   own.enter_scratch(plan_.scratch);
   executable_->run(own, queue);
 }
 
 void NestedSequence::add(const NestedOffer& step) {
-  steps_.push_back(step.plan);
+  loops_.back().steps.push_back(step.plan);
   if (step.scratch.bytes() > largest_.bytes()) largest_ = step.scratch;
-  us_ += step.us;
+  us_ += step.us * static_cast<double>(loops_.back().rounds);
   needs_alignment_ = needs_alignment_ || step.needs_alignment;
 }
 
@@ -82,15 +82,23 @@ Answer<KernelFactory> NestedSequence::before_each(Answer<KernelFactory> answer, 
 Offer<KernelFactory> NestedSequence::finish(std::string variant) const {
   ScratchLedger whole = ledger;
   const Slot range = whole.book(largest_);
-  std::vector<NestedPlan> steps = steps_;
-  for (NestedPlan& step : steps) step.scratch = range;
+  std::vector<Loop<NestedPlan>> loops = loops_;
+  for (Loop<NestedPlan>& loop : loops) {
+    for (NestedPlan& step : loop.steps) step.scratch = range;
+  }
 
-  const auto build = [steps = std::move(steps)](const Problem& /*parent*/, Device& device) {
-    std::vector<NestedPrimitive> built;
-    built.reserve(steps.size());
-    for (const NestedPlan& step : steps) built.emplace_back(step, device);
+  const auto build = [loops = std::move(loops)](const Problem& /*parent*/, Device& device) {
+    std::vector<Loop<NestedPrimitive>> built(loops.size());
+    for (size_t i = 0; i < loops.size(); ++i) {
+      built[i].rounds = loops[i].rounds;
+      for (const NestedPlan& step : loops[i].steps) built[i].steps.emplace_back(step, device);
+    }
     return make_executable([built = std::move(built)](const Args& args, Queue& queue) {
-      for (const NestedPrimitive& step : built) step.run(args, queue);
+      for (const Loop<NestedPrimitive>& loop : built) {
+        for (int64_t round = 0; round < loop.rounds; ++round) {
+          for (const NestedPrimitive& step : loop.steps) step.run(args, queue, round);
+        }
+      }
     });
   };
   return {

@@ -22,6 +22,7 @@ struct NestedPlan {
     int id;
     std::variant<int, Slot, Buffer> source;  // It is an argument of the parent, a slot of its ledger, or constant data.
     int64_t offset;                          // The offset is in bytes.
+    int64_t advance = 0;                     // In a loop, each round adds this to the offset.
   };
 
   std::shared_ptr<const Problem> problem;  // All of its layouts are decided.
@@ -30,8 +31,8 @@ struct NestedPlan {
   Slot scratch = {};               // The child's own slots start here.
 
   // An argument that is not routed is the parent's argument of the same id.
-  NestedPlan& route(int id, decltype(Route::source) source, int64_t offset = 0) {
-    routes.push_back({id, source, offset});
+  NestedPlan& route(int id, decltype(Route::source) source, int64_t offset = 0, int64_t advance = 0) {
+    routes.push_back({id, source, offset, advance});
     return *this;
   }
 };
@@ -47,7 +48,7 @@ class NestedPrimitive {
  public:
   NestedPrimitive(NestedPlan plan, Device& device)
       : plan_(std::move(plan)), executable_(plan_.factory(*plan_.problem, device)) {}
-  void run(const Args& parent, Queue& queue) const;
+  void run(const Args& parent, Queue& queue, int64_t round = 0) const;
 
  private:
   NestedPlan plan_;
@@ -59,6 +60,8 @@ class NestedPrimitive {
 class NestedSequence {
  public:
   void add(const NestedOffer& step);
+  // The steps that are added from now on form a loop of so many rounds.
+  void repeat(int64_t rounds) { loops_.push_back({rounds, {}}); }
   Offer<KernelFactory> finish(std::string variant = {}) const;
   // Makes each offer of an adapted implementation into these steps, then itself as `main` describes it, then `after`.
   Answer<KernelFactory> before_each(Answer<KernelFactory> answer, NestedPlan main,
@@ -67,7 +70,13 @@ class NestedSequence {
   ScratchLedger ledger;  // The parent books here what passes from step to step.
 
  private:
-  std::vector<NestedPlan> steps_;
+  template <class Step>
+  struct Loop {
+    int64_t rounds;
+    std::vector<Step> steps;
+  };
+
+  std::vector<Loop<NestedPlan>> loops_{{1, {}}};
   ScratchLedger largest_;
   double us_ = 0;
   bool needs_alignment_ = false;

@@ -40,6 +40,8 @@ struct Parameters {
   int64_t local_size = 0, group_size = 0;
   std::vector<float> factors = {};
   normalization_flags flags = normalization_flags::none;
+  algorithm activation = algorithm::undef;
+  rnn_direction direction = rnn_direction::undef;
   bool operator==(const Parameters&) const = default;
 };
 // NOLINTEND(*-redundant-member-init)

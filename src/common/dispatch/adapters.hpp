@@ -1,8 +1,8 @@
 // Adapters wrap the implementations of a backend's list, so that each takes more problems than it was written for.
 #pragma once
 
+#include "common/composite/composites.hpp"
 #include "common/core/nested.hpp"
-#include "common/dispatch/composites.hpp"
 #include "common/problems/conv_backward.hpp"
 #include "common/problems/elementwise.hpp"
 

@@ -1,4 +1,4 @@
-// The problems that have no kernels of their own. common/dispatch/composites.cpp makes them of other primitives.
+// The problems that have no kernels of their own. common/composite/composites.cpp makes them of other primitives.
 #pragma once
 
 #include "common/core/problem.hpp"

@@ -61,7 +61,9 @@ void report_ignored(const Compiled& compiled, const std::unordered_map<int, memo
 bool is_in_place(const Binding::Bound& output, const Binding::Bound& input) {
   const Tensor& from = input.argument->tensor;
   const Tensor& to = output.argument->tensor;
-  return input.argument->may_be_dst && output.argument->id == (ANYDNN_ARG_DST | plane_of(input.argument->id)) &&
+  const bool is_dst =
+      input.argument->may_be_dst && output.argument->id == (ANYDNN_ARG_DST | plane_of(input.argument->id));
+  return (is_dst || output.argument->may_replace == input.argument->id) &&
          position(*input.memory, input.buffer) == position(*output.memory, output.buffer) &&
          bits_of(from.type) == bits_of(to.type) && same_layout(from, to);
 }

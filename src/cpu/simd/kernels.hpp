@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "common/core/epilogue.hpp"
+#include "common/formulas/rnn_ports.h"
 #include "cpu/runtime/isa.hpp"
 
 namespace anydnn::impl::cpu {
@@ -197,6 +198,20 @@ struct Spread {
   float weights[kMostLanes];  // A weight of 0 stands for no term.
 };
 
+// Describes a stage of a recurrent cell for some sequences and channels. The rows of each port have whole vectors.
+struct CellTile {
+  struct Port {
+    float* data;
+    int64_t row_stride, gate_stride;
+    bool is_read, is_written;
+  };
+  CellStage stage;
+  CellActivation activation;
+  float alpha;
+  int64_t first_row, rows, columns;
+  Port ports[kCellPorts];
+};
+
 struct Kernels {
   Isa isa;  // The kernels are compiled for this instruction set.
 
@@ -252,6 +267,8 @@ struct Kernels {
   void (*blend)(const float* const* rows, const float* weights, int64_t count, int64_t columns, float* to);
   // Sets each of `vectors` vectors of `to` to the sum of the next `terms` spreads of `from`.
   void (*spread)(const float* from, const Spread* spreads, int64_t terms, int64_t vectors, float* to);
+
+  void (*run_cells)(const CellTile&);
 };
 
 const Kernels& kernels_for(Isa isa);

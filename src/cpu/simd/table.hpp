@@ -4,6 +4,7 @@
 #include "cpu/simd/conversion.hpp"
 #include "cpu/simd/folds.hpp"
 #include "cpu/simd/gemm.hpp"
+#include "cpu/simd/rnn_cell.hpp"
 #include "cpu/simd/softmax.hpp"
 #include "cpu/simd/statistics.hpp"
 #include "cpu/simd/steps.hpp"
@@ -42,6 +43,7 @@ const Kernels& kernels() {  // NOLINT(misc-definitions-in-headers): each include
       .fold = fold,
       .blend = blend,
       .spread = spread,
+      .run_cells = run_cells,
   };
   return kTable;
 }

@@ -38,6 +38,7 @@
   ANYDNN_IMPL(group_normalization)           \
   ANYDNN_IMPL(resampling)                    \
   ANYDNN_IMPL(lrn)                           \
+  ANYDNN_IMPL(rnn_cell)                      \
   ANYDNN_IMPL(dropout_mask)
 
 namespace anydnn::impl::gpu {

@@ -50,5 +50,6 @@ class Draws {
 Text transformer_problem(Draws& draws, const Text& kind);
 Text small_problem(Draws& draws, const Text& kind);
 Text narrow_problem(Draws& draws, const Text& kind);
+Text rnn_problem(Draws& draws);
 
 }  // namespace random_problems

@@ -44,6 +44,7 @@ const std::map<Text, Text> kKinds{{"conv", "conv"},
                                   {"resampling", "resampling"},
                                   {"lrn", "lrn"},
                                   {"gnorm", "gnorm"},
+                                  {"rnn", "rnn"},
                                   {"compressed", "matmul"},
                                   {"compressed_dual", "dual-matmul"},
                                   {"compressed_ip", "ip"},
@@ -81,6 +82,7 @@ class Generator : Draws {
     if (std::ranges::count(kMixtures.at("transformers"), kind) > 0) return transformer_problem(*this, kind);
     if (std::ranges::count(kMixtures.at("small"), kind) > 0) return small_problem(*this, kind);
     if (std::ranges::count(kMixtures.at("narrow"), kind) > 0) return narrow_problem(*this, kind);
+    if (kind == "rnn") return rnn_problem(*this);
     if (kind == "weights") return conv("BWD_W");
     if (kind == "deconv") return conv(pick({"FWD_I", "FWD_I", "BWD_D", "BWD_W"}), true);
     if (driver == "conv") return conv(is_backward ? "BWD_D" : "FWD_I");

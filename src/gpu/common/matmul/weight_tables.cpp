@@ -31,8 +31,8 @@ void WeightTables::define(Source& source) const {
       fields += fmt::format(" GLOBAL const {}* {};", table.type, name);
       parameters += fmt::format(", BUFFER({})", name);
       values += fmt::format("ADDRESS({}, {}), ", table.type, name);
-      Tensor whole = table;
-      std::copy(weights_.axes.begin(), weights_.axes.end() - 2, whole.axes.begin());
+      Tensor whole = weights_;  // The table broadcasts along the axes on which this is larger.
+      for (int d = table.rank() - 2; d < table.rank(); ++d) whole.axes[d].size = std::max<int64_t>(table.size(d), 2);
       body =
           fmt::format("at.d[ROW_AXIS] /= {}; at.d[COLUMN_AXIS] /= {}; return read_{}(tables->{}, {});",
                       operand.groups[0], operand.groups[1], table.type, name, offset_expression(source, table, whole));

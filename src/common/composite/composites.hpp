@@ -5,6 +5,7 @@
 
 #define ANYDNN_COMPOSITE_IMPLS(ANYDNN_IMPL) \
   ANYDNN_IMPL(nested_concat)                \
+  ANYDNN_IMPL(nested_rnn)                   \
   ANYDNN_IMPL(nested_sum)                   \
   ANYDNN_IMPL(nested_shuffle)               \
   ANYDNN_IMPL(nested_prelu_backward)

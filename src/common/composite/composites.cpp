@@ -1,65 +1,12 @@
-#include "common/dispatch/composites.hpp"
+#include "common/composite/composites.hpp"
 
 #include <cmath>
 
-#include "common/core/nested.hpp"
+#include "common/composite/rnn.hpp"
 #include "common/problems/composite.hpp"
-#include "common/problems/elementwise.hpp"
-#include "common/problems/reduction.hpp"
 
 namespace anydnn::impl {
 namespace {
-
-// A Place is a tensor in one of the parent's arguments, or in the scratchpad.
-struct Place {
-  Tensor tensor;
-  decltype(NestedPlan::Route::source) source;
-  int64_t offset_bytes = 0;
-};
-
-// A Recipe collects steps that each lead from one place to another.
-class Recipe {
- public:
-  Recipe(const Problem& parent, const PlanContext& context) : parent_(parent), context_(context) {}
-
-  Place scratch(const Tensor& tensor) { return {tensor, sequence_.ledger.book(tensor)}; }
-  // Results that later steps go on with keep at least the digits of f32.
-  DataType wide_type() const { return parent_.dst.type == DataType::f64 ? DataType::f64 : DataType::f32; }
-
-  void add(Problem&& step, const Place& from, const Place& to, const std::vector<NestedPlan::Route>& more_routes = {}) {
-    step.src = from.tensor;
-    step.dst = to.tensor;
-    step.aligned = parent_.aligned && from.offset_bytes % kVectorBytes == 0 && to.offset_bytes % kVectorBytes == 0;
-    step.attr.scratchpad_limit = sequence_.ledger.rest_of(parent_.attr.scratchpad_limit);
-    if (step.has_nothing_to_do()) return;
-    std::optional<NestedOffer> offer = best_nested(step, context_);
-    if (!offer) {
-      obstacle_ = fmt::format("nothing on its device takes its step {}", to_string(step));
-      return;
-    }
-    offer->plan.routes = more_routes;
-    offer->plan.route(ANYDNN_ARG_SRC, from.source, from.offset_bytes).route(ANYDNN_ARG_DST, to.source, to.offset_bytes);
-    sequence_.add(*offer);
-  }
-
-  void copy(const Place& from, const Place& to, Epilogue steps = {},
-            const std::vector<NestedPlan::Route>& more_routes = {}) {
-    ElementwiseProblem step = ElementwiseProblem::copy({}, {}, true);
-    step.epilogue = std::move(steps);
-    add(std::move(step), from, to, more_routes);
-  }
-
-  Answer<KernelFactory> finish() const {
-    if (!obstacle_.empty()) return Decline{obstacle_};
-    return sequence_.finish();
-  }
-
- private:
-  const Problem& parent_;
-  const PlanContext& context_;
-  NestedSequence sequence_;
-  std::string obstacle_;
-};
 
 Tensor without_blocks(const Tensor& tensor) {
   return tensor.laid_out(tensor.is_plain() ? tensor.order() : channels_last_order(tensor.rank()));
@@ -80,9 +27,9 @@ Answer<KernelFactory> plan_concat(ConcatProblem& p, const PlanContext& context) 
     Axis& axis = part.tensor.axes[p.axis];
     axis.size = p.sources[i].size(p.axis);
     axis.padded = round_up(axis.size, whole.tensor.block_size(p.axis));
-    recipe.copy({p.sources[i], p.id_of(i)}, part, p.scalings[i]);
+    recipe.copy({p.sources[i], p.id_of(i)}, part, {p.scalings[i]});
   }
-  if (!is_direct) recipe.copy(whole, dst, p.epilogue);
+  if (!is_direct) recipe.copy(whole, dst, {p.epilogue});
   return recipe.finish();
 }
 
@@ -98,13 +45,13 @@ Answer<KernelFactory> plan_sum(SumProblem& p, const PlanContext& context) {
     if (i % kSourcesPerPass == 0) {
       const Place partial =
           i == kSourcesPerPass ? recipe.scratch(p.dst.retyped(recipe.wide_type()).laid_out_like(p.dst)) : from;
-      recipe.copy(from, partial, std::exchange(steps, {}));
+      recipe.copy(from, partial, {std::exchange(steps, {})});
       from = partial;
     }
     steps.steps.push_back({.kind = Step::Kind::sum, .alpha = p.scales[i], .operand = {p.id_of(i), p.sources[i]}});
   }
   steps.steps.insert(steps.steps.end(), p.epilogue.steps.begin(), p.epilogue.steps.end());
-  recipe.copy(from, {p.dst, ANYDNN_ARG_DST}, steps);
+  recipe.copy(from, {p.dst, ANYDNN_ARG_DST}, {steps});
   return recipe.finish();
 }
 
@@ -128,7 +75,7 @@ Answer<KernelFactory> plan_shuffle(ShuffleProblem& p, const PlanContext& context
   };
   if (stages_src) recipe.copy(src, from);
   recipe.copy(cut(from, 1, p.group_size), cut(to, groups, 1));
-  if (stages_dst) recipe.copy(to, dst, p.epilogue);
+  if (stages_dst) recipe.copy(to, dst, {p.epilogue});
   return recipe.finish();
 }
 
@@ -141,16 +88,18 @@ Answer<KernelFactory> plan_prelu_backward(PreluBackwardProblem& p, const PlanCon
   const Place products =
       is_shared ? recipe.scratch(p.src.retyped(recipe.wide_type()).laid_out_like(p.src)) : diff_weights;
   // The operand needs an id of its own, since the step's src is another tensor.
-  recipe.copy({p.input(), kArgSaved}, products,
-              {{{.alg = algorithm::eltwise_clip, .alpha = -HUGE_VALF},
-                {.kind = Step::Kind::binary, .alg = algorithm::binary_mul, .operand = {ANYDNN_ARG_DIFF_DST, p.src}}}},
-              {{ANYDNN_ARG_DIFF_DST, ANYDNN_ARG_SRC, 0}});
-  if (is_shared) {
-    ReductionProblem total;
-    total.kind = primitive::kind::reduction;
-    recipe.add(std::move(total), products, diff_weights);
-  }
-  recipe.copy(diff_dst, {p.dst, ANYDNN_ARG_DST}, p.epilogue);
+  const Epilogue times_gradient{
+      {{.alg = algorithm::eltwise_clip, .alpha = -HUGE_VALF},
+       {.kind = Step::Kind::binary, .alg = algorithm::binary_mul, .operand = {ANYDNN_ARG_DIFF_DST, p.src}}}};
+  recipe.copy({p.input(), kArgSaved}, products, {times_gradient, {{ANYDNN_ARG_DIFF_DST, diff_dst}}});
+  if (is_shared) recipe.reduce(products, diff_weights);
+  recipe.copy(diff_dst, {p.dst, ANYDNN_ARG_DST}, {p.epilogue});
+  return recipe.finish();
+}
+
+Answer<KernelFactory> plan_rnn(RnnProblem& p, const PlanContext& context) {
+  Recipe recipe(p, context);
+  p.is_backward() ? add_rnn_backward(p, recipe) : add_rnn_forward(p, recipe);
   return recipe.finish();
 }
 
@@ -171,6 +120,7 @@ Implementation composite(const char* name, Answer<KernelFactory> (*plan)(Concret
 }  // namespace
 
 Implementation nested_concat() { return composite("nested_concat", plan_concat); }
+Implementation nested_rnn() { return composite("nested_rnn", plan_rnn); }
 Implementation nested_sum() { return composite("nested_sum", plan_sum); }
 Implementation nested_shuffle() { return composite("nested_shuffle", plan_shuffle); }
 Implementation nested_prelu_backward() { return composite("nested_prelu", plan_prelu_backward); }
