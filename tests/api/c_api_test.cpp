@@ -22,9 +22,10 @@ class CApi : public testing::Test {
 
 TEST_F(CApi, HandlesCrossInBothDirections) {
   anydnn_primitive_desc_t made = nullptr;
-  ASSERT_EQ(anydnn_eltwise_forward_primitive_desc_create(&made, cpu.get(), anydnn_forward_inference,
-                                                         anydnn_eltwise_linear, square.get(), square.get(), 2, 1, nullptr),
-            anydnn_success);
+  ASSERT_EQ(
+      anydnn_eltwise_forward_primitive_desc_create(&made, cpu.get(), anydnn_forward_inference, anydnn_eltwise_linear,
+                                                   square.get(), square.get(), 2, 1, nullptr),
+      anydnn_success);
   const primitive_desc descriptor(made);
   EXPECT_EQ(descriptor.get_alpha(), 2);
   EXPECT_TRUE(anydnn_memory_desc_equal(anydnn_primitive_desc_query_md(made, anydnn_query_dst_md, 0), square.get()));
@@ -53,12 +54,27 @@ TEST_F(CApi, ADescriptorAnswersQueriesAndRunsOutOfImplementations) {
   EXPECT_THAT(product.impl_info_str(), HasSubstr("ref"));
 }
 
+TEST_F(CApi, ARecurrentDescriptorTakesNullForAbsentTensors) {
+  const memory::desc sequence({3, 2, 4}, dt::f32, tag::tnc);
+  const memory::desc weights({1, 1, 4, 3, 4}, dt::f32, tag::ldigo);
+  anydnn_primitive_desc_t made = nullptr;
+  ASSERT_EQ(anydnn_gru_forward_primitive_desc_create(
+                &made, cpu.get(), anydnn_forward_inference, anydnn_unidirectional_right2left, sequence.get(), nullptr,
+                weights.get(), weights.get(), nullptr, sequence.get(), nullptr, 0, nullptr),
+            anydnn_success);
+  const primitive_desc descriptor(made);
+  EXPECT_EQ(descriptor.get_direction(), rnn_direction::unidirectional_right2left);
+  EXPECT_EQ(descriptor.arg_desc(ANYDNN_ARG_WEIGHTS_ITER), weights);
+  EXPECT_FALSE(descriptor.arg_desc(ANYDNN_ARG_SRC_ITER));
+}
+
 TEST_F(CApi, ANullOrDestroyedHandleIsAnError) {
   const std::array<anydnn_dim_t, 2> sizes{2, 2};
   anydnn_memory_desc_t desc = nullptr;
   EXPECT_TRUE(is_refused(anydnn_memory_desc_create_with_tag(nullptr, 2, sizes.data(), anydnn_f32, anydnn_ab), "null"));
   EXPECT_TRUE(is_refused(anydnn_memory_desc_create_with_tag(&desc, 2, nullptr, anydnn_f32, anydnn_ab), "dims is null"));
-  EXPECT_TRUE(is_refused(anydnn_memory_desc_create_with_tag(&desc, 13, sizes.data(), anydnn_f32, anydnn_ab), "0 to 12"));
+  EXPECT_TRUE(
+      is_refused(anydnn_memory_desc_create_with_tag(&desc, 13, sizes.data(), anydnn_f32, anydnn_ab), "0 to 12"));
   EXPECT_EQ(desc, nullptr);
   EXPECT_TRUE(is_refused(anydnn_stream_wait(nullptr), "stream is null"));
   EXPECT_TRUE(is_refused(anydnn_engine_destroy(cpu.get()), "borrowed"));

@@ -50,7 +50,8 @@ void check_random_products() {
         double total = 0;
         for (int64_t x = 0; x < k; ++x) total += (a.at(i, x) - a_zero) * (b.at(x, j) - b_zero);
         const int32_t offset = offsets.at(0, offset_kind == 'C' ? i : (offset_kind == 'R' ? j : 0));
-        expected.at(i, j) = static_cast<C>(alpha * total + beta * static_cast<double>(c.at(i, j)) + (kIsReal ? 0 : offset));
+        expected.at(i, j) =
+            static_cast<C>(alpha * total + beta * static_cast<double>(c.at(i, j)) + (kIsReal ? 0 : offset));
         if constexpr (kIsReal) c.at(i, j) = beta == 0 ? NAN : c.at(i, j);
       }
     }
@@ -60,8 +61,8 @@ void check_random_products() {
     };
     status result{};
     if constexpr (kIsReal) {
-      result = sgemm(a.letter(), b.letter(), m, n, k, alpha, a.values.data(), a.leading, b.values.data(), b.leading, beta,
-                     c.values.data(), c.leading);
+      result = sgemm(a.letter(), b.letter(), m, n, k, alpha, a.values.data(), a.leading, b.values.data(), b.leading,
+                     beta, c.values.data(), c.leading);
     } else if constexpr (std::is_signed_v<A>) {
       result = in_integers(gemm_s8s8s32);
     } else {

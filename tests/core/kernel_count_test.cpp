@@ -44,6 +44,17 @@ TEST_F(KernelCount, DecodingWithAGrowingCacheNeedsFewKernels) {
   EXPECT_THAT(count, testing::AllOf(testing::Ge(1), testing::Le(5)));
 }
 
+TEST_F(KernelCount, SequencesOfAnyLengthNeedFewKernels) {
+  const int count = kernels_of_sweep([](const engine& eng, memory::dim steps) -> primitive_desc {
+    const memory::desc sequence({steps, 8, 256}, dt::f16, tag::tnc);
+    const memory::desc weights({2, 1, 256, 4, 256}, dt::f16, tag::ldigo);
+    return lstm_forward::primitive_desc(eng, prop_kind::forward_inference, rnn_direction::unidirectional_left2right,
+                                        sequence, {}, {}, weights, weights, {}, sequence, {}, {});
+  });
+  // The product of all steps' inputs has a tiling for each class of lengths.
+  EXPECT_THAT(count, testing::AllOf(testing::Ge(1), testing::Le(10)));
+}
+
 TEST_F(KernelCount, ImagesOfAnySizeNeedFewKernels) {
   // These are the first of image_steps. The others are made of elementwise kernels.
   const std::vector<int> limits{8, 8, 3, 3, 2, 6};

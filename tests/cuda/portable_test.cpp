@@ -113,6 +113,14 @@ TEST_P(PortableKernels, SmallPrimitives) {
   for (const primitive_desc& step : image_steps(eng, 256)) expect_choice(step, "");
 }
 
+TEST_P(PortableKernels, RecurrentCells) {
+  const memory::desc sequence({50, 8, 256}, dt::f16, tag::tnc);
+  const memory::desc weights({1, 1, 256, 4, 256}, dt::f16, tag::ldigo);
+  expect_choice(lstm_forward::primitive_desc(eng, kTraining, rnn_direction::unidirectional_left2right, sequence, {}, {},
+                                             weights, weights, {}, sequence, {}, {}),
+                "nested_rnn");
+}
+
 INSTANTIATE_TEST_SUITE_P(Cuda, PortableKernels, testing::Values(kT4, kH100),
                          [](const auto& each) { return "sm_" + std::to_string(each.param.arch); });
 

@@ -89,6 +89,8 @@ TEST_F(Oclgrind, NarrowTypesAndDropout) {
       "--attr-fpmath=strict:true --attr-scales=wei:3:e8m0:16x1 --attr-constant-weights=true 2x48:48x6");
 }
 
+TEST_F(Oclgrind, RecurrentCells) { expect_clean("--rnn --prop=BWD_DW --alg=LBR_AUGRU --lengths=true l1t2mb2sic3"); }
+
 TEST_F(Oclgrind, OnASmallDevice) {
   expect_clean(
       "--conv --dir=BWD_WB g4mb2ic4ih4oc4kh3ph1 --matmul 3x20:20x5 --bnorm --dir=BWD_DW --flags=CH mb2ic8ih3 "

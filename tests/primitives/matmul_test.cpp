@@ -65,7 +65,8 @@ TEST_F(Matmul, AttributesBeyondTheirLimits) {
   EXPECT_TRUE(
       fails(describe(dt::f32), kInvalid, {"ANYDNN_ARG_ATTR_SCALES|ANYDNN_ARG_WEIGHTS", "groups of 2x1", "3x5"}));
   EXPECT_TRUE(fails(describe(dt::s8), anydnn_unimplemented, {"apply_to_int"}));
-  EXPECT_TRUE(fails([&] { describe_conv(eng, {}, attr); }, anydnn_unimplemented, {"only the matrix products and reorder"}));
+  EXPECT_TRUE(
+      fails([&] { describe_conv(eng, {}, attr); }, anydnn_unimplemented, {"only the matrix products and reorder"}));
 }
 
 TEST_F(Matmul, ResultsThatOverlapNameBothTensors) {

@@ -83,7 +83,8 @@ class SmallDescriptors : public testing::Test {
 };
 
 TEST_F(SmallDescriptors, AnswerWithWhatTheyWereGiven) {
-  const lrn_forward::primitive_desc lrn(cpu, kInference, algorithm::lrn_across_channels, image, image, 5, 0.5F, 0.75F, 2);
+  const lrn_forward::primitive_desc lrn(cpu, kInference, algorithm::lrn_across_channels, image, image, 5, 0.5F, 0.75F,
+                                        2);
   EXPECT_THAT((std::array{lrn.get_alpha(), lrn.get_beta(), lrn.get_k()}), ElementsAre(0.5, 0.75, 2));
   EXPECT_EQ(lrn.get_local_size(), 5);
   EXPECT_EQ(lrn.get_axis(), -1);
@@ -110,7 +111,8 @@ TEST_F(SmallDescriptors, NameTheArgumentAtFault) {
                     {"group_size is 4", "size 6"}));
   EXPECT_TRUE(fails([&] { reduction::primitive_desc(cpu, algorithm::reduction_sum, image, other, 0, 0); }, kInvalid,
                     {"dst", "dimension 3"}));
-  EXPECT_TRUE(fails([&] { prelu_forward::primitive_desc(cpu, kInference, image, other, image); }, kInvalid, {"weights"}));
+  EXPECT_TRUE(
+      fails([&] { prelu_forward::primitive_desc(cpu, kInference, image, other, image); }, kInvalid, {"weights"}));
   EXPECT_TRUE(fails([&] { group_normalization_forward::primitive_desc(cpu, kInference, image, image, 4, 0, {}); },
                     kInvalid, {"groups is 4", "6"}));
   EXPECT_TRUE(fails(
