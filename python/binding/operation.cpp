@@ -1,0 +1,118 @@
+#include "operation.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace binding {
+namespace {
+
+namespace nb = nanobind;
+using anydnn::memory;
+
+std::vector<Array> import_all(const nb::dict& inputs, const nb::dict& outputs) {
+  std::vector<Array> arrays;
+  arrays.reserve(inputs.size() + outputs.size());
+  import_arrays(inputs, false, arrays);
+  import_arrays(outputs, true, arrays);
+  return arrays;
+}
+
+Descriptors descriptors_of(const std::vector<Array>& arrays) {
+  Descriptors all;
+  for (const Array& array : arrays) all[array.name] = array.desc();
+  return all;
+}
+
+// Returns all that a primitive depends on.
+std::vector<int64_t> signature_of(const std::vector<Array>& arrays) {
+  std::vector<int64_t> words{arrays[0].view.device_type(), arrays[0].view.device_id()};
+  for (const auto& [name, view] : arrays) {
+    words.insert(words.end(), {key_of(name), view.dtype().code, view.dtype().bits, static_cast<int64_t>(view.ndim())});
+    words.insert(words.end(), view.shape_ptr(), view.shape_ptr() + view.ndim());
+    words.insert(words.end(), view.stride_ptr(), view.stride_ptr() + view.ndim());
+  }
+  return words;
+}
+
+// Returns the sizes and strides that matter. Two descriptors that agree in these address the same elements.
+std::vector<memory::dim> geometry_of(const memory::desc& desc) {
+  const memory::dims sizes = desc.get_dims();
+  const memory::dims strides = desc.get_strides();
+  std::vector<memory::dim> geometry{static_cast<memory::dim>(desc.get_data_type())};
+  for (size_t d = 0; d < sizes.size() && desc.get_size() > 0; ++d) {
+    if (sizes[d] > 1) geometry.insert(geometry.end(), {sizes[d], strides[d]});
+  }
+  return geometry;
+}
+
+// The primitive was described from most arrays, but it dictates the layout of some, such as a normalization's scale.
+void require_match(const Array& array, const memory::desc& wanted) {
+  const memory::desc given = array.desc();
+  const bool is_reshaped = array.name.ends_with("weights");
+  if (is_reshaped ? given.get_ndims() > 1 || given.get_size() >= wanted.get_size()
+                  : geometry_of(given) == geometry_of(wanted))
+    return;
+  throw std::invalid_argument(fmt::format("{} is {}; it must be {}", array.name, to_string(given), to_string(wanted)));
+}
+
+}  // namespace
+
+std::shared_ptr<const Operation::Prepared> Operation::prepare(const std::vector<Array>& arrays,
+                                                              const anydnn::engine& engine) {
+  constexpr size_t kMostRemembered = 1024;
+  std::vector<int64_t> signature = signature_of(arrays);
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = prepared_.find(signature); found != prepared_.end()) return found->second;
+  }
+  const anydnn::primitive_desc descriptor = describe(request_, descriptors_of(arrays), engine);
+  const auto prepared = std::make_shared<Prepared>(Prepared{anydnn::primitive(descriptor), {}});
+  for (const Array& array : arrays) {
+    const auto& [key, wanted] =
+        prepared->arguments.emplace_back(key_of(array.name), descriptor.arg_desc(key_of(array.name)));
+    if (wanted) require_match(array, wanted);
+  }
+  const std::lock_guard lock(mutex_);
+  if (prepared_.size() == kMostRemembered) prepared_.clear();
+  return prepared_[std::move(signature)] = prepared;
+}
+
+void Operation::run(const nb::dict& inputs, const nb::dict& outputs, uintptr_t stream) {
+  const std::vector<Array> arrays = import_all(inputs, outputs);
+  const nb::gil_scoped_release released;
+  const anydnn::stream queue = stream_for(arrays, stream);
+  const anydnn::engine engine = queue.get_engine();
+  const std::shared_ptr<const Prepared> prepared = prepare(arrays, engine);
+  std::unordered_map<int, memory> arguments;
+  for (size_t i = 0; i < arrays.size(); ++i)
+    arguments[prepared->arguments[i].first] = memory(prepared->arguments[i].second, engine, arrays[i].data());
+  prepared->primitive.execute(queue, arguments);
+}
+
+std::vector<anydnn::candidate> Operation::candidates(const nb::dict& inputs, const nb::dict& outputs) const {
+  const std::vector<Array> arrays = import_all(inputs, outputs);
+  const nb::gil_scoped_release released;
+  return describe(request_, descriptors_of(arrays), stream_for(arrays, 0).get_engine()).candidates();
+}
+
+std::string Operation::pack(const nb::dict& inputs, const nb::dict& outputs, const nb::callable& allocate,
+                            uintptr_t stream) const {
+  std::vector<Array> arrays = import_all(inputs, outputs);
+  const Descriptors tensors = descriptors_of(arrays);
+  const memory::desc packed = describe(request_, tensors, stream_for(arrays, stream).get_engine(), true).weights_desc();
+  nb::dict storage;
+  storage["dst"] = allocate(packed.get_size() / memory::data_type_size(packed.get_data_type()));
+  import_arrays(storage, true, arrays);
+
+  const nb::gil_scoped_release released;
+  const anydnn::stream queue = stream_for(arrays, stream);
+  const memory from(weights_of(request_, tensors), queue.get_engine(),
+                    std::ranges::find(arrays, "weights", &Array::name)->data());
+  const memory to(packed, queue.get_engine(), arrays.back().data());
+  anydnn::reorder(from, to).execute(queue, from, to);
+  const std::string text = to_string(packed);  // This is TYPE:TAG:SIZES.
+  return text.substr(text.find(':') + 1, text.rfind(':') - text.find(':') - 1);
+}
+
+}  // namespace binding
