@@ -52,6 +52,7 @@ anydnn_cpu_isa_t anydnn_get_effective_cpu_isa() {
       case cpu::Isa::avx2: return anydnn_cpu_isa_avx2;
       case cpu::Isa::avx512: return anydnn_cpu_isa_avx512_core;
       case cpu::Isa::avx512_vnni: return anydnn_cpu_isa_avx512_core_vnni;
+      case cpu::Isa::avx512_bf16: return anydnn_cpu_isa_avx512_core_bf16;
       default: return anydnn_cpu_isa_default;
     }
   });

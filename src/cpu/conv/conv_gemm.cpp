@@ -11,7 +11,7 @@ class ConvGemm {
   using Plan = Gemm::Plan;
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
-    if (auto declined = ExactnessGuard::check(p, Gemm::kLargestSum)) return *declined;
+    if (auto declined = ExactnessGuard::check(p, Gemm::largest_sum(p))) return *declined;
     if (auto declined = decline_pixel_blocks(p.src)) return *declined;
     if (p.weights.any) p.weights = Panels::packed_layout(p, isa_of(device));
     p.settle_layouts();
@@ -21,7 +21,7 @@ class ConvGemm {
   }
 
   ConvGemm(const Problem& p, const Plan& plan, Device& device)
-      : guard_(p, Gemm::kLargestSum, device),
+      : guard_(p, Gemm::largest_sum(p), device),
         gemm_(p, plan, device),
         epilogue_(gemm_.make_epilogue(p, pixels_by_channels())) {}
 

@@ -79,7 +79,7 @@ class ConvWeights {
     Blocking blocking;
     Patches::Plan patches;
     Workers::Share gradients, sums, totals;
-    Slices slices = {};  // NOLINT(*-redundant-member-init)
+    Slices slices = {};
   };
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
@@ -120,9 +120,9 @@ class ConvWeights {
     const double lanes = lanes_of(isa);
     const int64_t pixel_blocks = div_up(p.pixels(), kMostPixels);
     const int64_t pixels = div_up(p.pixels(), pixel_blocks);
-    Blocking best{KBlocking(p, isa, 1), 0, 0, 0, 0, 0, {}, HUGE_VAL};
+    Blocking best{KBlocking(p, 1, 1), 0, 0, 0, 0, 0, {}, HUGE_VAL};
     for (const int64_t most_columns : {256, 128, 64}) {
-      const KBlocking k_blocking(p, isa, most_columns);
+      const KBlocking k_blocking(p, 1, most_columns);
       const int64_t columns = round_up(k_blocking.chunk_words(), lanes_of(isa));
       for (int64_t most_rows = kMostRows; most_rows >= 24; most_rows /= 2) {
         const int64_t rows = div_up(p.group_oc(), div_up(p.group_oc(), most_rows));

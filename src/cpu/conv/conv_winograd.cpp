@@ -24,7 +24,7 @@ struct Tiling {
   int64_t columns = 0;
   int64_t tile_blocks = 0;
   int64_t column_blocks = 0;
-  Workers workers = {};  // NOLINT(*-redundant-member-init)
+  Workers workers = {};
   double us = HUGE_VAL;
 
   int64_t edge() const { return outputs + 2; }

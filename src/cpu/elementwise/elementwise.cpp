@@ -33,6 +33,25 @@ ElementwiseProblem flattened(ElementwiseProblem p) {
   return p;
 }
 
+// If dst has whole blocks of one axis, they become a last axis of their own. The walk can then follow dst's memory.
+// Each other tensor must have those blocks or none.
+ElementwiseProblem unblocked(ElementwiseProblem p) {
+  if (p.dst.blocks.size() != 1 || p.dst.is_padded() || p.dst.rank() == ANYDNN_MAX_NDIMS) return p;
+  const Block block = p.dst.blocks[0];
+  const std::vector<Tensor*> tensors = tensors_of(p);
+  if (!std::ranges::all_of(tensors, [&](const Tensor* t) { return t->is_plain() || t->blocks == p.dst.blocks; }))
+    return p;
+  for (Tensor* tensor : tensors) {
+    Axis& outer = tensor->axes[block.axis];
+    const int64_t size = outer.size == 1 ? 1 : block.size;
+    const Axis inner{size, size, tensor->is_plain() ? outer.stride : 1};
+    outer = {outer.size / size, outer.size / size, outer.stride * (tensor->is_plain() ? size : 1)};
+    tensor->axes.push_back(inner);
+    tensor->blocks.clear();
+  }
+  return p;
+}
+
 // Returns the axes from the outside in, as memory has them, without those of size 1.
 Order nesting(const Tensor& tensor) {
   Order order = tensor.order();
@@ -79,7 +98,7 @@ class Elementwise {
     if (p.needs_exact_integers()) return decline("it computes in f32, which has fewer digits than s32");
     p.settle_layouts();
     if (const std::string obstacle = p.obstacle_to_writing(); !obstacle.empty()) return Decline{obstacle};
-    Problem simple = flattened(p);
+    Problem simple = unblocked(flattened(p));
     if (p.is_copy() && p.src.type == DataType::s32) simple.src.type = simple.dst.type = DataType::f32;
     const MatrixAxes axes = choose_axes(simple);
     const MatrixView src(simple.src, simple.dst.sizes(), axes);

@@ -1,5 +1,8 @@
 #include "cpu/gemm/gemm.hpp"
 
+#include <bit>
+
+#include "cpu/gemm/zero_points.hpp"
 #include "cpu/runtime/cost.hpp"
 #include "cpu/tile/long_sums.hpp"
 
@@ -25,7 +28,7 @@ Gemm::Blocking choose_blocking(const ConvProblem& p, const KBlocking& k_blocking
   const int64_t width = Panels::width(p, isa);
   const int64_t panels = div_up(p.group_oc(), width);
   const auto words = static_cast<double>(k_blocking.words());
-  const double per_sum = (words * (p.is_integer() && isa != Isa::avx512_vnni ? 1 + 0.25 * k_blocking.per_word : 1) +
+  const double per_sum = (words * (p.is_integer() && isa < Isa::avx512_vnni ? 1 + 0.25 * k_blocking.per_word : 1) +
                           8. * k_blocking.chunks()) /
                          multiply_adds_per_cycle(device);
   const double per_word = Patches::reads_in_place(p, k_blocking) ? 1. / lanes_of(isa)
@@ -55,25 +58,29 @@ Gemm::Blocking choose_blocking(const ConvProblem& p, const KBlocking& k_blocking
 
 auto choose_kernel(const ConvProblem& p, Isa isa) {
   const Kernels& kernels = kernels_for(isa);
-  if (!p.is_integer()) return kernels.multiply_floats;
+  if (!p.is_integer()) return multiplies_bfloats(p, isa) ? kernels.multiply_bfloats : kernels.multiply_floats;
   if (values_per_word(p, isa) == 4) return kernels.multiply_quads;
-  return isa == Isa::avx512_vnni ? kernels.multiply_pairs_vnni : kernels.multiply_pairs;
+  return isa >= Isa::avx512_vnni ? kernels.multiply_pairs_vnni : kernels.multiply_pairs;
 }
 
 }  // namespace
 
 Gemm::Plan::Plan(const ConvProblem& p, const Repeats& repeats, const DeviceInfo& device, ScratchLedger& ledger,
                  const Blocking* shared)
-    : k_blocking(p, isa_of(device), chunk_words(p, isa_of(device))),
+    : k_blocking(p, values_per_word(p, isa_of(device)), chunk_words(p, isa_of(device))),
       blocking(shared != nullptr ? *shared : choose_blocking(p, k_blocking, repeats, device)),
-      patches(p, k_blocking, blocking.rows, false, blocking.workers, ledger) {
+      patches(p, k_blocking, blocking.rows, false, blocking.workers, ledger),
+      has_wide_totals(ExactnessGuard::check(p, INT32_MAX).has_value()) {
   const Isa isa = isa_of(device);
   const int64_t width = Panels::width(p, isa);
   const bool sums_wait = k_blocking.chunks() > 1 || repeats.kept_sums > 0;
   pitch = spread(sums_wait ? blocking.columns : std::min(blocking.columns, finished_together(width)));
   panels = blocking.workers.book(ledger, Panels::room(p, isa, k_blocking, blocking.columns));
-  totals =
-      blocking.workers.book(ledger, p.is_integer() ? 0 : LongSums::room(k_blocking.words(), blocking.rows * pitch));
+  totals = has_wide_totals
+               ? blocking.workers.book<int64_t>(ledger, blocking.rows * pitch)
+               : blocking.workers.book(ledger, p.is_integer() ? 0
+                                                              : LongSums::room(k_blocking.words() * k_blocking.per_word,
+                                                                               blocking.rows * pitch));
   if (shared != nullptr) return;
   sums = blocking.workers.book(ledger, std::max<int64_t>(repeats.kept_sums, 1) * blocking.rows * pitch);
 }
@@ -90,9 +97,9 @@ Gemm::Gemm(const ConvProblem& p, const Plan& plan, const Device& device)
 TileEpilogue Gemm::make_epilogue(const Problem& problem, const MatrixAxes& axes) const {
   using enum TileEpilogue::Fusing;
   TileEpilogue epilogue(problem, axes, kernels_,
-                        p_.group_oc() % lanes_ != 0 ? nothing
-                        : p_.is_integer()           ? from_scales
-                                                    : from_bias);
+                        p_.group_oc() % lanes_ != 0 || plan_.has_wide_totals ? nothing
+                        : p_.is_integer()                                    ? from_scales
+                                                                             : from_bias);
   if (p_.is_integer() && problem.dst.type == DataType::s32 && problem.epilogue.steps.empty()) epilogue.store_words();
   return epilogue;
 }
@@ -120,7 +127,8 @@ void Gemm::walk(const Args& args, const Task& task, float* sums, const Multiply&
   Patches::Block patches(patches_, args, task.worker, task.group, task.row, task.rows);
   Panels::Block panels(panels_, args, task.group, task.column, task.columns, plan_.panels.of(args, task.worker));
   Prefetch successor = task.column + task.columns == p_.group_oc() ? patches.successor() : Prefetch();
-  LongSums long_sums(kernels_, {sums, plan_.pitch, task.rows, task.columns}, plan_.totals.if_booked(args, task.worker));
+  LongSums long_sums(kernels_, {sums, plan_.pitch, task.rows, task.columns},
+                     p_.is_integer() ? nullptr : plan_.totals.if_booked(args, task.worker));
   for (int64_t i = 0; i < chunks; ++i) {
     const KBlocking::Chunk chunk = k_blocking.chunk(i);
     const bool is_last = i + 1 == chunks;
@@ -135,11 +143,35 @@ void Gemm::walk(const Args& args, const Task& task, float* sums, const Multiply&
                                                    : panels.source(k_blocking.chunk(i + 1), 0);
       multiply(product, column, i == 0, is_last);
     }
-    if (!is_last) long_sums.count(chunk.strips * chunk.words);
+    if (!is_last) long_sums.count(chunk.strips * chunk.values);
   }
 }
 
+// Moves each chunk's sums from s32 into the totals.
+void Gemm::finish_wide(const Args& args, const Task& task, const TileEpilogue& epilogue) const {
+  const Floats sums = kept(args, task, 0);
+  const Rows<int64_t> totals{plan_.totals.of<int64_t>(args, task.worker), sums.stride, sums.rows, sums.columns};
+  std::fill(sums.data, sums.row(sums.rows), 0.F);
+  std::fill(totals.data, totals.row(totals.rows), 0);
+  walk(args, task, sums.data, [&](MicrokernelArgs& product, int64_t column, bool /*is_first*/, bool /*is_last*/) {
+    product.from = product.to = sums.data + column;
+    product.from_stride = product.to_stride = sums.stride;
+    multiply_(product);
+    const int64_t end = column + product.vectors * lanes_;
+    for (int64_t r = 0; r < sums.rows; ++r) {
+      for (int64_t c = column; c < end; ++c) totals.row(r)[c] += std::bit_cast<int32_t>(sums.row(r)[c]);
+      std::fill(sums.row(r) + column, sums.row(r) + end, 0.F);
+    }
+  });
+  std::transform(totals.data, totals.row(totals.rows), sums.data, [&](int64_t total) {
+    if (!epilogue.stores_words()) return static_cast<float>(total);
+    return std::bit_cast<float>(static_cast<int32_t>(std::clamp<int64_t>(total, INT32_MIN, INT32_MAX)));
+  });
+  epilogue.finish(args, sums, task.batch * p_.pixels() + task.row, task.group * p_.group_oc() + task.column);
+}
+
 void Gemm::finish(const Args& args, const Task& task, const TileEpilogue& epilogue) const {
+  if (plan_.has_wide_totals) return finish_wide(args, task, epilogue);
   const FusedEpilogue fused = epilogue.fused(args);
   const int64_t row = task.batch * p_.pixels() + task.row;
   const int64_t channel = task.group * p_.group_oc() + task.column;

@@ -12,8 +12,11 @@ namespace anydnn::impl::cpu {
 
 class Gemm {
  public:
-  // Integer sums are kept in s32.
-  static constexpr double kLargestSum = INT32_MAX;
+  // Returns the largest integer sum that stays exact. Those that s32 might not hold go on in 64 bits, unless there are
+  // zero points, which could make the sum of a single chunk overflow.
+  static double largest_sum(const ConvProblem& p) {
+    return p.src_zero_point || p.weights_zero_point ? INT32_MAX : 0x1p62;
+  }
 
   // Tells how often the convolution is computed, on other data each time.
   struct Repeats {
@@ -36,7 +39,8 @@ class Gemm {
     KBlocking k_blocking;
     Blocking blocking;
     Patches::Plan patches;
-    int64_t pitch;  // This is the distance between rows of the sums.
+    int64_t pitch;         // This is the distance between rows of the sums.
+    bool has_wide_totals;  // The totals are 64-bit integers, and not the floats of LongSums.
     Workers::Share panels, sums, totals;
   };
   struct Task {
@@ -65,6 +69,7 @@ class Gemm {
 
  private:
   Task task_at(int64_t index, int worker) const;
+  void finish_wide(const Args& args, const Task& task, const TileEpilogue& epilogue) const;
   template <class Multiply>
   void walk(const Args& args, const Task& task, float* sums, const Multiply& multiply) const;
 

@@ -9,12 +9,27 @@
 
 namespace anydnn::impl::cpu {
 
+// Tells whether src's channels are neighbours in memory, or will be.
+inline bool has_adjacent_channels(const ConvProblem& p) {
+  return p.src.any || (p.src.is_plain() && p.src.stride(1) == 1);
+}
+
+// Tells whether bf16 is multiplied in pairs. Weights that are not packed so must be paired at each execution, which
+// takes many pixels to pay off.
+inline bool multiplies_bfloats(const ConvProblem& p, Isa isa) {
+  constexpr int64_t kFewestPixels = 96;
+  const bool are_paired = p.weights.any || (!p.weights.is_plain() && p.weights.blocks.back() == Block{2, 2});
+  return isa == Isa::avx512_bf16 && p.src.type == DataType::bf16 && p.weights.type == DataType::bf16 &&
+         p.alg != algorithm::convolution_winograd && has_adjacent_channels(p) &&
+         (are_paired || p.pixels() >= kFewestPixels);
+}
+
 // Returns the values in a word of the kernel. x86 multiplies u8 by s8 four at a time, if they can be taken as they are.
 inline int values_per_word(const ConvProblem& p, Isa isa) {
-  if (!p.is_integer()) return 1;
+  if (!p.is_integer()) return multiplies_bfloats(p, isa) ? 2 : 1;
   const bool as_they_are = p.src.type == DataType::u8 && p.weights.type == DataType::s8 && !p.src_zero_point &&
-                           !p.weights_zero_point && (p.src.any || (p.src.is_plain() && p.src.stride(1) == 1));
-  return as_they_are && (isa == Isa::avx2 || isa == Isa::avx512_vnni) ? 4 : 2;
+                           !p.weights_zero_point && has_adjacent_channels(p);
+  return as_they_are && (isa == Isa::avx2 || isa >= Isa::avx512_vnni) ? 4 : 2;
 }
 
 // A strip is the channels of one tap, or of a line of taps that are neighbours in src. A chunk is as much as one call
@@ -29,7 +44,7 @@ struct KBlocking {
     int64_t start;  // This is the first value, counted through all strips.
   };
 
-  KBlocking(const ConvProblem& p, Isa isa, int64_t most_words) : per_word(values_per_word(p, isa)) {
+  KBlocking(const ConvProblem& p, int values_in_word, int64_t most_words) : per_word(values_in_word) {
     // A line that reaches into the padding must be copied, which long strips of floats are better off without.
     constexpr int64_t kLongStrip = 32;
     const WindowAxis& w = p.window[2];

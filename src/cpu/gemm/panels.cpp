@@ -37,17 +37,18 @@ int64_t Panels::width(const ConvProblem& p, Isa isa) {
 Tensor Panels::packed_layout(const ConvProblem& p, Isa isa) {
   std::vector<impl::Block> blocks;
   if (width(p, isa) > 1) blocks.push_back({1, width(p, isa)});
-  if (p.is_integer() && has_whole_words(p, isa)) blocks.push_back({2, values_per_word(p, isa)});
+  if (values_per_word(p, isa) > 1 && has_whole_words(p, isa)) blocks.push_back({2, values_per_word(p, isa)});
   return p.weights.laid_out(weights_channels_last_order(), blocks);
 }
 
 double Panels::cost(const ConvProblem& p, Isa isa) {
-  if (packed_run(p, isa) > 0) return (p.weights.type == DataType::f32 ? 1. : 2.5) / lanes_of(isa);
+  if (packed_run(p, isa) > 0)
+    return (p.weights.type == DataType::f32 || multiplies_bfloats(p, isa) ? 1. : 2.5) / lanes_of(isa);
   return stages_blocks(p, isa) ? 6. / lanes_of(isa) : p.is_integer() ? 4 : 1.5;
 }
 
 bool Panels::stages_blocks(const ConvProblem& p, Isa isa) {
-  return !p.is_integer() && p.weights.is_plain() && p.weights.stride(1) == 1 && packed_run(p, isa) == 0;
+  return values_per_word(p, isa) == 1 && p.weights.is_plain() && p.weights.stride(1) == 1 && packed_run(p, isa) == 0;
 }
 
 int64_t Panels::room(const ConvProblem& p, Isa isa, const KBlocking& k_blocking, int64_t columns) {
@@ -76,8 +77,8 @@ void Panels::copy(const Args& args, int64_t group, int64_t column, int64_t first
     for (int64_t done = 0, part = 0; done < count; done += part) {
       part = packed_from(first + done, count - done);
       const Strided from{view_.type, find(weights, group, column, first + done), 0, 1};
-      if (per_word_ == 4) {
-        std::memcpy(to + done / 4 * width_, from.data, part * width_);
+      if (in_place()) {
+        std::memcpy(to + done / per_word_ * width_, from.data, part * width_ * size_of(view_.type));
       } else if (per_word_ == 2) {
         kernels_.widen(from, &zero, 0, {reinterpret_cast<int16_t*>(to) + done * width_, 0, 1, part * width_});
       } else {
@@ -86,7 +87,7 @@ void Panels::copy(const Args& args, int64_t group, int64_t column, int64_t first
     }
     return;
   }
-  if (!p_.is_integer()) {
+  if (per_word_ == 1) {
     if (columns < width_) std::fill_n(to, count * width_, 0.F);
     return view_.load(kernels_, weights, first, channel, {to, width_, count, columns});
   }
@@ -100,7 +101,8 @@ void Panels::copy(const Args& args, int64_t group, int64_t column, int64_t first
     const Floats part{values, width_, std::min(kRows, count - done), columns};
     view_.load(kernels_, weights, first + done, channel, part);
     if (p_.weights_zero_point) kernels_.combine(algorithm::binary_sub, part, {zeros, 0, 1, columns});
-    kernels_.interleave(part, per_word_, {to + done / per_word_ * width_, width_, 0, 0});
+    const Floats words{to + done / per_word_ * width_, width_, 0, 0};
+    p_.is_integer() ? kernels_.interleave(part, per_word_, words) : kernels_.interleave_bfloats(part, words);
   }
 }
 

@@ -1,5 +1,5 @@
 // The right side of a convolution's product: the weights, in panels of as many output channels as the GEMM kernel is
-// wide. A row of a panel belongs to a tap and an input channel, or for integers to a word of them.
+// wide. A row of a panel belongs to a tap and an input channel, or to a word of several channels.
 #pragma once
 
 #include "cpu/gemm/k_blocking.hpp"
@@ -24,7 +24,7 @@ class Panels {
 
   int64_t width() const { return width_; }
   // Tells whether the panel of each tap holds words that can be read where they lie.
-  bool in_place() const { return run_ > 0 && (view_.type == DataType::f32 || per_word_ == 4); }
+  bool in_place() const { return run_ > 0 && per_word_ * size_of(view_.type) == sizeof(float); }
   // Returns where the panel that starts at a column of a group has value `first` of K.
   std::byte* find(Buffer weights, int64_t group, int64_t column, int64_t first) const {
     return weights.as() + view_.offset(first, group * p_.group_oc() + column) * size_of(view_.type);

@@ -30,8 +30,9 @@ Patches::Plan::Plan(const ConvProblem& p, const KBlocking& k_blocking, int64_t r
       zero_points(workers.book<int16_t>(ledger, p.is_integer() ? p.group_ic() : 0)) {}
 
 bool Patches::reads_in_place(const ConvProblem& p, const KBlocking& k_blocking) {
-  if (k_blocking.per_word == 4) return k_blocking.strip_values % 4 == 0;
-  return p.src.type == DataType::f32 && IndexMap(p.src, p.src.sizes(), {1}).is_contiguous();
+  const bool stays_as_it_is = k_blocking.per_word * size_of(p.src.type) == sizeof(float);
+  return stays_as_it_is && k_blocking.strip_values % k_blocking.per_word == 0 &&
+         IndexMap(p.src, p.src.sizes(), {1}).is_contiguous();
 }
 
 Patches::Patches(const ConvProblem& p, const KBlocking& k_blocking, const Plan& plan, const Kernels& kernels)
@@ -205,23 +206,24 @@ void Patches::Block::copy(const Run& run, int64_t first_value, int64_t values, i
   const IndexMap& channels = owner_.channels_;
   const int64_t pitch = owner_.plan_.pitch;
   const int64_t bytes = size_of(p.src.type);
-  const bool is_integer = p.is_integer();
-  const int64_t zero_stride = is_integer && p.src_zero_point.tensor.elements() > 1 ? 1 : 0;
+  const int64_t zero_stride = p.is_integer() && p.src_zero_point.tensor.elements() > 1 ? 1 : 0;
   for (int64_t done = 0, count = 0; done < values; done += count) {
     const int64_t channel = first_channel_ + first_value + done;
     const int64_t stride = channels.is_contiguous() ? 1 : channels.stride();
     count = channels.is_linear() ? values : std::min(channels.run(channel), values - done);
     std::byte* from = src_ + (run.offset + channels.offset(channel)) * bytes;
-    if (!is_integer) {
+    if (owner_.k_blocking_.per_word == 1) {
       owner_.kernels_.load({p.src.type, from, owner_.window_stride_, stride},
                            {run.to + skipped + done, pitch, run.rows, count});
       continue;
     }
-    // The rest of a last word does not matter: its weights are 0.
-    if (owner_.k_blocking_.per_word == 4) {
+    if (owner_.k_blocking_.per_word * bytes == sizeof(float)) {
+      const int64_t last_word = (skipped + count - 1) / owner_.k_blocking_.per_word;
       for (int64_t r = 0; r < run.rows; ++r) {
-        std::memcpy(reinterpret_cast<std::byte*>(run.to + r * pitch) + skipped, from + r * owner_.window_stride_,
-                    count);
+        float* to = run.to + r * pitch;
+        to[last_word] = 0;  // The rest of that word meets weights of 0, and must be no NaN.
+        std::memcpy(reinterpret_cast<std::byte*>(to) + skipped * bytes, from + r * owner_.window_stride_ * bytes,
+                    count * bytes);
       }
       continue;
     }

@@ -87,7 +87,8 @@ class Matmul {
     given.settle_layouts();
 
     const Problem p = given.folded();
-    if (auto declined = ExactnessGuard::check(as_convolution(p, p.weights), Gemm::kLargestSum)) return *declined;
+    const ConvProblem conv = as_convolution(p, p.weights);
+    if (auto declined = ExactnessGuard::check(conv, Gemm::largest_sum(conv))) return *declined;
     const Offer<Plan> straight = offer(p, false, device);
     if (p.sums() > 1 || p.is_integer() || !p.weights.is_plain() || p.weights.stride(p.row_axis()) != 1) return straight;
     const Offer<Plan> other = offer(transposed(p), true, device);
@@ -103,7 +104,7 @@ class Matmul {
         axes_{row_major_order(p_.column_axis()), {p_.column_axis()}},
         src_matrices_(matrices_of(p_, p_.src)),
         first_(p_, p_.weights, plan.first, device),
-        guard_(first_.conv, Gemm::kLargestSum, given, ref_matmul(), device),
+        guard_(first_.conv, Gemm::largest_sum(first_.conv), given, ref_matmul(), device),
         epilogue_(p_.sums() == 1 ? first_.gemm.make_epilogue(p_, axes_) : TileEpilogue(p_, axes_, kernels_)) {
     if (p_.dual) {
       second_.emplace(p_, p_.dual->weights, plan.second.value_or(plan.first), device);

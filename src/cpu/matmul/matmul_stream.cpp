@@ -56,7 +56,9 @@ class MatmulStream {
     if (const int other = given.other_converted_argument()) return decline("{} needs converting", argument_name(other));
     for (Tensor* weights : {&given.weights, given.dual ? &given.dual->weights : &given.weights}) {
       if (!weights->any) continue;
-      if (!is_half(weights->type) || given.prop == prop_kind::backward_weights)
+      // A few columns would leave most lanes of a packed panel empty.
+      const bool has_few_columns = 2 * given.columns() <= lanes_of(isa_of(device));
+      if (!(is_half(weights->type) || has_few_columns) || given.prop == prop_kind::backward_weights)
         return decline("gemm reads {} faster, once it is packed", *weights);
       Order order = row_major_order(weights->rank());
       std::swap(order[given.row_axis()], order[given.column_axis()]);
@@ -156,7 +158,7 @@ class MatmulStream {
   // Fills `to` with the values for the groups from `first` on, or with `otherwise` if there are none.
   void load_table(const Args& args, const Table& table, float otherwise, int64_t group, int64_t first, int64_t column,
                   const Floats& to) const {
-    if (!table.operand) return static_cast<void>(std::fill(to.data, to.row(to.rows), otherwise));
+    if (!table.operand) return std::fill(to.data, to.row(to.rows), otherwise);
     const int64_t own_group = group_of(p_, table.operand);
     const int64_t width = table.operand.groups[1];
     if (own_group == group && width == 1) return table.view.load(kernels_, args[table.operand.arg], first, column, to);

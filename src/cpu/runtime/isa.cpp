@@ -15,7 +15,9 @@ Isa host_isa() {
       !__builtin_cpu_supports("avx512bw")) {
     return Isa::avx2;
   }
-  return __builtin_cpu_supports("avx512vnni") ? Isa::avx512_vnni : Isa::avx512;
+  if (!__builtin_cpu_supports("avx512vnni")) return Isa::avx512;
+  // The dot product of bf16 is known to beat two multiply-adds only on AMD's cores.
+  return __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd") ? Isa::avx512_bf16 : Isa::avx512_vnni;
 #elif defined(__aarch64__)
   return Isa::neon;
 #else
@@ -32,7 +34,8 @@ Isa best_isa(std::string_view cap) {
 }
 
 const char* name_of(Isa isa) {
-  constexpr std::array kNames{"scalar", "neon", "avx2", "avx512", "avx512_vnni"};
+  // Tuning files store these names, so avx512_bf16 goes by that of the set below it.
+  constexpr std::array kNames{"scalar", "neon", "avx2", "avx512", "avx512_vnni", "avx512_vnni"};
   return kNames.at(static_cast<size_t>(isa));
 }
 

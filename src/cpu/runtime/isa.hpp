@@ -8,7 +8,7 @@
 namespace anydnn::impl::cpu {
 
 // The host's DeviceInfo::arch is one of these.
-enum class Isa { scalar, neon, avx2, avx512, avx512_vnni };
+enum class Isa { scalar, neon, avx2, avx512, avx512_vnni, avx512_bf16 };
 
 // Returns the best instruction set that this processor has, within a cap that is spelled as in ANYDNN_MAX_CPU_ISA, or
 // empty.

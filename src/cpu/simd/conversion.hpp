@@ -138,11 +138,32 @@ HWY_INLINE int64_t store_bytes([[maybe_unused]] const float* from, [[maybe_unuse
   return i;
 }
 
+// Stores two vectors at a time as bf16, with one shuffle for both. Returns how many values it stored.
+HWY_INLINE int64_t store_bfloats([[maybe_unused]] const float* from, [[maybe_unused]] int64_t count,
+                                 [[maybe_unused]] BFloat16* to) {
+  int64_t i = 0;
+#if HWY_TARGET == HWY_AVX3
+  const auto round = [&](int64_t v) HWY_ATTR {
+    const __m512 x = load(from + i + v * kLanes).raw;
+    const __m512i bits = _mm512_castps_si512(x);
+    const __mmask16 is_odd = _mm512_test_epi32_mask(bits, _mm512_set1_epi32(0x10000));
+    const __m512i half = _mm512_mask_blend_epi32(is_odd, _mm512_set1_epi32(0x7fff), _mm512_set1_epi32(0x8000));
+    return _mm512_mask_add_epi32(_mm512_castps_si512(splat(NAN).raw), _mm512_cmp_ps_mask(x, x, _CMP_ORD_Q), bits, half);
+  };
+  const hn::ScalableTag<int16_t> shorts;
+  const auto high_halves = hn::Iota(shorts, 0) + hn::Iota(shorts, 1);
+  for (; i + 2 * kLanes <= count; i += 2 * kLanes)
+    _mm512_storeu_si512(to + i, _mm512_permutex2var_epi16(round(0), high_halves.raw, round(1)));
+#endif
+  return i;
+}
+
 template <class T>
 HWY_INLINE void store_row(const float* from, int64_t count, T* to, int64_t stride) {
   if (stride == 1 && count >= kLanes) {
     int64_t i = 0;
     if constexpr (sizeof(T) == 1) i = store_bytes(from, count, to);
+    if constexpr (std::is_same_v<T, BFloat16>) i = store_bfloats(from, count, to);
     if (i == count) return;
     for (; i + kLanes < count; i += kLanes) store_from_floats(load(from + i), kFloats, to + i);
     return store_from_floats(load(from + count - kLanes), kFloats, to + count - kLanes);

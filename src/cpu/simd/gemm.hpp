@@ -64,8 +64,17 @@ struct QuadArithmetic : PairArithmetic {
     return sums;
   }
 };
+
+// Multiplies pairs of bf16 into f32. The instruction takes subnormal numbers as 0.
+struct BFloatArithmetic : FloatArithmetic {
+  static HWY_INLINE Vector add_products(Vector a, Vector b, Vector sums) {
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sums.raw) : "v"(a.raw), "v"(b.raw));
+    return sums;
+  }
+};
 #elif HWY_TARGET == HWY_AVX2
 using VnniArithmetic = PairArithmetic;
+using BFloatArithmetic = FloatArithmetic;
 
 // Multiplies four u8 by four s8, by way of pairs in 16 bits. split_quads makes sure that those cannot saturate.
 struct QuadArithmetic : PairArithmetic {
@@ -82,6 +91,7 @@ struct QuadArithmetic : PairArithmetic {
 #else
 using VnniArithmetic = PairArithmetic;
 using QuadArithmetic = PairArithmetic;
+using BFloatArithmetic = FloatArithmetic;
 #endif
 
 // A word of bytes may lie at any address.

@@ -64,8 +64,8 @@ struct Prefetch {
 
 // The micro-kernel computes to = fused(from + A * B), where B is one panel, as wide as the registers allow.
 //
-// A and B hold words of 32 bits, which are floats, pairs of s16 or quads of bytes. Each row of A is gathered from
-// segments, so a convolution can point at its pixels where they lie.
+// A and B hold words of 32 bits, which are floats, pairs of s16 or bf16, or quads of bytes. Each row of A is gathered
+// from segments, so a convolution can point at its pixels where they lie.
 struct MicrokernelArgs {
   const float* const* a = nullptr;  // The pointers are [segments][rows].
   int64_t a_offset = 0;             // This is added to each pointer of `a`.
@@ -223,6 +223,8 @@ struct Kernels {
   void (*widen)(const Strided& from, const int16_t* zeros, int64_t zero_stride, const Rows<int16_t>& to);
   // Makes words of each `per_word` rows of integers. Rows that the last words lack count as 0.
   void (*interleave)(const Floats& from, int per_word, const Floats& to);
+  // Does the same for pairs of rows whose values came from bf16.
+  void (*interleave_bfloats)(const Floats& from, const Floats& to);
   // This exists only on AVX2. It copies a segment of a panel of quads. Each row whose products could saturate is
   // halved, its other half goes after the last row, and its number into a list that ends in -1. Returns how many those
   // are.
@@ -236,8 +238,9 @@ struct Kernels {
 
   void (*multiply_floats)(const MicrokernelArgs&);
   void (*multiply_pairs)(const MicrokernelArgs&);
-  void (*multiply_pairs_vnni)(const MicrokernelArgs&);  // It exists only for Isa::avx512_vnni.
-  void (*multiply_quads)(const MicrokernelArgs&);       // It exists only for Isa::avx512_vnni and Isa::avx2.
+  void (*multiply_pairs_vnni)(const MicrokernelArgs&);  // It exists from Isa::avx512_vnni on.
+  void (*multiply_quads)(const MicrokernelArgs&);       // So does this, and for Isa::avx2.
+  void (*multiply_bfloats)(const MicrokernelArgs&);     // It exists only for Isa::avx512_bf16.
 
   void (*multiply_streamed)(const StreamedProduct&);
 

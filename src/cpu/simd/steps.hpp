@@ -26,7 +26,15 @@ HWY_INLINE Vector mish(Vector x) {
 
 HWY_INLINE Vector power(Vector x, float exponent) {
   if (exponent == 0) return splat(1);
+  if (exponent == 1) return x;
   if (exponent == 2) return x * x;
+  if (exponent == 3) return x * x * x;
+  if (exponent == -1) return splat(1) / x;
+  if (exponent == 0.5F || exponent == -0.5F) {
+    // Unlike a root, a power is positive at -0 and at -infinity.
+    const Vector root = hn::Abs(hn::IfThenElse(x == splat(-HUGE_VALF), x, hn::Sqrt(x)));
+    return exponent > 0 ? root : splat(1) / root;
+  }
   if (exponent == -0.75F) {  // This is LRN's usual exponent.
     const Vector root = hn::Sqrt(x);
     return splat(1) / (root * hn::Sqrt(root));

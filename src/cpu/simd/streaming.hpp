@@ -43,18 +43,18 @@ struct Streamer {
             UNROLL
             for (int r = 0; r < kRows; ++r) sums[r][i] = fma(Read::to_own_order(load(x[r] + k)), w, sums[r][i]);
           }
-          k += kLanes;
         };
         const int64_t end = std::min((group + 1) * p.group - p.skipped, p.x.columns);
         while (k + kLanes <= end) {
           // The lines are too short for the processor to foresee the next ones.
           UNROLL
           for (const std::byte* line : lines) __builtin_prefetch(line + kWidth * line_bytes + bytes_for(kType, k));
-          for (const int64_t last = std::min(k + kCacheLineElements, end) - kLanes; k <= last;)
+          for (const int64_t last = std::min(k + kCacheLineElements, end) - kLanes; k <= last; k += kLanes)
             step([&](int i) HWY_ATTR { return readers[i].real(lines[i], k); });
         }
-        if (k < end)
-          step([&](int i) HWY_ATTR { return readers[i].real(LastElements<kType>(lines[i], k, end - k).bytes, 0); });
+        if (k == end) continue;
+        step([&](int i) HWY_ATTR { return readers[i].real(LastElements<kType>(lines[i], k, end - k).bytes, 0); });
+        k += kLanes;
       }
       UNROLL
       for (int n = 0; n < kRows * kWidth; ++n) {

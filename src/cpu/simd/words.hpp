@@ -1,4 +1,4 @@
-// Integer weights as the words of the GEMM kernel.
+// Narrow weights as the words of the GEMM kernel.
 #pragma once
 
 #include "cpu/simd/vector.hpp"
@@ -17,6 +17,17 @@ inline void interleave(const Floats& from, int per_word, const Floats& to) {
         word = word | hn::ShiftLeftSame(value & mask, i * bits);
       }
       store(hn::BitCast(kFloats, word), to.row(r / per_word) + c);
+    }
+  }
+}
+
+inline void interleave_bfloats(const Floats& from, const Floats& to) {
+  const hn::RebindToUnsigned<decltype(kFloats)> words;
+  for (int64_t r = 0; r < from.rows; r += 2) {
+    for (int64_t c = 0; c < from.columns; c += kLanes) {
+      const auto low = hn::ShiftRight<16>(hn::BitCast(words, load(from.row(r) + c)));
+      const auto high = hn::BitCast(words, r + 1 < from.rows ? load(from.row(r + 1) + c) : zeros());
+      store(hn::BitCast(kFloats, low | high), to.row(r / 2) + c);
     }
   }
 }
