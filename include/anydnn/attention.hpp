@@ -1,4 +1,4 @@
-/// Scaled dot-product attention, and rotary embedding. docs/attention.md explains them.
+/// Scaled dot-product attention, and rotary embedding. docs/primitives/attention.md explains them.
 #pragma once
 
 #include "anydnn/attributes.hpp"

@@ -1,4 +1,4 @@
-/// Recurrent networks. docs/recurrent.md has their tensors and formulas.
+/// Recurrent networks. docs/primitives/recurrent.md has their tensors and formulas.
 #pragma once
 
 #include <map>

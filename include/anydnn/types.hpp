@@ -117,7 +117,7 @@ enum class prop_kind {
 /// A member of a C++ enumeration that has the number of its namesake in anydnn_types.h.
 #define ANYDNN_NUMBERED(name) name = anydnn_##name,
 
-/// docs/primitives.md gives the formulas of the eltwise algorithms.
+/// docs/primitives/elementwise.md gives the formulas of the eltwise algorithms.
 enum class algorithm { undef = anydnn_alg_kind_undef, ANYDNN_DEFINED_ALGORITHMS(ANYDNN_NUMBERED) };
 
 /// Each direction of a recurrent primitive runs all its layers alone, and only the last outputs are joined.
