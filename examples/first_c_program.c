@@ -34,7 +34,7 @@ int main(void) {
   float values[3][4] = {{1, 2, 3, 4}, {1, -1, 1, 0}};
   anydnn_exec_arg_t args[3] = {{ANYDNN_ARG_SRC, NULL}, {ANYDNN_ARG_WEIGHTS, NULL}, {ANYDNN_ARG_DST, NULL}};
   for (int i = 0; i < 3; ++i) {
-    check(anydnn_memory_create(&args[i].memory, square, engine, ANYDNN_MEMORY_ALLOCATE));
+    check(anydnn_memory_create(&args[i].memory, square, engine, ANYDNN_MEMORY_ALLOCATE));  // NOLINT(*-int-to-ptr)
     check(anydnn_memory_copy_from_host(stream, args[i].memory, values[i], 4, anydnn_f32));
   }
   check(anydnn_primitive_execute(product, stream, 3, args));

@@ -44,7 +44,6 @@ Fill parse_fill(const std::string& text, char mode);
 // One tensor that a primitive reads.
 struct Input {
   int arg = 0;
-  // NOLINTBEGIN(*-redundant-member-init)
   Dims dims = {};
   DataType type = DataType::f32;
   int range = 8;                       // integers go from -range to range
@@ -52,7 +51,6 @@ struct Input {
   double density = 1;                  // the share of integers that are not forced to 0
   std::vector<float> choices = {};     // if there are any, they are the values whatever the fill
   anydnn::memory::desc own_desc = {};  // for arguments that the primitive descriptor does not describe
-  // NOLINTEND(*-redundant-member-init)
 };
 
 HostTensor fill(const Input& input, Fill kind, uint64_t seed);

@@ -26,7 +26,10 @@ void for_each_pair(const Dims& whole, const Dims& part, Visit visit) {
   Dims at(whole.size());
   for (int64_t i = 0, count = product(whole); i < count; ++i) {
     visit(i, number_of(part, at));
-    for (size_t d = whole.size(); d-- > 0 && ++at[d] == whole[d];) at[d] = 0;
+    for (int64_t d = std::ssize(whole) - 1; d >= 0; --d) {
+      at[d] = (at[d] + 1) % whole[d];
+      if (at[d] != 0) break;
+    }
   }
 }
 

@@ -59,10 +59,8 @@ struct Plan {
   Descriptor operations;
   Descriptor configuration;
   int64_t engine = 0;
-  // NOLINTBEGIN(*-redundant-member-init)
   std::optional<Descriptor> built = {};
   std::unique_ptr<Stopwatch> stopwatch = {};
-  // NOLINTEND(*-redundant-member-init)
 };
 
 // The engine's number and its knobs, by which the heuristics' lists overlap. Empty if it must be left out.

@@ -35,12 +35,10 @@ PostOp parse_post_op(const std::string& entry);
 struct Quantization {
   int arg = 0;  // with ATTR_SCALES or ATTR_ZERO_POINTS
   int mask = 0;
-  // NOLINTBEGIN(*-redundant-member-init)
   std::string policy = {};  // the mask of some depends on the argument
   float value = 0;          // where the mask is 0
   DataType type = DataType::f32;
   Dims groups = {};
-  // NOLINTEND(*-redundant-member-init)
 };
 
 // As weights_oc_mask: per_oc and per_dim_1 mean the last dimension of every argument, as they do for a matmul.

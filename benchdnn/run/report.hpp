@@ -22,7 +22,6 @@ enum class Status {
 
 struct Outcome {
   Status status = Status::passed;
-  // NOLINTBEGIN(*-redundant-member-init)
   std::string reason = {};
   Words details = {};  // such as the first wrong elements
   std::string impl = {};
@@ -33,8 +32,7 @@ struct Outcome {
   double us = 0;         // 0 if it was not timed
   double peer_us = 0;
   double unfused_us = 0;
-  std::string peer = {};  // its name, or why there is none
-  // NOLINTEND(*-redundant-member-init)
+  std::string peer = {};         // its name, or why there is none
   bool is_filtered_out = false;  // It was skipped because of --impl or --skip-impl.
 };
 

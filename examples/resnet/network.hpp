@@ -36,10 +36,8 @@ class Network {
 
   // A tensor whose values, if they are integers, have a scale for each channel.
   struct Image {
-    // NOLINTBEGIN(*-redundant-member-init)
     memory data = {};
     Values scales = {};
-    // NOLINTEND(*-redundant-member-init)
   };
   struct ConvOptions {
     memory::dim stride = 1;

@@ -19,6 +19,7 @@ constexpr bool count_from_zero(std::initializer_list<Enum> values) {
 }
 
 // clang-format off
+// NOLINTBEGIN(misc-redundant-expression): two names of one number expand to the same comparison.
 static_assert(ANYDNN_ARG_SRC_0 == 1 && ANYDNN_ARG_SRC == 1 && ANYDNN_ARG_FROM == 1 && ANYDNN_ARG_SRC_1 == 2 &&
     ANYDNN_ARG_SRC_2 == 3 && ANYDNN_ARG_DST_0 == 17 && ANYDNN_ARG_DST == 17 && ANYDNN_ARG_TO == 17 &&
     ANYDNN_ARG_BRANCH_0 == 18 && ANYDNN_ARG_BRANCH_1 == 19 && ANYDNN_ARG_WEIGHTS_0 == 33 && ANYDNN_ARG_WEIGHTS == 33
@@ -202,6 +203,7 @@ static_assert([] {
   return count_from_zero({isa_default, sse41, avx, avx2, avx2_vnni, avx512_core, avx512_core_vnni, avx512_core_bf16,
       avx512_core_fp16, avx512_core_amx});
 }());
+// NOLINTEND(misc-redundant-expression)
 // clang-format on
 
 // These cross the library's boundary by value, so their layouts are frozen. The figures are those of 64-bit Linux.

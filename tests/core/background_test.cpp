@@ -8,6 +8,7 @@
 
 #include "gpu/common/implementations.hpp"
 #include "support/described_devices.hpp"
+#include "support/support.hpp"
 
 namespace anydnn::test {
 namespace {

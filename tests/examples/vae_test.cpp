@@ -78,14 +78,18 @@ Matrix attention_block(Checkpoint& w, const std::string& name, Matrix x) {
 
 Matrix decode(Checkpoint& w, Matrix x) {
   x = convolve(w, "decoder.conv_in", convolve(w, "post_quant_conv", x, 4, 1), kWide, 3);
-  x = attention_block(w, "decoder.mid_block.attentions.0.", residual_block(w, "decoder.mid_block.resnets.0.", x, kWide));
+  x = attention_block(w, "decoder.mid_block.attentions.0.",
+                      residual_block(w, "decoder.mid_block.resnets.0.", x, kWide));
   x = residual_block(w, "decoder.mid_block.resnets.1.", x, kWide);
-  for (const char* block : {"0.", "1."}) x = residual_block(w, std::string("decoder.up_blocks.0.resnets.") + block, x, kWide);
+  for (const char* block : {"0.", "1."})
+    x = residual_block(w, std::string("decoder.up_blocks.0.resnets.") + block, x, kWide);
   const int side = side_of(x);
   Matrix doubled;
-  for (int pixel = 0; pixel < 4 * side * side; ++pixel) doubled.push_back(x[pixel / (4 * side) * side + pixel / 2 % side]);
+  for (int pixel = 0; pixel < 4 * side * side; ++pixel)
+    doubled.push_back(x[pixel / (4 * side) * side + pixel / 2 % side]);
   x = convolve(w, "decoder.up_blocks.0.upsamplers.0.conv", doubled, kWide, 3);
-  for (const char* block : {"0.", "1."}) x = residual_block(w, std::string("decoder.up_blocks.1.resnets.") + block, x, kNarrow);
+  for (const char* block : {"0.", "1."})
+    x = residual_block(w, std::string("decoder.up_blocks.1.resnets.") + block, x, kNarrow);
   return convolve(w, "decoder.conv_out", normalize(w, "decoder.conv_norm_out", x), 3, 3);
 }
 
@@ -101,10 +105,9 @@ TEST_F(VaeExample, DrawsThePictureOfItsWeights) {
   const Matrix expected = decode(weights, latent);
   write("latent.safetensors", latent_file.file());
   write("diffusion_pytorch_model.safetensors", weights.file());
-  write("config.json", nlohmann::json{{"block_out_channels", {kNarrow, kWide}},
-                                      {"layers_per_block", 1},
-                                      {"norm_num_groups", kGroups}}
-                           .dump());
+  write("config.json",
+        nlohmann::json{{"block_out_channels", {kNarrow, kWide}}, {"layers_per_block", 1}, {"norm_num_groups", kGroups}}
+            .dump());
   ASSERT_THAT(run("vae", ". latent.safetensors picture.png --engine=cpu"), exits(0, ""));
 
   int width = 0;

@@ -45,7 +45,7 @@ Shapes shapes_of(algorithm cell, memory::dim steps, memory::dim directions = 1) 
 }
 
 Arguments random_arguments(const Shapes& shapes, const engine& eng) {
-  std::mt19937 generator(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
+  std::mt19937 generator(1);
   std::uniform_real_distribution<float> uniform(-0.8F, 0.8F);
   Arguments args;
   for (const auto& [key, desc] : shapes) {

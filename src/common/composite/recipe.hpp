@@ -28,8 +28,8 @@ struct Place {
 
 // These are the steps of an epilogue, with the places of its operands.
 struct Finish {
-  Epilogue epilogue = {};              // NOLINT(*-redundant-member-init)
-  std::map<int, Place> operands = {};  // NOLINT(*-redundant-member-init)
+  Epilogue epilogue = {};
+  std::map<int, Place> operands = {};
 
   // These leave the result alone if their place is empty.
   static Finish adding(const Place& addend);

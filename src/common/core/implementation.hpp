@@ -20,9 +20,8 @@ namespace anydnn::impl {
 template <class Plan>
 struct Offer {
   Plan plan;
-  double us = 0;               // This is the score, an estimate of the time.
-  ScratchLedger scratch = {};  // These are the bookings whose slots the plan holds.
-  // NOLINTNEXTLINE(*-redundant-member-init)
+  double us = 0;                 // This is the score, an estimate of the time.
+  ScratchLedger scratch = {};    // These are the bookings whose slots the plan holds.
   std::string variant = {};      // It tells one implementation's offers apart.
   bool needs_alignment = false;  // It relies on Problem::aligned.
 

@@ -27,8 +27,8 @@ struct NestedPlan {
 
   std::shared_ptr<const Problem> problem;  // All of its layouts are decided.
   KernelFactory factory;
-  std::vector<Route> routes = {};  // NOLINT(*-redundant-member-init)
-  Slot scratch = {};               // The child's own slots start here.
+  std::vector<Route> routes = {};
+  Slot scratch = {};  // The child's own slots start here.
 
   // An argument that is not routed is the parent's argument of the same id.
   NestedPlan& route(int id, decltype(Route::source) source, int64_t offset = 0, int64_t advance = 0) {

@@ -32,7 +32,6 @@ struct InputConversion {
 };
 
 // These are the arguments of a descriptor's constructor, for queries such as primitive_desc::get_strides.
-// NOLINTBEGIN(*-redundant-member-init)
 struct Parameters {
   Dims strides = {}, dilations = {}, padding_l = {}, padding_r = {}, kernel = {};
   float epsilon = 0, alpha = 0, beta = 0, k = 0, p = 0;
@@ -44,7 +43,6 @@ struct Parameters {
   rnn_direction direction = rnn_direction::undef;
   bool operator==(const Parameters&) const = default;
 };
-// NOLINTEND(*-redundant-member-init)
 
 // A problem with many tensors uses src and dst for its main pair, which the epilogue works on, and has fields of its
 // own for the others.

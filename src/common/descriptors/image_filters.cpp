@@ -29,7 +29,7 @@ Tensor scaled_by(const Tensor& src, const std::vector<float>& factors) {
   return Tensor::undecided(sizes, src.type);
 }
 
-ResamplingProblem make_resampling(ResamplingProblem p, const Tensor& from, const char* from_name, Tensor to,
+ResamplingProblem make_resampling(ResamplingProblem p, const Tensor& from, const char* from_name, const Tensor& to,
                                   const char* to_name) {
   p.require_family(AlgorithmFamily::resampling);
   p.src = given_image(from, from_name, 3);
@@ -37,11 +37,12 @@ ResamplingProblem make_resampling(ResamplingProblem p, const Tensor& from, const
           "{} {} must have the rank, batch and channels of {} {}", to_name, to.sizes(), from_name, from.sizes());
   p.dst = given_image(to.any ? to.laid_out_like(from) : to, to_name, 3);
   for (int d = 7 - from.rank(); d < 5; ++d) {
-    require((p.inputs(d) == 0) == (p.outputs(d) == 0) && std::max(p.inputs(d), p.outputs(d)) <= kLargestSide,
+    require((p.inputs_along(d) == 0) == (p.outputs_along(d) == 0) &&
+                std::max(p.inputs_along(d), p.outputs_along(d)) <= kLargestSide,
             "{} {} and {} {} must both be empty or both have 1 to 2^30 pixels on each axis", from_name, from.sizes(),
             to_name, to.sizes());
     p.parameters.factors.push_back(
-        p.inputs(d) == 0 ? 1 : static_cast<float>(p.outputs(d)) / static_cast<float>(p.inputs(d)));
+        p.inputs_along(d) == 0 ? 1 : static_cast<float>(p.outputs_along(d)) / static_cast<float>(p.inputs_along(d)));
   }
   p.require_quantization_among({kDstScales});
   p.append_attributes();

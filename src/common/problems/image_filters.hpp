@@ -10,8 +10,8 @@ struct ResamplingProblem : ProblemOf<ResamplingProblem> {
   bool is_backward() const { return prop == prop_kind::backward_data; }
   bool is_linear() const { return alg == algorithm::resampling_linear; }
   // These are the sizes of the forward pass along an axis of the tensors.
-  int64_t inputs(int axis) const { return (is_backward() ? dst : src).size(axis); }
-  int64_t outputs(int axis) const { return (is_backward() ? src : dst).size(axis); }
+  int64_t inputs_along(int axis) const { return (is_backward() ? dst : src).size(axis); }
+  int64_t outputs_along(int axis) const { return (is_backward() ? src : dst).size(axis); }
 
   // An output reads its low input with the weight 1 - share, and its high one with the weight `share`.
   struct Taps {
@@ -20,10 +20,10 @@ struct ResamplingProblem : ProblemOf<ResamplingProblem> {
   };
   // It computes in integers, so that no rounding decides a tie.
   Taps taps_of(int axis, int64_t output) const {
-    const int64_t unit = 2 * outputs(axis);
-    const int64_t place = (2 * output + 1) * inputs(axis);
+    const int64_t unit = 2 * outputs_along(axis);
+    const int64_t place = (2 * output + 1) * inputs_along(axis);
     if (!is_linear()) return {place / unit, place / unit, 0};
-    const int64_t centred = std::clamp<int64_t>(place - unit / 2, 0, (inputs(axis) - 1) * unit);
+    const int64_t centred = std::clamp<int64_t>(place - unit / 2, 0, (inputs_along(axis) - 1) * unit);
     return {centred / unit, div_up(centred, unit), static_cast<double>(centred % unit) / static_cast<double>(unit)};
   }
   bool operator==(const ResamplingProblem&) const = default;

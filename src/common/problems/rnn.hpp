@@ -45,9 +45,12 @@ struct RnnProblem : ProblemOf<RnnProblem> {
   int key_for(query what, int index) const override {
     // oneDNN counts the weights as those of the layer and of the state, any peepholes and projection, and the bias.
     if (what != query::weights_md && what != query::diff_weights_md) return Problem::key_for(what, index);
+    int present = 0;
     for (const int key : {ANYDNN_ARG_WEIGHTS_LAYER, ANYDNN_ARG_WEIGHTS_ITER, ANYDNN_ARG_WEIGHTS_PEEPHOLE,
                           ANYDNN_ARG_WEIGHTS_PROJECTION, ANYDNN_ARG_BIAS}) {
-      if (index >= 0 && has(key) && index-- == 0) return key + (what == query::weights_md ? 0 : kGradientOffset);
+      if (!has(key)) continue;
+      if (index == present) return key + (what == query::weights_md ? 0 : kGradientOffset);
+      ++present;
     }
     return 0;
   }

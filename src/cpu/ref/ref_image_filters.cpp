@@ -8,7 +8,8 @@ namespace {
 struct RefResampling : Reference<RefResampling, ResamplingProblem> {
   using Reference::Reference;
   static double cost(const Problem& p) {
-    return p.is_backward() ? 20. * static_cast<double>(p.outputs(2) + p.outputs(3) + p.outputs(4)) : 100;
+    return p.is_backward() ? 20. * static_cast<double>(p.outputs_along(2) + p.outputs_along(3) + p.outputs_along(4))
+                           : 100;
   }
 
   void run(const Args& args, Queue& /*queue*/) const {
@@ -22,7 +23,7 @@ struct RefResampling : Reference<RefResampling, ResamplingProblem> {
     if (axis == 5) return load_broadcast(p_.src, args[ANYDNN_ARG_SRC], at);
     const int64_t own = at[axis];
     double sum = 0;
-    for (int64_t output = p_.is_backward() ? 0 : own; output < (p_.is_backward() ? p_.outputs(axis) : own + 1);
+    for (int64_t output = p_.is_backward() ? 0 : own; output < (p_.is_backward() ? p_.outputs_along(axis) : own + 1);
          ++output) {
       const ResamplingProblem::Taps taps = p_.taps_of(axis, output);
       for (const auto& [input, weight] : {std::pair(taps.low, 1 - taps.share), std::pair(taps.high, taps.share)}) {

@@ -20,7 +20,7 @@ struct Run {
 
 std::vector<Run> runs_along(const ResamplingProblem& p, int axis) {
   std::vector<Run> runs(p.dst.size(axis));
-  for (int64_t output = 0; output < p.outputs(axis); ++output) {
+  for (int64_t output = 0; output < p.outputs_along(axis); ++output) {
     const ResamplingProblem::Taps taps = p.taps_of(axis, output);
     for (const auto& [input, weight] : {std::pair(taps.low, 1 - taps.share), std::pair(taps.high, taps.share)}) {
       if (weight == 0) continue;

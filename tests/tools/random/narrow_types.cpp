@@ -17,7 +17,8 @@ Text quantization(Draws& d, const Text& type, const std::vector<Text>& arguments
       type[0] == 'f' ? "" : d.pick({"", ":common:3", ":per_oc:s8", fmt::format(":3:{}:{}", zero_type, groups)});
   const auto for_each = [&](const Text& policy) {
     Text list;
-    for (const Text& argument : arguments) list += policy.empty() ? "" : (list.empty() ? "" : "+") + argument + policy;
+    if (policy.empty()) return list;
+    for (const Text& argument : arguments) list += fmt::format("{}{}{}", list.empty() ? "" : "+", argument, policy);
     return list;
   };
   return line({"--attr-scales=" + for_each(scales), "--attr-zero-points=" + for_each(zeros)});

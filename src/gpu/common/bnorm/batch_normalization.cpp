@@ -23,7 +23,7 @@ class BatchNormalization {
   using Problem = BatchNormalizationProblem;
   struct Plan {
     ChannelPass pass;
-    std::optional<ChannelSums::Plan> sums = {};  // NOLINT(*-redundant-member-init)
+    std::optional<ChannelSums::Plan> sums = {};
   };
 
   static Answer<Plan> plan(Problem& given, const DeviceInfo& device) {

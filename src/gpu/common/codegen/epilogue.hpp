@@ -31,7 +31,7 @@ struct EpilogueForm {
   bool aligned = false;
   // The kernel fetches these operands in its own way, and passes them as held[index * vector_width + i]. It may use
   // float fetch_held(&epilogue, index, at), which reads held_address(&epilogue, index, at).
-  std::vector<Operand> held = {};      // NOLINT(*-redundant-member-init)
+  std::vector<Operand> held = {};
   const EpilogueHead* head = nullptr;  // Only a ResultWriter runs it.
 };
 

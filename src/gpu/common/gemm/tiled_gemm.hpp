@@ -51,8 +51,8 @@ int quad_vector_width(const Tensor& tensor, PanelAccess::Span span, bool aligned
 
 struct GemmAccess {
   DataType a_type, b_type;
-  std::vector<PanelAccess> panels = {};  // NOLINT(*-redundant-member-init)
-  int64_t longest_k = 0;                 // This is the longest K of a tile, after any split.
+  std::vector<PanelAccess> panels = {};
+  int64_t longest_k = 0;  // This is the longest K of a tile, after any split.
   int dst_vector_width = 1;
   bool dst_by_row = false;     // Neighbours in dst's memory are in the same column.
   bool whole_k_steps = false;  // Every tile's K is a multiple of k_step().

@@ -36,9 +36,9 @@ class Resampling {
     for (int d = 2; d < 5; ++d) {
       const char name = "DHW"[d - 2];
       source.define(fmt::format("RESIZES_{}", name), !p.src.axes[d].implied);
-      source.pass_divisor(fmt::format("twice_inputs_{}", name), 2 * p.inputs(d));
-      source.pass_divisor(fmt::format("twice_outputs_{}", name), 2 * p.outputs(d));
-      largest_place = std::max(largest_place, (2 * p.inputs(d) + 4) * p.outputs(d));
+      source.pass_divisor(fmt::format("twice_inputs_{}", name), 2 * p.inputs_along(d));
+      source.pass_divisor(fmt::format("twice_outputs_{}", name), 2 * p.outputs_along(d));
+      largest_place = std::max(largest_place, (2 * p.inputs_along(d) + 4) * p.outputs_along(d));
     }
     define_index_type(source, p, largest_place);
     define_tensor(source, "src", p.src);

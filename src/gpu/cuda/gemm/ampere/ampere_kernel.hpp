@@ -25,7 +25,7 @@ class AmpereKernel {
     Tiling tiling;
     int stages;
     TileWalk walk;
-    gpu::SplitPlan slices = {};  // NOLINT(*-redundant-member-init)
+    gpu::SplitPlan slices = {};
   };
   // Adds an offer for each tiling.
   static void offer(const std::shared_ptr<const Gemm>& gemm, const Factors& factors, const DeviceInfo& device,

@@ -27,8 +27,8 @@ struct HopperGemm {
   int stages = 0;
   int pieces = 0;  // A warp has this many buffers for the staged output. With 0, results are stored from registers.
   // This operand, such as a residual, is loaded through the buffers of the staged output.
-  std::optional<Operand> tile_operand = {};  // NOLINT(*-redundant-member-init)
-  int table_bytes = 0;                       // Each warp has a table of this size; see tile_epilogue.cuh.
+  std::optional<Operand> tile_operand = {};
+  int table_bytes = 0;  // Each warp has a table of this size; see tile_epilogue.cuh.
   bool uses_tma_store = false;
   bool resident_b = false;
   int consumer_registers = 0;  // With 0, the roles do not trade registers.
