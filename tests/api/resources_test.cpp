@@ -96,10 +96,10 @@ TEST_P(ResourcesOf, TheEngineWorksAfterItsDeviceWasFull) {
       },
       anydnn_out_of_memory, {"140737488355328 bytes"}));
 
-  // One stored weight stands for 2^45, whose conversion no scratchpad can hold.
-  const desc src({1, 1L << 30}, dt::f32, memory::dims{0, 0});
+  // One stored weight stands for 2^45, whose conversion no scratchpad can hold. Fewer rows would need no conversion.
+  const desc src({256, 1L << 30}, dt::f32, memory::dims{0, 0});
   const desc weights({1L << 30, 1L << 15}, dt::f16, memory::dims{0, 0});
-  const desc dst({1, 1L << 15}, dt::f32, tag::ab);
+  const desc dst({256, 1L << 15}, dt::f32, tag::ab);
   const matmul huge({eng, src, weights, dst});
   const stream queue(eng);
   EXPECT_TRUE(fails(
@@ -117,8 +117,12 @@ TEST_P(ResourcesOf, TheEngineWorksAfterItsDeviceWasFull) {
 
 TEST_P(ResourcesOf, AHundredThousandExecutionsAreBounded) {
   const desc square({2, 2}, dt::f32, tag::ab);
-  const desc half({2, 2}, dt::f16, tag::ab);  // converted in the scratchpad
-  const matmul product({eng, square, half, square});
+  const desc half({2, 2}, dt::f16, tag::ab);
+  matmul::primitive_desc descriptor(eng, square, half, square);
+  // Every other implementation converts the weights in the scratchpad.
+  while (std::string(descriptor.impl_info_str()).find("stream") != std::string::npos)
+    ASSERT_TRUE(descriptor.next_impl());
+  const matmul product(descriptor);
   const std::unordered_map<int, memory> args{{ANYDNN_ARG_SRC, make_memory(square, eng, {1, 2, 3, 4})},
                                              {ANYDNN_ARG_WEIGHTS, make_memory(half, eng, {0, 1, 1, 0})},
                                              {ANYDNN_ARG_DST, {square, eng}}};

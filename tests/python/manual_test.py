@@ -17,7 +17,8 @@ BLOCKS = {
 
 
 @pytest.mark.parametrize("name", BLOCKS)
-def test_a_block_runs(name, tmp_path):
+def test_a_block_runs(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     if '"cuda"' in BLOCKS[name] and not torch.cuda.is_available():
         pytest.skip("there is no CUDA device")
     (tmp_path / "block.py").write_text(BLOCKS[name])

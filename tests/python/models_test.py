@@ -110,6 +110,7 @@ def train_one_rank(rank, folder):
     for model in models:
         train(nn.parallel.DistributedDataParallel(model), batches)
     torch.save([dict(model.named_parameters()) for model in models], f"{folder}/{rank}.pt")
+    torch.distributed.barrier()
     torch.distributed.destroy_process_group()
 
 

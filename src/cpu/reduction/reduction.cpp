@@ -28,7 +28,8 @@ class Reduction {
     p.settle_layouts();
     Plan plan;
     Order order = p.src.order();
-    if (!p.src.is_plain()) std::ranges::stable_partition(order, [&](int d) { return d != p.src.blocks.back().axis; });
+    if (!p.src.is_plain())
+      std::stable_partition(order.begin(), order.end(), [&](int d) { return d != p.src.blocks.back().axis; });
     for (const int d : order) {
       (p.reduces(d) ? plan.reduced : plan.kept).push_back(d);
       if (p.src.size(d) > 1) plan.by_row = p.reduces(d);

@@ -13,7 +13,7 @@ struct Reader {
   static HWY_INLINE Vector from_own_order(Vector x) { return x; }
 
   static HWY_INLINE Vector stored(const std::byte* data, uint64_t offset) {
-    using enum DataType;
+    using enum memory::data_type;
     if constexpr (impl::is_narrow(kType)) return load_narrow_vector<kType>(data, static_cast<int64_t>(offset));
     if constexpr (kType == f32) return load(reinterpret_cast<const float*>(data) + offset);
     if constexpr (kType == f16) return load_as_floats(kFloats, reinterpret_cast<const Half*>(data) + offset);

@@ -9,6 +9,8 @@
 #ifndef HWY_COMPILE_ONLY_SCALAR
 #define HWY_COMPILE_ONLY_STATIC
 #endif
+// Highway's assertions would need its library, and only its headers are used.
+#define HWY_IS_DEBUG_BUILD 0
 // g++ 12 takes the placeholder operands in its own AVX-512 intrinsics for uninitialised values.
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wuninitialized"

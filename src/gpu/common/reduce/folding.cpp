@@ -17,7 +17,7 @@ FoldTiling::FoldTiling(const std::vector<const Tensor*>& tensors, const Tensor& 
   folds_vectors = src.size(axis) != results.size(axis);
   while (!folds_vectors && results.axes[axis].padded % vector_width != 0) vector_width /= 2;
   Order order = src.order();
-  std::ranges::stable_partition(order, [&](int d) { return d != axis; });
+  std::stable_partition(order.begin(), order.end(), [&](int d) { return d != axis; });
   kept = folded = {{axis, 1, 0}};
   for (const int d : order) {
     const int64_t step = d == axis ? vector_width : 1;
