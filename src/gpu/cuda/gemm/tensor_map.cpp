@@ -71,6 +71,16 @@ TensorMapper TensorMapper::boxes(DataType type, const std::array<Dimension, 3>& 
   return mapper;
 }
 
+TensorMapper TensorMapper::heads(const Tensor& tensor, int tokens) {
+  constexpr int kLineBytes = 128;
+  const auto channels = static_cast<int>(kLineBytes / size_of(tensor.type));
+  TensorMapper mapper(tensor.type, channels);
+  mapper.box_ = {static_cast<cuuint32_t>(channels), static_cast<cuuint32_t>(tokens), 1, 1};
+  mapper.add_dimension(tensor.size(3), 1);
+  for (int d = 2; d >= 0; --d) mapper.add_dimension(tensor.size(d), tensor.stride(d));
+  return mapper;
+}
+
 TensorMapper TensorMapper::windows(const Tensor& image, const Window& window, int channels, int pixels) {
   TensorMapper mapper(image.type, channels);
   mapper.is_im2col_ = true;

@@ -29,6 +29,9 @@ class TensorMapper {
   // Maps boxes of three dimensions, innermost first. The first has stride 1, and its box is 32, 64 or 128 bytes,
   // swizzled.
   static TensorMapper boxes(DataType type, const std::array<Dimension, 3>& dimensions);
+  // Maps a {batch, heads, tokens, channels} tensor that suits TMA. A box is `tokens` lines of 128 bytes of one head,
+  // and its coordinates are the channel, the token, the head and the batch.
+  static TensorMapper heads(const Tensor& tensor, int tokens);
   // Maps the windows of `pixels` outputs of an {N, C, D, H, W} tensor, `channels` at a time.
   static TensorMapper windows(const Tensor& image, const Window& window, int channels, int pixels);
 

@@ -27,6 +27,14 @@ struct Barrier {
 FUNC void publish_barriers() { asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory"); }
 FUNC void cluster_sync() { asm volatile("barrier.cluster.arrive.relaxed;\n barrier.cluster.wait;" ::: "memory"); }
 
+// A named barrier opens when this many threads have come. Barrier 0 is that of __syncthreads().
+FUNC void named_barrier_sync(u32 id, u32 threads) {
+  asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory");
+}
+FUNC void named_barrier_arrive(u32 id, u32 threads) {
+  asm volatile("bar.arrive %0, %1;" ::"r"(id), "r"(threads) : "memory");
+}
+
 // Returns true in one lane of a converged warp, and always the same one.
 FUNC bool elect_one() {
   u32 elected;

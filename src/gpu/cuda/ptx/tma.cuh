@@ -24,6 +24,13 @@ FUNC void load_box(ToShared to, const TensorMap& map, int x, int y, int z) {
       "r"(to.barrier.address), "l"(&map), "r"(x), "r"(y), "r"(z)
       : "memory");
 }
+FUNC void load_box(ToShared to, const TensorMap& map, int x, int y, int z, int w) {
+  asm volatile(
+      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%2, {%3, %4, %5, %6}], "
+      "[%1];" ::"r"(to.address),
+      "r"(to.barrier.address), "l"(&map), "r"(x), "r"(y), "r"(z), "r"(w)
+      : "memory");
+}
 FUNC void load_box(ToBothBlocks to, const TensorMap& map, int x, int y, int z) {
   asm volatile(
       "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster "
@@ -76,6 +83,11 @@ FUNC void store_box(const TensorMap& map, u64 policy, u32 from, int x, int y, in
       "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint [%0, {%2, %3, %4}], [%1], %5;" ::"l"(&map),
       "r"(from), "r"(x), "r"(y), "r"(z), "l"(policy)
       : "memory");
+}
+FUNC void store_box(const TensorMap& map, u32 from, int x, int y, int z, int w) {
+  asm volatile("cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%0, {%2, %3, %4, %5}], [%1];" ::"l"(&map),
+               "r"(from), "r"(x), "r"(y), "r"(z), "r"(w)
+               : "memory");
 }
 FUNC void commit_stores() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
 
