@@ -10,19 +10,19 @@ typedef struct {
   float mean, factor, shift, tilt;
 } Channel;
 
-KERNEL(THREADS) batch_normalization(NORMALIZATION_PARAMETERS, u32 height, float members EPILOGUE_PARAMETERS) {
-  const ColumnMap map = {LANES, PLACES, COLUMNS, height};
+KERNEL(THREADS) batch_normalization(NORMALIZATION_PARAMETERS, float members EPILOGUE_PARAMETERS) {
+  const ColumnMap map = {LANES, PLACES, (u32)sizes.columns, (u32)sizes.height};
   const index_t channel = channel_vector_of(map, group_id(), local_id()) * OWN;
   const uindex_t first =
-      (uindex_t)(height - 1 - place_in_column(map, group_id())) * (AT_ONCE * PLACES) + local_id() / LANES;
+      (uindex_t)(map.height - 1 - place_in_column(map, group_id())) * (AT_ONCE * PLACES) + local_id() / LANES;
   await_previous_kernel();
-  if (channel >= PADDED_CHANNELS) return;
+  if (channel >= sizes.padded_channels) return;
 
   Fetched fetched[AT_ONCE];
   UNROLL
   for (int v = 0; v < AT_ONCE; ++v) {
     const Position at = moved(position_of(first + v * PLACES), 1, channel);
-    const bool exists = first + v * PLACES < count && !is_padding(at);
+    const bool exists = first + v * PLACES < sizes.count && !is_padding(at);
     FETCH(fetched[v], exists, at);
 #if !BACKWARD && defined(ADDEND_T)
     fetched[v].input = FETCH_VEC(ADDEND_T, addend, exists, at);
@@ -32,13 +32,13 @@ KERNEL(THREADS) batch_normalization(NORMALIZATION_PARAMETERS, u32 height, float 
   Channel own[OWN];
   UNROLL
   for (int i = 0; i < OWN; ++i) {
-    const Position at = channel_at(min(channel, (index_t)CHANNELS - OWN) + i);
+    const Position at = channel_at(min(channel, sizes.channels - OWN) + i);
     GLOBAL const float* totals = ADDRESS(float, sums) + at.d[1];
 #if BACKWARD || GLOBAL_STATS
     const float norm = inverse_root(VALUE_AT(f32, variance, at), epsilon);
     Channel c = {GIVEN_MEAN(at), norm};
 #else
-    const float norm = inverse_root(totals[CHANNELS], epsilon);
+    const float norm = inverse_root(totals[sizes.channels], epsilon);
     Channel c = {totals[0], norm};
 #endif
 #ifdef SCALE_T
@@ -47,14 +47,14 @@ KERNEL(THREADS) batch_normalization(NORMALIZATION_PARAMETERS, u32 height, float 
 #ifdef SHIFT_T
     c.shift = VALUE_AT(SHIFT_T, shift, at);
 #endif
-    if (BACKWARD && !GLOBAL_STATS) c.shift = totals[0] / members, c.tilt = totals[CHANNELS] * norm / members;
+    if (BACKWARD && !GLOBAL_STATS) c.shift = totals[0] / members, c.tilt = totals[sizes.channels] * norm / members;
     own[i] = c;
   }
 
   const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
   UNROLL
   for (int v = 0; v < AT_ONCE; ++v) {
-    if (first + v * PLACES >= count) break;
+    if (first + v * PLACES >= sizes.count) break;
     const Position at = moved(position_of(first + v * PLACES), 1, channel);
     float x[VEC];
     float y[VEC];

@@ -13,9 +13,9 @@ void define_extent(Source& source, const char* name, const Tensor& tensor, const
   std::string test = "true";
   for (int d = 0; d < tensor.rank(); ++d) {
     if (tensor.axes[d].padded < whole.axes[d].padded)
-      test += fmt::format(" && at.d[{}] < {}", d, tensor.axes[d].padded);
+      test += fmt::format(" && at.d[{}] < {}", d, source.size(tensor.axes[d].padded));
   }
-  source.generate(fmt::format("FUNC bool is_in_{}(Position at) {{ return {}; }}\n", name, test));
+  source.generate_function("bool", fmt::format("is_in_{}", name), "Position at", fmt::format("return {};", test));
 }
 
 class BatchNormalization {
@@ -45,23 +45,22 @@ class BatchNormalization {
     if (plan.sums) sums_.emplace(p_, *plan.sums, device);
     const Tensor whole = extent(p_);
     Source source = plan.pass.source("gpu/common/bnorm/batch_normalization.cl", p_);
-    source.define("PADDED_CHANNELS", whole.axes[1].padded);
+    source.pass("padded_channels", whole.axes[1].padded);
     define_tensor(source, "dst", p_.dst);
     define_padding(source, whole);
     define_extent(source, "dst", p_.dst, whole);
     define_extent(source, "workspace", p_.workspace, whole);
     emit_epilogue(source, p_.epilogue, p_.dst, {plan.pass.axis, plan.pass.vector_width, p_.aligned});
-    kernel_ = build(device, source, "batch_normalization");
+    kernel_ = SizedKernel(device, source, "batch_normalization", grid_of(plan.pass.map));
   }
 
   void run(const Args& args, Queue& queue) const {
     if (sums_) sums_->run(args, queue);
-    KernelArgs values;
-    add_normalization_args(values, p_, args, sums_ ? args[plan_.sums->sums] : Buffer{}, length_of(plan_.pass.walk));
-    values.add(plan_.pass.map.height);
+    KernelArgs values(kernel_.sizes);
+    add_normalization_args(values, p_, args, sums_ ? args[plan_.sums->sums] : Buffer{});
     values.add(static_cast<float>(p_.dst.elements()) / static_cast<float>(p_.dst.size(1)));
     add_epilogue_args(values, p_.epilogue, args);
-    kernel_->launch(queue, grid_of(plan_.pass.map), values);
+    kernel_.launch(queue, values);
   }
 
  private:
@@ -77,7 +76,7 @@ class BatchNormalization {
   Problem p_;
   Plan plan_;
   std::optional<ChannelSums> sums_;
-  KernelPtr kernel_;
+  SizedKernel kernel_;
 };
 
 }  // namespace

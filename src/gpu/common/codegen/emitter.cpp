@@ -53,12 +53,10 @@ void EpilogueEmitter::add_last(Epilogue epilogue) {
 }
 
 void EpilogueEmitter::finish() {
-  if (source_.passes_sizes()) {
-    fields_ += " Sizes sizes;";
-    values_ += ", sizes";
-    for (std::string* statements : {&fetches_, &addresses_, &body_})
-      statements->insert(0, "  const Sizes sizes = e->sizes;\n");
-  }
+  fields_ += " Sizes sizes;";
+  values_ += ", sizes";
+  for (std::string* statements : {&fetches_, &addresses_, &body_})
+    statements->insert(0, "  const Sizes sizes = e->sizes;\n");
   source_.generate(fmt::format(
       "#include \"{}\"\n"
       "typedef struct {{ int unused;{} }} Epilogue;\n"

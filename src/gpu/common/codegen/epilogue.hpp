@@ -1,6 +1,6 @@
 // Turns an Epilogue into straight-line code for both GPU languages. A kernel uses it like this:
 //
-//   KERNEL(THREADS) name(BUFFER(src), BUFFER(dst) EPILOGUE_PARAMETERS) {
+//   KERNEL(THREADS) name(const Sizes sizes, BUFFER(src), BUFFER(dst) EPILOGUE_PARAMETERS) {
 //     const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
 //     float x[VEC] = ...;                     // These are complete results, from Position `at` on.
 //     apply_epilogue(&epilogue, x, at, held);

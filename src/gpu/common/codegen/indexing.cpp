@@ -2,7 +2,7 @@
 #include "common/util/text.hpp"
 
 #include <algorithm>
-#include <cctype>
+#include <functional>
 
 namespace anydnn::impl::gpu {
 
@@ -29,6 +29,13 @@ int vector_length(const std::vector<const Tensor*>& tensors, int axis, bool alig
     length /= 2;
   }
   return length;
+}
+
+int whole_vector_or_one(const std::vector<const Tensor*>& tensors, int axis, bool aligned) {
+  const int length = vector_length(tensors, axis, aligned);
+  return std::ranges::any_of(tensors, [&](const Tensor* t) { return bytes_for(t->type, length) == kVectorBytes; })
+             ? length
+             : 1;
 }
 
 bool has_padding_from(const Tensor& tensor, int axis) {
@@ -61,7 +68,10 @@ Walk without_axis(Walk walk, int axis) {
   return walk;
 }
 
-std::string offset_expression(Source& source, const Tensor& tensor, const Tensor& whole) {
+namespace {
+
+template <class Stride>
+std::string sum_of_strides(const Tensor& tensor, const Tensor& whole, Stride stride) {
   std::string sum = "0";
   for (int d = 0; d < tensor.rank(); ++d) {
     const bool is_batch = d == 0 && whole.size(0) == 1 && !tensor.axes[0].implied;
@@ -73,9 +83,18 @@ std::string offset_expression(Source& source, const Tensor& tensor, const Tensor
       sum += fmt::format(" + {} % {} * {}", index, block->size, inner);
       index += fmt::format(" / {}", block->size);
     }
-    sum += fmt::format(" + {} * {}", index, source.stride(tensor.stride(d)));
+    sum += fmt::format(" + {} * {}", index, stride(tensor.stride(d)));
   }
   return sum;
+}
+
+}  // namespace
+
+std::string offset_expression(Source& source, const Tensor& tensor, const Tensor& whole) {
+  std::string& expression = source.expression_for(sum_of_strides(tensor, whole, std::identity()));
+  if (expression.empty())
+    expression = sum_of_strides(tensor, whole, [&](int64_t value) { return source.stride(value); });
+  return expression;
 }
 
 void define_index_type(Source& source, const Problem& problem, int64_t largest) {
@@ -113,9 +132,7 @@ void define_walk(Source& source, const Walk& walk, const char* name) {
   for (size_t i = walk.size() - 1; i > 0; --i) {
     const auto [axis, count, scale] = walk[i];
     if (count == 1) continue;
-    code += source.passes_sizes()
-                ? fmt::format("  at.d[{}] += {} * {};\n", axis, source.take_digit(count), scale)
-                : fmt::format("  at.d[{0}] += number % {1} * {2};\n  number /= {1};\n", axis, count, scale);
+    code += fmt::format("  at.d[{}] += {} * {};\n", axis, source.take_digit(count), scale);
   }
   code += fmt::format("  at.d[{}] += number * {};\n  return at;\n", walk[0].axis, walk[0].scale);
   source.generate_function("Position", name, "uindex_t number", code);
@@ -123,16 +140,13 @@ void define_walk(Source& source, const Walk& walk, const char* name) {
 
 void define_window(Source& source, const Window& window) {
   for (int i = 0; i < 3; ++i) {
-    const auto define = [&](const char* name, int64_t value) {
-      source.define(fmt::format("{}_{}", name, "DHW"[i]), value);
-    };
-    // Kernels divide by these sizes. Those of an empty image are never used, because a launch then has no pixels.
-    define("IN", window[i].in + (window[i].out == 0 ? 1 : 0));
-    define("OUT", std::max<int64_t>(window[i].out, 1));
-    define("TAPS", window[i].taps);
-    define("STRIDE", window[i].stride);
-    define("STEP", window[i].step);
-    define("PAD", window[i].pad);
+    const WindowAxis& a = window[i];
+    const auto named = [&](const char* name) { return fmt::format("{}_{}", name, "DHW"[i]); };
+    source.define(named("TAPS"), a.taps).define(named("STRIDE"), a.stride);
+    source.define(named("STEP"), a.step).define(named("PAD"), a.pad);
+    source.define(named("HAS"), a.in != 1 || a.out != 1);
+    source.define(named("STAYS_INSIDE"), a.pad == 0 && (a.out - 1) * a.stride + a.extent() <= a.in);
+    source.pass(named("in"), a.in).pass_divisor(named("out"), a.out);
   }
 }
 

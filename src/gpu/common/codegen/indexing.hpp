@@ -1,5 +1,4 @@
-// Generates the index arithmetic of kernels that take any layout. The Source decides whether sizes and strides become
-// launch arguments or constants. The size of the outermost axis never enters, so a new batch needs no other kernel.
+// Generates the index arithmetic of kernels that take any layout. Its sizes and strides are launch arguments.
 #pragma once
 
 #include <string>
@@ -18,6 +17,9 @@ int innermost_axis(const Tensor& tensor);
 bool has_vectors(const Tensor& tensor, int axis, int length);
 // Returns the longest vector of at most kVectorBytes that all these tensors have along `axis`; 1 unless `aligned`.
 int vector_length(const std::vector<const Tensor*>& tensors, int axis, bool aligned);
+
+// Returns that length if it fills kVectorBytes, and otherwise 1. Where vectors matter little, this saves kernels.
+int whole_vector_or_one(const std::vector<const Tensor*>& tensors, int axis, bool aligned);
 
 // A kernel's pointer to a type of 4 bits counts bytes.
 inline int elements_per_address(DataType type) { return bits_of(type) < 8 ? 2 : 1; }
@@ -56,7 +58,7 @@ void define_padding(Source& source, const Tensor& tensor);
 Walk without_axis(Walk walk, int axis);
 // Defines Position name(uindex_t number).
 void define_walk(Source& source, const Walk& walk, const char* name = "position_of");
-// Defines IN_D, OUT_D, TAPS_D, STRIDE_D, STEP_D and PAD_D, and the same for H and W.
+// Defines what window.h needs: the filter's geometry as constants, and the images' sizes as launch arguments.
 void define_window(Source& source, const Window& window);
 
 }  // namespace anydnn::impl::gpu

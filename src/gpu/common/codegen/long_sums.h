@@ -5,6 +5,7 @@
 //   for (step ...) { add to sums; carry_if_due(totals, sums, IF_LONG(terms, COUNT), step, terms_per_step); }
 //   add_totals(totals, sums, IF_LONG(terms, COUNT));
 //
+// Where the number of terms is a launch argument, the host compares it, and the count is LONG_SUMS * COUNT.
 // With a count of 0 all three do nothing. The totals are volatile, so that they live in memory and cost no registers.
 #pragma once
 

@@ -10,6 +10,8 @@ FUNC uindex_t quotient(uindex_t number, Divisor divisor) {
   return (high_product(number, divisor.multiplier) + number) >> divisor.shift;
 }
 
+FUNC uindex_t modulo(uindex_t number, Divisor divisor) { return number - quotient(number, divisor) * divisor.value; }
+
 // Divides the number in place, and returns the remainder.
 FUNC uindex_t take_digit(uindex_t* number, Divisor base) {
   const uindex_t whole = *number;

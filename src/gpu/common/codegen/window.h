@@ -1,17 +1,27 @@
 // The geometry of convolution and pooling. Positions are N, C, D, H, W.
 
 #define TAPS (TAPS_D * TAPS_H * TAPS_W)
-#define OUT_PIXELS ((index_t)OUT_D * OUT_H * OUT_W)
+// These are the sizes of the images, and need `sizes` in scope. Where HAS_D is 0, both images are 1 deep.
+#define IN_D (HAS_D ? sizes.in_D : 1)
+#define IN_H (HAS_H ? sizes.in_H : 1)
+#define IN_W (HAS_W ? sizes.in_W : 1)
+#define OUT_D (HAS_D ? (index_t)sizes.out_D.value : 1)
+#define OUT_H (HAS_H ? (index_t)sizes.out_H.value : 1)
+#define OUT_W (HAS_W ? (index_t)sizes.out_W.value : 1)
 
-// Returns the output at row `pixel` of an implicit GEMM, whose rows count N, D, H, W.
-FUNC Position output_at(uindex_t pixel, index_t channel) {
-  Position at = {{0}};
-  at.d[0] = pixel / OUT_PIXELS;
-  at.d[1] = channel;
-  at.d[2] = pixel / ((uindex_t)OUT_W * OUT_H) % OUT_D;
-  at.d[3] = pixel / OUT_W % OUT_H;
-  at.d[4] = pixel % OUT_W;
+// Returns the position of a pixel that counts N, D, H, W in images of these sizes.
+FUNC Position pixel_at(uindex_t pixel, index_t channel, Divisor depth, Divisor height, Divisor width) {
+  Position at = {{0, channel}};
+  if (HAS_W) at.d[4] = take_digit(&pixel, width);
+  if (HAS_H) at.d[3] = take_digit(&pixel, height);
+  if (HAS_D) at.d[2] = take_digit(&pixel, depth);
+  at.d[0] = pixel;
   return at;
+}
+
+// Returns the output at row `pixel` of an implicit GEMM.
+FUNC Position output_at(const Sizes sizes, uindex_t pixel, index_t channel) {
+  return pixel_at(pixel, channel, sizes.out_D, sizes.out_H, sizes.out_W);
 }
 
 // Returns the input under an output's first tap. It may lie in the padding.
@@ -35,11 +45,11 @@ FUNC Position under_tap(Position corner, u32 tap) {
 }
 
 // The test folds away on an axis whose windows never leave the image.
-#define IS_WITHIN(x, axis)                                                                                          \
-  ((PAD_##axis == 0 && (s64)(OUT_##axis - 1) * STRIDE_##axis + (s64)(TAPS_##axis - 1) * STEP_##axis < IN_##axis) || \
-   (uindex_t)(x) < IN_##axis)
+#define IS_WITHIN(x, axis) (STAYS_INSIDE_##axis || (uindex_t)(x) < (uindex_t)IN_##axis)
 
-FUNC bool is_in_image(Position at) { return IS_WITHIN(at.d[2], D) && IS_WITHIN(at.d[3], H) && IS_WITHIN(at.d[4], W); }
+FUNC bool is_in_image(const Sizes sizes, Position at) {
+  return IS_WITHIN(at.d[2], D) && IS_WITHIN(at.d[3], H) && IS_WITHIN(at.d[4], W);
+}
 
 // Weights are G, OC, IC, D, H, W.
 FUNC Position weight_at(index_t group, index_t oc, index_t ic, u32 tap) {

@@ -1,15 +1,13 @@
-// Backward data as an implicit GEMM, for any stride, layout and floating-point type. dst has the forward pass's IC
-// channels in each group and IN pixels, and src its OC channels and OUT pixels.
+// Backward data as an implicit GEMM, for any stride, layout and floating-point type. dst has the forward pass's ic
+// channels in each group and IN pixels, and src its oc channels and OUT pixels.
 //
 // The pixels of dst that are a whole number of strides apart form a phase: the same taps reach them all. A tile lies in
 // one phase, so no multiplication is spent on the other taps. Rows are a phase's pixels, columns one group's input
 // channels, and K runs over the phase's taps, which may be none, and the output channels.
 #include "gpu/common/conv/tiled_image.h"
 
-// These give, along one axis, the number of phases, the pixels of the first phase, and the most taps that a phase has.
-// A phase's taps are PERIOD apart.
-#define PHASES(axis) (STRIDE_##axis < IN_##axis ? STRIDE_##axis : IN_##axis)
-#define PHASE_SIZE(axis) ((IN_##axis - 1) / STRIDE_##axis + 1)
+// Along one axis there are PHASES phases. A phase's taps are PERIOD apart, and it has at most MOST_TAPS.
+#define PHASES(axis) PHASES_##axis
 #define MOST_TAPS(axis) ((TAPS_##axis - 1) / PERIOD_##axis + 1)
 
 typedef struct {
@@ -46,22 +44,19 @@ typedef struct {
   GLOBAL const WEIGHTS_T* weights;
   GLOBAL DST_T* dst;
   Epilogue epilogue;
-  index_t group, padded_pixels;
+  index_t group;
   Phase d, h, w;
 } Product;
 
 // Returns the place of a row within its phase.
-FUNC Position place_of(uindex_t row, index_t channel) {
-  const uindex_t line = row / PHASE_SIZE(W);
-  const uindex_t plane = line / PHASE_SIZE(H);
-  const Position at = {{(index_t)(plane / PHASE_SIZE(D)), channel, (index_t)(plane % PHASE_SIZE(D)),
-                        (index_t)(line % PHASE_SIZE(H)), (index_t)(row % PHASE_SIZE(W))}};
-  return at;
+FUNC Position place_of(const Sizes sizes, uindex_t row, index_t channel) {
+  return pixel_at(row, channel, sizes.phase_D, sizes.phase_H, sizes.phase_W);
 }
 
 FUNC Position line_of(const Product* p, const int panel, index_t line) {
+  const Sizes sizes = p->epilogue.sizes;
   if (panel == 1) return weight_at(p->group, 0, line, 0);
-  return moved(moved(moved(place_of(line, p->group * OC), 2, p->d.first_reader), 3, p->h.first_reader), 4,
+  return moved(moved(moved(place_of(sizes, line, p->group * sizes.oc), 2, p->d.first_reader), 3, p->h.first_reader), 4,
                p->w.first_reader);
 }
 
@@ -69,11 +64,12 @@ FUNC Position line_of(const Product* p, const int panel, index_t line) {
 #define RETREAT(axis) (index_t)((s64)PERIOD_##axis * STEP_##axis / STRIDE_##axis)
 
 FUNC GLOBAL const void* element_of(const Product* p, const int panel, Position line, uindex_t k, bool* exists) {
-  u32 tap = k / OC;
+  const Sizes sizes = p->epilogue.sizes;
+  u32 tap = quotient(k, sizes.by_oc);
   const index_t w = take_tap(&tap, p->w, MOST_TAPS(W));
   const index_t h = take_tap(&tap, p->h, MOST_TAPS(H));
   const index_t d = MOST_TAPS(D) == 1 ? 0 : tap;
-  line.d[1] += k % OC;
+  line.d[1] += modulo(k, sizes.by_oc);
   if (panel == 1) {
     line.d[3] = p->d.first_tap + d * PERIOD_D;
     line.d[4] = p->h.first_tap + h * PERIOD_H;
@@ -86,38 +82,35 @@ FUNC GLOBAL const void* element_of(const Product* p, const int panel, Position l
 }
 
 FUNC void finish(const Product* p, index_t row, index_t ic, float* x) {
-  Position at = place_of(row, p->group * IC + ic);
+  const Sizes sizes = p->epilogue.sizes;
+  Position at = place_of(sizes, row, p->group * sizes.ic + ic);
   at.d[2] = at.d[2] * STRIDE_D + p->d.first_pixel;
   at.d[3] = at.d[3] * STRIDE_H + p->h.first_pixel;
   at.d[4] = at.d[4] * STRIDE_W + p->w.first_pixel;
-  const bool is_pixel = row < p->padded_pixels && at.d[2] < IN_D && at.d[3] < IN_H && at.d[4] < IN_W;
-  if (is_pixel && is_column(p->group, ic, IC)) finish_pixel(&p->epilogue, p->dst, at, x);
+  const bool is_pixel = row < sizes.padded_rows && at.d[2] < IN_D && at.d[3] < IN_H && at.d[4] < IN_W;
+  if (is_pixel && is_column(sizes, p->group, ic, sizes.ic)) finish_pixel(&p->epilogue, p->dst, at, x);
 }
 
 #include "gpu/common/gemm/tiled_gemm.h"
 
-// `pixels` counts the rows of a phase, and `padded_pixels` those with the padding of dst's batch. The phases of a tile
-// run together, since they read the same part of src.
+// The phases of a tile run together, since they read the same part of src.
 KERNEL(GROUP_THREADS)
-conv_backward_tiled(BUFFER(src), BUFFER(weights), BUFFER(dst), s64 pixels, s64 padded_pixels EPILOGUE_PARAMETERS) {
+conv_backward_tiled(const Sizes sizes, BUFFER(src), BUFFER(weights), BUFFER(dst) EPILOGUE_PARAMETERS) {
   STAGES(stages);
-  const u32 along_w = group_id() / TILES_N / GROUPS;
+  uindex_t number = group_id();
+  const index_t first_column = take_digit(&number, sizes.column_tiles) * TILE_N;
+  const index_t group = HAS_GROUPS ? take_digit(&number, sizes.by_groups) : 0;
+  const u32 along_w = number;
   const u32 along_h = along_w / PHASES(W);
   const u32 along_d = along_h / PHASES(H);
-  const Product product = {ADDRESS(SRC_T, src),
-                           ADDRESS(WEIGHTS_T, weights),
-                           ADDRESS(DST_T, dst),
-                           EPILOGUE_FROM_PARAMETERS,
-                           (index_t)(group_id() / TILES_N % GROUPS),
-                           (index_t)padded_pixels,
-                           FIND_PHASE(along_d, D),
-                           FIND_PHASE(along_h, H),
-                           FIND_PHASE(along_w, W)};
+  const Product product = {
+      ADDRESS(SRC_T, src),    ADDRESS(WEIGHTS_T, weights), ADDRESS(DST_T, dst),   EPILOGUE_FROM_PARAMETERS, group,
+      FIND_PHASE(along_d, D), FIND_PHASE(along_h, H),      FIND_PHASE(along_w, W)};
   const Tile tile = {(index_t)(along_d / PHASES(D)) * TILE_M,
-                     FIRST_COLUMN,
-                     (index_t)pixels,
-                     IC,
+                     first_column,
+                     sizes.rows,
+                     sizes.ic,
                      0,
-                     (uindex_t)OC * product.d.taps * product.h.taps * product.w.taps};
+                     (uindex_t)sizes.oc * product.d.taps * product.h.taps * product.w.taps};
   compute_tile(&product, tile, stages);
 }

@@ -42,7 +42,7 @@ class Depthwise {
     return Offer<Plan>{.plan = t, .us = t.us(device), .variant = t.name(), .needs_alignment = p.aligned};
   }
 
-  Depthwise(const Problem& p, const Plan& t, impl::Device& device) : p_(p), tiling_(t) {
+  Depthwise(const Problem& p, const Plan& t, impl::Device& device) : p_(p) {
     EpilogueForm form{.axis = 1, .vector_width = t.vector_width, .aligned = p.aligned};
     for (const Operand* operand : p.epilogue.operands()) {
       constexpr size_t kMostHeld = 4;
@@ -55,20 +55,18 @@ class Depthwise {
     source.define("WEIGHTS_VEC", std::min(t.vector_width, vector_length({&p.weights}, 0, p.aligned)));
     source.define("HELD", static_cast<int64_t>(form.held.size()));
     emit_epilogue(source, p.epilogue, p.dst, form);
-    kernel_ = build(device, source, "depthwise");
+    kernel_ = SizedKernel(device, source, "depthwise", t.grid());
   }
 
   void run(const Args& args, Queue& queue) const {
-    KernelArgs values(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_WEIGHTS], args[ANYDNN_ARG_DST], tiling_.patches,
-                      tiling_.map.height, tiling_.bands, tiling_.iterations);
+    KernelArgs values(kernel_.sizes, args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_WEIGHTS], args[ANYDNN_ARG_DST]);
     add_epilogue_args(values, p_.epilogue, args);
-    kernel_->launch(queue, tiling_.grid(), values);
+    kernel_.launch(queue, values);
   }
 
  private:
   const Problem& p_;
-  DepthwiseTiling tiling_;
-  KernelPtr kernel_;
+  SizedKernel kernel_;
 };
 
 // Each group of a column sums one slice.
@@ -101,12 +99,11 @@ class DepthwiseWeights {
   }
 
   DepthwiseWeights(const Problem& p, const Plan& plan, impl::Device& device)
-      : tiling_(plan.tiling), kernel_(p, plan.split, {}, source(p, plan), "depthwise_weights", device) {}
+      : kernel_(p, plan.split, {}, source(p, plan), "depthwise_weights", plan.tiling.grid(), device) {}
 
   void run(const Args& args, Queue& queue) const {
-    KernelArgs values(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DIFF_DST], tiling_.patches, tiling_.bands,
-                      tiling_.iterations);
-    kernel_.launch(tiling_.grid(), values, args, queue);
+    KernelArgs values(kernel_.sizes(), args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DIFF_DST]);
+    kernel_.launch(values, args, queue);
   }
 
  private:
@@ -117,7 +114,6 @@ class DepthwiseWeights {
     return source.define("LONG_SUMS", terms > kLongestChain);
   }
 
-  DepthwiseTiling tiling_;
   SummingKernel kernel_;
 };
 

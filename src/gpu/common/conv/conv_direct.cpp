@@ -12,32 +12,30 @@ class ConvDirect {
   using Plan = NoPlan;
   static constexpr bool kIsBackward = std::is_same_v<Problem, ConvBackwardDataProblem>;
 
-  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
-    return plan_direct(p, (kIsBackward ? p.group_oc() : p.group_ic()) * p.window.taps(), device);
-  }
+  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) { return plan_direct(p, terms(p), device); }
 
-  ConvDirect(const Problem& p, const Plan& /*plan*/, impl::Device& device)
-      : p_(p), grid_(thread_each(p.dst.padded_elements(), device.info())) {
+  ConvDirect(const Problem& p, const Plan& /*plan*/, impl::Device& device) : p_(p) {
+    const Grid grid = thread_each(p.dst.padded_elements(), device.info());
     Source source = conv_source("gpu/common/conv/conv_direct.cl", p);
-    source.define("THREADS", grid_.threads).define("BACKWARD", kIsBackward);
-    define_exact_sums(source, p, p.src, p.weights);
+    source.define("THREADS", grid.threads).define("BACKWARD", kIsBackward).pass("count", p.dst.padded_elements());
+    define_exact_sums(source, p, terms(p), p.src, p.weights);
     define_walk(source, walk_in_memory_order(p.dst));
     emit_epilogue(source, p.epilogue, p.dst);
-    kernel_ = build(device, source, "conv_direct");
+    kernel_ = SizedKernel(device, source, "conv_direct", grid);
   }
 
   void run(const Args& args, Queue& queue) const {
-    KernelArgs values(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_WEIGHTS], args[ANYDNN_ARG_DST],
-                      buffer_of(p_.src_zero_point, args), buffer_of(p_.weights_zero_point, args),
-                      p_.dst.padded_elements());
+    KernelArgs values(kernel_.sizes, args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_WEIGHTS], args[ANYDNN_ARG_DST],
+                      buffer_of(p_.src_zero_point, args), buffer_of(p_.weights_zero_point, args));
     add_epilogue_args(values, p_.epilogue, args);
-    kernel_->launch(queue, grid_, values);
+    kernel_.launch(queue, values);
   }
 
  private:
+  static int64_t terms(const Problem& p) { return (kIsBackward ? p.group_oc() : p.group_ic()) * p.window.taps(); }
+
   const Problem& p_;
-  Grid grid_;
-  KernelPtr kernel_;
+  SizedKernel kernel_;
 };
 
 class ConvWeightsDirect {
@@ -48,24 +46,22 @@ class ConvWeightsDirect {
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) { return plan_unsplit(p, p.pixels(), device); }
 
   ConvWeightsDirect(const Problem& p, const Plan& /*plan*/, impl::Device& device)
-      : p_(p),
-        grid_(thread_each(p.dst.padded_elements(), device.info())),
-        kernel_(p, {}, {}, source(p), "conv_weights_direct", device) {}
+      : kernel_(p, {}, {}, source(p, device.info()), "conv_weights_direct",
+                thread_each(p.dst.padded_elements(), device.info()), device) {}
 
   void run(const Args& args, Queue& queue) const {
-    KernelArgs values(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DIFF_DST], p_.dst.padded_elements(), p_.pixels());
-    kernel_.launch(grid_, values, args, queue);
+    KernelArgs values(kernel_.sizes(), args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DIFF_DST]);
+    kernel_.launch(values, args, queue);
   }
 
  private:
-  Source source(const Problem& p) const {
+  static Source source(const Problem& p, const DeviceInfo& device) {
     Source source = weights_gradient_source("gpu/common/conv/conv_weights_direct.cl", p);
     define_walk(source, walk_in_memory_order(p.dst));
-    return source.define("THREADS", grid_.threads);
+    source.pass("count", p.dst.padded_elements()).pass("pixels", p.pixels());
+    return source.define("THREADS", usual_threads(device));
   }
 
-  const Problem& p_;
-  Grid grid_;
   SummingKernel kernel_;
 };
 

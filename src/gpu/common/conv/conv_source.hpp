@@ -5,12 +5,14 @@
 
 namespace anydnn::impl::gpu {
 
-// Returns a source with the constants that every pass of a convolution has: the window, GROUPS, one group's IC and OC,
-// the type and offsets of src, and the padding of dst.
+// Returns a source with what every pass of a convolution has: the window, the groups, one group's channels ic and oc,
+// the type and offsets of src, and the padding of dst. The sizes that start with by_ are Divisors.
 template <class Convolution>
 Source window_source(const char* file, const Convolution& p) {
   Source source(file);
-  source.define("GROUPS", p.groups()).define("IC", p.group_ic()).define("OC", p.group_oc());
+  source.define("HAS_GROUPS", p.groups() > 1);
+  for (const auto& [name, size] : {std::pair("groups", p.groups()), {"ic", p.group_ic()}, {"oc", p.group_oc()}})
+    source.pass(name, size).pass_divisor(fmt::format("by_{}", name), size);
   define_index_type(source, p);
   define_window(source, p.window);
   define_tensor(source, "src", p.src);
@@ -25,6 +27,12 @@ Source conv_source(const char* file, const Convolution& p) {
   define_tensor(source, "weights", p.weights);
   define_tensor(source, "dst", p.dst);
   return source;
+}
+
+// Passes phase_D, phase_H and phase_W: the size of the largest phase, whose pixels are a stride apart in the input.
+inline void pass_phase_sizes(Source& source, const Window& window) {
+  for (int i = 0; i < 3; ++i)
+    source.pass_divisor(fmt::format("phase_{}", "DHW"[i]), div_up(window[i].in, window[i].stride));
 }
 
 // Returns the source for the gradient of the weights, with diff_dst. A ResultWriter defines dst.

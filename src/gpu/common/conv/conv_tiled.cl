@@ -7,41 +7,41 @@ typedef struct {
   GLOBAL const WEIGHTS_T* weights;
   GLOBAL DST_T* dst;
   Epilogue epilogue;
-  index_t group, padded_pixels;
+  index_t group;
 } Product;
 
 FUNC Position line_of(const Product* p, const int panel, index_t line) {
-  return panel == 0 ? window_corner(output_at(line, p->group * IC)) : weight_at(p->group, line, 0, 0);
+  const Sizes sizes = p->epilogue.sizes;
+  return panel == 0 ? window_corner(output_at(sizes, line, p->group * sizes.ic)) : weight_at(p->group, line, 0, 0);
 }
 
 FUNC GLOBAL const void* element_of(const Product* p, const int panel, Position line, uindex_t k, bool* exists) {
+  const Sizes sizes = p->epilogue.sizes;
   // K follows the order of the weights in memory.
-  const u32 tap = TAPS_INSIDE ? k % TAPS : k / IC;
-  const index_t channel = TAPS_INSIDE ? k / TAPS : k % IC;
+  const u32 tap = TAPS_INSIDE ? k % TAPS : quotient(k, sizes.by_ic);
+  const index_t channel = TAPS_INSIDE ? k / TAPS : modulo(k, sizes.by_ic);
   if (panel == 1) return p->weights + weights_offset(weight_at(p->group, line.d[1], channel, tap));
   const Position from = under_tap(moved(line, 1, channel), tap);
-  *exists = *exists && is_in_image(from);
+  *exists = *exists && is_in_image(sizes, from);
   return p->src + src_offset(from);
 }
 
 FUNC void finish(const Product* p, index_t pixel, index_t oc, float* x) {
-  if (pixel >= p->padded_pixels || !is_column(p->group, oc, OC)) return;
-  finish_pixel(&p->epilogue, p->dst, output_at(pixel, p->group * OC + oc), x);
+  const Sizes sizes = p->epilogue.sizes;
+  if (pixel >= sizes.padded_rows || !is_column(sizes, p->group, oc, sizes.oc)) return;
+  finish_pixel(&p->epilogue, p->dst, output_at(sizes, pixel, p->group * sizes.oc + oc), x);
 }
 
 #include "gpu/common/gemm/tiled_gemm.h"
 
-// `padded_pixels` counts the rows with the padding of dst's batch.
-KERNEL(GROUP_THREADS)
-conv_tiled(BUFFER(src), BUFFER(weights), BUFFER(dst), s64 pixels, s64 padded_pixels EPILOGUE_PARAMETERS) {
+// Neighbouring groups of threads take the tiles of a row.
+KERNEL(GROUP_THREADS) conv_tiled(const Sizes sizes, BUFFER(src), BUFFER(weights), BUFFER(dst) EPILOGUE_PARAMETERS) {
   STAGES(stages);
-  const Product product = {ADDRESS(SRC_T, src),
-                           ADDRESS(WEIGHTS_T, weights),
-                           ADDRESS(DST_T, dst),
-                           EPILOGUE_FROM_PARAMETERS,
-                           (index_t)(group_id() / TILES_N % GROUPS),
-                           (index_t)padded_pixels};
-  const Tile tile = {
-      (index_t)(group_id() / TILES_N / GROUPS) * TILE_M, FIRST_COLUMN, (index_t)pixels, OC, 0, (uindex_t)TAPS * IC};
+  uindex_t number = group_id();
+  const index_t first_column = take_digit(&number, sizes.column_tiles) * TILE_N;
+  const index_t group = HAS_GROUPS ? take_digit(&number, sizes.by_groups) : 0;
+  const Product product = {ADDRESS(SRC_T, src), ADDRESS(WEIGHTS_T, weights), ADDRESS(DST_T, dst),
+                           EPILOGUE_FROM_PARAMETERS, group};
+  const Tile tile = {(index_t)number * TILE_M, first_column, sizes.rows, sizes.oc, 0, (uindex_t)TAPS * sizes.ic};
   compute_tile(&product, tile, stages);
 }

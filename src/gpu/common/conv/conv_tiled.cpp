@@ -59,7 +59,9 @@ struct BackwardData {
     for (int i = 0; i < 3; ++i) {
       const WindowAxis& a = p.window[i];
       source.define(fmt::format("PERIOD_{}", "DHW"[i]), a.stride / std::gcd(a.stride, a.step));
+      source.define(fmt::format("PHASES_{}", "DHW"[i]), std::min(a.in, a.stride));
     }
+    pass_phase_sizes(source, p.window);
     return source;
   }
 };
@@ -88,26 +90,23 @@ class ConvTiled {
     return offers;
   }
 
-  ConvTiled(const Problem& p, const Plan& t, impl::Device& device)
-      : p_(p),
-        shape_(padded_shape(p)),
-        rows_(Direction::shape(p).rows * p.dst.size(0)),
-        grid_{t.tiles(shape_), t.threads()} {
+  ConvTiled(const Problem& p, const Plan& t, impl::Device& device) : p_(p) {
+    const GemmShape shape = padded_shape(p);
     GemmAccess access{p.src.type, p.weights.type};
     access.dst_vector_width = quad_vector_width(p.dst, {1, Direction::channels(p)}, p.aligned);
     access.longest_k = p.weights.elements() / p.dst.size(1);
     access.dst_by_row = innermost_axis(p.dst) != 1;
     Source source = Direction::source(p, t, access);
-    define_gemm(source, shape_, t, access);
+    define_gemm(source.pass("rows", Direction::shape(p).rows * p.dst.size(0)), shape, t, access);
     emit_epilogue(source, p.epilogue, p.dst,
                   {.axis = 1, .vector_width = access.dst_vector_width, .aligned = p.aligned});
-    kernel_ = build(device, source, Direction::kEntry);
+    kernel_ = SizedKernel(device, source, Direction::kEntry, {t.tiles(shape), t.threads()});
   }
 
   void run(const Args& args, Queue& queue) const {
-    KernelArgs values(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_WEIGHTS], args[ANYDNN_ARG_DST], rows_, shape_.rows);
+    KernelArgs values(kernel_.sizes, args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_WEIGHTS], args[ANYDNN_ARG_DST]);
     add_epilogue_args(values, p_.epilogue, args);
-    kernel_->launch(queue, grid_, values);
+    kernel_.launch(queue, values);
   }
 
  private:
@@ -120,10 +119,7 @@ class ConvTiled {
   }
 
   const Problem& p_;
-  GemmShape shape_;
-  int64_t rows_;
-  Grid grid_;
-  KernelPtr kernel_;
+  SizedKernel kernel_;
 };
 
 }  // namespace

@@ -19,13 +19,12 @@ class ConvWeightsTiled {
   }
 
   ConvWeightsTiled(const Problem& p, const Plan& plan, impl::Device& device)
-      : p_(p),
-        grid_(plan.grid(shape(p))),
-        kernel_(p, plan.split, {2, dst_vector_width(p), p.aligned}, source(p, plan), "conv_weights_tiled", device) {}
+      : kernel_(p, plan.split, {2, dst_vector_width(p), p.aligned}, source(p, plan), "conv_weights_tiled",
+                plan.grid(shape(p)), device) {}
 
   void run(const Args& args, Queue& queue) const {
-    KernelArgs values(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DIFF_DST], p_.pixels());
-    kernel_.launch(grid_, values, args, queue);
+    KernelArgs values(kernel_.sizes(), args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DIFF_DST]);
+    kernel_.launch(values, args, queue);
   }
 
  private:
@@ -43,14 +42,12 @@ class ConvWeightsTiled {
     access.dst_vector_width = dst_vector_width(p);
     access.dst_by_row = innermost_axis(p.dst) == 1;
     Source source = weights_gradient_source("gpu/common/conv/conv_weights_tiled.cl", p);
-    source.define("PADDED_GROUPS", p.dst.axes[0].padded).define("PADDED_OC", p.dst.axes[1].padded);
-    source.define("PADDED_IC", p.dst.axes[2].padded);
+    source.pass_divisor("padded_groups", p.dst.axes[0].padded).pass_divisor("padded_ic", p.dst.axes[2].padded);
+    source.pass("pixels", p.pixels());
     define_gemm(source, shape(p), t, access);
     return source;
   }
 
-  const Problem& p_;
-  Grid grid_;
   SummingKernel kernel_;
 };
 

@@ -9,7 +9,7 @@
 #define SUM_ROW (STRIP * VEC)
 
 // `filter` counts the OC filters of all channels.
-FUNC void fetch_filter_row(float* w, GLOBAL const WEIGHTS_T* weights, uindex_t filter, u32 row) {
+FUNC void fetch_filter_row(const Sizes sizes, float* w, GLOBAL const WEIGHTS_T* weights, uindex_t filter, u32 row) {
   UNROLL
   for (int t = 0; t < TAPS_W; ++t) {
     const u32 tap = BACKWARD ? TAPS - 1 - (row * TAPS_W + t) : row * TAPS_W + t;
@@ -33,10 +33,11 @@ FUNC void multiply_row(float* sum, const float* x, const float* w) {
 }
 
 FUNC void finish_row(const Epilogue* epilogue, const float* held, GLOBAL DST_T* dst, Position at, const float* sum) {
+  const Sizes sizes = epilogue->sizes;
   dst += dst_offset(at);
   UNROLL
   for (int j = 0; j < STRIP; ++j) {
-    if (OUT_W % STRIP != 0 && at.d[4] + j >= OUT_W) continue;
+    if (!WHOLE_STRIPS && at.d[4] + j >= OUT_W) continue;
     float x[VEC];
     UNROLL
     for (int v = 0; v < VEC; ++v) x[v] = is_padding(at) ? 0 : sum[j * VEC + v];
@@ -46,18 +47,20 @@ FUNC void finish_row(const Epilogue* epilogue, const float* held, GLOBAL DST_T* 
 }
 
 #if ROLLING
-FUNC void fetch_iteration(Pack* spans, GLOBAL const SRC_T* src, Position at, Rows rows, index_t iteration) {
+FUNC void fetch_iteration(const Sizes sizes, Pack* spans, GLOBAL const SRC_T* src, Position at, Rows rows,
+                          index_t iteration) {
   at.d[1] = (uindex_t)at.d[1] / OC;
   UNROLL
   for (int a = 0; a < STRIDE_H; ++a) {
     at.d[3] = iteration * STRIDE_H + a + SRC_ROW_0;
-    fetch_span(spans + a * SPAN, src, at, has_row(rows, at.d[3]));
+    fetch_span(sizes, spans + a * SPAN, src, at, has_row(rows, at.d[3]));
   }
 }
 
 // Stores the rows that an iteration completes, and moves the others up.
 FUNC void end_iteration(const Epilogue* epilogue, const float* held, GLOBAL DST_T* dst, Patch patch, index_t iteration,
                         float* sum) {
+  const Sizes sizes = epilogue->sizes;
   UNROLL
   for (int r = 0; r < UP_H; ++r) {
     const Position at = moved(patch.at, 3, iteration * UP_H + r + OUT_ROW_0);
@@ -71,7 +74,8 @@ FUNC void end_iteration(const Epilogue* epilogue, const float* held, GLOBAL DST_
 
 FUNC void convolve(const Epilogue* epilogue, const float* held, GLOBAL const SRC_T* src, const float* w,
                    GLOBAL DST_T* dst, Patch patch) {
-  Rows rows = rows_under(patch, 0);
+  const Sizes sizes = epilogue->sizes;
+  Rows rows = rows_under(sizes, patch, 0);
   if (is_padding(patch.at)) rows.high = 0;
   // Iterations above and below the image multiply nothing.
   index_t iteration =
@@ -80,7 +84,7 @@ FUNC void convolve(const Epilogue* epilogue, const float* held, GLOBAL const SRC
   Pack coming[AHEAD][STRIDE_H * SPAN];
   float sum[OPEN * SUM_ROW] = {0};
   UNROLL
-  for (int q = 0; q < AHEAD; ++q) fetch_iteration(coming[q], src, patch.at, rows, iteration + q);
+  for (int q = 0; q < AHEAD; ++q) fetch_iteration(sizes, coming[q], src, patch.at, rows, iteration + q);
   NO_UNROLL
   while (iteration < end) {
     UNROLL
@@ -88,7 +92,7 @@ FUNC void convolve(const Epilogue* epilogue, const float* held, GLOBAL const SRC
       if (q > 0 && iteration >= end) break;
       float x[STRIDE_H * SPAN * VEC];
       widen_pixels(x, coming[q], STRIDE_H * SPAN);
-      fetch_iteration(coming[q], src, patch.at, rows, iteration + AHEAD);
+      fetch_iteration(sizes, coming[q], src, patch.at, rows, iteration + AHEAD);
       UNROLL
       for (int n = 0; n < STRIDE_H * HELD_H; ++n) {
         const int a = n / HELD_H;
@@ -100,8 +104,7 @@ FUNC void convolve(const Epilogue* epilogue, const float* held, GLOBAL const SRC
     }
   }
   NO_UNROLL
-  for (; END_ITERATION_IN_IMAGE < ITERATIONS && iteration < patch.end_iteration; ++iteration)
-    end_iteration(epilogue, held, dst, patch, iteration, sum);
+  for (; iteration < patch.end_iteration; ++iteration) end_iteration(epilogue, held, dst, patch, iteration, sum);
 }
 #else
 #define TOTALS IF_LONG((BACKWARD ? OC : 1) * (s64)TAPS, SUM_ROW)
@@ -109,7 +112,7 @@ FUNC void convolve(const Epilogue* epilogue, const float* held, GLOBAL const SRC
 // Turns an output's index into that of the input under this tap, if there is one.
 #define FIND_INPUT(x, tap, axis) \
   find_input(&(x), (s32)(tap)*STEP_##axis - PAD_##axis, STRIDE_##axis, UP_##axis, IN_##axis)
-FUNC bool find_input(index_t* x, index_t shift, const s32 stride, const s32 up, const index_t size) {
+FUNC bool find_input(index_t* x, index_t shift, const s32 stride, const s32 up, index_t size) {
   const index_t reach = *x * stride + shift;
   *x = (uindex_t)reach / up;
   return reach >= 0 && (uindex_t)reach % up == 0 && *x < size;
@@ -117,6 +120,7 @@ FUNC bool find_input(index_t* x, index_t shift, const s32 stride, const s32 up, 
 
 FUNC void convolve(const Epilogue* epilogue, const float* held, GLOBAL const SRC_T* src, GLOBAL const WEIGHTS_T* w,
                    GLOBAL DST_T* dst, Patch patch) {
+  const Sizes sizes = epilogue->sizes;
   const index_t end = min(patch.end_iteration * UP_H + OUT_ROW_0, (index_t)OUT_H);
   for (index_t y = max(patch.first_iteration * UP_H + OUT_ROW_0, (index_t)0); y < end; ++y) {
     const Position at = moved(patch.at, 3, y);
@@ -133,8 +137,8 @@ FUNC void convolve(const Epilogue* epilogue, const float* held, GLOBAL const SRC
       Pack span[SPAN];
       float x[SPAN * VEC];
       float filter_row[FILTER_ROW];
-      fetch_span(span, src, from, true);
-      fetch_filter_row(filter_row, w, filter, row);
+      fetch_span(sizes, span, src, from, true);
+      fetch_filter_row(sizes, filter_row, w, filter, row);
       widen_pixels(x, span, SPAN);
       multiply_row(sum, x, filter_row);
       carry_if_due(totals, sum, TOTALS, rows_added++, TAPS_W);
@@ -147,9 +151,8 @@ FUNC void convolve(const Epilogue* epilogue, const float* held, GLOBAL const SRC
 
 // CHANNELS counts dst's with their padding. HELD operands of the epilogue vary only with the channel.
 KERNEL(THREADS)
-depthwise(BUFFER(src), BUFFER(weights), BUFFER(dst), s64 patches, u32 height, u32 bands,
-          u32 iterations EPILOGUE_PARAMETERS) {
-  const ColumnMap map = {LANES, PLACES, COLUMNS, height};
+depthwise(const Sizes sizes, BUFFER(src), BUFFER(weights), BUFFER(dst) EPILOGUE_PARAMETERS) {
+  const ColumnMap map = {LANES, PLACES, COLUMNS, (u32)sizes.height};
   const index_t channel = channel_vector_of(map, group_id(), local_id()) * VEC;
   await_previous_kernel();
   if (channel >= CHANNELS) return;
@@ -163,13 +166,13 @@ depthwise(BUFFER(src), BUFFER(weights), BUFFER(dst), s64 patches, u32 height, u3
   float w[TAPS_H * FILTER_ROW];
   UNROLL
   for (int row = 0; row < TAPS_H; ++row) {
-    fetch_filter_row(w + row * FILTER_ROW, ADDRESS(WEIGHTS_T, weights), real.d[1], row);
+    fetch_filter_row(sizes, w + row * FILTER_ROW, ADDRESS(WEIGHTS_T, weights), real.d[1], row);
   }
 #else
   GLOBAL const WEIGHTS_T* w = ADDRESS(WEIGHTS_T, weights);
 #endif
   NO_UNROLL
-  for (uindex_t n = first_patch(map, group_id(), local_id()); n < (uindex_t)patches; n = next_patch(map, n)) {
-    convolve(&epilogue, held, ADDRESS(SRC_T, src), w, ADDRESS(DST_T, dst), patch_at(n, channel, bands, iterations));
+  for (uindex_t n = first_patch(map, group_id(), local_id()); n < (uindex_t)sizes.patches; n = next_patch(map, n)) {
+    convolve(&epilogue, held, ADDRESS(SRC_T, src), w, ADDRESS(DST_T, dst), patch_at(sizes, n, channel));
   }
 }

@@ -183,7 +183,10 @@ Source depthwise_source(const char* file, const Problem& problem, const Depthwis
   source.define("VEC", t.vector_width).define("STRIP", t.strip).define("AHEAD", t.ahead);
   source.define("ROLLING", t.rolling).define("HELD_H", t.rolling ? pass.window[1].taps : 1);
   source.define("CHANNELS", pass.channels());
-  define_columns(source, t.map);
+  define_columns(source.define("COLUMNS", t.map.columns), t.map);
+  source.define("WHOLE_STRIPS", pass.window[2].out % t.strip == 0);
+  source.pass_divisor("strips", div_up(pass.window[2].out, t.strip)).pass_divisor("bands", t.bands);
+  source.pass("iterations", t.iterations).pass("patches", t.patches);
   source.define("UP_D", pass.up[0]).define("UP_H", pass.up[1]).define("UP_W", pass.up[2]);
   source.define("SRC_PITCH", pitch_of(pass.src)).define("DST_PITCH", pitch_of(pass.out));
   define_index_type(source, problem);

@@ -4,6 +4,9 @@
 //
 // Output o reads src at (o * STRIDE + tap * STEP - PAD) / UP where that is whole. UP is the stride of backward data,
 // whose taps are reversed, and otherwise 1. HELD_H rows of the filter are in registers: all, or one.
+//
+// The images' sizes are launch arguments. The channels are compiled in, because they decide the shape of a group, and
+// because the pitches between pixels then become the immediate offsets of a row's loads and stores.
 #include "gpu/common/codegen/window.h"
 #include "gpu/common/reduce/column_map.h"
 
@@ -29,14 +32,14 @@ typedef struct {
   index_t first_iteration, end_iteration;
 } Patch;
 
-// `bands` patches of `iterations` iterations each lie below one another.
-FUNC Patch patch_at(uindex_t number, index_t channel, u32 bands, u32 iterations) {
-  const uindex_t strips = (OUT_W + STRIP - 1) / STRIP;
-  const uindex_t plane = number / strips / bands;
-  Patch patch = {
-      {{(index_t)(plane / OUT_D), channel, (index_t)(plane % OUT_D), 0, (index_t)(number % strips) * STRIP}}};
-  patch.first_iteration = (number / strips - plane * bands) * iterations;
-  patch.end_iteration = min(patch.first_iteration + (index_t)iterations, (index_t)ITERATIONS);
+// sizes.bands patches of sizes.iterations iterations each lie below one another.
+FUNC Patch patch_at(const Sizes sizes, uindex_t number, index_t channel) {
+  Patch patch = {{{0, channel}}};
+  patch.at.d[4] = take_digit(&number, sizes.strips) * STRIP;
+  patch.first_iteration = take_digit(&number, sizes.bands) * sizes.iterations;
+  patch.end_iteration = min(patch.first_iteration + sizes.iterations, (index_t)ITERATIONS);
+  if (HAS_D) patch.at.d[2] = take_digit(&number, sizes.out_D);
+  patch.at.d[0] = number;
   return patch;
 }
 
@@ -53,7 +56,7 @@ FUNC int span_pixel(const int j, const int tap) { return REACH_W(j, tap) % UP_W 
 typedef struct {
   index_t low, high;
 } Rows;
-FUNC Rows rows_under(Patch patch, index_t shift) {
+FUNC Rows rows_under(const Sizes sizes, Patch patch, index_t shift) {
   const index_t low = UP_H > 1 ? patch.first_iteration - WARM_UP + SRC_ROW_0 : patch.first_iteration * STRIDE_H - PAD_H;
   const Rows rows = {max(low + shift, (index_t)0),
                      min(patch.end_iteration * STRIDE_H + SRC_ROW_0 + shift, (index_t)IN_H)};
@@ -64,7 +67,7 @@ FUNC bool has_row(Rows rows, index_t y) { return y >= rows.low && y < rows.high;
 // Fetches `count` pixels of a row of `width`, from `first` on, and zeros for those that are not there. They stay
 // packed, so that nothing waits for them yet.
 FUNC void fetch_pixels(Pack* pixels, GLOBAL const SRC_T* row, bool exists, index_t first, const int count,
-                       const index_t width, const s64 pitch) {
+                       index_t width, const s64 pitch) {
   row += first * pitch;
   UNROLL
   for (int i = 0; i < count; ++i) {
@@ -73,7 +76,7 @@ FUNC void fetch_pixels(Pack* pixels, GLOBAL const SRC_T* row, bool exists, index
 }
 
 // Fetches the span of src under the strip at `at`, whose other coordinates are src's.
-FUNC void fetch_span(Pack* span, GLOBAL const SRC_T* src, Position at, bool exists) {
+FUNC void fetch_span(const Sizes sizes, Pack* span, GLOBAL const SRC_T* src, Position at, bool exists) {
   const index_t first = at.d[4] / UP_W * STRIDE_W + LEAD;
   at.d[4] = 0;
   fetch_pixels(span, src + src_offset(at), exists, first, SPAN, IN_W, SRC_PITCH);

@@ -20,11 +20,11 @@ typedef struct {
 } Sources;
 
 // Fetches the rows of src, and the row of diff_dst that opens.
-FUNC void fetch_iteration(Pack* packs, const Sources* s, index_t iteration) {
+FUNC void fetch_iteration(const Sizes sizes, Pack* packs, const Sources* s, index_t iteration) {
   UNROLL
   for (int a = 0; a < STRIDE_H; ++a) {
     const Position at = moved(s->in_src, 3, iteration * STRIDE_H + a + SRC_ROW_0);
-    fetch_span(packs + a * SPAN, s->src, at, has_row(s->rows, at.d[3]));
+    fetch_span(sizes, packs + a * SPAN, s->src, at, has_row(s->rows, at.d[3]));
   }
   Position at = moved(s->patch.at, 3, iteration + OPEN - 1);
   at.d[4] = 0;
@@ -41,12 +41,12 @@ FUNC void add_row(float* sum, const float* x, const float* gradient) {
   }
 }
 
-FUNC void add_patch(float* sum, const Sources* s) {
+FUNC void add_patch(const Sizes sizes, float* sum, const Sources* s) {
   Pack coming[AHEAD][FETCHED];
   float open[OPEN * GRADIENT_ROW] = {0};
   index_t iteration = s->patch.first_iteration - WARM_UP;
   UNROLL
-  for (int q = 0; q < AHEAD; ++q) fetch_iteration(coming[q], s, iteration + q);
+  for (int q = 0; q < AHEAD; ++q) fetch_iteration(sizes, coming[q], s, iteration + q);
   NO_UNROLL
   while (iteration < s->patch.end_iteration) {
     UNROLL
@@ -57,7 +57,7 @@ FUNC void add_patch(float* sum, const Sources* s) {
       UNROLL
       for (int n = 0; n < (OPEN - 1) * GRADIENT_ROW; ++n) open[n] = open[n + GRADIENT_ROW];
       widen_pixels(open + (OPEN - 1) * GRADIENT_ROW, coming[q] + STRIDE_H * SPAN, STRIP);
-      fetch_iteration(coming[q], s, iteration + AHEAD);
+      fetch_iteration(sizes, coming[q], s, iteration + AHEAD);
       const index_t y = s->in_src.d[3] + iteration * STRIDE_H + SRC_ROW_0;
       if (y + STRIDE_H <= s->rows.low || y >= s->rows.high) continue;
       UNROLL
@@ -71,7 +71,7 @@ FUNC void add_patch(float* sum, const Sources* s) {
 
 // CHANNELS counts the filters, with the padding of the groups.
 KERNEL(THREADS)
-depthwise_weights(BUFFER(src), BUFFER(diff_dst), s64 patches, u32 bands, u32 iterations RESULT_PARAMETERS) {
+depthwise_weights(const Sizes sizes, BUFFER(src), BUFFER(diff_dst) RESULT_PARAMETERS) {
   SHARED float smem[AT_ONCE][THREADS];
   const Results results = RESULTS_FROM_PARAMETERS;
   const ColumnMap map = {LANES, PLACES, COLUMNS, results.slices};
@@ -84,14 +84,14 @@ depthwise_weights(BUFFER(src), BUFFER(diff_dst), s64 patches, u32 bands, u32 ite
   DECLARE_TOTALS(totals, TOTALS);
   u32 visits = 0;
   NO_UNROLL
-  for (uindex_t n = first_patch(map, group, local_id()); n < (uindex_t)patches && channel < GROUPS * OC;
+  for (uindex_t n = first_patch(map, group, local_id()); n < (uindex_t)sizes.patches && channel < GROUPS * OC;
        n = next_patch(map, n)) {
-    Sources s = {ADDRESS(SRC_T, src), ADDRESS(SRC_T, diff_dst), patch_at(n, channel, bands, iterations)};
+    Sources s = {ADDRESS(SRC_T, src), ADDRESS(SRC_T, diff_dst), patch_at(sizes, n, channel)};
     s.in_src = moved(s.patch.at, 3, (s32)(part % TAPS_H) * STEP_H);
     s.in_src.d[1] = (uindex_t)channel / OC;
     s.in_src.d[2] = s.in_src.d[2] * STRIDE_D - PAD_D + (s32)(part / TAPS_H) * STEP_D;
-    s.rows = rows_under(s.patch, s.in_src.d[3]);
-    if ((uindex_t)s.in_src.d[2] < IN_D) add_patch(sum, &s);
+    s.rows = rows_under(sizes, s.patch, s.in_src.d[3]);
+    if ((uindex_t)s.in_src.d[2] < IN_D) add_patch(sizes, sum, &s);
     carry_if_due(totals, sum, TOTALS, visits++, 16 * STRIP);  // A patch has about 16 rows.
   }
   add_totals(totals, sum, TOTALS);

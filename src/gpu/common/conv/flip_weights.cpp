@@ -8,22 +8,23 @@ namespace {
 
 class Flip final : public Executable {
  public:
-  Flip(const ConvBackwardDataProblem& p, impl::Device& device)
-      : count_(p.weights.elements()), grid_(thread_each(count_, device.info())) {
-    Source source = conv_source("gpu/common/conv/flip_weights.cl", p);
-    source.define("THREADS", grid_.threads);
+  Flip(const ConvBackwardDataProblem& p, impl::Device& device) {
+    const Grid grid = thread_each(p.weights.elements(), device.info());
+    Source source("gpu/common/conv/flip_weights.cl");
+    source.define("THREADS", grid.threads).pass("count", p.weights.elements());
+    for (int i = 0; i < 3; ++i) source.define(fmt::format("TAPS_{}", "DHW"[i]), p.window[i].taps);
+    define_index_type(source, p);
+    define_tensor(source, "weights", p.weights);
     define_walk(source, walk_in_memory_order(p.flipped_weights()));
-    kernel_ = build(device, source, "flip_weights");
+    kernel_ = SizedKernel(device, source, "flip_weights", grid);
   }
 
   void run(const Args& args, Queue& queue) const override {
-    kernel_->launch(queue, grid_, KernelArgs(args[ANYDNN_ARG_WEIGHTS], args[ANYDNN_ARG_DST], count_));
+    kernel_.launch(queue, KernelArgs(kernel_.sizes, args[ANYDNN_ARG_WEIGHTS], args[ANYDNN_ARG_DST]));
   }
 
  private:
-  int64_t count_;
-  Grid grid_;
-  KernelPtr kernel_;
+  SizedKernel kernel_;
 };
 
 }  // namespace

@@ -1,9 +1,9 @@
 // Computes dst = epilogue(src) in any layouts. A thread takes VEC neighbours of dst along AXIS, in the order of dst's
 // memory. With SRC_VECTORS, they are one vector of src as well. SRC_PER_UNIT elements of src share an address.
 
-KERNEL(THREADS) elementwise(BUFFER(src), BUFFER(dst), s64 count EPILOGUE_PARAMETERS) {
+KERNEL(THREADS) elementwise(const Sizes sizes, BUFFER(src), BUFFER(dst) EPILOGUE_PARAMETERS) {
   await_previous_kernel();
-  if (global_id() >= count) return;
+  if (global_id() >= sizes.count) return;
   const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
   GLOBAL const SRC_T* src = ADDRESS(SRC_T, src);
   const Position at = position_of(global_id());

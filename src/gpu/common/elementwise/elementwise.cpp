@@ -1,6 +1,8 @@
 // Eltwise, binary and reorder: element by element, or through a tile where the layouts cross.
 #include "common/problems/elementwise.hpp"
 
+#include <bit>
+
 #include "common/core/implementation.hpp"
 #include "gpu/common/codegen/epilogue.hpp"
 #include "gpu/common/codegen/indexing.hpp"
@@ -38,7 +40,7 @@ ElementwiseProblem simplified(ElementwiseProblem p) {
   return p;
 }
 
-// All these kernels take (src, dst, count, the epilogue's).
+// All these kernels take (sizes, src, dst, the epilogue's).
 class ElementwiseKernel {
  public:
   using Problem = ElementwiseProblem;
@@ -46,24 +48,24 @@ class ElementwiseKernel {
     Epilogue epilogue;
     Source source;
     Grid grid;
-    int64_t count;
+
     const char* entry;
   };
 
   ElementwiseKernel(const Problem& /*problem*/, const Plan& plan, impl::Device& device)
-      : plan_(plan), kernel_(build(device, plan.source, plan.entry)) {}
+      : epilogue_(plan.epilogue), kernel_(device, plan.source, plan.entry, plan.grid) {}
 
   void run(const Args& args, Queue& queue) const {
-    KernelArgs values(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DST], plan_.count);
-    add_epilogue_args(values, plan_.epilogue, args);
-    kernel_->launch(queue, plan_.grid, values);
+    KernelArgs values(kernel_.sizes, args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DST]);
+    add_epilogue_args(values, epilogue_, args);
+    kernel_.launch(queue, values);
   }
 
  protected:
   static Source start_source(const char* file, const Problem& p, int threads, const Walk& walk, int axis,
                              int vector_width) {
     Source source(file);
-    source.define("THREADS", threads);
+    source.define("THREADS", threads).pass("count", length_of(walk));
     define_index_type(source, p);
     define_tensor(source, "src", p.src, p.dst);
     define_tensor(source, "dst", p.dst);
@@ -74,8 +76,8 @@ class ElementwiseKernel {
   }
 
  private:
-  Plan plan_;
-  KernelPtr kernel_;
+  Epilogue epilogue_;
+  SizedKernel kernel_;
 };
 
 // Short vectors leave too few bytes in flight to fill the memory's pipe.
@@ -104,8 +106,8 @@ struct Elementwise : ElementwiseKernel {
     const bool gathers = p.src.size(axis) > 1 && innermost_axis(p.src) != axis;
     const double waste = gathers ? std::clamp(static_cast<double>(p.src.size(axis)) / 4, 1., 4.) : 1;
     const double us = roofline_us(device, 0, given.argument_bytes() * waste * narrowness(p.dst, vector_width));
-    const int64_t count = length_of(walk);
-    return Offer<Plan>{.plan = {p.epilogue, source, {div_up(count, threads), threads}, count, "elementwise"},
+
+    return Offer<Plan>{.plan = {p.epilogue, source, thread_each(length_of(walk), device), "elementwise"},
                        .us = us,
                        .needs_alignment = p.aligned};
   }
@@ -122,7 +124,7 @@ struct ElementwiseNibbles : ElementwiseKernel {
     const Walk walk = walk_in_memory_order(p.dst);
     const Grid grid = thread_each(div_up(length_of(walk), 2), device);
     const Source source = start_source("gpu/common/elementwise/elementwise_nibbles.cl", p, grid.threads, walk, 0, 1);
-    return Offer<Plan>{.plan = {p.epilogue, source, grid, length_of(walk), "elementwise_nibbles"},
+    return Offer<Plan>{.plan = {p.epilogue, source, grid, "elementwise_nibbles"},
                        .us = roofline_us(device, 0, 2 * given.argument_bytes())};
   }
 };
@@ -147,8 +149,12 @@ struct Transpose : ElementwiseKernel {
     // The tile is a square, unless one side is shorter: then the other grows.
     const int64_t area = device.shared_per_group >= 48 << 10 ? 4096 : 1024;
     const int64_t side = area == 4096 ? 64 : 32;
-    const auto other_side = [&](int64_t end, int64_t known) { return std::min(end, area / known / 16 * 16); };
-    const int64_t dst_tile = other_side(dst_end, std::min(src_end, side));
+    // Sides are powers of two, so that few kernels serve all sizes. That of an image's three colours is exact.
+    const auto covering = [](int64_t end) {
+      return end == 3 ? end : static_cast<int64_t>(std::bit_ceil<uint64_t>(end));
+    };
+    const auto other_side = [&](int64_t end, int64_t known) { return std::min(covering(end), area / known / 16 * 16); };
+    const int64_t dst_tile = other_side(dst_end, std::min(covering(src_end), side));
     const int64_t src_tile = other_side(src_end, std::min(dst_tile, area / 16));
     if (dst_tile * (src_tile + 1) * 4 > device.shared_per_group) {
       return decline("its tile needs more than the device's {} bytes of shared memory", device.shared_per_group);
@@ -164,17 +170,17 @@ struct Transpose : ElementwiseKernel {
     source.define("SRC_AXIS", src_axis)
         .define("SRC_VEC", src_vector_width)
         .define("SRC_TILE", src_tile)
-        .define("SRC_END", src_end);
+        .pass("src_end", src_end);
     source.define("DST_AXIS", dst_axis)
         .define("DST_VEC", dst_vector_width)
         .define("DST_TILE", dst_tile)
-        .define("DST_END", dst_end);
+        .pass("dst_end", dst_end);
 
     const int64_t tiles = length_of(walk);
     const double fill = static_cast<double>(p.dst.padded_elements()) / static_cast<double>(tiles * area);
     const double us = roofline_us(device, 0, given.argument_bytes() * std::max(1.2, 0.3 / fill));
     return Offer<Plan>{
-        .plan = {p.epilogue, source, {tiles, threads}, tiles, "transpose"}, .us = us, .needs_alignment = p.aligned};
+        .plan = {p.epilogue, source, {tiles, threads}, "transpose"}, .us = us, .needs_alignment = p.aligned};
   }
 };
 
@@ -218,21 +224,20 @@ struct TransposeFours : ElementwiseKernel {
         start_source("gpu/common/elementwise/transpose_fours.cl", p, threads, walk, channels, vector_width_of(p.dst));
     source.define("SIDE", side)
         .define("CHANNEL_AXIS", channels)
-        .define("CHANNELS", p.dst.size(channels))
-        .define("PADDED_CHANNELS", p.dst.axes[channels].padded);
+        .pass("channels", p.dst.size(channels))
+        .pass("padded_channels", p.dst.axes[channels].padded);
     source.define("SRC_AXIS", src_axis)
-        .define("SRC_END", p.dst.axes[src_axis].padded)
+        .pass("src_end", p.dst.axes[src_axis].padded)
         .define("SRC_VEC", vector_width_of(p.src));
     source.define("DST_AXIS", dst_axis)
-        .define("DST_END", p.dst.axes[dst_axis].padded)
+        .pass("dst_end", p.dst.axes[dst_axis].padded)
         .define("DST_VEC", vector_width_of(p.dst));
 
     const int64_t tiles = length_of(walk);
     const double fill = static_cast<double>(p.dst.padded_elements()) / static_cast<double>(tiles * side * side * 4);
     const double us = roofline_us(device, 0, given.argument_bytes() * std::max(1.15, 0.3 / fill));
-    return Offer<Plan>{.plan = {p.epilogue, source, {tiles, threads}, tiles, "transpose_fours"},
-                       .us = us,
-                       .needs_alignment = p.aligned};
+    return Offer<Plan>{
+        .plan = {p.epilogue, source, {tiles, threads}, "transpose_fours"}, .us = us, .needs_alignment = p.aligned};
   }
 };
 

@@ -2,9 +2,9 @@
 // APPLY_STEPS, which changes x, and OPERAND_PARAMETERS.
 #include "common/formulas/integer_steps.h"
 
-KERNEL(THREADS) elementwise_s32(BUFFER(src), BUFFER(dst), s64 count OPERAND_PARAMETERS) {
+KERNEL(THREADS) elementwise_s32(const Sizes sizes, BUFFER(src), BUFFER(dst) OPERAND_PARAMETERS) {
   await_previous_kernel();
-  if (global_id() >= count) return;
+  if (global_id() >= sizes.count) return;
   const Position at = position_of(global_id());
   s64 x = 0;
   if (!is_padding(at)) {

@@ -19,10 +19,10 @@ class ElementwiseS32 {
     return Offer<Plan>{.plan = {}, .us = roofline_us(device, 0, kScalarAccess * p.argument_bytes())};
   }
 
-  ElementwiseS32(const Problem& p, const Plan& /*plan*/, impl::Device& device)
-      : count_(p.dst.padded_elements()), grid_(thread_each(count_, device.info())) {
+  ElementwiseS32(const Problem& p, const Plan& /*plan*/, impl::Device& device) {
+    const Grid grid = thread_each(p.dst.padded_elements(), device.info());
     Source source("gpu/common/elementwise/elementwise_s32.cl");
-    source.define("THREADS", grid_.threads);
+    source.define("THREADS", grid.threads).pass("count", p.dst.padded_elements());
     define_index_type(source, p);
     define_tensor(source, "src", p.src, p.dst);
     define_tensor(source, "dst", p.dst);
@@ -47,20 +47,18 @@ class ElementwiseS32 {
                                  step.kind == Step::Kind::sum ? algorithm::binary_add : step.alg, y);
     }
     source.generate(fmt::format("#define OPERAND_PARAMETERS {}\n#define APPLY_STEPS{}\n", parameters, steps));
-    kernel_ = build(device, source, "elementwise_s32");
+    kernel_ = SizedKernel(device, source, "elementwise_s32", grid);
   }
 
   void run(const Args& args, Queue& queue) const {
-    KernelArgs values(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DST], count_);
+    KernelArgs values(kernel_.sizes, args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DST]);
     for (const int id : operands_) values.add(args[id]);
-    kernel_->launch(queue, grid_, values);
+    kernel_.launch(queue, values);
   }
 
  private:
-  int64_t count_;
-  Grid grid_;
   std::vector<int> operands_;
-  KernelPtr kernel_;
+  SizedKernel kernel_;
 };
 
 }  // namespace

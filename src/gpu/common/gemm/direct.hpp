@@ -26,9 +26,11 @@ inline Answer<NoPlan> plan_unsplit(Problem& p, int64_t terms, const DeviceInfo& 
   return plan_direct(p, terms, device);
 }
 
-// Defines the macros for exact_sums.h. The kernel's positions in the factors range over `src` and `weights`.
+// Defines the macros for exact_sums.h, for sums of so many terms. The kernel's positions in the factors range over
+// `src` and `weights`.
 template <class Product>
-void define_exact_sums(Source& source, const Product& p, const Tensor& src, const Tensor& weights) {
+void define_exact_sums(Source& source, const Product& p, int64_t terms, const Tensor& src, const Tensor& weights) {
+  source.define("LONG_SUMS", !p.is_integer() && terms > kLongestChain);
   source.define("INTEGER", p.is_integer());
   source.define("STORE_SUM", p.is_integer() && p.dst.type == DataType::s32 && p.epilogue.steps.empty());
   if (p.src_zero_point) define_tensor(source, "src_zero", p.src_zero_point.tensor, src);

@@ -1,6 +1,5 @@
 // These macros read A and B in the kernels that take every type. INTEGER values, less their zero points, are summed
-// exactly. With STORE_SUM, dst is s32 and has no epilogue, so a sum keeps the digits that a float would drop. Integers
-// are summed in 64 bits, because a long K or a large zero point can overflow 32.
+// exactly. With STORE_SUM, dst is s32 and has no epilogue, so a sum keeps the digits that a float would drop.
 
 // Integers are summed in 64 bits, because a long K or a large zero point can overflow 32.
 #if INTEGER

@@ -81,8 +81,7 @@ void ResultWriter::emit(Source& source, const EpilogueForm& form, const SplitPla
   // Without a split it is unused, and must not make the source differ.
   const Tensor& partial = plan_.split.count > 1 ? partial_ : p_.dst;
   source.define("PARTIAL_VEC", vector_within(partial, form, true));
-  source.generate(fmt::format("FUNC index_t partial_offset(Position at) {{ return {}; }}\n",
-                              offset_expression(source, partial, partial)));
+  define_tensor(source, "partial", partial);
   source.generate("#include \"gpu/common/gemm/gemm_output.h\"\n");
 }
 
@@ -90,23 +89,22 @@ void ResultWriter::build_join(impl::Device& device, int axis) {
   const int inner = innermost_axis(p_.dst);
   const int vector_width = inner == axis ? vector_length({&partial_, &p_.dst}, axis, true) : 1;
   const Walk walk = walk_in_memory_order(p_.dst, vector_width);
-  join_count_ = length_of(walk);
+  const int64_t count = length_of(walk);
   // Few results and many slices: several threads share each sum.
   const int threads = usual_threads(device.info());
   int lanes = 1;
-  while (lanes * 8 < std::min(plan_.split.count, threads / 2) &&
-         join_count_ * lanes < 1024 * device.info().compute_units)
+  while (lanes * 8 < std::min(plan_.split.count, threads / 2) && count * lanes < 1024 * device.info().compute_units)
     lanes *= 2;
-  join_grid_ = {div_up(join_count_, threads / lanes), threads / lanes * lanes};
+  const Grid grid{div_up(count, threads / lanes), threads / lanes * lanes};
 
   Source source("gpu/common/gemm/join_slices.cl");
-  source.define("THREADS", join_grid_.threads).define("LANES", lanes);
+  source.define("THREADS", grid.threads).define("LANES", lanes).pass("count", count);
   source.define("AT_ONCE", std::min<int64_t>(8, std::bit_ceil<uint64_t>(div_up(plan_.split.count, lanes))));
   define_index_type(source, p_);
   define_padding(source, p_.dst);
   define_walk(source, walk);
   emit(source, {inner, vector_width, p_.aligned}, {});
-  join_ = build(device, source, "join_slices");
+  join_.emplace(device, source, "join_slices", grid);
 }
 
 uint32_t& ResultWriter::add_args(KernelArgs& values, const Args& args) const {
@@ -119,14 +117,13 @@ uint32_t& ResultWriter::add_args(KernelArgs& values, const Args& args) const {
   return values.add(uint32_t{0});
 }
 
-void ResultWriter::launch(const Kernel& kernel, const Grid& grid, KernelArgs& own, const Args& args,
-                          Queue& queue) const {
+void ResultWriter::launch(const SizedKernel& kernel, KernelArgs& own, const Args& args, Queue& queue) const {
   for (uint32_t& first_slice = add_args(own, args); std::cmp_less(first_slice, plan_.launches()); ++first_slice)
-    kernel.launch(queue, grid, own);
+    kernel.launch(queue, own);
   if (!join_) return;
-  KernelArgs values(join_count_);
+  KernelArgs values(join_->sizes);
   add_args(values, args);
-  join_->launch(queue, join_grid_, values);
+  join_->launch(queue, values);
 }
 
 }  // namespace anydnn::impl::gpu

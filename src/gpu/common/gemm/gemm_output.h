@@ -30,6 +30,7 @@ FUNC u32 slice_start(const Results* r, u32 slice, u32 steps) {
 }
 
 FUNC GLOBAL float* partial_at(const Results* r, Position at, u32 slice, int sum) {
+  const Sizes sizes = r->epilogue.sizes;
   return r->partials + (slice * ACCUMULATOR_SETS + sum) * r->plane + partial_offset(at);
 }
 
@@ -63,6 +64,7 @@ FUNC bool ends_the_sums(const Results* r) { return IS_SERIAL ? r->first_slice + 
   STORE(OUT##n##_T, r->out##n + out##n##_offset(moved(at, RESULT_AXIS, i)), x + n * RESULT_VEC + i, OUT##n##_VEC)
 
 FUNC void store_results(const Results* r, const float* x, Position at) {
+  const Sizes sizes = r->epilogue.sizes;
   STORE_OUTPUT(0);
 #if OUTPUTS > 1
   STORE_OUTPUT(1);
@@ -74,6 +76,7 @@ FUNC void store_results(const Results* r, const float* x, Position at) {
 
 // `at` lies in dst, or in its padding, which gets zeros.
 FUNC void finish_sums(const Results* r, float* x, Position at, u32 slice, const float* held) {
+  const Sizes sizes = r->epilogue.sizes;
   if (is_padding(at)) {
     UNROLL
     for (int i = 0; i < RESULT_VEC; ++i) x[i] = 0;

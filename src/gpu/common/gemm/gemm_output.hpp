@@ -1,10 +1,10 @@
 // The end of a kernel that computes sums of products: split-K, the epilogue and the stores. A kernel uses it like this:
 //
-//   KERNEL(THREADS) name(BUFFER(src), BUFFER(weights) RESULT_PARAMETERS) {
+//   KERNEL(THREADS) name(const Sizes sizes, BUFFER(src), BUFFER(weights) RESULT_PARAMETERS) {
 //     const Results results = RESULTS_FROM_PARAMETERS;
 //     const u32 slice = ...;  // It is below slices_at_once(&results).
-//     float x[VALUES * RESULT_VEC] = ...;  // These are the sums over the steps from slice_start(&results, slice,
-//     steps). finish_sums(&results, x, at, slice, held);
+//     float x[VALUES * RESULT_VEC] = ...;  // These are the sums over the slice's steps.
+//     finish_sums(&results, x, at, slice, held);
 //
 // A parallel split is one launch whose slices go to the scratchpad, and a second that adds them. A serial split is a
 // launch for each slice. Neither has counters, so neither can hang or depend on what the scratchpad held.
@@ -43,8 +43,8 @@ class ResultWriter {
   ResultWriter(const Problem& problem, const SplitPlan& plan, const EpilogueForm& form, Source& source,
                impl::Device& device);
 
-  // Appends RESULT_PARAMETERS to the kernel's own, and makes all launches. `grid` covers plan.at_once() slices.
-  void launch(const Kernel& kernel, const Grid& grid, KernelArgs& own, const Args& args, Queue& queue) const;
+  // Appends RESULT_PARAMETERS to the kernel's own, and makes all launches. Its grid covers plan.at_once() slices.
+  void launch(const SizedKernel& kernel, KernelArgs& own, const Args& args, Queue& queue) const;
 
  private:
   void emit(Source& source, const EpilogueForm& form, const SplitPlan& plan) const;
@@ -56,9 +56,7 @@ class ResultWriter {
   const EpilogueHead* head_;
   std::vector<Operand> outputs_;
   Tensor partial_;  // This describes one slice of one accumulator set.
-  KernelPtr join_;
-  Grid join_grid_;
-  int64_t join_count_ = 0;
+  std::optional<SizedKernel> join_;
 };
 
 }  // namespace anydnn::impl::gpu

@@ -3,7 +3,7 @@
 #define VECS (THREADS / LANES)
 #define WIDTH (ACCUMULATOR_SETS * RESULT_VEC)
 
-KERNEL(THREADS) join_slices(s64 count RESULT_PARAMETERS) {
+KERNEL(THREADS) join_slices(const Sizes sizes RESULT_PARAMETERS) {
   const Results results = RESULTS_FROM_PARAMETERS;
   const u32 lane = local_id() / VECS;
   const uindex_t number = (uindex_t)group_id() * VECS + local_id() % VECS;
@@ -12,7 +12,7 @@ KERNEL(THREADS) join_slices(s64 count RESULT_PARAMETERS) {
   await_previous_kernel();
 
   float x[VALUES * RESULT_VEC] = {0};
-  if (number < count && !is_padding(at)) {
+  if (number < sizes.count && !is_padding(at)) {
     NO_UNROLL
     for (u32 first = lane; first < results.slices; first += AT_ONCE * LANES) {
       float parts[AT_ONCE][WIDTH];
@@ -34,5 +34,5 @@ KERNEL(THREADS) join_slices(s64 count RESULT_PARAMETERS) {
     for (int i = 0; i < WIDTH; ++i) x[i] += smem[i][local_id() + other * VECS];
   }
 #endif
-  if (number < count && lane == 0) finish_sums(&results, x, at, 0, 0);
+  if (number < sizes.count && lane == 0) finish_sums(&results, x, at, 0, 0);
 }

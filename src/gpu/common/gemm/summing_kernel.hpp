@@ -8,16 +8,16 @@ namespace anydnn::impl::gpu {
 class SummingKernel {
  public:
   SummingKernel(const Problem& problem, const SplitPlan& split, const EpilogueForm& form, Source source,
-                const char* entry, impl::Device& device)
-      : writer_(problem, split, form, source, device), kernel_(build(device, source, entry)) {}
+                const char* entry, const Grid& grid, impl::Device& device)
+      : writer_(problem, split, form, source, device), kernel_(device, source, entry, grid) {}
 
-  void launch(const Grid& grid, KernelArgs& own, const Args& args, Queue& queue) const {
-    writer_.launch(*kernel_, grid, own, args, queue);
-  }
+  // The kernel's own values start with these.
+  const LaunchSizes& sizes() const { return kernel_.sizes; }
+  void launch(KernelArgs& own, const Args& args, Queue& queue) const { writer_.launch(kernel_, own, args, queue); }
 
  private:
   ResultWriter writer_;
-  KernelPtr kernel_;
+  SizedKernel kernel_;
 };
 
 }  // namespace anydnn::impl::gpu

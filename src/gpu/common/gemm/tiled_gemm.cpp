@@ -73,10 +73,9 @@ PanelAccess PanelAccess::to(const Tensor& tensor, Span lines, Span k, bool align
 }
 
 void define_gemm(Source& source, const GemmShape& shape, const GemmTiling& t, const GemmAccess& access) {
-  source.define("TILE_M", t.m)
-      .define("TILE_N", t.n)
-      .define("K_GROUPS", t.k_groups)
-      .define("PADDED_COLUMNS", shape.columns);
+  source.define("TILE_M", t.m).define("TILE_N", t.n).define("K_GROUPS", t.k_groups);
+  source.pass("padded_columns", shape.columns).pass_divisor("column_tiles", div_up(shape.columns, t.n));
+  source.pass("padded_rows", shape.rows).pass_divisor("row_tiles", div_up(shape.rows, t.m));
   source.define("THREADS_M", t.threads_m).define("THREADS_N", t.threads_n);
   source.define("PANELS_A", shape.panels_a).define("PANELS_B", shape.panels_b);
   source.define("A_T", access.a_type).define("B_T", access.b_type);

@@ -12,8 +12,9 @@
 //   GLOBAL const void* element_of(const Product*, const int panel, Position line, uindex_t k, bool* exists)
 //   void finish(const Product*, index_t row, index_t column, float* x)
 //
-// An element that does not exist counts as zero. `x` has DST_VEC neighbours in a row for each pair of panels. Rows and
-// columns past the end come too.
+// The result, with its padding, has sizes.padded_rows x sizes.padded_columns elements in sizes.row_tiles x
+// sizes.column_tiles tiles. An element that does not exist counts as zero. `x` has DST_VEC neighbours in a row for each
+// pair of panels. Rows and columns past the end come too.
 
 #define THREADS (THREADS_M * THREADS_N)
 #define GROUP_THREADS (K_GROUPS * THREADS)
@@ -37,9 +38,6 @@
 #define LINE_STEP (THREADS / 4)
 #define MOST_FETCHES (((TILE_M > TILE_N ? TILE_M : TILE_N) + LINE_STEP - 1) / LINE_STEP)
 
-// Neighbouring groups take the tiles of a row of PADDED_COLUMNS.
-#define TILES_N ((PADDED_COLUMNS + TILE_N - 1) / TILE_N)
-#define FIRST_COLUMN ((index_t)(group_id() % TILES_N) * TILE_N)
 // These give a Tile's first_k and end_k under split-K.
 #define SLICE_START(results, slice, size_k) \
   ((uindex_t)slice_start(results, slice, (size_k + K_STEP - 1) / K_STEP) * K_STEP)

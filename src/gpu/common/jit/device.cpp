@@ -11,9 +11,9 @@ constexpr size_t kProgramsInMemory = 512;
 
 KernelPtr Device::build(const Source& source, const char* entry) {
   static Immortal<LruCache<std::string, std::shared_ptr<const std::string>>> binaries;
-  const std::string text = source.text();
-  const std::string key = digest(toolchain() + "\n" + text);
   const auto make_program = [&] {
+    const std::string text = source.text();
+    const std::string key = digest(toolchain() + "\n" + text);
     Loaded loaded;
     const auto binary = binaries->get(key, kProgramsInMemory, [&] {
       loaded = read_or_compile(key, text, source.file());
@@ -21,7 +21,7 @@ KernelPtr Device::build(const Source& source, const char* entry) {
     });
     return loaded.program ? loaded.program : load(*binary);
   };
-  return programs_.get(key, kProgramsInMemory, make_program)->kernel(entry);
+  return programs_.get(source.outline(), kProgramsInMemory, make_program)->kernel(entry);
 }
 
 Device::Loaded Device::read_or_compile(const std::string& key, const std::string& text, const std::string& file) {

@@ -116,7 +116,7 @@ inline KernelPtr build(impl::Device& device, const Source& source, const char* e
   return static_cast<Device&>(device).build(source, entry);
 }
 
-// A SizedKernel is one whose source has Sizes::at_launch, with the sizes of one problem.
+// A SizedKernel is a kernel with the sizes and the grid of one problem.
 struct SizedKernel {
   SizedKernel() = default;
   SizedKernel(impl::Device& device, const Source& source, const char* entry, const Grid& launch_grid)

@@ -65,7 +65,6 @@ Source& Source::pass_divisor(std::string name, int64_t value) {
 }
 
 std::string Source::size(int64_t value) {
-  if (!passes_sizes()) return std::to_string(value);
   pass(fmt::format("n{}", fields_.size()), value);
   return "sizes." + fields_.back().name;
 }
@@ -77,14 +76,12 @@ std::string Source::take_digit(int64_t divisor) {
 
 Source& Source::generate_function(std::string_view type, std::string_view name, std::string_view parameter,
                                   std::string_view body) {
-  if (!passes_sizes()) return generate(fmt::format("FUNC {} {}({}) {{ {} }}\n", type, name, parameter, body));
   return generate(
       fmt::format("FUNC {0} {1}_with(const Sizes sizes, {2}) {{ {3} }}\n#define {1}(x) {1}_with(sizes, x)\n", type,
                   name, parameter, body));
 }
 
 std::string Source::sizes_struct() const {
-  if (!passes_sizes()) return {};
   const auto declaration = [](const Field& f) {
     return fmt::format("{} {};", f.is_divisor ? "Divisor" : "index_t", f.name);
   };
@@ -110,12 +107,15 @@ LaunchSizes Source::launch_sizes() const {
   return sizes;
 }
 
+std::string Source::outline() const {
+  return fmt::format("{}#include \"gpu/common/codegen/dialect.h\"\n{}{}#include \"{}\"\n", constants_, sizes_struct(),
+                     generated_, file_);
+}
+
 std::string Source::text() const {
-  const std::string top = fmt::format("{}#include \"gpu/common/codegen/dialect.h\"\n{}{}#include \"{}\"\n", constants_,
-                                      sizes_struct(), generated_, file_);
   std::set<std::string_view> seen;
   std::string out;
-  expand("generated", top, seen, out);
+  expand("generated", outline(), seen, out);
   return out;
 }
 

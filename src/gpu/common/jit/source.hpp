@@ -1,5 +1,8 @@
 // Assembles the text that a GPU compiler gets: constants, the dialect, generated functions, and an embedded file.
 // Only numbers and the library's own names go in, never a user's text.
+//
+// Sizes and strides stay out of the text, so that one kernel serves many shapes. They are the fields of every kernel's
+// first parameter, `const Sizes sizes`.
 #pragma once
 
 #include <concepts>
@@ -15,20 +18,16 @@ namespace anydnn::impl::gpu {
 // Returns the device code, by its path under src/. The build generates this function.
 const std::map<std::string_view, std::string_view>& embedded_files();
 
-// Tells how a kernel learns the sizes and strides of its tensors.
-enum class Sizes {
-  compiled_in,  // They are constants of the source, so every shape has a kernel of its own.
-  at_launch,    // They are the fields of the kernel's first parameter, `const Sizes sizes`.
-};
+enum class Sizes { at_launch };
 
-// This is the value of that parameter.
+// This is the value of the parameter `sizes`.
 struct LaunchSizes {
   std::vector<std::byte> bytes;
 };
 
 class Source {
  public:
-  explicit Source(std::string file, Sizes sizes = Sizes::compiled_in) : file_(std::move(file)), sizes_(sizes) {}
+  explicit Source(std::string file, Sizes /*sizes*/ = Sizes::at_launch) : file_(std::move(file)) {}
 
   Source& define(std::string_view name, int64_t value);
   Source& define(std::string_view name, DataType type);
@@ -41,19 +40,24 @@ class Source {
   // These add the field sizes.NAME, which is an index_t or a Divisor.
   Source& pass(std::string name, int64_t value);
   Source& pass_divisor(std::string name, int64_t value);
-  bool passes_sizes() const { return sizes_ == Sizes::at_launch; }
+
   LaunchSizes launch_sizes() const;
 
-  // Generated code gets its expressions from these, so that it serves both kinds of Sizes.
+  // These pass a value in a field without a name, and return its expression. Strides of 0 and 1 stay constants.
   std::string size(int64_t value);
   std::string stride(int64_t value) { return value <= 1 ? std::to_string(value) : size(value); }
   // Returns an expression that divides the variable `number` by `divisor` in place, and gives the remainder.
   std::string take_digit(int64_t divisor);
-  // Adds TYPE NAME(PARAMETER) { BODY }. Where sizes are passed, its callers need `sizes` in scope.
+  // Returns the place to keep the expression for a layout's offsets. Tensors that are laid out alike share it, so that
+  // the compiler knows their offsets to be equal.
+  std::string& expression_for(const std::string& layout) { return expressions_[layout]; }
+  // Adds TYPE NAME(PARAMETER) { BODY }. Its callers need `sizes` in scope.
   Source& generate_function(std::string_view type, std::string_view name, std::string_view parameter,
                             std::string_view body);
 
   const std::string& file() const { return file_; }
+  // Returns the text with its #include lines as they are. That is short, and tells one kernel from another.
+  std::string outline() const;
   // Returns the whole text, with each #include "..." of an embedded file replaced by that file, once.
   std::string text() const;
 
@@ -66,11 +70,12 @@ class Source {
   std::string sizes_struct() const;
 
   std::string file_;
-  Sizes sizes_;
+
   bool has_wide_index_ = false;
   std::string constants_;
   std::string generated_;
   std::vector<Field> fields_;
+  std::map<std::string, std::string> expressions_;
 };
 
 }  // namespace anydnn::impl::gpu

@@ -3,12 +3,12 @@
 #include "gpu/common/reduce/rows.h"
 
 // Reads a chunk of scale or shift, whose type may be wider than src's.
-#define READ_CHANNELS(T, x, name, row, c)                                                        \
-  UNROLL                                                                                         \
-  for (int i = 0; i < VEC; i += CHANNEL_VEC)                                                     \
-  UNPACK(T, x + i,                                                                               \
-         load_pack_if(is_below(row, c, LENGTH), ADDRESS(T, name) + chunk_at(row, c).d[AXIS] + i, \
-                      CHANNEL_VEC * sizeof(T)),                                                  \
+#define READ_CHANNELS(T, x, name, row, c)                                                            \
+  UNROLL                                                                                             \
+  for (int i = 0; i < VEC; i += CHANNEL_VEC)                                                         \
+  UNPACK(T, x + i,                                                                                   \
+         load_pack_if(is_below(row, c, row.length), ADDRESS(T, name) + chunk_at(row, c).d[AXIS] + i, \
+                      CHANNEL_VEC * sizeof(T)),                                                      \
          CHANNEL_VEC)
 
 #ifdef SCALE_T
@@ -22,7 +22,7 @@
 #if !BACKWARD
 KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS EPILOGUE_PARAMETERS) {
   SHARED float smem[2][LANES_SMEM];
-  const Row row = row_at(group_id(), count);
+  const Row row = row_at(sizes, group_id());
   await_previous_kernel();
   KEEP_ROW(SRC_T, src, row);
   float x[VEC];
@@ -41,7 +41,7 @@ KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS EPILOGUE_PARAMETERS
       CARRY_ROW_SUMS(plain, 1, c);
     }
     END_ROW_SUMS(plain, 1);
-    mean = combine_lanes(smem[0], plain[0], LANES, REDUCE_SUM) / LENGTH;
+    mean = combine_lanes(smem[0], plain[0], LANES, REDUCE_SUM) / sizes.length;
   }
   // The second pass sums the squares of the distances from that mean, and also the distances. Those correct its
   // rounding error, which a row of nearly equal values would otherwise magnify.
@@ -50,16 +50,16 @@ KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS EPILOGUE_PARAMETERS
     READ_CHUNK(SRC_T, x, src, row, c);
     UNROLL
     for (int i = 0; i < VEC; ++i) {
-      const float distance = is_below(row, c, LENGTH) ? x[i] - mean : 0;
+      const float distance = is_below(row, c, row.length) ? x[i] - mean : 0;
       centred[0] += distance * distance;
       centred[1] += distance;
     }
     CARRY_ROW_SUMS(centred, 2, c);
   }
   END_ROW_SUMS(centred, 2);
-  variance = combine_lanes(smem[1], centred[0], LANES, REDUCE_SUM) / LENGTH;
+  variance = combine_lanes(smem[1], centred[0], LANES, REDUCE_SUM) / sizes.length;
   if (!IS_RMS) {
-    const float excess = combine_lanes(smem[0], centred[1], LANES, REDUCE_SUM) / LENGTH;
+    const float excess = combine_lanes(smem[0], centred[1], LANES, REDUCE_SUM) / sizes.length;
     if (variance < INFINITY) mean += excess, variance = rectify(variance - excess * excess);
   }
   if (row.is_real && local_id() % LANES == 0) {
@@ -90,7 +90,7 @@ KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS EPILOGUE_PARAMETERS
 
 #else
 // With CHANNEL_SUMS, a thread also sums the gradients of shift and scale over all the rows that it takes. They become a
-// part {2, LENGTH} of `sums` for each group, or if the row is too long for registers, for each row of a group.
+// part {2, length} of `sums` for each group, or if the row is too long for registers, for each row of a group.
 #define ROWS (THREADS / LANES)
 #define OWN_TOTALS (LONG_SUMS * IN_REGISTERS * 2 * KEPT * VEC)
 
@@ -101,7 +101,7 @@ FUNC void store_own_sums(GLOBAL float* part, IN_SHARED float* smem, Row row, ind
     for (int i = 0; i < VEC; ++i) smem[i * THREADS + local_id()] = x[i];
     group_barrier();
   }
-  if (local_id() >= LANES || !is_below(row, c, LENGTH)) return;
+  if (local_id() >= LANES || !is_below(row, c, row.length)) return;
   float total[VEC];
   UNROLL
   for (int i = 0; i < VEC; ++i)
@@ -124,25 +124,25 @@ typedef struct {
     to.variance = next.is_real ? VALUE_AT(f32, variance, next.first) : 1; \
   } while (0)
 
-// `groups` share the sets of rows. Without CHANNEL_SUMS each has one.
-KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS, u32 groups EPILOGUE_PARAMETERS) {
+// sizes.groups groups share the sets of rows. Without CHANNEL_SUMS each has one.
+KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS EPILOGUE_PARAMETERS) {
   SHARED float smem[2][LANES_SMEM];
   SHARED float sums_smem[CHANNEL_SUMS && IN_REGISTERS && ROWS > 1 ? VEC * THREADS : 1];
   const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
-  GLOBAL float* part =
-      ADDRESS(float, sums) + (IN_REGISTERS ? group_id() : group_id() * ROWS + local_id() / LANES) * (2 * (s64)LENGTH);
+  GLOBAL float* part = ADDRESS(float, sums) +
+                       (IN_REGISTERS ? group_id() : group_id() * ROWS + local_id() / LANES) * (2 * (s64)sizes.length);
   float own_sums[2][KEPT][VEC] = {{{0}}};
   DECLARE_TOTALS(own_totals, OWN_TOTALS);
   u32 sets_done = 0;
   await_previous_kernel();
 
   Coming coming;
-  FETCH_COMING(coming, row_at(group_id(), count));
+  FETCH_COMING(coming, row_at(sizes, group_id()));
   NO_UNROLL
-  for (u64 set = group_id(); set * ROWS < count && (CHANNEL_SUMS || set == group_id()); set += groups) {
-    const Row row = row_at(set, count);
+  for (u64 set = group_id(); set * ROWS < (u64)sizes.rows && (CHANNEL_SUMS || set == group_id()); set += sizes.groups) {
+    const Row row = row_at(sizes, set);
     const Coming own = coming;
-    if (CHANNEL_SUMS) FETCH_COMING(coming, row_at(set + groups, count));
+    if (CHANNEL_SUMS) FETCH_COMING(coming, row_at(sizes, set + sizes.groups));
     const Pack* src_kept = own.src;
     const Pack* input_kept = own.input;
     const float mean = own.mean;
@@ -159,24 +159,24 @@ KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS, u32 groups EPILOGU
       READ_SCALES(scales, row, c);
       UNROLL
       for (int i = 0; i < VEC; ++i) {
-        const float weighted = is_below(row, c, LENGTH) ? gradient[i] * ((x[i] - mean) * norm) : 0;
+        const float weighted = is_below(row, c, row.length) ? gradient[i] * ((x[i] - mean) * norm) : 0;
         flows[0] += gradient[i] * scales[i];
         flows[1] += weighted * scales[i];
         if (IN_REGISTERS) {
           own_sums[0][c % KEPT][i] += gradient[i];
           own_sums[1][c % KEPT][i] += weighted;
-        } else if (CHANNEL_SUMS && is_below(row, c, LENGTH)) {
+        } else if (CHANNEL_SUMS && is_below(row, c, row.length)) {
           GLOBAL float* sum = part + chunk_at(row, c).d[AXIS] + i;
           sum[0] = (set == group_id() ? 0 : sum[0]) + gradient[i];
-          sum[LENGTH] = (set == group_id() ? 0 : sum[LENGTH]) + weighted;
+          sum[sizes.length] = (set == group_id() ? 0 : sum[sizes.length]) + weighted;
         }
       }
       CARRY_ROW_SUMS(flows, 2, c);
     }
     END_ROW_SUMS(flows, 2);
     carry_if_due(own_totals, &own_sums[0][0][0], OWN_TOTALS, sets_done++, 1);
-    const float level = GLOBAL_STATS ? 0 : combine_lanes(smem[0], flows[0], LANES, REDUCE_SUM) * (1.0f / LENGTH);
-    const float tilt = GLOBAL_STATS ? 0 : combine_lanes(smem[1], flows[1], LANES, REDUCE_SUM) * (1.0f / LENGTH);
+    const float level = GLOBAL_STATS ? 0 : combine_lanes(smem[0], flows[0], LANES, REDUCE_SUM) * (1.0f / sizes.length);
+    const float tilt = GLOBAL_STATS ? 0 : combine_lanes(smem[1], flows[1], LANES, REDUCE_SUM) * (1.0f / sizes.length);
 
     EACH_CHUNK(c) {
       READ_CHUNK(SRC_T, gradient, src, row, c);
@@ -195,7 +195,7 @@ KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS, u32 groups EPILOGU
   add_totals(own_totals, &own_sums[0][0][0], OWN_TOTALS);
   UNROLL
   for (int n = 0; n < 2 * CHUNKS; ++n) {
-    store_own_sums(part + n / CHUNKS * LENGTH, sums_smem, row_at(0, count), n % CHUNKS,
+    store_own_sums(part + n / CHUNKS * sizes.length, sums_smem, row_at(sizes, 0), n % CHUNKS,
                    own_sums[n / CHUNKS][n % CHUNKS]);
   }
 #endif

@@ -54,23 +54,22 @@ class LayerNormalization {
     const int64_t rows_per_thread = div_up(plan.tiling.grid().groups, plan.grid.groups);
     source.define("LONG_SUMS", rows_per_thread > kLongestChain);
     define_normalization(source, p);
-    kernel_ = build(device, source, "layer_normalization");
+    kernel_ = SizedKernel(device, source.pass("groups", plan.grid.groups), "layer_normalization", plan.grid);
     if (plan.parts > 0) join_.emplace(p, plan.parts, plan.sums, device);
   }
 
   void run(const Args& args, Queue& queue) const {
-    KernelArgs values;
-    add_normalization_args(values, p_, args, join_ ? args[plan_.sums] : Buffer{}, plan_.tiling.rows);
-    if (p_.is_backward()) values.add(static_cast<uint32_t>(plan_.grid.groups));
+    KernelArgs values(kernel_.sizes);
+    add_normalization_args(values, p_, args, join_ ? args[plan_.sums] : Buffer{});
     add_epilogue_args(values, p_.epilogue, args);
-    kernel_->launch(queue, plan_.grid, values);
+    kernel_.launch(queue, values);
     if (join_) join_->run(args, queue);
   }
 
  private:
   const Problem& p_;
   Plan plan_;
-  KernelPtr kernel_;
+  SizedKernel kernel_;
   std::optional<ChannelJoin> join_;
 };
 

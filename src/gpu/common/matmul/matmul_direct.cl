@@ -1,19 +1,19 @@
 // Matrix products of any shape, layout and type, with a thread for each result.
 #include "gpu/common/gemm/exact_sums.h"
 
-#define TOTALS IF_LONG(!INTEGER * (1 + IS_COMPLEX) * (s64)SIZE_K, 2)
+#define TOTALS (LONG_SUMS * 2)
 
 KERNEL(THREADS)
-matmul_direct(BUFFER(src), BUFFER(src1), BUFFER(weights), BUFFER(weights1), BUFFER(src_zero), BUFFER(weights_zero),
-              s64 count RESULT_PARAMETERS) {
+matmul_direct(const Sizes sizes, BUFFER(src), BUFFER(src1), BUFFER(weights), BUFFER(weights1), BUFFER(src_zero),
+              BUFFER(weights_zero) RESULT_PARAMETERS) {
   await_previous_kernel();
-  if (global_id() >= count) return;
+  if (global_id() >= sizes.count) return;
   const Position at = result_at(global_id());
   Position in_src = at;
   Position in_weights = at;
   Accumulator sum[2] = {0};
   DECLARE_TOTALS(totals, TOTALS);
-  for (index_t k = 0; k < SIZE_K && !is_padding(at); ++k) {
+  for (index_t k = 0; k < sizes.size_k && !is_padding(at); ++k) {
     in_src.d[COLUMN_AXIS] = in_weights.d[ROW_AXIS] = k;
     const Accumulator x = SRC_VALUE(src, in_src);
     const Accumulator w = WEIGHTS_VALUE(weights, in_weights);

@@ -16,27 +16,26 @@ class MatmulDirect {
 
   MatmulDirect(const Problem& p, const Plan& /*plan*/, impl::Device& device)
       : p_(p),
-        grid_(thread_each(p.dst.padded_elements(), device.info())),
-        kernel_(p, {}, {.head = &paired_epilogue()}, source(p), "matmul_direct", device) {}
+        kernel_(p, {}, {.head = &paired_epilogue()}, source(p, device.info()), "matmul_direct",
+                thread_each(p.dst.padded_elements(), device.info()), device) {}
 
   void run(const Args& args, Queue& queue) const {
     const Factors factors(p_, args);
-    KernelArgs values(factors.src[0], factors.src[1], factors.weights[0], factors.weights[1],
-                      buffer_of(p_.src_zero_point, args), buffer_of(p_.weights_zero_point, args),
-                      p_.dst.padded_elements());
-    kernel_.launch(grid_, values, args, queue);
+    KernelArgs values(kernel_.sizes(), factors.src[0], factors.src[1], factors.weights[0], factors.weights[1],
+                      buffer_of(p_.src_zero_point, args), buffer_of(p_.weights_zero_point, args));
+    kernel_.launch(values, args, queue);
   }
 
  private:
-  Source source(const Problem& p) const {
+  static Source source(const Problem& p, const DeviceInfo& device) {
     Source source = matmul_source("gpu/common/matmul/matmul_direct.cl", p);
-    define_exact_sums(source, p, with_batch_of(p.dst, p.src), with_batch_of(p.dst, p.weights));
+    define_exact_sums(source, p, p.size_k() * (p.complex ? 2 : 1), with_batch_of(p.dst, p.src),
+                      with_batch_of(p.dst, p.weights));
     define_walk(source, walk_in_memory_order(p.dst), "result_at");
-    return source.define("THREADS", grid_.threads);
+    return source.define("THREADS", usual_threads(device)).pass("count", p.dst.padded_elements());
   }
 
   const Problem& p_;
-  Grid grid_;
   SummingKernel kernel_;
 };
 

@@ -12,16 +12,16 @@ inline Tensor with_batch_of(const Tensor& dst, Tensor factor) {
   return factor;
 }
 
-// Returns a source with the constants that describe a matrix product, and with matmul.h. M is not among them. weights1
-// is the second factor of a dual product, and otherwise the same as weights.
+// Returns a source that describes a matrix product of sizes.rows, sizes.columns and sizes.size_k, with matmul.h.
+// weights1 is the second factor of a dual product, and otherwise the same as weights.
 inline Source matmul_source(const char* file, const MatmulProblem& p) {
   Source source(file);
   source.define("ROW_AXIS", p.row_axis()).define("COLUMN_AXIS", p.column_axis());
-  source.define("COLUMNS", p.columns()).define("SIZE_K", p.size_k());
+  source.pass("rows", p.rows()).pass("columns", p.columns()).pass("size_k", p.size_k());
   source.define("IS_DUAL", p.dual.has_value()).define("IS_COMPLEX", p.complex.has_value());
   source.define("SRC_SIGN", p.complex && p.complex->conjugates_src ? -1 : 1);
   source.define("WEIGHTS_SIGN", p.complex && p.complex->conjugates_weights ? -1 : 1);
-  define_index_type(source, p);
+  define_index_type(source, p, p.size_k());
   define_tensor(source, "src", p.src, with_batch_of(p.dst, p.src));
   define_tensor(source, "weights", p.weights, with_batch_of(p.dst, p.weights));
   define_tensor(source, "weights1", p.dual ? p.dual->weights : p.weights, with_batch_of(p.dst, p.weights));

@@ -101,15 +101,15 @@ class MatmulStream {
   MatmulStream(const Problem& given, const Plan& t, impl::Device& device)
       : p_(as_stored(given)),
         tables_(p_),
-        grid_{t.tiles(p_) * t.split.at_once(), t.threads_n * t.threads_k},
+
         kernel_(p_, t.split, {.axis = p_.column_axis(), .head = &paired_epilogue()}, source(p_, t), "matmul_stream",
-                device) {}
+                {t.tiles(p_) * t.split.at_once(), t.threads_n * t.threads_k}, device) {}
 
   void run(const Args& args, Queue& queue) const {
     const Factors factors(p_, args);
-    KernelArgs values(factors.src[0], factors.weights[0], factors.weights[1], p_.rows());
+    KernelArgs values(kernel_.sizes(), factors.src[0], factors.weights[0], factors.weights[1]);
     tables_.add_args(values, args);
-    kernel_.launch(grid_, values, args, queue);
+    kernel_.launch(values, args, queue);
   }
 
  private:
@@ -122,7 +122,11 @@ class MatmulStream {
     source.define("WEIGHTS_PER_UNIT", elements_per_address(p.weights.type))
         .define("CONSTANT_WEIGHTS", p.attr.constant_weights && p.prop != prop_kind::backward_weights);
     WeightTables(p).define(source);
-    source.define("SRC_VEC", vector_length({&p.src}, p.column_axis(), p.aligned));
+    source.pass_divisor("row_tiles", div_up(p.rows(), t.rows))
+        .pass_divisor("column_tiles", div_up(p.columns(), 4 * t.threads_n));
+    source.define("WHOLE_STEPS", p.size_k() % t.step == 0).define("WHOLE_FOURS", p.columns() % 4 == 0);
+    source.define("LONG_SUMS", p.size_k() / t.threads_k > kLongestChain);
+    source.define("SRC_VEC", whole_vector_or_one({&p.src}, p.column_axis(), p.aligned));
     for (const auto& [name, weights] :
          {std::pair{"WEIGHTS", &p.weights}, {"WEIGHTS1", p.dual ? &p.dual->weights : &p.weights}}) {
       source.define(fmt::format("{}_ALONG_K", name), innermost_axis(*weights) == p.row_axis());
@@ -133,7 +137,7 @@ class MatmulStream {
 
   Problem p_;
   WeightTables tables_;
-  Grid grid_;
+
   SummingKernel kernel_;
 };
 

@@ -6,7 +6,7 @@ typedef struct {
   GLOBAL const WEIGHTS_T* weights[2];
   Results results;
   Position matrix;
-  index_t padded_rows;
+
   u32 slice;
 } Product;
 
@@ -15,13 +15,15 @@ FUNC Position line_of(const Product* p, const int panel, index_t line) {
 }
 
 FUNC GLOBAL const void* element_of(const Product* p, const int panel, Position line, uindex_t k, bool* exists) {
+  const Sizes sizes = p->results.epilogue.sizes;
   if (panel < PANELS_A) return p->src[panel] + src_offset(moved(line, COLUMN_AXIS, k));
   const Position at = moved(line, ROW_AXIS, k);
   return panel == PANELS_A ? p->weights[0] + weights_offset(at) : p->weights[1] + weights1_offset(at);
 }
 
 FUNC void finish(const Product* p, index_t row, index_t column, float* x) {
-  if (row >= p->padded_rows || column >= PADDED_COLUMNS) return;
+  const Sizes sizes = p->results.epilogue.sizes;
+  if (row >= sizes.padded_rows || column >= sizes.padded_columns) return;
   float sums[VALUES * DST_VEC];
   UNROLL
   for (int i = 0; i < DST_VEC; ++i) {
@@ -39,19 +41,19 @@ FUNC void finish(const Product* p, index_t row, index_t column, float* x) {
 #include "gpu/common/gemm/tiled_gemm.h"
 
 KERNEL(GROUP_THREADS)
-matmul_tiled(BUFFER(src), BUFFER(src1), BUFFER(weights), BUFFER(weights1), s64 rows,
-             s64 padded_rows RESULT_PARAMETERS) {
+matmul_tiled(const Sizes sizes, BUFFER(src), BUFFER(src1), BUFFER(weights), BUFFER(weights1) RESULT_PARAMETERS) {
   STAGES(stages);
   Product product = {{ADDRESS(SRC_T, src), ADDRESS(SRC_T, src1)},
                      {ADDRESS(WEIGHTS_T, weights), ADDRESS(WEIGHTS_T, weights1)},
                      RESULTS_FROM_PARAMETERS};
-  const u32 tiles_m = ((uindex_t)padded_rows + TILE_M - 1) / TILE_M;
-  const u32 stack = group_id() / TILES_N / tiles_m;
-  product.matrix = element_at(stack / slices_at_once(&product.results), 0, 0);
-  product.padded_rows = padded_rows;
+  uindex_t number = group_id();
+  const index_t first_column = take_digit(&number, sizes.column_tiles) * TILE_N;
+  const index_t first_row = take_digit(&number, sizes.row_tiles) * TILE_M;
+  const u32 stack = number;
+  product.matrix = element_at(sizes, stack / slices_at_once(&product.results), 0, 0);
   product.slice = stack % slices_at_once(&product.results);
-  const uindex_t size_k = is_padding(product.matrix) ? 0 : SIZE_K;
-  const Tile tile = {(index_t)(group_id() / TILES_N % tiles_m) * TILE_M, FIRST_COLUMN, (index_t)rows, COLUMNS,
+  const uindex_t size_k = is_padding(product.matrix) ? 0 : sizes.size_k;
+  const Tile tile = {first_row, first_column, sizes.rows, sizes.columns,
                      SLICE_OF_K(&product.results, product.slice, size_k)};
   compute_tile(&product, tile, stages);
 }

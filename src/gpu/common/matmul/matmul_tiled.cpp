@@ -20,19 +20,18 @@ class MatmulTiled {
 
   MatmulTiled(const Problem& given, const Plan& plan, impl::Device& device)
       : p_(given.folded()),
-        grid_(plan.grid(shape(p_))),
+
         kernel_(p_, plan.split,
                 {.axis = p_.column_axis(),
                  .vector_width = dst_vector_width(p_),
                  .aligned = p_.aligned,
                  .head = &paired_epilogue()},
-                source(p_, plan), "matmul_tiled", device) {}
+                source(p_, plan), "matmul_tiled", plan.grid(shape(p_)), device) {}
 
   void run(const Args& args, Queue& queue) const {
     const Factors factors(p_, args);
-    KernelArgs values(factors.src[0], factors.src[1], factors.weights[0], factors.weights[1], p_.rows(),
-                      p_.dst.axes[p_.row_axis()].padded);
-    kernel_.launch(grid_, values, args, queue);
+    KernelArgs values(kernel_.sizes(), factors.src[0], factors.src[1], factors.weights[0], factors.weights[1]);
+    kernel_.launch(values, args, queue);
   }
 
  private:
@@ -63,7 +62,7 @@ class MatmulTiled {
   }
 
   Problem p_;
-  Grid grid_;
+
   SummingKernel kernel_;
 };
 

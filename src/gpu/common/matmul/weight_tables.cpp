@@ -33,16 +33,22 @@ void WeightTables::define(Source& source) const {
       values += fmt::format("ADDRESS({}, {}), ", table.type, name);
       Tensor whole = weights_;  // The table broadcasts along the axes on which this is larger.
       for (int d = table.rank() - 2; d < table.rank(); ++d) whole.axes[d].size = std::max<int64_t>(table.size(d), 2);
-      body =
-          fmt::format("at.d[ROW_AXIS] /= {}; at.d[COLUMN_AXIS] /= {}; return read_{}(tables->{}, {});",
-                      operand.groups[0], operand.groups[1], table.type, name, offset_expression(source, table, whole));
+      // A group's size is part of the weights' format, unless it is the whole axis. Then the table ignores that axis.
+      const auto group = [&, groups = operand.groups](int d) {
+        return table.size(table.rank() - 2 + d) > 1 ? groups.at(d) : 1;
+      };
+      body = fmt::format(
+          "const Sizes sizes = tables->sizes; at.d[ROW_AXIS] /= {}; at.d[COLUMN_AXIS] /= {}; return "
+          "read_{}(tables->{}, {});",
+          group(0), group(1), table.type, name, offset_expression(source, table, whole));
     }
     functions += fmt::format("FUNC float {}_at(const Tables* tables, Position at) {{ {} }}\n", name, body);
   }
   source.define("TABLES", !fields.empty()).generate(fmt::format("#define TABLE_PARAMETERS {}\n", parameters));
   if (fields.empty()) return;
-  source.generate(fmt::format("typedef struct {{{} }} Tables;\n#define TABLES_FROM_PARAMETERS {{{}}}\n{}", fields,
-                              values, functions));
+  source.generate(
+      fmt::format("typedef struct {{{} Sizes sizes; }} Tables;\n#define TABLES_FROM_PARAMETERS {{{}sizes}}\n{}", fields,
+                  values, functions));
 }
 
 void WeightTables::add_args(KernelArgs& values, const Args& args) const {

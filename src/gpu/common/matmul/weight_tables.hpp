@@ -1,6 +1,6 @@
 // The zero points and scales of compressed weights, for a kernel that applies them itself. It uses them like this:
 //
-//   KERNEL(THREADS) name(BUFFER(weights) TABLE_PARAMETERS) {
+//   KERNEL(THREADS) name(const Sizes sizes, BUFFER(weights) TABLE_PARAMETERS) {
 //     const Tables tables = TABLES_FROM_PARAMETERS;
 //     const float w = (stored - zero_points0_at(&tables, at)) * scales0_at(&tables, at);
 //

@@ -8,6 +8,9 @@
 #define CELL_D 1
 #define PIXELS (CELL_H * CELL_W)
 #define TOTALS IF_LONG(TAPS, PIXELS* VEC)
+// In global pooling the one window is the WHOLE_IMAGE, so its taps are not constants.
+#define TAPS_ALONG(x) (WHOLE_IMAGE ? (s32)sizes.taps_##x.value : TAPS_##x)
+#define HAS_FEW_TAPS (!WHOLE_IMAGE && TAPS * STEP_D * STEP_H * STEP_W <= 36)
 
 // Describes a cell along one axis.
 typedef struct {
@@ -20,19 +23,20 @@ typedef struct {
 } Axis;
 
 FUNC Axis make_axis(index_t number, const s32 cell, const s32 taps, const s32 stride, const s32 step, const s32 pad,
-                    const index_t in, const index_t out) {
-  const s64 windows = (s64)(taps - 1) * step / stride + 1;
+                    index_t in, index_t out) {
+  // With few taps the count of windows stays a constant, even if the image has fewer.
+  const s64 reaching = (s64)(taps - 1) * step / stride + 1;
+  const s32 windows = WHOLE_IMAGE ? 1 : HAS_FEW_TAPS ? reaching : min(reaching, (s64)out);
   const uindex_t reach = cell > 1 ? (number + pad / stride) * stride : number + pad;
-  Axis a = {
-      cell, taps, stride, step, (s32)min(windows, (s64)out), in, out, (index_t)reach - pad, (index_t)(reach / stride)};
+  Axis a = {cell, taps, stride, step, windows, in, out, (index_t)reach - pad, (index_t)(reach / stride)};
   a.distance = cell > 1 ? 0 : reach % stride;
-  if (windows > out && a.last_window >= out) {
+  if (!HAS_FEW_TAPS && reaching > out && a.last_window >= out) {
     a.distance += (a.last_window - (out - 1)) * stride;
     a.last_window = out - 1;
   }
   return a;
 }
-#define AXIS_OF(number, x) make_axis(number, CELL_##x, TAPS_##x, STRIDE_##x, STEP_##x, PAD_##x, IN_##x, OUT_##x)
+#define AXIS_OF(number, x) make_axis(number, CELL_##x, TAPS_ALONG(x), STRIDE_##x, STEP_##x, PAD_##x, IN_##x, OUT_##x)
 
 // Returns the tap that lies over a pixel of the cell, in the window that is `back` places before the last, or -1.
 FUNC s32 tap_over(Axis a, s32 back, s32 pixel) {
@@ -61,15 +65,15 @@ FUNC void add_at_argmax(float* x, const float* gradient, Pack argmax, u32 tap) {
 #endif
 
 #define EACH_WINDOW(back, axis) UNROLL_IF_FEW for (s32 back = 0; back < axis.windows; ++back) if (reaches(axis, back))
-#if TAPS * STEP_D * STEP_H * STEP_W <= 36
+#if HAS_FEW_TAPS
 #define UNROLL_IF_FEW UNROLL
 #else
 #define UNROLL_IF_FEW NO_UNROLL
 #endif
 
-KERNEL(THREADS) pooling_backward(BUFFER(src), BUFFER(dst), BUFFER(workspace), s64 count EPILOGUE_PARAMETERS) {
+KERNEL(THREADS) pooling_backward(const Sizes sizes, BUFFER(src), BUFFER(dst), BUFFER(workspace) EPILOGUE_PARAMETERS) {
   await_previous_kernel();
-  if (global_id() >= count) return;
+  if (global_id() >= sizes.count) return;
   const Position cell = position_of(global_id());
   const Axis d = AXIS_OF(cell.d[2], D);
   const Axis h = AXIS_OF(cell.d[3], H);
@@ -90,7 +94,8 @@ KERNEL(THREADS) pooling_backward(BUFFER(src), BUFFER(dst), BUFFER(workspace), s6
         load_pack_if(exists, ADDRESS(WORKSPACE_T, workspace) + workspace_offset(window), VEC * sizeof(WORKSPACE_T));
 #else
     const float share =
-        1.0f / (COUNT_PADDING || !exists ? TAPS : taps_seen(d, back_d) * taps_seen(h, back_h) * taps_seen(w, back_w));
+        1.0f / (COUNT_PADDING || !exists ? d.taps * h.taps * w.taps
+                                         : taps_seen(d, back_d) * taps_seen(h, back_h) * taps_seen(w, back_w));
 #endif
     UNROLL
     for (int p = 0; p < PIXELS; ++p) {
@@ -98,7 +103,7 @@ KERNEL(THREADS) pooling_backward(BUFFER(src), BUFFER(dst), BUFFER(workspace), s6
       const s32 column = tap_over(w, back_w, p % CELL_W);
       if (row < 0 || column < 0) continue;
 #if MAXIMUM
-      add_at_argmax(x[p], gradient, argmax, (tap_over(d, back_d, 0) * TAPS_H + row) * TAPS_W + column);
+      add_at_argmax(x[p], gradient, argmax, (tap_over(d, back_d, 0) * h.taps + row) * w.taps + column);
 #else
       UNROLL
       for (int i = 0; i < VEC; ++i) x[p][i] += gradient[i] * share;

@@ -1,4 +1,4 @@
-// Computes each group's part {2, CHANNELS} of two sums over each channel. BACKWARD they are those of the gradient, and
+// Computes each group's part {2, channels} of two sums over each channel. BACKWARD they are those of the gradient, and
 // of the gradient times (input - mean). Otherwise they are those of (src - pivot) and its square.
 //
 // The pivot is 0 unless CENTRED. Then it comes from a few samples, so that a mean far from 0 costs the variance no
@@ -16,11 +16,11 @@ FUNC float pivot_of(const float* x) {
   return ((x[0] + x[1]) / 4 + (x[2] + x[3]) / 4 + coarse) - coarse;
 }
 
-KERNEL(THREADS) channel_sums(NORMALIZATION_PARAMETERS, u32 height) {
+KERNEL(THREADS) channel_sums(NORMALIZATION_PARAMETERS) {
   SHARED float smem[2 * OWN][THREADS];
-  const ColumnMap map = {LANES, PLACES, COLUMNS, height};
+  const ColumnMap map = {LANES, PLACES, (u32)sizes.columns, (u32)sizes.height};
   const index_t channel = channel_vector_of(map, group_id(), local_id()) * OWN;
-  const uindex_t end = channel < CHANNELS ? count : 0;
+  const uindex_t end = channel < sizes.channels ? sizes.count : 0;
   await_previous_kernel();
 
   float samples[OWN][SAMPLES];
@@ -71,16 +71,16 @@ KERNEL(THREADS) channel_sums(NORMALIZATION_PARAMETERS, u32 height) {
   UNROLL
   for (int i = 0; i < 2 * OWN; ++i) smem[i][local_id()] = sum[i];
   group_barrier();
-  GLOBAL float* part = ADDRESS(float, sums) + place_in_column(map, group_id()) * (2 * (s64)CHANNELS);
+  GLOBAL float* part = ADDRESS(float, sums) + place_in_column(map, group_id()) * (2 * (s64)sizes.channels);
   for (u32 n = local_id(); n < 2 * OWN * LANES; n += THREADS) {
     const u32 which = n / (OWN * LANES);
     const u32 lane = n / OWN % LANES;
     const index_t c = channel_vector_of(map, group_id(), lane) * OWN + n % OWN;
-    if (c < CHANNELS)
-      part[which * CHANNELS + c] = combine_in_smem(&smem[which * OWN + n % OWN][lane], PLACES, LANES, REDUCE_SUM);
+    if (c < sizes.channels)
+      part[which * sizes.channels + c] = combine_in_smem(&smem[which * OWN + n % OWN][lane], PLACES, LANES, REDUCE_SUM);
   }
-  if (CENTRED && place_in_column(map, group_id()) == 0 && local_id() < LANES && channel < CHANNELS) {
+  if (CENTRED && place_in_column(map, group_id()) == 0 && local_id() < LANES && channel < sizes.channels) {
     UNROLL
-    for (int i = 0; i < OWN; ++i) part[height * (2 * (s64)CHANNELS) + channel + i] = pivot[i];
+    for (int i = 0; i < OWN; ++i) part[map.height * (2 * (s64)sizes.channels) + channel + i] = pivot[i];
   }
 }

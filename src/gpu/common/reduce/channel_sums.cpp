@@ -46,13 +46,12 @@ void define_normalization(Source& source, const NormalizationProblem& p) {
   }
 }
 
-void add_normalization_args(KernelArgs& values, const NormalizationProblem& p, const Args& args, Buffer sums,
-                            int64_t count) {
+void add_normalization_args(KernelArgs& values, const NormalizationProblem& p, const Args& args, Buffer sums) {
   values.add(args[ANYDNN_ARG_SRC]);
   values.add(args[ANYDNN_ARG_DST]);
   for (const Named& each : optional_tensors(p)) values.add(*each.tensor ? args[each.id] : Buffer{});
   values.add(sums);
-  values.add(count);
+
   values.add(p.epsilon);
 }
 
@@ -88,7 +87,8 @@ ChannelPass::ChannelPass(const NormalizationProblem& p, const Tensor& whole, int
 
 Source ChannelPass::source(const char* file, const NormalizationProblem& p) const {
   Source source(file);
-  source.define("AXIS", axis).define("VEC", vector_width).define("AT_ONCE", at_once).define("CHANNELS", channels_of(p));
+  source.define("AXIS", axis).define("VEC", vector_width).define("AT_ONCE", at_once);
+  source.pass("channels", channels_of(p)).pass("count", length_of(walk));
   define_columns(source, map);
   define_index_type(source, p);
   define_tensor(source, "src", p.src);
@@ -112,10 +112,10 @@ ChannelJoin::ChannelJoin(const NormalizationProblem& p, int64_t parts, Slot sums
       epsilon_(p.epsilon),
       sums_(sums) {
   const int width = std::min(8, device.info().max_group_size);
-  grid_ = {div_up(channels_of(p), width), usual_threads(device.info()) / width * width};
+  const Grid grid{div_up(channels_of(p), width), usual_threads(device.info()) / width * width};
   Source source("gpu/common/reduce/join_channels.cl");
-  source.define("THREADS", grid_.threads).define("WIDTH", width).define("CENTRED", is_centred(p));
-  source.define("CHANNELS", channels_of(p)).define("CHANNEL_AXIS", p.channel_axis());
+  source.define("THREADS", grid.threads).define("WIDTH", width).define("CENTRED", is_centred(p));
+  source.pass("channels", channels_of(p)).define("CHANNEL_AXIS", p.channel_axis());
   define_index_type(source, p);
   const Tensor none;
   const std::array<Named, 3> tensors =
@@ -129,13 +129,13 @@ ChannelJoin::ChannelJoin(const NormalizationProblem& p, int64_t parts, Slot sums
     ids_[i] = *tensors[i].tensor ? tensors[i].id : 0;
     if (ids_[i] != 0) define_tensor(source, tensors[i].name, *tensors[i].tensor);
   }
-  kernel_ = build(device, source, "join_channels");
+  kernel_ = SizedKernel(device, source, "join_channels", grid);
 }
 
 void ChannelJoin::run(const Args& args, Queue& queue) const {
   const auto given = [&](int id) { return id != 0 ? args[id] : Buffer{}; };
-  kernel_->launch(queue, grid_,
-                  KernelArgs(args[sums_], given(ids_[0]), given(ids_[1]), given(ids_[2]), parts_, members_, epsilon_));
+  kernel_.launch(queue, KernelArgs(kernel_.sizes, args[sums_], given(ids_[0]), given(ids_[1]), given(ids_[2]), parts_,
+                                   members_, epsilon_));
 }
 
 ChannelSums::Plan::Plan(const NormalizationProblem& p, const DeviceInfo& device, ScratchLedger& ledger)
@@ -156,14 +156,13 @@ ChannelSums::ChannelSums(const BatchNormalizationProblem& p, const Plan& plan, i
   const int64_t terms =
       length_of(pass.walk) * (pass.axis == 1 ? 1 : pass.vector_width) / (int64_t{pass.map.height} * pass.map.places);
   source.define("LONG_SUMS", terms > kLongestChain);
-  kernel_ = build(device, source.define("CENTRED", is_centred(p)), "channel_sums");
+  kernel_ = SizedKernel(device, source.define("CENTRED", is_centred(p)), "channel_sums", grid_of(pass.map));
 }
 
 void ChannelSums::run(const Args& args, Queue& queue) const {
-  KernelArgs values;
-  add_normalization_args(values, p_, args, args[plan_.sums], length_of(plan_.pass.walk));
-  values.add(plan_.pass.map.height);
-  kernel_->launch(queue, grid_of(plan_.pass.map), values);
+  KernelArgs values(kernel_.sizes);
+  add_normalization_args(values, p_, args, args[plan_.sums]);
+  kernel_.launch(queue, values);
   join_.run(args, queue);
 }
 

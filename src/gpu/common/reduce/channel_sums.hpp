@@ -10,9 +10,8 @@ namespace anydnn::impl::gpu {
 
 // Defines each of the tensors in NORMALIZATION_PARAMETERS that the problem has, but for src and dst, and its flags.
 void define_normalization(Source& source, const NormalizationProblem& p);
-// Appends the values of NORMALIZATION_PARAMETERS.
-void add_normalization_args(KernelArgs& values, const NormalizationProblem& p, const Args& args, Buffer sums,
-                            int64_t count);
+// Appends the values of NORMALIZATION_PARAMETERS that follow the sizes.
+void add_normalization_args(KernelArgs& values, const NormalizationProblem& p, const Args& args, Buffer sums);
 
 // Describes how a kernel on channels.h passes over the images of a batch normalization.
 struct ChannelPass {
@@ -49,8 +48,8 @@ class ChannelJoin {
   uint32_t parts_;
   float members_, epsilon_;
   Slot sums_;
-  Grid grid_;
-  KernelPtr kernel_;
+
+  SizedKernel kernel_;
 };
 
 // Runs both kernels, for a batch normalization's flat images.
@@ -69,7 +68,7 @@ class ChannelSums {
  private:
   BatchNormalizationProblem p_;
   Plan plan_;
-  KernelPtr kernel_;
+  SizedKernel kernel_;
   ChannelJoin join_;
 };
 

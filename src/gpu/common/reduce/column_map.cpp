@@ -38,7 +38,10 @@ ColumnMap map_channels(const Tensor& image, int64_t channels, int vector_width, 
 }
 
 void define_columns(Source& source, const ColumnMap& map) {
-  source.define("LANES", map.lanes).define("PLACES", map.places).define("COLUMNS", map.columns);
+  source.define("LANES", map.lanes)
+      .define("PLACES", map.places)
+      .pass("columns", map.columns)
+      .pass("height", map.height);
   source.define("THREADS", grid_of(map).threads);
 }
 

@@ -26,7 +26,7 @@ inline Grid grid_of(const ColumnMap& map) {
   return {int64_t{map.columns} * map.height, static_cast<int>(map.lanes * map.places)};
 }
 
-// Defines LANES, PLACES, COLUMNS and THREADS.
+// Defines LANES, PLACES and THREADS, and passes `columns` and `height`.
 void define_columns(Source& source, const ColumnMap& map);
 
 }  // namespace anydnn::impl::gpu

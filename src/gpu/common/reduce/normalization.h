@@ -1,8 +1,8 @@
 // What the normalizations share. A tensor that the problem lacks has no NAME_T, and its buffer is never touched.
 
-#define NORMALIZATION_PARAMETERS                                                                         \
-  BUFFER(src), BUFFER(dst), BUFFER(input), BUFFER(mean), BUFFER(variance), BUFFER(scale), BUFFER(shift), \
-      BUFFER(addend), BUFFER(workspace), BUFFER(sums), s64 count, float epsilon
+#define NORMALIZATION_PARAMETERS                                                                             \
+  const Sizes sizes, BUFFER(src), BUFFER(dst), BUFFER(input), BUFFER(mean), BUFFER(variance), BUFFER(scale), \
+      BUFFER(shift), BUFFER(addend), BUFFER(workspace), BUFFER(sums), float epsilon
 
 // Reads one value of a tensor.
 #define VALUE_AT(T, name, at) WIDEN(T, ADDRESS(T, name)[name##_offset(at)])

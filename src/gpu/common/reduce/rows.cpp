@@ -7,6 +7,11 @@
 #include "gpu/common/codegen/indexing.hpp"
 
 namespace anydnn::impl::gpu {
+namespace {
+
+constexpr int kChunksOfAnyLength = 8;
+
+}  // namespace
 
 RowTiling RowTiling::choose(const Problem& p, int axis, std::vector<const Tensor*> inputs, const DeviceInfo& device,
                             int most_lanes) {
@@ -33,6 +38,21 @@ RowTiling RowTiling::choose(const Problem& p, int axis, std::vector<const Tensor
   return {axis, vector_width, lanes, std::max(lanes, power_within(128, 128)), in_registers, rows};
 }
 
+RowTiling RowTiling::for_changing_lengths(const Problem& p, const DeviceInfo& device) const {
+  constexpr int kLanes = 256;
+  constexpr int64_t kRowsPerUnit = 2;
+  if (device.max_group_size < kLanes || p.dst.axes[axis].padded > kLanes * kChunksOfAnyLength ||
+      rows > kRowsPerUnit * device.compute_units)
+    return *this;
+  return {.axis = axis,
+          .vector_width = 1,
+          .lanes = kLanes,
+          .threads = kLanes,
+          .in_registers = true,
+          .rows = rows,
+          .serves_any_length = true};
+}
+
 double RowTiling::us(const Problem& p, const DeviceInfo& device) const {
   return roofline_us(device, 0, (in_registers ? 1.1 : 1.5) * p.argument_bytes());
 }
@@ -42,8 +62,13 @@ Source RowTiling::source(const char* file, const Problem& p) const {
 
   Source source(file);
   source.define("THREADS", threads).define("LANES", lanes).define("VEC", vector_width).define("AXIS", axis);
-  source.define("LENGTH", p.dst.size(axis)).define("PADDED_LENGTH", p.dst.axes[axis].padded);
-  source.define("IN_REGISTERS", in_registers);
+  const auto [length, padded_length] = std::pair(p.dst.size(axis), p.dst.axes[axis].padded);
+  const int64_t chunks = serves_any_length ? kChunksOfAnyLength : div_up(padded_length, lanes * vector_width);
+  source.pass("rows", rows).pass("length", length).pass("padded_length", padded_length).pass("chunks", chunks);
+  source.define("IN_REGISTERS", in_registers).define("HAS_PADDING", padded_length > length);
+  if (in_registers) source.define("CHUNKS", chunks);
+  source.define("WHOLE_CHUNKS", in_registers && !serves_any_length ? (length - 1) / (lanes * vector_width) : 0);
+  source.define("LONG_ROWS", chunks * vector_width > kLongestChain);
   define_index_type(source, p);
   define_tensor(source, "src", p.src);
   define_tensor(source, "dst", p.dst);

@@ -5,11 +5,11 @@
 #define READ_LOGITS(x, row, c)       \
   READ_CHUNK(SRC_T, x, src, row, c); \
   UNROLL                             \
-  for (int i = 0; i < VEC; ++i) x[i] = is_below(row, c, LENGTH) ? x[i] : -INFINITY
+  for (int i = 0; i < VEC; ++i) x[i] = is_below(row, c, row.length) ? x[i] : -INFINITY
 
-KERNEL(THREADS) softmax(BUFFER(src), BUFFER(dst), s64 rows EPILOGUE_PARAMETERS) {
+KERNEL(THREADS) softmax(const Sizes sizes, BUFFER(src), BUFFER(dst) EPILOGUE_PARAMETERS) {
   SHARED float smem[2][LANES_SMEM];
-  const Row row = row_at(group_id(), rows);
+  const Row row = row_at(sizes, group_id());
   await_previous_kernel();
   KEEP_ROW(SRC_T, src, row);
   float x[VEC];

@@ -19,29 +19,28 @@ class Softmax {
     p.settle_layouts();
     std::vector<const Tensor*> inputs{&p.src};
     if constexpr (kIsBackward) inputs.push_back(&p.result);
-    const RowTiling t = RowTiling::choose(p, p.axis, inputs, device);
+    const RowTiling t = RowTiling::choose(p, p.axis, inputs, device).for_changing_lengths(p, device);
     return Offer<Plan>{.plan = t, .us = t.us(p, device), .needs_alignment = p.aligned};
   }
 
-  Softmax(const Problem& p, const Plan& t, impl::Device& device) : p_(p), tiling_(t) {
+  Softmax(const Problem& p, const Plan& t, impl::Device& device) : p_(p) {
     Source source =
         t.source(kIsBackward ? "gpu/common/softmax/softmax_backward.cl" : "gpu/common/softmax/softmax.cl", p);
     if constexpr (kIsBackward) define_tensor(source, "result", p.result);
     source.define("LOGARITHM", p.alg == algorithm::softmax_log);
-    kernel_ = build(device, source, kIsBackward ? "softmax_backward" : "softmax");
+    kernel_ = SizedKernel(device, source, kIsBackward ? "softmax_backward" : "softmax", t.grid());
   }
 
   void run(const Args& args, Queue& queue) const {
-    KernelArgs values(args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DST], tiling_.rows);
+    KernelArgs values(kernel_.sizes, args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DST]);
     if (kIsBackward) values.add(args[kArgSaved]);
     add_epilogue_args(values, p_.epilogue, args);
-    kernel_->launch(queue, tiling_.grid(), values);
+    kernel_.launch(queue, values);
   }
 
  private:
   const Problem& p_;
-  RowTiling tiling_;
-  KernelPtr kernel_;
+  SizedKernel kernel_;
 };
 
 }  // namespace

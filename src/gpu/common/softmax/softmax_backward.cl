@@ -1,9 +1,9 @@
 // The gradient of softmax, or of its LOGARITHM, from the gradient `src` and the forward pass's `result`.
 #include "gpu/common/reduce/rows.h"
 
-KERNEL(THREADS) softmax_backward(BUFFER(src), BUFFER(dst), s64 rows, BUFFER(result) EPILOGUE_PARAMETERS) {
+KERNEL(THREADS) softmax_backward(const Sizes sizes, BUFFER(src), BUFFER(dst), BUFFER(result) EPILOGUE_PARAMETERS) {
   SHARED float smem[LANES_SMEM];
-  const Row row = row_at(group_id(), rows);
+  const Row row = row_at(sizes, group_id());
   await_previous_kernel();
   KEEP_ROW(SRC_T, src, row);
   KEEP_ROW(RESULT_T, result, row);

@@ -126,10 +126,8 @@ class ConvDp4a {
     const auto& p = static_cast<const ConvProblem&>(*gemm_->results);
     const Tiling& t = plan.tiling;
     gpu::Source source = gpu::conv_source("gpu/cuda/conv/conv_dp4a.cu", p);
-    source.define("BATCH", p.batch())
-        .define("PADDED_OC", p.dst.axes[1].padded)
-        .define("WIDTH", t.width)
-        .define("WORDS", t.words);
+    source.pass("batch", p.batch()).pass("padded_oc", p.dst.axes[1].padded).pass("words", div_up(p.group_ic(), 4));
+    source.define("WIDTH", t.width).define("WORDS", t.words);
     source.define("OWN_M", t.own_m)
         .define("OWN_N", t.own_n)
         .define("THREADS_M", t.threads_m)
@@ -141,14 +139,13 @@ class ConvDp4a {
     writer_.emplace(p, gpu::SplitPlan(),
                     gpu::EpilogueForm{1, static_cast<int>(std::gcd<int64_t>(4, p.group_oc())), p.aligned}, source,
                     device);
-    kernel_ = gpu::build(device, source, "conv_dp4a");
-    grid_ = {gpu::length_of(walk_of(p, t)), t.threads()};
+    kernel_ = gpu::SizedKernel(device, source, "conv_dp4a", {gpu::length_of(walk_of(p, t)), t.threads()});
   }
 
   void run(const Args& args, Queue& queue) const {
     copier_.around(args, queue, [&](const Args& staged) {
-      gpu::KernelArgs values(staged[ANYDNN_ARG_SRC], staged[ANYDNN_ARG_WEIGHTS]);
-      writer_->launch(*kernel_, grid_, values, staged, queue);
+      gpu::KernelArgs values(kernel_.sizes, staged[ANYDNN_ARG_SRC], staged[ANYDNN_ARG_WEIGHTS]);
+      writer_->launch(kernel_, values, staged, queue);
     });
   }
 
@@ -156,8 +153,7 @@ class ConvDp4a {
   std::shared_ptr<const Gemm> gemm_;
   Staging::Copier copier_;
   std::optional<gpu::ResultWriter> writer_;
-  gpu::KernelPtr kernel_;
-  gpu::Grid grid_;
+  gpu::SizedKernel kernel_;
 };
 
 }  // namespace

@@ -12,12 +12,9 @@ constexpr int TILE_M = THREADS_M * OWN_M;
 constexpr int TILE_N = THREADS_N * OWN_N;
 constexpr int ROW_TAPS = WIDTH > 1 ? TAPS_W : 1;
 constexpr int PIXELS = (WIDTH - 1) * STRIDE_W + (ROW_TAPS - 1) * STEP_W + 1;
-constexpr int ALL_WORDS = (IC + 3) / 4;
-constexpr int CHUNKS = (ALL_WORDS + WORDS - 1) / WORDS;
 
-// A tile has PLACES rows of LENGTH words for each channel word. In global memory a row has SIZE words, which move in
-// vectors of LOAD_WORDS.
-template <int PLACES, int LENGTH, int SIZE, int LOAD_WORDS>
+// A tile has PLACES rows of LENGTH words for each channel word. They move in vectors of LOAD_WORDS.
+template <int PLACES, int LENGTH, int LOAD_WORDS>
 struct Tile {
   static constexpr int ROWS = WORDS * PLACES;
   // A thread stays within its rows, so it tests and addresses each only once. LANES threads share one.
@@ -44,14 +41,14 @@ struct Tile {
     }
   }
 
-  // find(word, place, offset) gives the offset of a row in words, and tells whether that place exists.
+  // find(word, place, offset) gives the offset of a row in words, and tells whether that place exists. In global
+  // memory there are `words` channel words, and a row is `size` long.
   template <class Find>
-  FUNC void fetch(const u32* tensor, int chunk, int first, Find find) {
+  FUNC void fetch(const u32* tensor, index_t words, index_t size, int chunk, int first, Find find) {
     for_each_vector([&](Pack& pack, int row, int column) {
       const int word = chunk * WORDS + row / PLACES;
       index_t offset;
-      const bool exists = find(word, row % PLACES, offset) && (ALL_WORDS % WORDS == 0 || word < ALL_WORDS) &&
-                          (SIZE % LENGTH == 0 || first + column < SIZE);
+      const bool exists = find(word, row % PLACES, offset) && word < words && first + column < size;
       pack = exists ? load_pack(tensor + offset + first + column, 4 * LOAD_WORDS) : Pack{};
     });
   }
@@ -61,8 +58,8 @@ struct Tile {
   }
 };
 
-using Images = Tile<PIXELS, TILE_M, BATCH, SRC_LOAD>;
-using Filters = Tile<ROW_TAPS, TILE_N, OC, WEIGHTS_LOAD>;
+using Images = Tile<PIXELS, TILE_M, SRC_LOAD>;
+using Filters = Tile<ROW_TAPS, TILE_N, WEIGHTS_LOAD>;
 using Accumulators = s32[WIDTH][OWN_M][OWN_N];
 
 // A thread's images and channels come in fours, which are THREADS_M or THREADS_N fours apart.
@@ -106,14 +103,12 @@ struct Taps {
         end(max(first, min(taps, (size - corner + step - 1) / step))) {}
 };
 
-FUNC void finish(const Accumulators& accumulators, Position first, const Results& results) {
+FUNC void finish(const Sizes& sizes, const Accumulators& accumulators, Position first, const Results& results) {
   UNROLL
   for (int n = 0; n < WIDTH * OWN_M * OWN_N; n += RESULT_VEC) {
     const int w = n / (OWN_M * OWN_N), i = n / OWN_N % OWN_M, j = n % OWN_N;
     const Position at = moved(moved(moved(first, 4, w), 0, own_image(i)), 1, own_channel(j));
-    if ((OUT_W % WIDTH != 0 && at.d[4] >= OUT_W) || (BATCH % TILE_M != 0 && at.d[0] >= BATCH) ||
-        (PADDED_OC % TILE_N != 0 && at.d[1] >= PADDED_OC))
-      continue;
+    if (at.d[4] >= OUT_W || at.d[0] >= sizes.batch || at.d[1] >= sizes.padded_oc) continue;
     float x[RESULT_VEC];
     UNROLL
     for (int e = 0; e < RESULT_VEC; ++e) x[e] = value_of(accumulators[w][i][j + e]);
@@ -122,14 +117,15 @@ FUNC void finish(const Accumulators& accumulators, Position first, const Results
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, 256 / THREADS)
-    conv_dp4a(BUFFER(src), BUFFER(weights) RESULT_PARAMETERS) {
+    conv_dp4a(const Sizes sizes, BUFFER(src), BUFFER(weights) RESULT_PARAMETERS) {
   SHARED Images::Shared shared_images[2];
   SHARED Filters::Shared shared_filters[2];
   Position first = position_of(blockIdx.x);
   const Position corner = window_corner(first);
   const Taps down(corner.d[3], IN_H, TAPS_H, STEP_H);
   const Taps along = WIDTH > 1 ? Taps(0, 1, 1, 1) : Taps(corner.d[4], IN_W, TAPS_W, STEP_W);
-  const int steps = (down.end - down.first) * (along.end - along.first) * CHUNKS;
+  const int chunks = (sizes.words + WORDS - 1) / WORDS;
+  const int steps = (down.end - down.first) * (along.end - along.first) * chunks;
   await_previous_kernel();
 
   // Each iteration fetches one step into registers, and meanwhile multiplies the one before it.
@@ -140,21 +136,23 @@ extern "C" __global__ void __launch_bounds__(THREADS, 256 / THREADS)
     Images images;
     Filters filters;
     if (step < steps) {
-      images.fetch(ADDRESS(u32, src), chunk, first.d[0], [&](index_t word, int pixel, index_t& offset) {
-        const index_t column = corner.d[4] + w * STEP_W + pixel;
-        offset = ((word * IN_H + corner.d[3] + h * STEP_H) * IN_W + column) * BATCH;
-        return WIDTH == 1 || uindex_t(column) < IN_W;
-      });
-      filters.fetch(ADDRESS(u32, weights), chunk, first.d[1], [&](index_t word, int tap, index_t& offset) {
-        offset = ((word * TAPS_H + h) * TAPS_W + w + tap) * OC;
-        return true;
-      });
-      if (++chunk == CHUNKS) chunk = 0, ++w;
+      images.fetch(ADDRESS(u32, src), sizes.words, sizes.batch, chunk, first.d[0],
+                   [&](index_t word, int pixel, index_t& offset) {
+                     const index_t column = corner.d[4] + w * STEP_W + pixel;
+                     offset = ((word * IN_H + corner.d[3] + h * STEP_H) * IN_W + column) * sizes.batch;
+                     return WIDTH == 1 || uindex_t(column) < IN_W;
+                   });
+      filters.fetch(ADDRESS(u32, weights), sizes.words, sizes.oc, chunk, first.d[1],
+                    [&](index_t word, int tap, index_t& offset) {
+                      offset = ((word * TAPS_H + h) * TAPS_W + w + tap) * sizes.oc;
+                      return true;
+                    });
+      if (++chunk == chunks) chunk = 0, ++w;
       if (w == along.end) w = along.first, ++h;
     }
     if (step > 0) multiply(accumulators, shared_images[step % 2], shared_filters[step % 2]);
     if (step < steps) images.store(shared_images[(step + 1) % 2]), filters.store(shared_filters[(step + 1) % 2]);
     __syncthreads();
   }
-  finish(accumulators, first, RESULTS_FROM_PARAMETERS);
+  finish(sizes, accumulators, first, RESULTS_FROM_PARAMETERS);
 }

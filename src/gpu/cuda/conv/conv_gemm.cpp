@@ -121,7 +121,7 @@ class Lowering {
     ConvProblem& layer = gemm.layer;
     GemmShape& s = gemm.shape;
     stage_image(gemm, ANYDNN_ARG_DIFF_DST, layer.dst, true);
-    const int64_t tap_columns = gemm.constants["TAP_COLUMNS"] = round_up(layer.group_ic(), use_tma_ ? kBoxChannels : 1);
+    const int64_t tap_columns = round_up(layer.group_ic(), use_tma_ ? kBoxChannels : 1);
     s.rows = layer.group_oc();
     s.columns = layer.window.taps() * tap_columns;
     s.channels = layer.pixels();
@@ -148,6 +148,9 @@ std::string ConvGemm::entry(const char* instruction) const {
 gpu::Source ConvGemm::source(const char* instruction) const {
   gpu::Source result = gpu::conv_source(fmt::format("gpu/cuda/conv/{}.cu", entry(instruction)).c_str(), layer);
   for (const auto& [name, value] : constants) result.define(name, value);
+  for (const auto& [name, value] : sizes) result.pass(name, value);
+  if (pass == Pass::phases) gpu::pass_phase_sizes(result, layer.window);
+  if (pass == Pass::weights) result.pass_divisor("tap_columns", shape.columns / layer.window.taps());
   return result;
 }
 

@@ -18,7 +18,8 @@ struct ConvGemm : Gemm {
   // The loaders see every pass as this forward convolution. In the forward and backward-data passes, its src is the
   // image that is read. For the gradient of the weights, its src is the forward src and its dst is diff_dst.
   ConvProblem layer;
-  std::map<std::string, int64_t> constants;  // A rewrite passes these macros to the kernel.
+  // A rewrite gives these macros and launch arguments to the kernel.
+  std::map<std::string, int64_t> constants, sizes;
 };
 using ConvGemms = std::vector<std::shared_ptr<ConvGemm>>;
 

@@ -98,30 +98,33 @@ class ConvPatch {
     const auto& p = static_cast<const ConvProblem&>(*plan.gemm->results);
     const Tiling& t = plan.tiling;
     gpu::Source source = gpu::conv_source("gpu/cuda/conv/conv_patch.cu", p);
-    source.define("ROWS", t.rows).define("TILE_N", t.n).define("PIXEL", t.pixel);
+    source.define("ROWS", t.rows).define("TILE_N", t.n).define("PIXEL", t.pixel).define("IC", p.group_ic());
+    source.pass_divisor("tiles_H", div_up(p.window[1].out, 4 * t.rows))
+        .pass_divisor("tiles_W", div_up(p.window[2].out, 16));
+    source.pass_divisor("column_tiles", t.columns);
     source.define("BY_WARPGROUP", t.by_warpgroup);
     // src_offset ignores an axis of size 1, too.
-    source.define("SRC_ROW_STRIDE", p.src.size(3) > 1 ? p.src.stride(3) : 0);
-    source.define("SRC_PLANE_STRIDE", p.src.size(2) > 1 ? p.src.stride(2) : 0);
-    source.define("FILTER_STRIDE", p.weights.stride(1));
+    source.pass("row_stride", p.src.size(3) > 1 ? p.src.stride(3) : 0);
+    source.pass("plane_stride", p.src.size(2) > 1 ? p.src.stride(2) : 0);
+    source.pass("filter_stride", p.weights.stride(1));
     source.define("SHARED_BYTES", t.shared_bytes).define("BLOCKS_PER_SM", t.blocks_per_sm);
 
     const DeviceInfo& info = device.info();
     const int64_t resident =
         info.compute_units * std::min(t.blocks_per_sm, info.shared_per_unit / (t.shared_bytes + 1024));
     const int64_t blocks = std::clamp<int64_t>(resident / t.columns, 1, t.tiles) * t.columns;
-    grid_ = {blocks, kThreads, static_cast<int>(t.shared_bytes)};
+    const gpu::Grid grid{blocks, kThreads, static_cast<int>(t.shared_bytes)};
     plan.gemm->define_accumulators(source);
     const gpu::EpilogueForm form = plan.gemm->form(8);
     writer_.emplace(p, gpu::SplitPlan(), form, source.define("COLUMN_OPERANDS", std::ssize(form.held)), device);
-    kernel_ = gpu::build(device, source, "conv_patch");
+    kernel_ = gpu::SizedKernel(device, source, "conv_patch", grid);
   }
 
   void run(const Args& args, Queue& queue) const {
     copier_.around(args, queue, [&](const Args& staged) {
-      gpu::KernelArgs values(staged[ANYDNN_ARG_SRC], staged[ANYDNN_ARG_WEIGHTS],
+      gpu::KernelArgs values(kernel_.sizes, staged[ANYDNN_ARG_SRC], staged[ANYDNN_ARG_WEIGHTS],
                              static_cast<uint32_t>(plan_.tiling.tiles));
-      writer_->launch(*kernel_, grid_, values, staged, queue);
+      writer_->launch(kernel_, values, staged, queue);
     });
   }
 
@@ -144,8 +147,7 @@ class ConvPatch {
   Plan plan_;
   Staging::Copier copier_;
   std::optional<gpu::ResultWriter> writer_;
-  gpu::KernelPtr kernel_;
-  gpu::Grid grid_;
+  gpu::SizedKernel kernel_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 // A persistent block keeps its filters in shared memory, and passes patches of the image through it. There, the inputs
 // under one row of a filter are contiguous, so the operands are read in place and no window is ever copied. A tile is
 // 16 outputs wide; each of the 4 warps takes ROWS rows of it. In 3D a patch has a plane for each tap along D.
+// The image's few channels, IC, decide the shape of a patch, so they are compiled in.
 #include "gpu/common/codegen/window.h"
 #include "gpu/cuda/gemm/ampere/output.cuh"
 #include "gpu/cuda/ptx/mma.cuh"
@@ -11,9 +12,6 @@
 
 constexpr int THREADS = 128;
 constexpr u32 TILE_H = 4 * ROWS;
-constexpr u32 TILES_W = (OUT_W + 15) / 16;
-constexpr u32 TILES_H = (OUT_H + TILE_H - 1) / TILE_H;
-constexpr u32 TILES_N = (OC + TILE_N - 1) / TILE_N;
 
 // A pixel has PIXEL elements, so that every window starts at a whole word. A row of a filter has EIGHTS times 8.
 constexpr int FILTER_ROW = TAPS_W * PIXEL;
@@ -33,12 +31,14 @@ using Accumulators = float[ROWS][TILE_N / 8][4];
 // Each element has its own register, so no load is waited for just to pack it.
 using Fetched = u32[PATCH_COLUMNS][TAPS_D * PATCH_H];
 
-FUNC Position first_output(u32 tile) {
-  return {{index_t(tile / (TILES_W * TILES_H) / OUT_D), 0, index_t(tile / (TILES_W * TILES_H) % OUT_D),
-           index_t(tile / TILES_W % TILES_H * TILE_H), index_t(tile % TILES_W * 16)}};
+FUNC Position first_output(const Sizes& sizes, u32 tile) {
+  Position at = pixel_at(tile, 0, sizes.out_D, sizes.tiles_H, sizes.tiles_W);
+  at.d[3] *= TILE_H;
+  at.d[4] *= 16;
+  return at;
 }
 
-FUNC void load_filters(Shared& shared, const SRC_T* weights, u32 first_column) {
+FUNC void load_filters(const Sizes& sizes, Shared& shared, const SRC_T* weights, u32 first_column) {
   for (u32 k = threadIdx.x; k < 16 * STEPS; k += THREADS) {
     const u32 h = k / (8 * EIGHTS);
     const u32 e = k % (8 * EIGHTS);
@@ -48,7 +48,7 @@ FUNC void load_filters(Shared& shared, const SRC_T* weights, u32 first_column) {
     UNROLL
     for (int line = 0; line < TILE_N; ++line) {
       const u32 filter = first_column + column_of_line(line);
-      values[line] = exists && (OC % TILE_N == 0 || filter < OC) ? first[(s64)filter * FILTER_STRIDE] : 0;
+      values[line] = exists && filter < sizes.oc ? first[filter * sizes.filter_stride] : 0;
     }
     UNROLL
     for (int line = 0; line < TILE_N; ++line) shared.filters[k / 16][line][k % 16 ^ line / 4 % 2 * 8] = values[line];
@@ -57,18 +57,18 @@ FUNC void load_filters(Shared& shared, const SRC_T* weights, u32 first_column) {
 }
 
 // Each thread loads whole columns of the patch into its registers.
-FUNC void fetch_patch(Fetched& fetched, const SRC_T* src, u32 tile) {
+FUNC void fetch_patch(const Sizes& sizes, Fetched& fetched, const SRC_T* src, u32 tile) {
   UNROLL
   for (int i = 0; i < PATCH_COLUMNS; ++i) {
     const u32 e = threadIdx.x + i * THREADS;
-    const Position top = moved(moved(window_corner(first_output(tile)), 4, e / PIXEL), 1, e % PIXEL);
+    const Position top = moved(moved(window_corner(first_output(sizes, tile)), 4, e / PIXEL), 1, e % PIXEL);
     const bool exists = e < PATCH_PITCH && e % PIXEL < IC && uindex_t(top.d[4]) < IN_W;
     const SRC_T* column = src + src_offset(top);  // The offset is signed, since the column may start above the image.
     UNROLL
     for (int n = 0; n < TAPS_D * PATCH_H; ++n) {
       const int d = n / PATCH_H * STEP_D, h = n % PATCH_H;
       const bool is_inside = exists && IS_WITHIN(top.d[2] + d, D) && uindex_t(top.d[3] + h) < IN_H;
-      fetched[i][n] = is_inside ? column[(s64)d * SRC_PLANE_STRIDE + (s64)h * SRC_ROW_STRIDE] : 0;
+      fetched[i][n] = is_inside ? column[(s64)d * sizes.plane_stride + (s64)h * sizes.row_stride] : 0;
     }
   }
 }
@@ -143,31 +143,30 @@ FUNC void multiply(Accumulators& accumulators, const Shared& shared, u32 buffer)
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
-    conv_patch(BUFFER(src), BUFFER(weights), u32 tiles RESULT_PARAMETERS) {
+    conv_patch(const Sizes sizes, BUFFER(src), BUFFER(weights), u32 tiles RESULT_PARAMETERS) {
   extern __shared__ __align__(1024) char shared_bytes[];
   Shared& shared = *reinterpret_cast<Shared*>(shared_bytes);
   const Results results = RESULTS_FROM_PARAMETERS;
-  const u32 first_column = blockIdx.x % TILES_N * TILE_N;
-  const u32 step = gridDim.x / TILES_N;
+  const u32 first_column = modulo(blockIdx.x, sizes.column_tiles) * TILE_N;
+  const u32 step = quotient(gridDim.x, sizes.column_tiles);
   await_previous_kernel();
 
   // Each iteration fetches a patch, and meanwhile computes from the one before it.
-  const u32 first = blockIdx.x / TILES_N;
+  const u32 first = quotient(blockIdx.x, sizes.column_tiles);
   NO_UNROLL
   for (u32 next = first, buffer = 0;; next += step, buffer ^= 1) {
     Fetched fetched;
-    if (next < tiles) fetch_patch(fetched, ADDRESS(SRC_T, src), next);
+    if (next < tiles) fetch_patch(sizes, fetched, ADDRESS(SRC_T, src), next);
     if (next == first) {
-      load_filters(shared, ADDRESS(SRC_T, weights), first_column);
+      load_filters(sizes, shared, ADDRESS(SRC_T, weights), first_column);
     } else {
       Accumulators accumulators = {};
       multiply(accumulators, shared, buffer ^ 1);
-      const Position corner = moved(first_output(next - step), 3, warp_id() * ROWS);
+      const Position corner = moved(first_output(sizes, next - step), 3, warp_id() * ROWS);
       store_accumulators<true>(&accumulators, results, 0, [&](u32 row, u32 column, int vector_width, Position& at) {
         at = moved(moved(corner, 3, row / 16), 4, row % 16);
-        at.d[1] = min(first_column + column, u32(OC - vector_width));
-        return (OUT_H % TILE_H == 0 || at.d[3] < OUT_H) && (OUT_W % 16 == 0 || at.d[4] < OUT_W) &&
-               (OC % TILE_N == 0 || first_column + column < OC);
+        at.d[1] = min(first_column + column, u32(sizes.oc - vector_width));
+        return at.d[3] < OUT_H && at.d[4] < OUT_W && first_column + column < sizes.oc;
       });
     }
     if (next >= tiles) return;

@@ -6,33 +6,35 @@
 #include "gpu/cuda/gemm/hopper/gemm.cuh"
 
 struct Loader {
-  static constexpr u32 BLOCKS_PER_TAP = (OC + BLOCK_K - 1) / BLOCK_K;
-
+  const Sizes& sizes;
+  TileDivisor blocks_per_tap;
   const Maps& maps;
   Tile tile;
   Phase phase;
   Position corner;
 
-  FUNC Loader(const Maps& maps, Tile tile)
-      : maps(maps),
+  FUNC Loader(const Sizes& sizes, const Extent& extent, const Maps& maps, Tile tile)
+      : sizes(sizes),
+        blocks_per_tap(extent.k_blocks),
+        maps(maps),
         tile(tile),
         phase(tile.layer),
-        corner(moved(moved(moved(Phase::pixel_at(tile.row, tile.group * OC), 2, -REACH_D), 3, -REACH_H), 4, -REACH_W)) {
-  }
-  FUNC static u32 k_blocks(Tile tile, Extent) { return Phase(tile.layer).taps() * BLOCKS_PER_TAP; }
+        corner(moved(moved(moved(Phase::pixel_at(sizes, tile.row, tile.group * sizes.oc), 2, -REACH_D), 3, -REACH_H), 4,
+                     -REACH_W)) {}
+  FUNC static u32 k_blocks(Tile tile, const Extent& extent) { return Phase(tile.layer).taps() * extent.k_blocks.value; }
 
   template <class To>
   FUNC void load_a(To to, u32 k, u32) const {
-    const Phase::Tap tap = phase.tap(k / BLOCKS_PER_TAP);
-    load_windows(to, maps.a[0], corner, k % BLOCKS_PER_TAP * BLOCK_K, tap.d + REACH_D, tap.h + REACH_H,
-                 tap.w + REACH_W);
+    const Phase::Tap tap = phase.tap(blocks_per_tap.take_quotient(k));
+    load_windows(to, maps.a[0], corner, k * BLOCK_K, tap.d + REACH_D, tap.h + REACH_H, tap.w + REACH_W);
   }
   template <class To>
   FUNC void load_b(To to, u32 k, u32 line) const {
-    const u32 oc = k % BLOCKS_PER_TAP * BLOCK_K;
+    const Phase::Tap tap = phase.tap(blocks_per_tap.take_quotient(k));
+    const u32 oc = k * BLOCK_K;
     const u32 ic = tile.column + line;
-    load_box(to, maps.b[0], B0_MN_MAJOR ? ic : oc, phase.tap(k / BLOCKS_PER_TAP).number,
-             B0_MN_MAJOR ? tile.group * OC + oc : tile.group * IC + ic);
+    load_box(to, maps.b[0], B0_MN_MAJOR ? ic : oc, tap.number,
+             B0_MN_MAJOR ? tile.group * sizes.oc + oc : tile.group * sizes.ic + ic);
   }
 };
 

@@ -17,9 +17,9 @@ void begin_rewrite(ConvGemm& gemm, const char* suffix, const char* macro, int64_
   gemm.constants = {{macro, value}, {"OWN_IC", gemm.layer.group_ic()}, {"OWN_OC", gemm.layer.group_oc()}};
   for (int i = 0; i < 3; ++i) {
     const WindowAxis& a = gemm.layer.window[i];
-    for (const auto& [name, size] :
-         {std::pair("IN", a.in), {"TAPS", a.taps}, {"STRIDE", a.stride}, {"STEP", a.step}, {"PAD", a.pad}})
+    for (const auto& [name, size] : {std::pair("TAPS", a.taps), {"STRIDE", a.stride}, {"STEP", a.step}, {"PAD", a.pad}})
       gemm.constants[fmt::format("OWN_{}_{}", name, "DHW"[i])] = size;
+    gemm.sizes[fmt::format("own_in_{}", "DHW"[i])] = a.in;
   }
 }
 
@@ -33,17 +33,19 @@ void set_weights(ConvGemm& gemm, Dims sizes, const DeviceInfo& device) {
   if (gemm.pass == ConvGemm::Pass::weights) return;
 
   const Slot slot = gemm.staging.ledger.book(layer.weights);
-  const auto build = [own, layer, constants = gemm.constants](const Problem& /*problem*/, Device& built_on) {
+  const auto build = [own, layer, constants = gemm.constants, passed = gemm.sizes](const Problem& /*problem*/,
+                                                                                   Device& built_on) {
     ConvProblem widest = layer;  // The indices must be wide enough for both sets of weights.
     widest.dst = own;
     gpu::Source source = gpu::conv_source("gpu/cuda/conv/rewrite_weights.cu", widest);
     for (const auto& [name, value] : constants) source.define(name, value);
-    gpu::define_tensor(source.define("THREADS", kThreads), "own", own);
+    for (const auto& [name, value] : passed) source.pass(name, value);
+    gpu::define_tensor(source.define("THREADS", kThreads).pass("count", layer.weights.elements()), "own", own);
     gpu::define_walk(source, gpu::walk_in_memory_order(layer.weights));
-    return make_executable([count = layer.weights.elements(), kernel = gpu::build(built_on, source, "rewrite_weights")](
-                               const Args& args, Queue& queue) {
-      kernel->launch(queue, {div_up(count, kThreads), kThreads},
-                     gpu::KernelArgs(args[ANYDNN_ARG_WEIGHTS], args[ANYDNN_ARG_DST], count));
+    const gpu::SizedKernel kernel(built_on, source, "rewrite_weights",
+                                  {div_up(layer.weights.elements(), kThreads), kThreads});
+    return make_executable([kernel](const Args& args, Queue& queue) {
+      kernel.launch(queue, gpu::KernelArgs(kernel.sizes, args[ANYDNN_ARG_WEIGHTS], args[ANYDNN_ARG_DST]));
     });
   };
   gemm.staging.prepare({.plan = NestedPlan{gemm.results, build}.route(ANYDNN_ARG_DST, slot),
@@ -94,13 +96,15 @@ bool pack_stem(ConvGemm& gemm, const DeviceInfo& device) {
     const int64_t pixels = own.batch() * height * width;
     const int64_t filter_pixels = is_gradient ? 0 : own.group_oc() * taps_h * taps_w;
     gpu::Source source = gpu::conv_source("gpu/cuda/conv/stem_pack.cu", own);
-    source.define("THREADS", kThreads).define("PARTS", parts).define("FILTER_PIXELS", filter_pixels);
-    source.define("PACKED", pixel).define("PACKED_H", height).define("PACKED_W", width);
+    source.define("THREADS", kThreads).define("PARTS", parts).define("PACKED", pixel).define("IC", own.group_ic());
+    source.pass("pixels", pixels).pass("filter_pixels", filter_pixels);
+    source.pass_divisor("packed_H", height).pass_divisor("packed_W", width);
     source.define("PACKED_TAPS_H", taps_h).define("PACKED_TAPS_W", taps_w);
-    return make_executable([=, kernel = gpu::build(built_on, source, "stem_pack")](const Args& args, Queue& queue) {
-      kernel->launch(queue, {div_up((pixels + filter_pixels) * parts, kThreads), kThreads},
-                     gpu::KernelArgs(args[ANYDNN_ARG_SRC], args[slots.back().id], args[ANYDNN_ARG_DST],
-                                     args[ANYDNN_ARG_DST_1], static_cast<uint32_t>(pixels)));
+    const gpu::SizedKernel kernel(built_on, source, "stem_pack",
+                                  {div_up((pixels + filter_pixels) * parts, kThreads), kThreads});
+    return make_executable([kernel, weights = slots.back().id](const Args& args, Queue& queue) {
+      kernel.launch(queue, gpu::KernelArgs(kernel.sizes, args[ANYDNN_ARG_SRC], args[weights], args[ANYDNN_ARG_DST],
+                                           args[ANYDNN_ARG_DST_1]));
     });
   };
   NestedPlan packing{gemm.results, build};
@@ -116,7 +120,7 @@ bool merge_groups(ConvGemm& gemm, const DeviceInfo& device) {
   int64_t merged = std::min(layer.groups(), 128 / (widest * size_of(layer.src.type)));
   while (merged > 1 && layer.groups() % merged != 0) --merged;
   if (merged <= 1 || layer.group_ic() == 1) return false;  // Depthwise convolutions have their own kernel.
-  begin_rewrite(gemm, ":merged", gemm.pass == ConvGemm::Pass::weights ? "MERGED_GRADIENT" : "MERGED_WEIGHTS");
+  begin_rewrite(gemm, ":merged", gemm.pass == ConvGemm::Pass::weights ? "MERGED_GRADIENT" : "MERGED_WEIGHTS", merged);
   set_weights(gemm, {layer.groups() / merged, layer.group_oc() * merged, layer.group_ic() * merged}, device);
   return true;
 }
@@ -151,7 +155,8 @@ bool shift_taps(ConvGemm& gemm) {
 
   GemmShape& s = gemm.shape;
   gemm.suffix += ":shifted";
-  gemm.constants["UNSHIFTED_OUT_W"] = w.out;
+  gemm.constants["SHIFTED_TAPS"] = 1;
+  gemm.sizes["unshifted_out_W"] = w.out;
   s.shifts = static_cast<int>(shifts);
   s.shift_rows = static_cast<int>(w.step);
   s.taps /= s.shifts;

@@ -4,16 +4,19 @@
 #include "gpu/cuda/gemm/ampere/gemm.cuh"
 
 struct Loader {
+  const Sizes& sizes;
   const Tensors& tensors;
   Tile tile;
 
-  FUNC u32 size_k(Extent extent) const { return extent.size_k; }
+  FUNC u32 size_k(const Extent& extent) const { return extent.size_k; }
   FUNC Element a(int, u32 row, u32 k) const {
-    return {tensors.a[0], dst_offset(output_at(k, tile.group * OC + row)), true};
+    return {tensors.a[0], dst_offset(output_at(sizes, k, tile.group * sizes.oc + row)), true};
   }
   FUNC Element b(int, u32 column, u32 k) const {
-    const Position at = under_tap(window_corner(output_at(k, tile.group * IC + column % IC)), column / IC);
-    return {tensors.b[0], src_offset(at), is_in_image(at)};
+    const Position at =
+        under_tap(window_corner(output_at(sizes, k, tile.group * sizes.ic + modulo(column, sizes.by_ic))),
+                  quotient(column, sizes.by_ic));
+    return {tensors.b[0], src_offset(at), is_in_image(sizes, at)};
   }
 };
 

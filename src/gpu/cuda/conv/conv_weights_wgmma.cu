@@ -5,11 +5,14 @@
 #include "gpu/cuda/gemm/hopper/gemm.cuh"
 
 struct Loader {
+  const Sizes& sizes;
+  u32 columns;
   const Maps& maps;
   Tile tile;
 
-  FUNC Loader(const Maps& maps, Tile tile) : maps(maps), tile(tile) {}
-  FUNC static u32 k_blocks(Tile, Extent extent) { return (extent.size_k + BLOCK_K - 1) / BLOCK_K; }
+  FUNC Loader(const Sizes& sizes, const Extent& extent, const Maps& maps, Tile tile)
+      : sizes(sizes), columns(extent.columns), maps(maps), tile(tile) {}
+  FUNC static u32 k_blocks(Tile, const Extent& extent) { return extent.k_blocks.value; }
 
   template <class To>
   FUNC void load_a(To to, u32 k, u32 line) const {
@@ -17,9 +20,9 @@ struct Loader {
   }
   template <class To>
   FUNC void load_b(To to, u32 k, u32 line) const {
-    const u32 column = min(tile.column + line, u32(COLUMNS - B_BOX));
-    load_tap(to, maps.b[0], window_corner(output_at(k * BLOCK_K, tile.group * IC)), column % TAP_COLUMNS,
-             column / TAP_COLUMNS);
+    const u32 column = min(tile.column + line, columns - B_BOX);
+    load_tap(to, maps.b[0], window_corner(output_at(sizes, k * BLOCK_K, tile.group * sizes.ic)),
+             modulo(column, sizes.tap_columns), quotient(column, sizes.tap_columns));
   }
 };
 

@@ -5,24 +5,31 @@
 #include "gpu/cuda/gemm/hopper/gemm.cuh"
 
 struct Loader {
-  static constexpr u32 BLOCKS_PER_TAP = (IC + BLOCK_K - 1) / BLOCK_K;
-
   const Maps& maps;
   Tile tile;
+  TileDivisor blocks_per_tap;
+  u32 first_filter;
   Position corner;
 
-  FUNC Loader(const Maps& maps, Tile tile)
-      : maps(maps), tile(tile), corner(window_corner(output_at(tile.row, tile.group * IC))) {}
-  FUNC static u32 k_blocks(Tile, Extent) { return TAPS * BLOCKS_PER_TAP; }
+  FUNC Loader(const Sizes& sizes, const Extent& extent, const Maps& maps, Tile tile)
+      : maps(maps),
+        tile(tile),
+        blocks_per_tap(extent.k_blocks),
+        first_filter(tile.group * sizes.oc + tile.column),
+        corner(window_corner(output_at(sizes, tile.row, tile.group * sizes.ic))) {}
+  FUNC static u32 k_blocks(Tile, const Extent& extent) { return TAPS * extent.k_blocks.value; }
+  // Returns the tap of a K block, and leaves the block's number within that tap.
+  FUNC u32 take_tap(u32& k) const { return TAPS == 1 ? 0 : blocks_per_tap.take_quotient(k); }
 
   template <class To>
   FUNC void load_a(To to, u32 k, u32) const {
-    load_tap(to, maps.a[0], corner, k % BLOCKS_PER_TAP * BLOCK_K, k / BLOCKS_PER_TAP);
+    const u32 tap = take_tap(k);
+    load_tap(to, maps.a[0], corner, k * BLOCK_K, tap);
   }
   template <class To>
   FUNC void load_b(To to, u32 k, u32 line) const {
-    load_box(to, maps.b[0], k % BLOCKS_PER_TAP * BLOCK_K, k / BLOCKS_PER_TAP * SHIFTS + line / TILE_N,
-             tile.group * OC + tile.column + line % TILE_N);
+    const u32 tap = take_tap(k);
+    load_box(to, maps.b[0], k * BLOCK_K, tap * SHIFTS + line / TILE_N, first_filter + line % TILE_N);
   }
 };
 

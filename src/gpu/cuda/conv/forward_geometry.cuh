@@ -5,9 +5,7 @@
 #include "gpu/cuda/conv/rewrites.cuh"
 #include "gpu/cuda/gemm/tile.cuh"
 
-#define COLUMNS OC
-
-FUNC bool locate(Tile tile, u32 row, u32 column, Position& at) {
-  at = output_at(row, tile.group * OC + column);
-  return to_user_position(at);
+FUNC bool locate(const Sizes& sizes, Tile tile, u32 row, u32 column, Position& at) {
+  at = output_at(sizes, row, tile.group * sizes.oc + column);
+  return to_user_position(sizes, at);
 }

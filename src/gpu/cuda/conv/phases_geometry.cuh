@@ -5,15 +5,12 @@
 #include "gpu/common/codegen/window.h"
 #include "gpu/cuda/gemm/tile.cuh"
 
-#define COLUMNS IC
-
 // Phases are numbered by their first tap, so those with the most taps come first, and those with none last.
-template <u32 SIZE, u32 ALL_TAPS, u32 STRIDE, u32 STEP, u32 PAD>
+template <u32 ALL_TAPS, u32 STRIDE, u32 STEP, u32 PAD>
 struct PhaseAxis {
   static constexpr __device__ u32 gcd(u32 a, u32 b) { return b == 0 ? a : gcd(b, a % b); }
   static constexpr u32 PERIOD = STRIDE / gcd(STRIDE, STEP);  // A phase's taps are this far apart.
   static constexpr u32 MOST_TAPS = (ALL_TAPS + PERIOD - 1) / PERIOD;
-  static constexpr u32 PIXELS = (SIZE + STRIDE - 1) / STRIDE;
 
   u32 number;
 
@@ -30,18 +27,18 @@ struct PhaseAxis {
   }
   // Through this tap, the phase's pixel q meets the output q + shift.
   FUNC int shift(u32 tap) const { return int(remainder() + PAD - tap * STEP) / int(STRIDE); }
-  FUNC bool place(index_t& q) const {
+  FUNC bool place(index_t& q, index_t size) const {
     q = q * STRIDE + remainder();
-    const bool exists = SIZE % STRIDE == 0 || q < SIZE;
+    const bool exists = STRIDE == 1 || q < size;
     if (!exists) q = 0;
     return exists;
   }
 };
 
 struct Phase {
-  PhaseAxis<IN_D, TAPS_D, STRIDE_D, STEP_D, PAD_D> d;
-  PhaseAxis<IN_H, TAPS_H, STRIDE_H, STEP_H, PAD_H> h;
-  PhaseAxis<IN_W, TAPS_W, STRIDE_W, STEP_W, PAD_W> w;
+  PhaseAxis<TAPS_D, STRIDE_D, STEP_D, PAD_D> d;
+  PhaseAxis<TAPS_H, STRIDE_H, STEP_H, PAD_H> h;
+  PhaseAxis<TAPS_W, STRIDE_W, STEP_W, PAD_W> w;
 
   FUNC explicit Phase(u32 layer)
       : d{layer / (STRIDE_W * STRIDE_H) % STRIDE_D}, h{layer / STRIDE_W % STRIDE_H}, w{layer % STRIDE_W} {}
@@ -59,14 +56,13 @@ struct Phase {
     return {(z * TAPS_H + y) * TAPS_W + x, d.shift(z), h.shift(y), w.shift(x)};
   }
 
-  FUNC static Position pixel_at(u32 row, index_t channel) {
-    constexpr u32 D = decltype(d)::PIXELS, H = decltype(h)::PIXELS, W = decltype(w)::PIXELS;
-    return {{index_t(row / (W * H * D)), channel, index_t(row / (W * H) % D), index_t(row / W % H), index_t(row % W)}};
+  FUNC static Position pixel_at(const Sizes& sizes, u32 row, index_t channel) {
+    return ::pixel_at(row, channel, sizes.phase_D, sizes.phase_H, sizes.phase_W);
   }
 };
 
-FUNC bool locate(Tile tile, u32 row, u32 column, Position& at) {
+FUNC bool locate(const Sizes& sizes, Tile tile, u32 row, u32 column, Position& at) {
   const Phase phase(tile.layer);
-  at = Phase::pixel_at(row, tile.group * IC + column);
-  return phase.d.place(at.d[2]) & phase.h.place(at.d[3]) & phase.w.place(at.d[4]);
+  at = Phase::pixel_at(sizes, row, tile.group * sizes.ic + column);
+  return phase.d.place(at.d[2], IN_D) & phase.h.place(at.d[3], IN_H) & phase.w.place(at.d[4], IN_W);
 }

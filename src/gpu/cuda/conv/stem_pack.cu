@@ -1,5 +1,6 @@
 // Packs an image of few channels, and its filters, for the tensor cores; conv_rewrites.hpp explains the layout. A
-// packed pixel is made by PARTS threads. Those of the images come first, then those of the filters.
+// packed pixel is made by PARTS threads. Those of the images come first, then those of the filters. The image's few
+// channels, IC, are compiled in, so that each element's place in a packed pixel is a constant.
 #include "gpu/common/codegen/window.h"
 
 constexpr int PER_PACK = 16 / sizeof(SRC_T);
@@ -20,18 +21,18 @@ FUNC void pack_pixel(SRC_T* to, Value value) {
   }
 }
 
-KERNEL(THREADS) stem_pack(BUFFER(src), BUFFER(weights), BUFFER(packed_src), BUFFER(packed_weights), u32 pixels) {
+KERNEL(THREADS) stem_pack(const Sizes sizes, BUFFER(src), BUFFER(weights), BUFFER(packed_src), BUFFER(packed_weights)) {
   const u32 id = global_id() / PARTS;
   await_previous_kernel();
-  if (id < pixels) {
-    const index_t n = id / (PACKED_H * PACKED_W);
-    const index_t top = index_t(id / PACKED_W % PACKED_H) * STRIDE_H - PAD_H;
-    const index_t left = index_t(id % PACKED_W) * STRIDE_W - PAD_W;
+  if (id < sizes.pixels) {
+    uindex_t image = id;
+    const index_t left = index_t(take_digit(&image, sizes.packed_W)) * STRIDE_W - PAD_W;
+    const index_t top = index_t(take_digit(&image, sizes.packed_H)) * STRIDE_H - PAD_H;
     pack_pixel(ADDRESS(SRC_T, packed_src) + (u64)id * PACKED, [&](int h, int w, int c) -> SRC_T {
-      const Position at = {{n, c, 0, top + h, left + w}};
+      const Position at = {{index_t(image), c, 0, top + h, left + w}};
       return (uindex_t)at.d[3] < IN_H && (uindex_t)at.d[4] < IN_W ? ADDRESS(SRC_T, src)[src_offset(at)] : 0;
     });
-  } else if (const u32 i = id - pixels; i < FILTER_PIXELS) {
+  } else if (const u32 i = id - sizes.pixels; i < sizes.filter_pixels) {
     const index_t oc = i / (PACKED_TAPS_H * PACKED_TAPS_W);
     const index_t top = i / PACKED_TAPS_W % PACKED_TAPS_H * STRIDE_H;
     const index_t left = i % PACKED_TAPS_W * STRIDE_W;

@@ -96,10 +96,22 @@ TileWalk::TileWalk(const GemmShape& s, int m, int n, int64_t at_once, const Devi
   }
 }
 
-void define_gemm(gpu::Source& source, const Gemm& gemm, int m, int n, int slices, const TileWalk& walk) {
+Extent extent_of(const GemmShape& s, int m, int n, int block_k, int slices, const TileWalk& walk) {
+  using tile_order::TileDivisor;
+  const int64_t group_tiles = div_up(s.columns, n);
+  return {.rows = static_cast<uint32_t>(s.rows),
+          .columns = static_cast<uint32_t>(s.columns),
+          .size_k = static_cast<uint32_t>(s.channels),
+          .k_blocks = TileDivisor::of(div_up(s.channels, block_k)),
+          .group_tiles = TileDivisor::of(group_tiles),
+          .order = tile_order::TileOrder::of(s.layers * slices, div_up(s.rows, m), s.groups * group_tiles, walk.band,
+                                             walk.stripe)};
+}
+
+void define_gemm(gpu::Source& source, const Gemm& gemm, int m, int n, int slices) {
   const GemmShape& s = gemm.shape;
   gemm.define_accumulators(source, gemm.has_long_sums(slices));
-  source.define("TILE_M", m).define("TILE_N", n).define("BAND", walk.band).define("STRIPE", walk.stripe);
+  source.define("TILE_M", m).define("TILE_N", n).define("STRIPED", s.has_phases);
   source.define("LAYERED", s.is_layered).define("A_PLANES", s.a_planes).define("A_MN_MAJOR", s.a_mn_major);
   source.define("B0_MN_MAJOR", s.b_mn_major[0]).define("B1_MN_MAJOR", s.b_mn_major[s.accumulator_sets - 1]);
 }

@@ -8,6 +8,15 @@
 
 namespace anydnn::impl::cuda {
 
+namespace tile_order {
+using u32 = uint32_t;
+using u64 = uint64_t;
+#define FUNC inline
+#include "gpu/cuda/gemm/tile_order.h"
+#undef FUNC
+}  // namespace tile_order
+using tile_order::Extent;
+
 // The result has `layers` layers of `rows` rows, each with `groups` times `columns` columns.
 struct GemmShape {
   DataType type = DataType::undef;
@@ -86,14 +95,11 @@ struct TileWalk {
   double read_bytes;  // The walk reads this many bytes of A and B.
 };
 
-// This mirrors the launch argument of scheduler.cuh.
-struct Extent {
-  explicit Extent(const GemmShape& shape) : rows(shape.rows), layers(shape.layers), size_k(shape.channels) {}
-  uint32_t rows, layers, size_k;
-};
+// Returns the launch argument for clusters that each take m x n results, `block_k` of K at a time, in one of `slices`.
+Extent extent_of(const GemmShape& shape, int m, int n, int block_k, int slices, const TileWalk& walk);
 
 // Defines the constants that the scheduler and both main loops read.
-void define_gemm(gpu::Source& source, const Gemm& gemm, int m, int n, int slices, const TileWalk& walk);
+void define_gemm(gpu::Source& source, const Gemm& gemm, int m, int n, int slices);
 
 // Declines zero points, with which integer sums would no longer be plain products.
 std::optional<Decline> check_for_plain_sums(const Problem& problem);

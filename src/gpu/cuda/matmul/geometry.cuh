@@ -2,9 +2,9 @@
 #pragma once
 #include "gpu/cuda/gemm/tile.cuh"
 
-#define GROUPS 1
+#define HAS_GROUPS 0
 
-FUNC bool locate(Tile tile, u32 row, u32 column, Position& at) {
-  at = element_at(tile.layer, row, column);
+FUNC bool locate(const Sizes& sizes, Tile tile, u32 row, u32 column, Position& at) {
+  at = element_at(sizes, tile.layer, row, column);
   return true;
 }

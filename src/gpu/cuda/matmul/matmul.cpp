@@ -172,9 +172,9 @@ class MatmulWgmma : public HopperKernel {
     gpu::Source source = gpu::matmul_source("gpu/cuda/matmul/matmul_wgmma.cu", p);
     source.define("B1_REPEATS", gemm.b1_repeats);
     const auto define_layer = [&](const char* name, const Tensor& tensor) {
-      source.generate(
-          fmt::format("FUNC u32 {}_layer(Position at) {{ return {}; }}\n", name,
-                      gpu::offset_expression(source, Layers(tensor).counted, gpu::with_batch_of(p.dst, tensor))));
+      const std::string layer =
+          gpu::offset_expression(source, Layers(tensor).counted, gpu::with_batch_of(p.dst, tensor));
+      source.generate_function("u32", fmt::format("{}_layer", name), "Position at", fmt::format("return {};", layer));
     };
     define_layer("src", p.src);
     define_layer("weights", p.weights);

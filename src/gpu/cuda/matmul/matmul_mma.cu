@@ -4,15 +4,16 @@
 #include "gpu/cuda/gemm/ampere/gemm.cuh"
 
 struct Loader {
+  const Sizes& sizes;
   const Tensors& tensors;
   Tile tile;
 
-  FUNC u32 size_k(Extent) const { return SIZE_K; }
+  FUNC u32 size_k(const Extent& extent) const { return extent.size_k; }
   FUNC Element a(int plane, u32 row, u32 k) const {
-    return {tensors.a[plane], src_offset(element_at(tile.layer, row, k)), true};
+    return {tensors.a[plane], src_offset(element_at(sizes, tile.layer, row, k)), true};
   }
   FUNC Element b(int set, u32 column, u32 k) const {
-    const Position at = element_at(tile.layer, k, column);
+    const Position at = element_at(sizes, tile.layer, k, column);
     return {tensors.b[set], set == 0 ? weights_offset(at) : weights1_offset(at), true};
   }
 };

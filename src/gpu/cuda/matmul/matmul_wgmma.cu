@@ -10,12 +10,14 @@ FUNC void load_lines(To to, const TensorMap& map, u32 line, u32 k, u32 layer) {
 }
 
 struct Loader {
+  const Sizes& sizes;
   const Maps& maps;
   Tile tile;
   Position batch;
 
-  FUNC Loader(const Maps& maps, Tile tile) : maps(maps), tile(tile), batch(element_at(tile.layer, 0, 0)) {}
-  FUNC static u32 k_blocks(Tile, Extent) { return (SIZE_K + BLOCK_K - 1) / BLOCK_K; }
+  FUNC Loader(const Sizes& sizes, const Extent&, const Maps& maps, Tile tile)
+      : sizes(sizes), maps(maps), tile(tile), batch(element_at(sizes, tile.layer, 0, 0)) {}
+  FUNC static u32 k_blocks(Tile, const Extent& extent) { return extent.k_blocks.value; }
 
   template <class To>
   FUNC void load_a(To to, u32 k, u32 line) const {

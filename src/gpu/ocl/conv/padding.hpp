@@ -10,21 +10,20 @@ namespace anydnn::impl::ocl {
 
 class PaddingEraser {
  public:
-  PaddingEraser(const Problem& p, Device& device) : count_(p.dst.padded_elements()) {
+  PaddingEraser(const Problem& p, Device& device) {
     if (!p.dst.is_padded()) return;
-    const int threads = gpu::usual_threads(device.info());
-    grid_ = {div_up(count_, threads), threads};
+    const gpu::Grid grid = gpu::thread_each(p.dst.padded_elements(), device.info());
     gpu::Source source("gpu/ocl/conv/clear_padding.cl");
-    source.define("THREADS", threads);
+    source.define("THREADS", grid.threads).pass("count", p.dst.padded_elements());
     define_index_type(source, p);
     define_tensor(source, "dst", p.dst);
     define_padding(source, p.dst);
     define_walk(source, gpu::walk_in_memory_order(p.dst));
-    kernel_ = build(device, source, "clear_padding");
+    kernel_.emplace(device, source, "clear_padding", grid);
   }
 
   void run(const Args& args, Queue& queue) const {
-    if (kernel_) kernel_->launch(queue, grid_, gpu::KernelArgs(args[ANYDNN_ARG_DST], count_));
+    if (kernel_) kernel_->launch(queue, gpu::KernelArgs(kernel_->sizes, args[ANYDNN_ARG_DST]));
   }
 
   static double estimate_us(const Problem& p, const DeviceInfo& device) {
@@ -32,9 +31,7 @@ class PaddingEraser {
   }
 
  private:
-  int64_t count_;
-  gpu::Grid grid_;
-  gpu::KernelPtr kernel_;
+  std::optional<gpu::SizedKernel> kernel_;
 };
 
 }  // namespace anydnn::impl::ocl

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "common/util/text.hpp"
 #include "gpu/common/codegen/epilogue.hpp"
 
 namespace anydnn::impl::ocl {
@@ -36,8 +37,9 @@ bool has_spatial_blocks(const Tensor& tensor) {
 // Defines NAME_BY_PIXEL, NAME_VEC and the spatial strides, and returns the vector width.
 int define_image(gpu::Source& source, const std::string& name, const Tensor& image, int m, bool aligned) {
   const int vector_width = std::gcd(m, gpu::vector_length({&image}, kWidthAxis, aligned));
-  source.define(name + "_BY_PIXEL", gpu::innermost_axis(image) != 1).define(name + "_VEC", vector_width);
-  source.define(name + "_STRIDE_H", image.stride(3)).define(name + "_STRIDE_W", image.stride(kWidthAxis));
+  const std::string macro = upper_case(name);
+  source.define(macro + "_BY_PIXEL", gpu::innermost_axis(image) != 1).define(macro + "_VEC", vector_width);
+  source.pass(name + "_stride_H", image.stride(3)).define(macro + "_STRIDE_W", image.stride(kWidthAxis));
   return vector_width;
 }
 
@@ -76,11 +78,19 @@ gpu::Source winograd_source(const char* file, const ConvProblem& p, int m, int s
   FilterLayout::of(p.weights, m).define(source, p.aligned || !p.weights.opaque);
   source.define("SLICE", slice).define("SIZE_K", round_up(p.group_ic(), slice));
   define_index_type(source, p);
-  define_window(source, p.window);
+  const WindowAxis& h = p.window[1];
+  const WindowAxis& w = p.window[2];
+  const bool has_whole_tiles = h.out % m == 0 && w.out % m == 0;
+  source.define("PAD_H", h.pad).define("PAD_W", w.pad).define("WHOLE_TILES", has_whole_tiles);
+  source.define("INSIDE_COLUMNS", has_whole_tiles ? w.in + w.pad - (w.out - m) : 0);
+  source.pass("in_H", h.in).pass("in_W", w.in).pass("out_H", h.out).pass("out_W", w.out);
+  source.pass_divisor("tiles_H", div_up(h.out, m))
+      .pass_divisor("tiles_W", div_up(w.out, m))
+      .pass("tiles", count_tiles(p, m));
   define_tensor(source, "src", p.src);
   define_tensor(source, "dst", p.dst);
-  define_image(source, "SRC", p.src, m, p.aligned);
-  const int vector_width = define_image(source, "DST", p.dst, m, p.aligned);
+  define_image(source, "src", p.src, m, p.aligned);
+  const int vector_width = define_image(source, "dst", p.dst, m, p.aligned);
   emit_epilogue(source, p.epilogue, p.dst, {.axis = kWidthAxis, .vector_width = vector_width, .aligned = p.aligned});
   return source;
 }

@@ -17,16 +17,15 @@ void FilterLayout::define(gpu::Source& source, bool aligned) const {
 FilterTransform::FilterTransform(const Tensor& from, const Tensor& to, bool aligned, Device& device) {
   const FilterLayout layout = FilterLayout::of(from, (from.opaque ? from : to).opaque.variant);
   const Tensor plain = (from.opaque ? to : from).without_implied_axes();
-  const int threads = gpu::usual_threads(device.info());
-  grid_ = {div_up(layout.padded_ic() * layout.padded_oc(), threads), threads};
+  const gpu::Grid grid = gpu::thread_each(layout.padded_ic() * layout.padded_oc(), device.info());
 
   gpu::Source source("gpu/ocl/conv/winograd_weights.cl");
   layout.define(source, aligned);
-  source.define("THREADS", threads).define("WIDE_INDEX", plain.span() > kMaxInt32);
+  source.define("THREADS", grid.threads).use_wide_index(plain.span() > kMaxInt32);
   source.define("FROM_FILTERS", bool{from.opaque}).define("FROM_T", from.type);
   source.define("TO_FILTERS", bool{to.opaque}).define("TO_T", to.type).define("OC_AXIS", plain.rank() - 4);
   define_tensor(source, "plain", plain);
-  kernel_ = build(device, source, "winograd_weights");
+  kernel_ = gpu::SizedKernel(device, source, "winograd_weights", grid);
 }
 
 double FilterTransform::estimate_us(const FilterLayout& layout, const DeviceInfo& device) {

@@ -28,13 +28,14 @@ struct FilterLayout {
 class FilterTransform {
  public:
   FilterTransform(const Tensor& from, const Tensor& to, bool aligned, Device& device);
-  void run(Buffer from, Buffer to, Queue& queue) const { kernel_->launch(queue, grid_, gpu::KernelArgs(from, to)); }
+  void run(Buffer from, Buffer to, Queue& queue) const {
+    kernel_.launch(queue, gpu::KernelArgs(kernel_.sizes, from, to));
+  }
 
   static double estimate_us(const FilterLayout& layout, const DeviceInfo& device);
 
  private:
-  gpu::Grid grid_;
-  gpu::KernelPtr kernel_;
+  gpu::SizedKernel kernel_;
 };
 
 }  // namespace anydnn::impl::ocl

@@ -36,12 +36,15 @@ FUNC Line own_line(int iteration) {
 }
 
 // Tiles past the end repeat the last.
-FUNC void fetch_rows(float d[ITERATIONS][SPAN], GLOBAL const SRC_T* src, uindex_t first, uindex_t tiles, int channel) {
+FUNC void fetch_rows(const Sizes sizes, float d[ITERATIONS][SPAN], GLOBAL const SRC_T* src, uindex_t first,
+                     int channel) {
   UNROLL
   for (int iteration = 0; iteration < ITERATIONS; ++iteration) {
     if (!has_share(iteration, THREADS, LINES)) continue;
     const Line line = own_line(iteration);
-    load_patch_row(d[iteration], src, tile_corner(min(first + line.tile, tiles - 1), channel + line.channel), line.row);
+    load_patch_row(sizes, d[iteration], src,
+                   tile_corner(sizes, min(first + line.tile, (uindex_t)sizes.tiles - 1), channel + line.channel),
+                   line.row);
   }
 }
 
@@ -76,7 +79,7 @@ FUNC void transform_columns(IN_SHARED float* v) {
   }
 }
 
-KERNEL(THREADS) winograd_fused(BUFFER(src), BUFFER(u), BUFFER(dst), s64 tiles EPILOGUE_PARAMETERS) {
+KERNEL(THREADS) winograd_fused(const Sizes sizes, BUFFER(src), BUFFER(u), BUFFER(dst) EPILOGUE_PARAMETERS) {
   SHARED float v[LOCAL_FLOATS];
   IN_SHARED float4* fours = (IN_SHARED float4*)v;
   const u32 first_oc = group_id() % DIV_UP(OC, BLOCK_OC) * BLOCK_OC;
@@ -92,7 +95,7 @@ KERNEL(THREADS) winograd_fused(BUFFER(src), BUFFER(u), BUFFER(dst), s64 tiles EP
   float rows[ITERATIONS][SPAN] = {{0}};
   UNROLL
   for (int p = 0; p < OWN_P; ++p) unpack(w[p], load_four_filters(u + filter_offset(p, 0, 0)));
-  fetch_rows(rows, ADDRESS(SRC_T, src), first_tile, tiles, 0);
+  fetch_rows(sizes, rows, ADDRESS(SRC_T, src), first_tile, 0);
   NO_UNROLL
   for (int channel = 0; channel < SIZE_K; channel += SLICE, u += SLICE * FILTERS_OC) {
     const bool more = channel + SLICE < SIZE_K;
@@ -103,7 +106,7 @@ KERNEL(THREADS) winograd_fused(BUFFER(src), BUFFER(u), BUFFER(dst), s64 tiles EP
     group_barrier();
     transform_columns(v);
     group_barrier();
-    if (more) fetch_rows(rows, ADDRESS(SRC_T, src), first_tile, tiles, channel + SLICE);
+    if (more) fetch_rows(sizes, rows, ADDRESS(SRC_T, src), first_tile, channel + SLICE);
     UNROLL
     for (int c = 0; c < SLICE; ++c) {
       UNROLL
@@ -139,12 +142,12 @@ KERNEL(THREADS) winograd_fused(BUFFER(src), BUFFER(u), BUFFER(dst), s64 tiles EP
       const u32 n = item() + iteration * THREADS;
       const u32 oc = first_oc + (DST_BY_PIXEL ? n / BLOCK_T * 4 + pass : n % BLOCK_OC);
       const uindex_t tile = first_tile + (DST_BY_PIXEL ? n % BLOCK_T : n / BLOCK_OC * 4 + pass);
-      if (!has_share(iteration, THREADS, QUARTER) || oc >= OC || tile >= (uindex_t)tiles) continue;
+      if (!has_share(iteration, THREADS, QUARTER) || oc >= OC || tile >= (uindex_t)sizes.tiles) continue;
       float z[POSITIONS];
       UNROLL
       for (int p = 0; p < POSITIONS; ++p) z[p] = v[p * QUARTER + n];
       transform_output_tile(z);
-      finish_rows(&epilogue, ADDRESS(DST_T, dst), z, tile_corner(tile, oc), M);
+      finish_rows(&epilogue, ADDRESS(DST_T, dst), z, tile_corner(sizes, tile, oc), M);
     }
   }
 }

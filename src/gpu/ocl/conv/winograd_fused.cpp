@@ -67,26 +67,25 @@ class WinogradFused {
   }
 
   WinogradFused(const Problem& p, const Plan& plan, Device& device)
-      : p_(p), side_kernels_(p, plan.side_kernels, device), grid_{plan.tiling.groups(p), plan.tiling.threads()} {
+      : p_(p), side_kernels_(p, plan.side_kernels, device) {
     const Tiling& t = plan.tiling;
     gpu::Source source = winograd_source("gpu/ocl/conv/winograd_fused.cl", p, kM, t.slice);
     source.define("BLOCK_OC", t.block_oc).define("BLOCK_T", t.block_t);
     source.define("OWN_P", t.own_p).define("OWN_T", t.own_t);
-    kernel_ = build(device, source, "winograd_fused");
+    kernel_ = gpu::SizedKernel(device, source, "winograd_fused", {t.groups(p), t.threads()});
   }
 
   void run(const Args& args, Queue& queue) const {
     const Buffer filters = side_kernels_.run(args, queue);
-    gpu::KernelArgs values(args[ANYDNN_ARG_SRC], filters, args[ANYDNN_ARG_DST], count_tiles(p_, kM));
+    gpu::KernelArgs values(kernel_.sizes, args[ANYDNN_ARG_SRC], filters, args[ANYDNN_ARG_DST]);
     add_epilogue_args(values, p_.epilogue, args);
-    kernel_->launch(queue, grid_, values);
+    kernel_.launch(queue, values);
   }
 
  private:
   const Problem& p_;
   WinogradSideKernels side_kernels_;
-  gpu::Grid grid_;
-  gpu::KernelPtr kernel_;
+  gpu::SizedKernel kernel_;
 };
 
 constexpr algorithm kWinograd = algorithm::convolution_winograd;

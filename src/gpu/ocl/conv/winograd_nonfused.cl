@@ -23,13 +23,14 @@ FUNC Place own_place(const u32 channels, const bool by_pixel) {
   return place;
 }
 
-// A launch takes the tiles from `first` on, of `tiles` in all. Those past the end repeat the last.
-KERNEL(TRANSFORM_THREADS) winograd_input(BUFFER(src), BUFFER(v), s64 first, s64 tiles) {
+// A launch takes the tiles from `first` on, of sizes.tiles in all. Those past the end repeat the last.
+KERNEL(TRANSFORM_THREADS) winograd_input(const Sizes sizes, BUFFER(src), BUFFER(v), s64 first) {
   const Place place = own_place(SIZE_K, SRC_BY_PIXEL);
-  const Position corner = tile_corner(min((uindex_t)first + place.tile, (uindex_t)tiles - 1), place.channel);
+  const Position corner =
+      tile_corner(sizes, min((uindex_t)first + place.tile, (uindex_t)sizes.tiles - 1), place.channel);
   float d[POSITIONS];
   UNROLL
-  for (int row = 0; row < SPAN; ++row) load_patch_row(d + row * SPAN, ADDRESS(SRC_T, src), corner, row);
+  for (int row = 0; row < SPAN; ++row) load_patch_row(sizes, d + row * SPAN, ADDRESS(SRC_T, src), corner, row);
   UNROLL
   for (int row = 0; row < SPAN; ++row) transform_input(d + row * SPAN, 1);
   UNROLL
@@ -129,7 +130,8 @@ KERNEL(THREADS) winograd_multiply(BUFFER(u), BUFFER(v), BUFFER(products), u32 bl
   }
 }
 
-KERNEL(TRANSFORM_THREADS) winograd_output(BUFFER(products), BUFFER(dst), s64 first, s64 tiles EPILOGUE_PARAMETERS) {
+KERNEL(TRANSFORM_THREADS)
+winograd_output(const Sizes sizes, BUFFER(products), BUFFER(dst), s64 first EPILOGUE_PARAMETERS) {
   const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
   const Place place = own_place(WIDTH, DST_BY_PIXEL);
   GLOBAL const float* products = ADDRESS(float, products) + place.offset;
@@ -149,19 +151,19 @@ KERNEL(TRANSFORM_THREADS) winograd_output(BUFFER(products), BUFFER(dst), s64 fir
   for (int iteration = 0; iteration < M / DST_VEC; ++iteration) {
     const u32 column = (iteration * BLOCK_T + lane) * DST_VEC;
     const uindex_t tile = (uindex_t)first + place.tile - lane + column / M;
-    const Position corner = moved(tile_corner(tile, place.channel), 4, column % M);
+    const Position corner = moved(tile_corner(sizes, tile, place.channel), 4, column % M);
     UNROLL
     for (int n = 0; n < M * DST_VEC; ++n) {
       z[n / DST_VEC * SPAN + n % DST_VEC] = rows[n / DST_VEC][(item() - lane) * M + column + n % DST_VEC];
     }
-    if (tile < (uindex_t)tiles && place.channel < OC && corner.d[4] < OUT_W) {
+    if (tile < (uindex_t)sizes.tiles && place.channel < OC && corner.d[4] < sizes.out_W) {
       finish_rows(&epilogue, ADDRESS(DST_T, dst), z, corner, DST_VEC);
     }
   }
 #else
   const uindex_t tile = (uindex_t)first + place.tile;
-  if (tile < (uindex_t)tiles && place.channel < OC) {
-    finish_rows(&epilogue, ADDRESS(DST_T, dst), z, tile_corner(tile, place.channel), M);
+  if (tile < (uindex_t)sizes.tiles && place.channel < OC) {
+    finish_rows(&epilogue, ADDRESS(DST_T, dst), z, tile_corner(sizes, tile, place.channel), M);
   }
 #endif
 }

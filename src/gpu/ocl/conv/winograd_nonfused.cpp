@@ -132,6 +132,7 @@ class WinogradNonfused {
     gpu::Source source = winograd_source("gpu/ocl/conv/winograd_nonfused.cl", p, kM, kSlice);
     source.define("BLOCK_OC", t.block_oc).define("BLOCK_T", t.block_t);
     source.define("OWN_OC", t.own_oc).define("OWN_T", t.own_t).define("TRANSFORM_THREADS", kTransformThreads);
+    sizes_ = source.launch_sizes();
     input_ = build(device, source, "winograd_input");
     multiply_ = build(device, source, "winograd_multiply");
     output_ = build(device, source, "winograd_output");
@@ -142,15 +143,15 @@ class WinogradNonfused {
     const Buffer filters = side_kernels_.run(args, queue);
     const Buffer v = args[plan_.v];
     const Buffer products = args[plan_.products];
-    const int64_t tiles = count_tiles(p_, kM);
+
     for (int64_t done = 0; done < work.blocks; done += plan_.blocks_per_pass) {
       const int64_t blocks = std::min(plan_.blocks_per_pass, work.blocks - done);
       const int64_t first = done * work.tiling.block_t;
       input_->launch(queue, work.transform_grid(blocks, work.size_k),
-                     gpu::KernelArgs(args[ANYDNN_ARG_SRC], v, first, tiles));
+                     gpu::KernelArgs(sizes_, args[ANYDNN_ARG_SRC], v, first));
       multiply_->launch(queue, work.multiply_grid(blocks),
                         gpu::KernelArgs(filters, v, products, static_cast<uint32_t>(blocks)));
-      gpu::KernelArgs values(products, args[ANYDNN_ARG_DST], first, tiles);
+      gpu::KernelArgs values(sizes_, products, args[ANYDNN_ARG_DST], first);
       add_epilogue_args(values, p_.epilogue, args);
       output_->launch(queue, work.transform_grid(blocks, work.width), values);
     }
@@ -160,6 +161,7 @@ class WinogradNonfused {
   const Problem& p_;
   Plan plan_;
   WinogradSideKernels side_kernels_;
+  gpu::LaunchSizes sizes_;
   gpu::KernelPtr input_, multiply_, output_;
 };
 

@@ -6,7 +6,7 @@ FUNC int own_oc() { return global_id() % FILTERS_OC; }
 FUNC int own_ic() { return global_id() / FILTERS_OC; }
 
 #if !FROM_FILTERS || !TO_FILTERS
-FUNC index_t tap_offset(int tap) {
+FUNC index_t tap_offset(const Sizes sizes, int tap) {
   Position at = {{0}};
   at.d[OC_AXIS] = own_oc();
   at.d[OC_AXIS + 1] = own_ic();
@@ -16,7 +16,7 @@ FUNC index_t tap_offset(int tap) {
 }
 #endif
 
-KERNEL(THREADS) winograd_weights(BUFFER(from), BUFFER(to)) {
+KERNEL(THREADS) winograd_weights(const Sizes sizes, BUFFER(from), BUFFER(to)) {
   if (own_ic() >= FILTERS_IC) return;
   const bool exists = own_oc() < OC && own_ic() < IC;
   float g[POSITIONS];
@@ -27,7 +27,7 @@ KERNEL(THREADS) winograd_weights(BUFFER(from), BUFFER(to)) {
 #else
   UNROLL
   for (int tap = 0; tap < 9; ++tap) {
-    const float given = exists ? WIDEN(PLAIN_T, ADDRESS(PLAIN_T, from)[tap_offset(tap)]) : 0;
+    const float given = exists ? WIDEN(PLAIN_T, ADDRESS(PLAIN_T, from)[tap_offset(sizes, tap)]) : 0;
     g[tap / 3 * SPAN + tap % 3] = WIDEN(TO_T, NARROW(TO_T, given));
   }
   UNROLL
@@ -48,7 +48,7 @@ KERNEL(THREADS) winograd_weights(BUFFER(from), BUFFER(to)) {
   UNROLL
   for (int tap = 0; tap < 9; ++tap) {
     const float restored = WIDEN(FROM_T, NARROW(FROM_T, g[tap / 3 * SPAN + tap % 3]));
-    ADDRESS(PLAIN_T, to)[tap_offset(tap)] = NARROW(PLAIN_T, restored);
+    ADDRESS(PLAIN_T, to)[tap_offset(sizes, tap)] = NARROW(PLAIN_T, restored);
   }
 #endif
 }

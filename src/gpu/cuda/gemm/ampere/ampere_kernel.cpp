@@ -108,22 +108,24 @@ AmpereKernel::AmpereKernel(const Plan& plan, gpu::Source source, const char* ent
       writer_(*plan.gemm->results, plan.slices, form_of(*plan.gemm), source, device) {
   const GemmShape& s = plan.gemm->shape;
   const Tiling& t = plan.tiling;
-  define_gemm(source, *plan.gemm, t.m, t.n, plan.slices.split.count, plan.walk);
+  define_gemm(source, *plan.gemm, t.m, t.n, plan.slices.split.count);
+  extent_ = extent_of(s, t.m, t.n, static_cast<int>(kSliceBytes / size_of(s.type)), plan.slices.at_once(), plan.walk);
   source.define("STAGES", plan.stages).define("WARPS_M", t.warps_m).define("WARPS_N", t.warps_n);
   source.define("A_VEC", plan.factors[0].vector_width)
       .define("B0_VEC", plan.factors[2].vector_width)
       .define("B1_VEC", plan.factors[3].vector_width);
   source.define("COLUMN_OPERANDS", std::ssize(plan.gemm->column_operands()));
-  kernel_ = gpu::build(device, source, entry);
-  grid_ = {s.tiles(t.m, t.n) * plan.slices.at_once(), 32 * t.warps_m * t.warps_n, shared_bytes(s, t, plan.stages)};
+  const gpu::Grid grid{s.tiles(t.m, t.n) * plan.slices.at_once(), 32 * t.warps_m * t.warps_n,
+                       shared_bytes(s, t, plan.stages)};
+  kernel_ = gpu::SizedKernel(device, source, entry, grid);
 }
 
 void AmpereKernel::run(const Args& args, impl::Queue& queue) const {
   copier_.around(args, queue, [&](const Args& staged) {
-    gpu::KernelArgs values;
+    gpu::KernelArgs values(kernel_.sizes);
     for (const Factor& factor : plan_.factors) values.add(staged[factor.id]);
-    values.add(Extent(plan_.gemm->shape));
-    writer_.launch(*kernel_, grid_, values, staged, queue);
+    values.add(extent_);
+    writer_.launch(kernel_, values, staged, queue);
   });
 }
 

@@ -40,8 +40,8 @@ class AmpereKernel {
   Plan plan_;
   Staging::Copier copier_;
   gpu::ResultWriter writer_;
-  gpu::KernelPtr kernel_;
-  gpu::Grid grid_;
+  gpu::SizedKernel kernel_;
+  Extent extent_{};
 };
 
 }  // namespace anydnn::impl::cuda

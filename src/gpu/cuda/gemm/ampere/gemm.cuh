@@ -1,8 +1,9 @@
 // The body of every kernel that is a matrix product on mma.sync, for sm_80 and later. A block computes one tile, with
 // WARPS_M x WARPS_N warps, and all its threads copy ahead into a ring of STAGES slices of K.
 //
-// The including file defines a geometry (see scheduler.cuh) and a Loader, which is built from Tensors and a Tile. The
-// Loader's size_k(extent) is the tile's K, and its a(plane, row, k) and b(set, column, k) each return an Element.
+// The including file defines a geometry (see scheduler.cuh) and a Loader, which is built from Sizes, Tensors and a
+// Tile. The Loader's size_k(extent) is the tile's K, and its a(plane, row, k) and b(set, column, k) each return an
+// Element.
 #pragma once
 #include "gpu/cuda/gemm/ampere/output.cuh"
 #include "gpu/cuda/gemm/ampere/panel.cuh"
@@ -33,7 +34,7 @@ struct Stage {
 };
 
 template <class Loader>
-FUNC void copy_slice(const Loader& loader, Extent extent, Stage stage, u32 slice) {
+FUNC void copy_slice(const Loader& loader, const Extent& extent, Stage stage, u32 slice) {
   const auto unless = [&](bool is_outside, u32 k, Element element) {
     element.exists = element.exists && !is_outside && k < loader.size_k(extent);
     return element;
@@ -41,7 +42,7 @@ FUNC void copy_slice(const Loader& loader, Extent extent, Stage stage, u32 slice
   const auto find_b = [&](int set) {
     return [&, set](u32 line, u32 k) {
       const u32 column = loader.tile.column + (COLUMNS_PERMUTED ? column_of_line(line) : line);
-      return unless(COLUMNS % TILE_N != 0 && column >= COLUMNS, k, loader.b(set, column, k));
+      return unless(column >= extent.columns, k, loader.b(set, column, k));
     };
   };
   UNROLL
@@ -91,11 +92,11 @@ FUNC void multiply_slice(Accumulators& accumulators, Stage stage, u32 warp_row, 
 }
 
 template <class Loader>
-FUNC void gemm(const Tensors& tensors, Extent extent, const Results& results) {
+FUNC void gemm(const Sizes& sizes, const Tensors& tensors, const Extent& extent, const Results& results) {
   extern __shared__ __align__(128) char shared_bytes[];
   const auto stage = [&](u32 step) { return Stage{shared_address(shared_bytes) + step % STAGES * Stage::BYTES}; };
-  const Tile tile = Scheduler<false, 1, 1>(extent, results).tile(0);
-  const Loader loader{tensors, tile};
+  const Tile tile = Scheduler<false, 1, 1>{extent, results}.tile(0);
+  const Loader loader{sizes, tensors, tile};
   const u32 all = (loader.size_k(extent) + SLICE - 1) / SLICE;
   const u32 first = slice_start(&results, tile.slice, all);
   const u32 steps = slice_start(&results, tile.slice + 1, all) - first;
@@ -118,13 +119,15 @@ FUNC void gemm(const Tensors& tensors, Extent extent, const Results& results) {
   totals.finish(&accumulators[0][0][0][0]);
   store_accumulators<COLUMNS_PERMUTED>(
       accumulators, results, tile.slice, [&](u32 row, u32 column, int vector_width, Position& at) {
-        return locate_in(tile, extent.rows, warp_row + row, warp_column + column, vector_width, at);
+        return locate_in(sizes, extent, tile, warp_row + row, warp_column + column, vector_width, at);
       });
 }
 
 #define GEMM_KERNEL(name, Loader)                                                                                    \
   KERNEL(THREADS)                                                                                                    \
-  name(BUFFER(left0), BUFFER(left1), BUFFER(right0), BUFFER(right1), Extent extent RESULT_PARAMETERS) {              \
-    gemm<Loader>({{ADDRESS(SRC_T, left0), ADDRESS(SRC_T, left1)}, {ADDRESS(SRC_T, right0), ADDRESS(SRC_T, right1)}}, \
+  name(const Sizes sizes, BUFFER(left0), BUFFER(left1), BUFFER(right0), BUFFER(right1),                              \
+       const Extent extent RESULT_PARAMETERS) {                                                                      \
+    gemm<Loader>(sizes,                                                                                              \
+                 {{ADDRESS(SRC_T, left0), ADDRESS(SRC_T, left1)}, {ADDRESS(SRC_T, right0), ADDRESS(SRC_T, right1)}}, \
                  extent, RESULTS_FROM_PARAMETERS);                                                                   \
   }

@@ -1,8 +1,8 @@
 // This is the body of every Hopper GEMM kernel. It gives each warp its role, producer or consumer, and joins the parts.
 //
-// The including file defines a geometry (see scheduler.cuh) and a Loader, which is built from Maps and a Tile.
-// Loader::k_blocks(tile, extent) is the number of K blocks of a tile. load_a(to, k_block, line) starts the TMA load of
-// A_BOX lines, and load_b that of B_BOX lines.
+// The including file defines a geometry (see scheduler.cuh) and a Loader, which is built from Sizes, Extent, Maps and a
+// Tile. Loader::k_blocks(tile, extent) is the number of K blocks of a tile. load_a(to, k_block, line) starts the TMA
+// load of A_BOX lines, and load_b that of B_BOX lines.
 //
 // These options gain nothing on the H100, so the kernel lacks them: evict-first hints on loads, an L2 promotion of 256
 // bytes, prefetching a persistent block's next tile or more than a few K blocks of its first, multicast in a
@@ -37,10 +37,10 @@ FUNC void init_barriers(SharedMemory shared) {
 }
 
 template <class Loader>
-FUNC void gemm(const Maps& maps, Extent extent, Caching caching, const Results& results) {
+FUNC void gemm(const Sizes& sizes, const Maps& maps, const Extent& extent, Caching caching, const Results& results) {
   extern __shared__ __align__(1024) char shared_bytes[];
   const SharedMemory shared{shared_address(shared_bytes)};
-  const Scheduler<PERSISTENT, SPLIT_K, MULTICAST> tiles(extent, results);
+  const Scheduler<PERSISTENT, SPLIT_K, MULTICAST> tiles{extent, results};
   const ConsumerWarp consumer{warp_id()};
   const auto k_range_of = [&](Tile tile) { return KRange::of(Loader::k_blocks(tile, extent), tile.slice, results); };
   // The first slice of a serial split has waited for the operands. So the others can multiply beside it, and need to
@@ -64,14 +64,14 @@ FUNC void gemm(const Maps& maps, Extent extent, Caching caching, const Results& 
       for (u32 wave = 0, left = caching.prefetched_k_blocks; left > 0 && tiles.has(wave); ++wave) {
         const Tile tile = tiles.tile(wave);
         const KRange k_range = k_range_of(tile);
-        warm_cache(Loader(maps, tile), k_range, left, tiles.order.down);
+        warm_cache(Loader(sizes, extent, maps, tile), k_range, left, extent);
         left -= min(left, max(k_range.end - k_range.first, 1u));
       }
       await_operands();
       RingPosition ring = RingPosition::after(0);
       for (u32 wave = 0; tiles.has(wave); ++wave) {
         const Tile tile = tiles.tile(wave);
-        produce(shared, Loader(maps, tile), k_range_of(tile), RESIDENT_BLOCKS == 0 || wave == 0, ring);
+        produce(shared, Loader(sizes, extent, maps, tile), k_range_of(tile), RESIDENT_BLOCKS == 0 || wave == 0, ring);
       }
       if (MULTICAST > 1) drain(shared, ring);
     }
@@ -82,7 +82,7 @@ FUNC void gemm(const Maps& maps, Extent extent, Caching caching, const Results& 
 #else
     const DirectOutput output{shared, consumer};
 #endif
-    TileEpilogue epilogue(results, extent.rows, shared.table(consumer.warp));
+    TileEpilogue epilogue(results, extent, shared.table(consumer.warp));
     epilogue.move_to(tiles.tile(0));
     if (BLOCKS_PER_SM > 1 && consumer.warp == 0) epilogue.warm_cache();
     await_operands();
@@ -105,8 +105,8 @@ FUNC void gemm(const Maps& maps, Extent extent, Caching caching, const Results& 
   }
 }
 
-#define GEMM_KERNEL(name, Loader)                                                                 \
-  extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)                            \
-      name(const __grid_constant__ Maps maps, Extent extent, Caching caching RESULT_PARAMETERS) { \
-    gemm<Loader>(maps, extent, caching, RESULTS_FROM_PARAMETERS);                                 \
+#define GEMM_KERNEL(name, Loader)                                                                                     \
+  extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM) name(                                          \
+      const Sizes sizes, const __grid_constant__ Maps maps, const Extent extent, Caching caching RESULT_PARAMETERS) { \
+    gemm<Loader>(sizes, maps, extent, caching, RESULTS_FROM_PARAMETERS);                                              \
   }

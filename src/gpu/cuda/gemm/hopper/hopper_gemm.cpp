@@ -12,6 +12,8 @@ namespace {
 
 constexpr int kMostStages = 12;
 constexpr int kEnoughStages = 8;
+// A block with a very short K has this many stages, and any other all that fit. So a new K rarely needs a new kernel.
+constexpr int kStagesOfShortK = 2;
 
 // Persistent blocks whose consumer groups take turns on the tensor cores.
 constexpr HopperTiling pingpong(int m, int n, int groups) {
@@ -172,7 +174,7 @@ bool fit(HopperGemm& plan, const DeviceInfo& device) {
   const int64_t own_blocks = div_up(plan.k_blocks() * (s.has_phases ? s.layers : 1), plan.k_slices());
   const auto useful = static_cast<int>(t.is_persistent() ? kMostStages : std::min<int64_t>(own_blocks, kMostStages));
   const auto fill_with_stages = [&] {
-    plan.stages = useful;
+    plan.stages = useful <= kStagesOfShortK ? kStagesOfShortK : kMostStages;
     while (plan.stages > 0 && shared_bytes(plan) > room) --plan.stages;
   };
   fill_with_stages();

@@ -9,7 +9,7 @@ namespace {
 
 void define_constants(gpu::Source& source, const HopperGemm& plan) {
   const HopperTiling& t = plan.tiling;
-  define_gemm(source, *plan.gemm, t.m, plan.columns(), plan.k_slices(), plan.walk);
+  define_gemm(source, *plan.gemm, t.m, plan.columns(), plan.k_slices());
   source.define("CONSUMER_GROUPS", t.consumer_groups)
       .define("WARPGROUPS_PER_TILE", t.warpgroups_per_tile)
       .define("SPLIT_K", t.split)
@@ -71,10 +71,11 @@ void HopperKernel::offer(const std::shared_ptr<const Gemm>& gemm, const std::vec
 
 HopperKernel::HopperKernel(const Plan& plan, gpu::Source source, const char* entry, std::vector<Factor> factors,
                            impl::Device& device)
-    : plan_(plan),
-      results_(plan.gemm->results->clone()),
+    : results_(plan.gemm->results->clone()),
       factors_(std::move(factors)),
-      copier_(plan.gemm->staging, device) {
+      copier_(plan.gemm->staging, device),
+      extent_(extent_of(plan.shape(), plan.tiling.m * plan.tiling.multicast, plan.columns(), plan.block_k(),
+                        plan.slices.at_once(), plan.walk)) {
   define_constants(source, plan);
   const bool relu_in_pack = ends_in_free_relu(plan);
   if (relu_in_pack) results_->epilogue.steps.pop_back();
@@ -82,7 +83,7 @@ HopperKernel::HopperKernel(const Plan& plan, gpu::Source source, const char* ent
   source.define("RELU_IN_PACK", relu_in_pack).define("COLUMN_OPERANDS", std::ssize(form.held));
   if (plan.tile_operand) form.held.push_back(*plan.tile_operand);
   writer_.emplace(*results_, plan.slices, form, source, device);
-  kernel_ = gpu::build(device, source, entry);
+  kernel_ = gpu::SizedKernel(device, source, entry, plan.grid);
 
   for (Factor& factor : factors_) factor.mapper = factor.mapper.for_multiplying();
   std::vector<Operand> moved = results_->outputs();
@@ -107,8 +108,8 @@ void HopperKernel::run(const Args& args, impl::Queue& queue) const {
     const Current scope(static_cast<Queue&>(queue).context());
     std::array<CUtensorMap, 6> maps{};
     for (size_t i = 0; i < factors_.size(); ++i) maps.at(i) = factors_[i].mapper.encode(staged[factors_[i].id]);
-    gpu::KernelArgs values(maps, Extent(plan_.shape()), caching_);
-    writer_->launch(*kernel_, plan_.grid, values, staged, queue);
+    gpu::KernelArgs values(kernel_.sizes, maps, extent_, caching_);
+    writer_->launch(kernel_, values, staged, queue);
   });
 }
 

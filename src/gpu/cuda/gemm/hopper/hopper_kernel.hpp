@@ -30,13 +30,13 @@ class HopperKernel {
     uint32_t evict_dst_first;
   };
 
-  Plan plan_;
   std::shared_ptr<Problem> results_;
   std::vector<Factor> factors_;  // The tensors that the staged output moves come after A and B.
   Staging::Copier copier_;
+  Extent extent_;
   Caching caching_{};
   std::optional<gpu::ResultWriter> writer_;
-  gpu::KernelPtr kernel_;
+  gpu::SizedKernel kernel_;
 };
 
 }  // namespace anydnn::impl::cuda

@@ -18,7 +18,7 @@
 //   SPLIT_K                  This many blocks of a cluster split a tile's K.
 //   MULTICAST                With 2, a cluster has two tiles of the same columns, and each block loads half of B.
 //   PERSISTENT               A block takes a tile in every wave, and not just one.
-//   LAYERED, BAND, STRIPE    These set the order of the tiles (see tile_order.h).
+//   LAYERED, STRIPED         These set the order of the tiles (see tile_order.h).
 //   THREADS, BLOCKS_PER_SM   These are the launch bounds.
 //   SHARED_BYTES             This is the size of the dynamic shared memory.
 //   CONSUMER_REGISTERS       Unless it is 0, setmaxnreg gives this many registers to each consumer thread,

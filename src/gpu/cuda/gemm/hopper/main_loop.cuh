@@ -21,15 +21,15 @@ struct RingPosition {
 // While the previous kernel still runs, draws the operands into the L2 cache. That is safe even if it is still writing
 // them, because its writes go through the same cache. Blocks that share an operand each fetch a part of it.
 template <class Loader>
-FUNC void warm_cache(const Loader& loader, KRange k_range, u32 most, u32 tiles_down) {
+FUNC void warm_cache(const Loader& loader, KRange k_range, u32 most, const Extent& extent) {
   const u32 end = min(k_range.end, k_range.first + most);
   NO_UNROLL
-  for (u32 k = k_range.first + loader.tile.row / TILE_M; k < end; k += tiles_down) {
+  for (u32 k = k_range.first + loader.tile.row / TILE_M; k < end; k += extent.order.down) {
     UNROLL
     for (u32 line = 0; line < SHIFTS * B_LINES; line += B_BOX) loader.load_b(ToCache(), k, line);
   }
   NO_UNROLL
-  for (u32 k = k_range.first + loader.tile.column / TILE_N; k < end; k += TILES_PER_GROUP) {
+  for (u32 k = k_range.first + loader.tile.column / TILE_N; k < end; k += extent.group_tiles.value) {
     UNROLL
     for (u32 line = 0; line < A_LINES; line += A_BOX) loader.load_a(ToCache(), k, line);
   }

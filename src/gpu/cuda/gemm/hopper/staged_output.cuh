@@ -128,6 +128,7 @@ struct StagedOutput {
 
   FUNC void store_by_lanes(const TileEpilogue& epilogue, int slab, int across) const {
     const Results& r = epilogue.results;
+    const Sizes& sizes = r.epilogue.sizes;
     UNROLL
     for (int n = 0; n < PLANES; ++n) {
       float4 chunks[CHUNKS / 2];

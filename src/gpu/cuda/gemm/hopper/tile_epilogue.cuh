@@ -23,17 +23,18 @@ struct TileEpilogue {
   static constexpr int SPANS = (OWN_COLUMNS + 63) / 64;
 
   const Results& results;
-  u32 rows;
+  const Extent& extent;
   Tile tile;  // Its column is the first one that this block finishes.
   // Each lane has two of every 64 columns, and shuffles distribute them. The scale and the bias of integers would need
   // more shuffles than there are results, so with TABLE_BYTES a warp keeps its two operands in shared memory.
   u32 table;
   float column_values[SPANS][COLUMN_OPERANDS + 1][2];
 
-  FUNC TileEpilogue(const Results& results, u32 rows, u32 table) : results(results), rows(rows), table(table) {}
+  FUNC TileEpilogue(const Results& results, const Extent& extent, u32 table)
+      : results(results), extent(extent), table(table) {}
 
   FUNC bool locate(u32 row, u32 column, int vector_width, Position& at) const {
-    return locate_in(tile, rows, row, column, vector_width, at);
+    return locate_in(results.epilogue.sizes, extent, tile, row, column, vector_width, at);
   }
   FUNC Position position(u32 row, u32 column, int vector_width) const {
     Position at;
