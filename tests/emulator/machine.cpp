@@ -10,6 +10,7 @@ namespace {
 
 Action decode(const Instruction& instruction) {
   if (instruction.name() == "bra" || instruction.name() == "ret" || instruction.name() == "exit") return {};
+  if (instruction.name() == "trap") return {[](Warp&, Mask) -> bool { throw Fault("the kernel trapped"); }};
   for (const auto family : {decode_synchronization, decode_tma, decode_matrices, decode_memory, decode_arithmetic}) {
     if (const std::optional<Action> action = family(instruction)) return *action;
   }
