@@ -39,6 +39,12 @@ void add_scaled(std::vector<Estimate>& sums, int64_t row, Estimate factor, const
   }
 }
 
+// Returns the most that rounding to `type` changes a factor, which is computed as a multiple of `unit`.
+double rounding_of(double factor, DataType type, double unit) {
+  if (type == DataType::f16) return std::max(0x1p-11 * std::fabs(factor), std::min(0x1p-25 * unit, std::fabs(factor)));
+  return type == DataType::bf16 ? 0x1p-8 * std::fabs(factor) : 0;
+}
+
 struct Score {
   int64_t key;  // This is the key's row.
   Estimate sum;
@@ -124,8 +130,9 @@ std::map<int, Results> attention_forward(const AttentionDefinition& definition, 
                                                     total.error / total.value + kRounding * (4 + std::fabs(peak))};
     for (const Score& score : scores) {
       const double probability = std::exp(score.sum.value - logarithm.value);
-      add_scaled(dst, row, {probability, probability * std::expm1(score.sum.error + logarithm.error)}, all.values,
-                 score.key);
+      const double error = probability * std::expm1(score.sum.error + logarithm.error) +
+                           rounding_of(probability, definition.factor_type, 1 / total.value);
+      add_scaled(dst, row, {probability, error}, all.values, score.key);
     }
   });
   return {{ANYDNN_ARG_DST, results_of(dst)}, {ANYDNN_ARG_LOG_SUM_EXP, results_of(log_sum_exp)}};

@@ -17,7 +17,15 @@ struct AttentionDefinition {
   int64_t left = -1, right = -1;
   bool is_from_bottom_right = false;
   bool has_boolean_mask = false;
+  // A kernel for the tensor cores rounds the probabilities to this type before it multiplies them.
+  DataType factor_type = DataType::f32;
 };
+
+// Tells whether the candidate is such a kernel.
+inline bool rounds_probabilities(const anydnn::primitive_desc& chosen) {
+  return chosen.get_kind() == anydnn::primitive::kind::sdpa &&
+         std::string(chosen.impl_info_str()).find("mma") != std::string::npos;
+}
 
 // The backward pass finds the forward pass's dst under this key, since ANYDNN_ARG_DST is its own first result.
 constexpr int kForwardResult = ANYDNN_ARG_DST_1;

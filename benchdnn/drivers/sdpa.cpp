@@ -119,10 +119,13 @@ class Sdpa final : public Workload {
     return reference_of(ANYDNN_ARG_DST, tensors, chosen);
   }
 
-  Results reference_of(int arg, const Tensors& tensors, const anydnn::primitive_desc& /*chosen*/) const override {
-    if (results_.empty())
-      results_ = (direction_.is_forward() ? attention_forward : attention_backward)(definition_, tensors);
-    return results_.at(arg);
+  Results reference_of(int arg, const Tensors& tensors, const anydnn::primitive_desc& chosen) const override {
+    AttentionDefinition definition = definition_;
+    if (rounds_probabilities(chosen)) definition.factor_type = inputs[0].type;
+    std::map<int, Results>& results = results_[definition.factor_type];
+    if (results.empty())
+      results = (direction_.is_forward() ? attention_forward : attention_backward)(definition, tensors);
+    return results.at(arg);
   }
 
  private:
@@ -253,7 +256,8 @@ class Sdpa final : public Workload {
   AttentionDefinition definition_;
   Input result_;
   std::map<int, std::vector<int64_t>> tables_;
-  mutable std::map<int, Results> results_;  // One computation gives every output.
+  // One computation gives every output for a factor type.
+  mutable std::map<DataType, std::map<int, Results>> results_;
 };
 
 }  // namespace

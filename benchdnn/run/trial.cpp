@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "check/reference_attention.hpp"
+
 namespace bench {
 
 using anydnn::memory;
@@ -131,7 +133,7 @@ void Trial::check(const anydnn::primitive_desc& chosen, int number, Outcome& out
     outcome.status = Status::failed;
     outcome.reason = name + ": " + damage;
   };
-  std::map<int, Bounds>& bounds = bounds_[chosen.get_algorithm()];
+  std::map<int, Bounds>& bounds = bounds_[{chosen.get_algorithm(), rounds_probabilities(chosen)}];
   if (const std::optional<Dropout>& dropout = attributes_.dropout()) {
     const memory::desc mask = chosen.arg_desc(ANYDNN_ARG_ATTR_DROPOUT_MASK);
     tensors_[ANYDNN_ARG_ATTR_DROPOUT_MASK] = dropout->kept(mask ? mask : chosen.dst_desc());

@@ -39,7 +39,8 @@ class Trial {
   // These are kept from one implementation to the next, for as long as they fit.
   std::map<int, GuardedMemory> memories_;
   std::vector<Arguments> sets_;
-  std::map<anydnn::algorithm, std::map<int, Bounds>> bounds_;
+  // Candidates share their bounds unless they differ in their algorithm, or in whether they round probabilities.
+  std::map<std::pair<anydnn::algorithm, bool>, std::map<int, Bounds>> bounds_;
 };
 
 }  // namespace bench
