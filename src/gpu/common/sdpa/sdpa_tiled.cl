@@ -2,29 +2,16 @@
 //
 // If IS_SPLIT, several groups share those keys. Each leaves its own result and log-sum-exp in `parts`, and sdpa_join.cl
 // weighs them together.
-#include "gpu/common/sdpa/scores.h"
+#include "gpu/common/sdpa/forward_tile.h"
 #include "gpu/common/sdpa/tile_products.h"
-
-// Returns this group's share of the keys, in whole tiles.
-FUNC Range share_of(Range all, index_t split, index_t splits) {
-  const index_t each = ((max(all.end - all.begin, (index_t)0) + splits - 1) / splits + COLUMNS - 1) / COLUMNS * COLUMNS;
-  const Range share = {all.begin + split * each, min(all.begin + (split + 1) * each, all.end)};
-  return share;
-}
 
 KERNEL(THREADS) sdpa_tiled(ATTENTION_PARAMETERS, BUFFER(dst), BUFFER(log_sum_exp), BUFFER(parts) EPILOGUE_PARAMETERS) {
   SHARED Stage stage;
-  uindex_t number = group_id();
-  const index_t split = take_digit(&number, sizes.splits);
-  const index_t key_head = take_digit(&number, sizes.key_heads);
   await_previous_kernel();
-
-  // Under a causal mask the last tiles are the longest, so they start first.
   Head head = HEAD_FROM_PARAMETERS;
-  const Tile tile = tile_at(head.query_side, sizes.tiles - 1 - number, sizes.group.value, ROWS);
-  enter_head(&head, tile.sequence, key_head);
+  const Work work = enter_tile(&head, ROWS, COLUMNS);
   for (int r = local_id(); r < ROWS; r += THREADS) {
-    const index_t row = tile.first_row + r;
+    const index_t row = work.first_row + r;
     stage.row_starts[0][r] = has_query(&head, row) ? queries_offset(row_position(&head, row)) : ABSENT;
   }
   DECLARE_VECTORS(query_vectors, QUERIES_T, queries, stage.row_starts[0], HEAD_SIZE);
@@ -40,8 +27,7 @@ KERNEL(THREADS) sdpa_tiled(ATTENTION_PARAMETERS, BUFFER(dst), BUFFER(log_sum_exp
     EACH_CHANNEL(j, VALUE_SIZE) sums[i][j] = 0;
   }
 
-  const Range all = keys_of_rows(&head, tile.first_row, ROWS);
-  const Range seen = IS_SPLIT ? share_of(all, split, sizes.splits.value) : all;
+  const Range seen = work.keys;
   for (index_t first_key = seen.begin; first_key < seen.end; first_key += COLUMNS) {
     group_barrier();
     for (int c = local_id(); c < COLUMNS; c += THREADS) {
@@ -57,7 +43,7 @@ KERNEL(THREADS) sdpa_tiled(ATTENTION_PARAMETERS, BUFFER(dst), BUFFER(log_sum_exp
     EACH_ROW(i) {
       new_max[i] = row_max[i];
       EACH_COLUMN(j) {
-        const Score score = score_of(&head, scores[i][j], tile.first_row + own_row(i), first_key + own_column(j));
+        const Score score = score_of(&head, scores[i][j], work.first_row + own_row(i), first_key + own_column(j));
         scores[i][j] = stage.column_starts[0][own_column(j)] != ABSENT ? score.value : -INFINITY;
         new_max[i] = fmax(new_max[i], scores[i][j]);
       }
@@ -77,10 +63,10 @@ KERNEL(THREADS) sdpa_tiled(ATTENTION_PARAMETERS, BUFFER(dst), BUFFER(log_sum_exp
 
   const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
   EACH_ROW(i) {
-    if (!owns_row(&head, tile.first_row + own_row(i))) continue;
-    const Position at = row_position(&head, tile.first_row + own_row(i));
+    if (!owns_row(&head, work.first_row + own_row(i))) continue;
+    const Position at = row_position(&head, work.first_row + own_row(i));
     const float logarithm = row_max[i] + log(row_sum[i]);
-    GLOBAL float* part = ADDRESS(float, parts) + (flat_offset(at) * (s64)sizes.splits.value + split) * (VALUE_SIZE + 1);
+    GLOBAL float* part = part_of(&head, work, ADDRESS(float, parts), at);
     if (IS_SPLIT && own_column(0) == 0) part[VALUE_SIZE] = logarithm;
     if (!IS_SPLIT && HAS_LOG_SUM_EXP && own_column(0) == 0) ADDRESS(float, log_sum_exp)[flat_offset(at)] = logarithm;
     EACH_CHANNEL(j, VALUE_SIZE) {

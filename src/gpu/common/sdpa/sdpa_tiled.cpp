@@ -1,8 +1,7 @@
 // Attention in f32, for every GPU, type and head size.
 #include "common/core/implementation.hpp"
-#include "gpu/common/codegen/epilogue.hpp"
 #include "gpu/common/codegen/indexing.hpp"
-#include "gpu/common/sdpa/tiling.hpp"
+#include "gpu/common/sdpa/forward_launch.hpp"
 
 namespace anydnn::impl::gpu {
 namespace {
@@ -12,8 +11,7 @@ class SdpaTiled {
   using Problem = SdpaProblem;
   struct Plan {
     AttentionTiling tiling;
-    int64_t splits = 1;  // This many groups share the keys of a tile.
-    Slot parts = {};
+    KeySplit split = {};
   };
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
@@ -24,67 +22,31 @@ class SdpaTiled {
       const int64_t groups = p.query_tiles(p.group(), t.rows()) * p.key_heads();
       offers.push_back({.plan = {t}, .us = t.us(device, groups, p.usual_keys(), multiply_adds), .variant = t.name()});
 
-      // Decoding has too few tiles to fill the device, so their keys are split.
       constexpr int64_t kGroupsPerUnit = 4;
-      constexpr int64_t kMostSplits = 64;
-      const int64_t splits = std::min({kGroupsPerUnit * device.compute_units / groups, kMostSplits,
+      const int64_t splits = std::min({kGroupsPerUnit * device.compute_units / groups, KeySplit::kMostParts,
                                        div_up(static_cast<int64_t>(p.usual_keys()), t.columns())});
       if (splits < 2) continue;
       ScratchLedger ledger;
-      const Slot parts = ledger.book<float>(p.dst.elements() / p.value_size() * splits * (p.value_size() + 1));
+      const KeySplit split(p, splits, ledger);
       const double us = t.us(device, groups * splits, p.usual_keys() / static_cast<double>(splits), multiply_adds) +
-                        roofline_us(device, 0, 2. * static_cast<double>(ledger.bytes()));
-      offers.push_back({.plan = {t, splits, parts}, .us = us, .scratch = ledger, .variant = t.name() + ":split"});
+                        roofline_us(device, 0, 2 * split.bytes);
+      offers.push_back({.plan = {t, split}, .us = us, .scratch = ledger, .variant = t.name() + split.suffix()});
     }
     return offers;
   }
 
-  SdpaTiled(const Problem& p, const Plan& plan, impl::Device& device) : p_(p), plan_(plan) {
-    const int64_t tiles = p.query_tiles(p.group(), plan.tiling.rows());
-    Source source = plan.tiling.source("gpu/common/sdpa/sdpa_tiled.cl", p);
-    source.define("IS_SPLIT", is_split()).pass_divisor("splits", plan.splits).pass("tiles", tiles);
-    define_results(source, is_split() ? Epilogue() : p.epilogue);
-    main_ = SizedKernel(device, source, "sdpa_tiled", {tiles * p.key_heads() * plan.splits, plan.tiling.threads()});
-    if (!is_split()) return;
+  SdpaTiled(const Problem& p, const Plan& plan, impl::Device& device)
+      : launch_(p, plan.split,
+                {.source = plan.tiling.source("gpu/common/sdpa/sdpa_tiled.cl", p),
+                 .entry = "sdpa_tiled",
+                 .tile_rows = plan.tiling.rows(),
+                 .threads = plan.tiling.threads()},
+                device) {}
 
-    const Grid grid = thread_each(p.dst.elements(), device.info());
-    Source join("gpu/common/sdpa/sdpa_join.cl", Sizes::at_launch);
-    join.define("THREADS", grid.threads).define("VALUE_SIZE", p.value_size());
-    join.pass("count", p.dst.elements()).pass("splits", plan.splits);
-    define_index_type(join, p);
-    define_flat_rows(join, p);
-    define_walk(join, walk_in_memory_order(p.dst));
-    define_results(join, p.epilogue);
-    join_ = SizedKernel(device, join, "sdpa_join", grid);
-  }
-
-  void run(const Args& args, Queue& queue) const {
-    const Buffer log_sum_exp = p_.log_sum_exp ? args[ANYDNN_ARG_LOG_SUM_EXP] : Buffer{};
-    const Buffer parts = is_split() ? args[plan_.parts] : Buffer{};
-    KernelArgs values(main_.sizes);
-    add_attention_args(values, p_, args);
-    for (const Buffer buffer : {args[ANYDNN_ARG_DST], log_sum_exp, parts}) values.add(buffer);
-    if (!is_split()) add_epilogue_args(values, p_.epilogue, args);
-    main_.launch(queue, values);
-    if (!is_split()) return;
-
-    KernelArgs joining(join_.sizes, parts, args[ANYDNN_ARG_DST], log_sum_exp);
-    add_epilogue_args(joining, p_.epilogue, args);
-    join_.launch(queue, joining);
-  }
+  void run(const Args& args, Queue& queue) const { launch_.run(args, queue); }
 
  private:
-  bool is_split() const { return plan_.splits > 1; }
-
-  void define_results(Source& source, const Epilogue& epilogue) const {
-    source.define("HAS_LOG_SUM_EXP", static_cast<bool>(p_.log_sum_exp));
-    define_tensor(source, "dst", p_.dst);
-    emit_epilogue(source, epilogue, p_.dst);
-  }
-
-  const Problem& p_;
-  Plan plan_;
-  SizedKernel main_, join_;
+  ForwardLaunch launch_;
 };
 
 class SdpaBackwardTiled {

@@ -53,10 +53,15 @@ void define_flat_rows(Source& source, const Attention& p) {
 }
 
 Source AttentionTiling::source(const char* file, const Attention& p) const {
-  const SdpaOptions& o = p.options;
-  Source source(file, Sizes::at_launch);
+  Source source = attention_source(file, p);
   source.define("ROW_THREADS", row_threads).define("LANES", lanes).define("CHUNK", chunk);
   source.define("ROWS_EACH", rows_each).define("COLUMNS_EACH", columns_each);
+  return source;
+}
+
+Source attention_source(const char* file, const Attention& p) {
+  const SdpaOptions& o = p.options;
+  Source source(file, Sizes::at_launch);
   source.define("HEAD_SIZE", p.head_size())
       .define("VALUE_SIZE", p.value_size())
       .define("HAS_SOFT_CAP", o.soft_cap != 0);

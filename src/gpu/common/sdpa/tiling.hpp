@@ -21,9 +21,12 @@ struct AttentionTiling {
   // Estimates the time of `groups`, each of which passes over `columns`, with this many multiply-adds for a score.
   double us(const DeviceInfo& device, int64_t groups, double columns, int64_t multiply_adds) const;
 
-  // Returns a source that has all that ATTENTION_PARAMETERS and the tiling need, and flat_offset for the log-sum-exp.
+  // Returns an attention_source with the tiling's macros.
   Source source(const char* file, const Attention& p) const;
 };
+
+// Returns a source that has all that ATTENTION_PARAMETERS need, and flat_offset for the log-sum-exp.
+Source attention_source(const char* file, const Attention& p);
 
 // Defines flat_offset(Position), which counts the batch, heads and tokens of the queries row-major.
 void define_flat_rows(Source& source, const Attention& p);

@@ -1,0 +1,59 @@
+#include "gpu/common/sdpa/forward_launch.hpp"
+
+#include "gpu/common/codegen/epilogue.hpp"
+#include "gpu/common/codegen/indexing.hpp"
+
+namespace anydnn::impl::gpu {
+namespace {
+
+void define_results(Source& source, const SdpaProblem& p, const Epilogue& epilogue, int vector_width) {
+  source.define("HAS_LOG_SUM_EXP", static_cast<bool>(p.log_sum_exp));
+  define_tensor(source, "dst", p.dst);
+  emit_epilogue(source, epilogue, p.dst, {.axis = Attention::kChannel, .vector_width = vector_width});
+}
+
+}  // namespace
+
+KeySplit::KeySplit(const SdpaProblem& p, int64_t groups, ScratchLedger& ledger) : count(groups) {
+  if (!is_split()) return;
+  const int64_t floats = p.dst.elements() / p.value_size() * count * (p.value_size() + 1);
+  parts = ledger.book<float>(floats);
+  bytes = static_cast<double>(floats) * sizeof(float);
+}
+
+ForwardLaunch::ForwardLaunch(const SdpaProblem& p, const KeySplit& split, Kernel kernel, impl::Device& device)
+    : p_(p), split_(split) {
+  const int64_t tiles = p.query_tiles(p.group(), kernel.tile_rows);
+  kernel.source.define("IS_SPLIT", split.is_split()).pass_divisor("splits", split.count).pass("tiles", tiles);
+  define_results(kernel.source, p, split.is_split() ? Epilogue() : p.epilogue, kernel.vector_width);
+  main_ = SizedKernel(device, kernel.source, kernel.entry,
+                      {tiles * p.key_heads() * split.count, kernel.threads, kernel.shared_bytes});
+  if (!split.is_split()) return;
+
+  const Grid grid = thread_each(p.dst.elements(), device.info());
+  Source join("gpu/common/sdpa/sdpa_join.cl", Sizes::at_launch);
+  join.define("THREADS", grid.threads).define("VALUE_SIZE", p.value_size());
+  join.pass("count", p.dst.elements()).pass("splits", split.count);
+  define_index_type(join, p);
+  define_flat_rows(join, p);
+  define_walk(join, walk_in_memory_order(p.dst));
+  define_results(join, p, p.epilogue, 1);
+  join_ = SizedKernel(device, join, "sdpa_join", grid);
+}
+
+void ForwardLaunch::run(const Args& args, Queue& queue) const {
+  const Buffer log_sum_exp = p_.log_sum_exp ? args[ANYDNN_ARG_LOG_SUM_EXP] : Buffer{};
+  const Buffer parts = split_.is_split() ? args[split_.parts] : Buffer{};
+  KernelArgs values(main_.sizes);
+  add_attention_args(values, p_, args);
+  for (const Buffer buffer : {args[ANYDNN_ARG_DST], log_sum_exp, parts}) values.add(buffer);
+  if (!split_.is_split()) add_epilogue_args(values, p_.epilogue, args);
+  main_.launch(queue, values);
+  if (!split_.is_split()) return;
+
+  KernelArgs joining(join_.sizes, parts, args[ANYDNN_ARG_DST], log_sum_exp);
+  add_epilogue_args(joining, p_.epilogue, args);
+  join_.launch(queue, joining);
+}
+
+}  // namespace anydnn::impl::gpu
