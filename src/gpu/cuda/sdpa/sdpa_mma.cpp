@@ -1,0 +1,189 @@
+// Forward attention with mma.sync, for every option, and for decoding.
+#include <cmath>
+
+#include "gpu/common/codegen/indexing.hpp"
+#include "gpu/common/sdpa/forward_launch.hpp"
+#include "gpu/cuda/sdpa/staged_attention.hpp"
+
+namespace anydnn::impl::cuda {
+namespace {
+
+// mma_layout.cuh explains the first four fields.
+struct Tiling {
+  int row_warps, key_warps, row_tiles, warp_keys;
+  int least_value_size, most_value_size;
+  double share_of_peak;  // This is the share of mma.sync's rate that shared memory and the softmax leave it.
+
+  int warps() const { return row_warps * key_warps; }
+  int rows() const { return 16 * row_tiles * row_warps; }
+  int keys() const { return key_warps * warp_keys; }
+  bool is_for_decoding() const { return key_warps > 1; }
+};
+
+constexpr std::array<Tiling, 6> kTilings{{{4, 1, 2, 64, 1, 128, 0.65},
+                                          {4, 1, 2, 32, 65, 128, 0.58},
+                                          {8, 1, 1, 64, 129, 256, 0.56},
+                                          {4, 1, 1, 64, 1, 256, 0.5},
+                                          {2, 2, 1, 32, 1, 256, 0.4},
+                                          {1, 4, 1, 16, 1, 256, 0.3}}};
+
+// A Block is a tiling with its use of an SM.
+struct Block {
+  Tiling tiling;
+  int stages;
+  int shared_bytes;
+  int per_sm;  // The registers and the shared memory of an SM have room for this many blocks.
+};
+
+int stage_bytes(const SdpaProblem& p, const Tiling& t) {
+  return (boxes_of(p.head_size()) + boxes_of(p.value_size())) * t.keys() * kBoxLineBytes;
+}
+
+Block block_with(const SdpaProblem& p, const Tiling& t, int stages, const DeviceInfo& device) {
+  constexpr int kReservedBytes = 1024;  // The driver adds this much shared memory to every block.
+  constexpr int kSmRegisters = 65536;
+  constexpr int kOtherRegisters = 72;  // A thread needs about this many beside its scores and sums.
+  const auto value_size = static_cast<int>(round_up(p.value_size(), 16));
+  const int bias_bytes = p.options.page_table ? t.keys() * 4 : 0;
+  const int panel_bytes =
+      boxes_of(p.head_size()) * t.rows() * kBoxLineBytes + stages * (stage_bytes(p, t) + bias_bytes);
+  const int bytes = std::max(panel_bytes, t.warps() * 16 * (value_size + 8) * 4);
+  const int registers = std::min(256, t.row_tiles * (t.warp_keys + value_size) / 2 + kOtherRegisters);
+  const int register_limit = std::min(3, kSmRegisters / (32 * t.warps() * registers));
+  const int64_t shared_limit = bytes > device.shared_per_group ? 0 : device.shared_per_unit / (bytes + kReservedBytes);
+  return {t, stages, bytes, static_cast<int>(std::min<int64_t>(register_limit, shared_limit))};
+}
+
+// Takes more stages as long as they cost no block. Decoding lives on its loads in flight, and needs only two blocks.
+Block block_for(const SdpaProblem& p, const Tiling& t, const DeviceInfo& device) {
+  Block block = block_with(p, t, 1, device);
+  const int wanted = t.is_for_decoding() ? std::min(2, block.per_sm) : block.per_sm;
+  for (int stages = 2; wanted > 0 && stages <= (t.is_for_decoding() ? 4 : 2); ++stages) {
+    const Block deeper = block_with(p, t, stages, device);
+    if (deeper.per_sm >= wanted) block = deeper;
+  }
+  return block;
+}
+
+// The constants are estimates from the hardware's rates, and have not been fitted to times.
+double estimate_us(const StagedAttention& staged, const Block& block, const gpu::KeySplit& split,
+                   const DeviceInfo& device) {
+  constexpr double kMmaOperationsPerClock = 0.62 * 4096;  // On sm_90, mma.sync has this rate in an SM.
+  constexpr double kBusyShare = 0.8;                      // Slower tensor cores are busy for this share of the time.
+  constexpr double kLoneBlockShare = 0.7;                 // Four warps alone cannot hide their softmax.
+  constexpr double kSmBytesPerClock = 40;
+  constexpr double kMemoryLatencyUs = 0.8;
+  constexpr double kStepLatencyUs = 0.25;
+  constexpr double kKeysForEnds = 48;  // Starting and storing a tile take as long as this many keys.
+  const SdpaProblem& p = staged.problem;
+  const Tiling& t = block.tiling;
+  const auto sms = static_cast<double>(device.compute_units);
+  const auto blocks = static_cast<double>(p.query_tiles(p.group(), t.rows()) * p.key_heads() * split.count);
+  const double steps = std::ceil(std::ceil(p.usual_keys() / t.keys()) / static_cast<double>(split.count));
+  const double turns = std::ceil(blocks / sms);
+  const double resident = std::min<double>(turns, block.per_sm);
+
+  const auto channels = static_cast<double>(round_up(p.head_size(), 16) + round_up(p.value_size(), 16));
+  const double sm_rate =
+      std::min(t.share_of_peak * kMmaOperationsPerClock * device.sm_clocks, kBusyShare * device.tensor_rate) / sms *
+      (resident * t.warps() > 4 ? 1 : kLoneBlockShare);
+  const double compute_us = turns * (steps * t.keys() + kKeysForEnds) * 2 * t.rows() * channels / sm_rate;
+
+  const double step_bytes = channels * t.keys() * static_cast<double>(size_of(p.src.type));
+  const double step_us =
+      std::max(kStepLatencyUs, kMemoryLatencyUs / (block.stages - 0.5) / (t.is_for_decoding() ? 1 : 4));
+  const double feed_us = steps * std::max(turns * step_bytes / (kSmBytesPerClock * device.sm_clocks / sms),
+                                          std::ceil(turns / resident) * step_us);
+  const double join_us = split.is_split() ? roofline_us(device, kMemoryLatencyUs, 2 * split.bytes) : 0;
+  // Where memory is the limit, the tiling with less arithmetic still wins.
+  constexpr double kExposedShare = 0.05;
+  return staged.staging.us + kMemoryLatencyUs + join_us + kExposedShare * compute_us +
+         roofline_us(device, std::max(compute_us, feed_us), staged.bytes());
+}
+
+class SdpaMma {
+ public:
+  using Problem = SdpaProblem;
+  struct Plan {
+    std::shared_ptr<const StagedAttention> staged;
+    Block block;
+    gpu::KeySplit split;
+  };
+
+  static Answer<Plan> plan(Problem& p, const PlanContext& device) {
+    if (auto refusal = check_attention(p, device)) return *refusal;
+    p.settle_layouts();
+    const auto staged = std::make_shared<const StagedAttention>(p, device);
+    std::vector<Offer<Plan>> offers;
+    for (const Tiling& t : kTilings) {
+      if (p.value_size() < t.least_value_size || p.value_size() > t.most_value_size) continue;
+      const Block block = block_for(p, t, device);
+      if (block.per_sm == 0) continue;
+      offers.push_back(offer(staged, block, 1, device));
+
+      // Of the splits that give every SM a whole number of blocks, it offers the best.
+      const int64_t tiles = p.query_tiles(p.group(), t.rows()) * p.key_heads();
+      const int64_t steps = div_up(static_cast<int64_t>(p.usual_keys()), t.keys());
+      std::vector<Offer<Plan>> splits;
+      for (int64_t per_sm = 1; per_sm <= 2 * int64_t{block.per_sm}; ++per_sm) {
+        const int64_t count = std::min({per_sm * device.compute_units / tiles, gpu::KeySplit::kMostParts, steps});
+        if (count > 1) splits.push_back(offer(staged, block, div_up(steps, div_up(steps, count)), device));
+      }
+      if (!splits.empty()) offers.push_back(std::ranges::min(splits, {}, &Offer<Plan>::us));
+    }
+    if (offers.empty())
+      return decline("no tiling for the head size {} fits {} bytes of shared memory", p.head_size(),
+                     device.shared_per_group);
+    return offers;
+  }
+
+  SdpaMma(const Problem& /*p*/, const Plan& plan, impl::Device& device)
+      : staged_(plan.staged),
+        copier_(staged_->staging, device),
+        launch_(staged_->problem, plan.split, kernel_for(staged_->problem, plan), device) {}
+
+  void run(const Args& args, impl::Queue& queue) const {
+    copier_.around(args, queue, [&](const Args& staged) { launch_.run(staged, queue); });
+  }
+
+ private:
+  static Offer<Plan> offer(const std::shared_ptr<const StagedAttention>& staged, const Block& block, int64_t splits,
+                           const DeviceInfo& device) {
+    ScratchLedger ledger = staged->staging.ledger;
+    const gpu::KeySplit split(staged->problem, splits, ledger);
+    return {.plan = {staged, block, split},
+            .us = estimate_us(*staged, block, split, device),
+            .scratch = ledger,
+            .variant = fmt::format("{}x{}{}", block.tiling.rows(), block.tiling.keys(), split.suffix()),
+            .needs_alignment = staged->problem.aligned};
+  }
+
+  static gpu::ForwardLaunch::Kernel kernel_for(const Problem& p, const Plan& plan) {
+    const Tiling& t = plan.block.tiling;
+    // The lanes of a split's store should write neighbouring floats.
+    const int vector_width =
+        plan.split.is_split() ? 2 : std::min(8, gpu::vector_length({&p.dst}, Attention::kChannel, p.aligned));
+    gpu::Source source = gpu::attention_source("gpu/cuda/sdpa/sdpa_mma.cu", p);
+    define_operand_type(source, p.src.type);
+    source.define("ROW_WARPS", t.row_warps).define("KEY_WARPS", t.key_warps).define("ROW_TILES", t.row_tiles);
+    source.define("WARP_KEYS", t.warp_keys).define("STAGES", plan.block.stages).define("MIN_BLOCKS", plan.block.per_sm);
+    source.define("SCALES_FIRST", !(p.scale() > 0) || p.options.soft_cap != 0 || static_cast<bool>(p.options.mask));
+    source.define("HAS_WINDOW", p.options.left >= 0).define("DST_VEC", vector_width);
+    return {.source = std::move(source),
+            .entry = "sdpa_mma",
+            .tile_rows = t.rows(),
+            .threads = 32 * t.warps(),
+            .shared_bytes = plan.block.shared_bytes,
+            .vector_width = vector_width};
+  }
+
+  std::shared_ptr<const StagedAttention> staged_;
+  Staging::Copier copier_;
+  gpu::ForwardLaunch launch_;
+};
+
+}  // namespace
+
+Implementation sdpa_mma() { return describe<SdpaMma>("sdpa_mma"); }
+
+}  // namespace anydnn::impl::cuda
