@@ -46,6 +46,7 @@ Trial::Trial(const Globals& globals, const Case& problem, const Workload& worklo
       attributes_(attributes),
       stream_(std::move(stream)),
       offset_(parse_integer(problem["offset"])),
+      workspace_offset_(problem.driver->name == "rnn" ? 4 * offset_ : offset_),
       fill_(parse_fill(problem["fill"], globals.mode)),
       inputs_(workload.inputs),
       outputs_(workload.more_outputs) {
@@ -63,7 +64,8 @@ const GuardedMemory& Trial::place(int arg, const memory::desc& desc, bool& is_ne
   is_new = known == memories_.end() || known->second.memory().get_desc() != desc;
   if (!is_new) return known->second;
   if (arg != ANYDNN_ARG_SCRATCHPAD) sets_.clear();
-  return memories_.insert_or_assign(arg, GuardedMemory(workload_.engine_for(arg, stream_.get_engine()), desc, offset_))
+  const int64_t offset = arg == ANYDNN_ARG_WORKSPACE ? workspace_offset_ : offset_;
+  return memories_.insert_or_assign(arg, GuardedMemory(workload_.engine_for(arg, stream_.get_engine()), desc, offset))
       .first->second;
 }
 

@@ -32,6 +32,7 @@ class Trial {
   const Attributes& attributes_;
   anydnn::stream stream_;
   int64_t offset_;
+  int64_t workspace_offset_;  // A recurrent network's workspace is bytes that must be aligned as f32.
   Fill fill_;
   std::vector<Input> inputs_;
   std::vector<Input> outputs_;  // dst first

@@ -87,6 +87,11 @@ Binding::Binding(const PrimitiveDesc& pd, const Compiled& compiled, const std::u
     const Buffer buffer = m.buffer + bytes_for(tensor.type, skipped);
     if (position(m, buffer) % element != 0)
       reject(argument.key, "must start at a multiple of its {}-byte elements", element);
+    // A recurrent network's workspace is described as bytes, but holds f32.
+    const bool holds_floats =
+        argument.key == ANYDNN_ARG_WORKSPACE && compiled.candidate.problem->kind == primitive::kind::rnn;
+    if (holds_floats && position(m, buffer) % sizeof(float) != 0)
+      reject(argument.key, "must start at a multiple of {} bytes", sizeof(float));
     bound_.push_back({&argument, &m, buffer});
   }
   check_overlaps();
