@@ -114,8 +114,8 @@ TEST_P(PortableKernels, SmallPrimitives) {
 }
 
 TEST_P(PortableKernels, RecurrentCells) {
-  const memory::desc sequence({50, 8, 256}, dt::f16, tag::tnc);
-  const memory::desc weights({1, 1, 256, 4, 256}, dt::f16, tag::ldigo);
+  const memory::desc sequence({50, 8, 1024}, dt::f16, tag::tnc);
+  const memory::desc weights({1, 1, 1024, 4, 1024}, dt::f16, tag::ldigo);
   expect_choice(lstm_forward::primitive_desc(eng, kTraining, rnn_direction::unidirectional_left2right, sequence, {}, {},
                                              weights, weights, {}, sequence, {}, {}),
                 "nested_rnn");

@@ -49,7 +49,7 @@ Arguments random_arguments(const Shapes& shapes, const engine& eng) {
   std::uniform_real_distribution<float> uniform(-0.8F, 0.8F);
   Arguments args;
   for (const auto& [key, desc] : shapes) {
-    std::vector<float> values(desc.get_size() / sizeof(float));
+    std::vector<float> values(desc.get_size() / memory::data_type_size(desc.get_data_type()));
     for (float& x : values) x = uniform(generator);
     args[key] = make_memory(desc, eng, values);
   }
@@ -121,7 +121,8 @@ INSTANTIATE_TEST_SUITE_P(Cell, RecurrentGradients,
 class Recurrent : public OnEachBackend<> {};
 ON_EACH_BACKEND(Recurrent);
 
-TEST_P(Recurrent, CarryingTheStateInPlaceEqualsOneLongCall) {
+// `shapes_for` gives an LSTM's tensors for a number of steps.
+void expect_two_calls_to_equal_one(const engine& eng, const std::function<Shapes(memory::dim)>& shapes_for) {
   constexpr algorithm kLstm = algorithm::vanilla_lstm;
   const auto run = [&](const Shapes& shapes, const Arguments& args) {
     stream queue(eng);
@@ -129,10 +130,10 @@ TEST_P(Recurrent, CarryingTheStateInPlaceEqualsOneLongCall) {
         .execute(queue, args);
     queue.wait();
   };
-  const Arguments whole = random_arguments(shapes_of(kLstm, 6), eng);
-  run(shapes_of(kLstm, 6), whole);
+  const Arguments whole = random_arguments(shapes_for(6), eng);
+  run(shapes_for(6), whole);
 
-  const Shapes half = shapes_of(kLstm, 3);
+  const Shapes half = shapes_for(3);
   const memory::desc chunk = half.at(ANYDNN_ARG_SRC_LAYER);
   Arguments args = whole;
   args[ANYDNN_ARG_DST_ITER] = args[ANYDNN_ARG_SRC_ITER];
@@ -146,6 +147,32 @@ TEST_P(Recurrent, CarryingTheStateInPlaceEqualsOneLongCall) {
   }
   args[ANYDNN_ARG_DST_LAYER] = outputs;
   for (const int key : kResults) EXPECT_EQ(values_of(args[key]), values_of(whole.at(key))) << "argument " << key;
+}
+
+TEST_P(Recurrent, CarryingTheStateInPlaceEqualsOneLongCall) {
+  expect_two_calls_to_equal_one(eng, [](memory::dim steps) { return shapes_of(algorithm::vanilla_lstm, steps); });
+}
+
+// On CUDA this runs the persistent kernel.
+TEST_P(Recurrent, CarryingA16BitStateInPlaceEqualsOneLongCall) {
+  expect_two_calls_to_equal_one(eng, [](memory::dim steps) {
+    Shapes shapes = shapes_of(algorithm::vanilla_lstm, steps);
+    shapes.erase(ANYDNN_ARG_WEIGHTS_PROJECTION);
+    for (auto& [key, desc] : shapes) {
+      if (key != ANYDNN_ARG_SRC_ITER_C && key != ANYDNN_ARG_DST_ITER_C) desc = plain(desc.get_dims(), dt::f16);
+    }
+    return shapes;
+  });
+}
+
+TEST_P(Recurrent, AMisalignedWorkspaceIsRefused) {
+  const Shapes shapes = shapes_of(algorithm::vanilla_gru, 2);
+  const rnn_primitive_desc_base descriptor(eng, prop_kind::forward_training, algorithm::vanilla_gru, kForwards, shapes);
+  const memory::desc workspace = descriptor.workspace_desc();
+  Arguments args = random_arguments(shapes, eng);
+  args[ANYDNN_ARG_WORKSPACE] = memory(plain({workspace.get_dims()[0] + 1}, dt::u8), eng).view(workspace, 1);
+  EXPECT_TRUE(fails([&] { primitive(descriptor).execute(stream(eng), args); }, anydnn_invalid_arguments,
+                    {"WORKSPACE", "multiple of 4 bytes"}));
 }
 
 TEST(RecurrentRefusals, NameTheTensorAndTheRule) {

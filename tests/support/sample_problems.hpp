@@ -110,11 +110,13 @@ inline Samples sample_problems() {
   for (const primitive_desc& step : transformer_steps(cpu, 5)) samples.push_back(problem_of(step));
   for (const primitive_desc& step : image_steps(cpu, 3)) samples.push_back(problem_of(step));
 
-  const auto plain = [](const memory::dims& own) { return memory::desc(own, dt::f32, memory::dims()); };
-  const memory::desc sequence = plain({3, 2, 4});
-  samples.push_back(problem_of(
-      gru_forward::primitive_desc(cpu, prop_kind::forward_inference, rnn_direction::unidirectional_left2right, sequence,
-                                  {}, plain({1, 1, 4, 3, 4}), plain({1, 1, 4, 3, 4}), {}, sequence, {})));
+  for (const dt type : {dt::f32, dt::f16}) {
+    const auto plain = [&](const memory::dims& own) { return memory::desc(own, type, memory::dims()); };
+    const memory::desc sequence = plain({3, 2, 4});
+    samples.push_back(problem_of(
+        gru_forward::primitive_desc(cpu, prop_kind::forward_inference, rnn_direction::unidirectional_left2right,
+                                    sequence, {}, plain({1, 1, 4, 3, 4}), plain({1, 1, 4, 3, 4}), {}, sequence, {})));
+  }
 
   // No descriptor makes these problems. They run only inside other primitives.
   impl::CellProblem cell;

@@ -101,6 +101,12 @@ void Recipe::add(Problem& step, const std::map<int, Place>& places) {
   sequence_.add(*offer);
 }
 
+void Recipe::add_kernel(KernelFactory factory, double us, const std::map<int, Place>& places) {
+  NestedOffer offer{.plan = {parent_.clone(), std::move(factory)}, .us = us};
+  for (const auto& [id, place] : places) offer.plan.route(id, place.source, place.offset_bytes, place.advance_bytes);
+  sequence_.add(offer);
+}
+
 void Recipe::add(Problem& step, const Place& from, const Place& to, const Finish& finish, std::map<int, Place> more) {
   if (!to) return;
   step.src = from.tensor;

@@ -58,6 +58,8 @@ class Recipe {
 
   // The places are by the step's ids. Its other arguments are the parent's.
   void add(Problem& step, const std::map<int, Place>& places);
+  // Adds a kernel of the parent's own. Its factory gets the parent's problem.
+  void add_kernel(KernelFactory factory, double us, const std::map<int, Place>& places);
   void copy(const Place& from, const Place& to, const Finish& finish = {});
   void clear(const Place& place);
   // Sums along the axes on which `to` has size 1.

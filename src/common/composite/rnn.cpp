@@ -76,6 +76,19 @@ Place RnnPass::inputs() {
 
 void RnnPass::copy_or_clear(const Place& from, const Place& to) { from ? recipe.copy(from, to) : recipe.clear(to); }
 
+Place RnnPass::part_of_dst(int64_t direction) const {
+  const bool is_joined = p.direction == rnn_direction::bidirectional_concat;
+  return given(ANYDNN_ARG_DST_LAYER).slice(2, is_joined ? direction * p.state_channels() : 0, p.state_channels());
+}
+
+void RnnPass::add_to_dst(const Place& outputs, int64_t direction) {
+  const Place dst = part_of_dst(direction);
+  const bool accumulates = p.direction == rnn_direction::bidirectional_sum && direction == 1;
+  Finish finish = Finish::only_where(active, active);
+  for (const Step& step : Finish::accumulating(dst, accumulates).epilogue.steps) finish.epilogue.steps.push_back(step);
+  recipe.copy(outputs, dst, finish);
+}
+
 void RnnPass::add_stage(CellStage stage, int64_t rows, int64_t columns, const Ports& inputs, const Ports& outputs) {
   CellProblem cell;
   cell.kind = primitive::kind::rnn;

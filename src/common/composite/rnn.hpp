@@ -48,6 +48,10 @@ class RnnPass {
   Place given(int key, int64_t layer, int64_t direction) const { return given(key).at(layer).at(direction); }
   // Returns weights as a matrix with the gates side by side.
   Place matrix(int key, int64_t layer, int64_t direction) const { return given(key, layer, direction).joined(1); }
+  // Returns the bias as one row with the gates side by side.
+  Place biases(int64_t layer, int64_t direction) const {
+    return given(ANYDNN_ARG_BIAS, layer, direction).joined(0).with_leading_axis();
+  }
   // Returns the columns of some gates, which are the last axis.
   Place gates_of(const Place& all, int64_t first, int64_t count) const {
     return all.slice(all.tensor.rank() - 1, first * hidden, count * hidden);
@@ -57,6 +61,10 @@ class RnnPass {
   // Returns src_layer with the steps and sequences as one axis, and with zeros past each sequence's end.
   Place inputs();
   void copy_or_clear(const Place& from, const Place& to);
+  // Returns the channels of dst_layer to which a direction contributes.
+  Place part_of_dst(int64_t direction) const;
+  // Joins the last layer's outputs in dst_layer, with zeros past each sequence's end.
+  void add_to_dst(const Place& outputs, int64_t direction);
 
   // Each place is {sequences or 1, channels of all its gates}, or has a single channel. Empty ones are left out.
   using Ports = std::map<CellPort, Place>;

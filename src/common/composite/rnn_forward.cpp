@@ -30,13 +30,7 @@ class ForwardPass : RnnPass {
         add_layer(layer, direction, x, trace);
         x = trace.after(trace.states, p.state_channels());
       }
-      const bool is_joined = p.direction == rnn_direction::bidirectional_concat;
-      const Place dst =
-          given(ANYDNN_ARG_DST_LAYER).slice(2, is_joined ? direction * p.state_channels() : 0, p.state_channels());
-      Finish finish = Finish::only_where(active, active);
-      for (const Step& step : Finish::accumulating(dst, !is_joined && direction == 1).epilogue.steps)
-        finish.epilogue.steps.push_back(step);
-      recipe.copy(x, dst, finish);
+      add_to_dst(x, direction);
     }
   }
 
@@ -51,8 +45,7 @@ class ForwardPass : RnnPass {
     copy_or_clear(own(ANYDNN_ARG_SRC_ITER), trace.first(trace.states, p.first_state_channels()));
     copy_or_clear(own(ANYDNN_ARG_SRC_ITER_C), trace.first(trace.cell_states, hidden));
 
-    const Place biases = own(ANYDNN_ARG_BIAS).joined(0).with_leading_axis();
-    const Finish biased = Finish::adding(gates_of(biases, 0, p.gates()));
+    const Finish biased = Finish::adding(gates_of(biases(layer, direction), 0, p.gates()));
     const Place gates = now(trace.gates);
     Place weights = matrix(ANYDNN_ARG_WEIGHTS_LAYER, layer, direction);
     if (is_stepwise_) {
@@ -76,7 +69,7 @@ class ForwardPass : RnnPass {
 
     const Ports inputs{{kGates, gates},
                        {kRecurrent, recurrent_},
-                       {kExtraBias, p.is_linear_before_reset() ? gates_of(biases, 3, 1) : Place()},
+                       {kExtraBias, p.is_linear_before_reset() ? gates_of(biases(layer, direction), 3, 1) : Place()},
                        {kPeephole, own(ANYDNN_ARG_WEIGHTS_PEEPHOLE).joined(0).with_leading_axis()},
                        {kAttention, now(given(ANYDNN_ARG_AUGRU_ATTENTION))},
                        {kActive, now(active)},
@@ -86,7 +79,6 @@ class ForwardPass : RnnPass {
                         {kSide, p.resets_state() ? Place() : side},
                         {kNextState, p.is_projected() ? Place() : next_state},
                         {kNextCellState, now(trace.after(trace.cell_states, hidden))}};
-    const CellStage stage = p.is_lstm() ? kLstm : p.resets_state() ? kGru : p.is_gru() ? kLbrGru : kVanilla;
     recipe.repeat(p.steps(), [&] {
       if (is_stepwise_) recipe.multiply(now(x), weights, gates, biased);
       recipe.multiply(state, state_weights, gates_of(recurrent_, 0, direct));
@@ -96,7 +88,7 @@ class ForwardPass : RnnPass {
                   {{kSide, side}});
         recipe.multiply(side, side_weights, side_result);
       }
-      add_stage(stage, p.batch(), hidden, inputs, outputs);
+      add_stage(p.forward_stage(), p.batch(), hidden, inputs, outputs);
       if (p.is_projected()) recipe.multiply(side, side_weights, side_result, Finish::only_where(now(active), state));
     });
     recipe.copy(trace.last(trace.states, p.state_channels()), own(ANYDNN_ARG_DST_ITER));

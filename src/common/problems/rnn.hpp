@@ -25,6 +25,7 @@ struct RnnProblem : ProblemOf<RnnProblem> {
   bool resets_state() const { return alg == algorithm::vanilla_gru || alg == algorithm::vanilla_augru; }
   bool is_gru() const { return is_linear_before_reset() || resets_state(); }
   bool is_projected() const { return has(ANYDNN_ARG_WEIGHTS_PROJECTION); }
+  CellStage forward_stage() const { return is_lstm() ? kLstm : resets_state() ? kGru : is_gru() ? kLbrGru : kVanilla; }
   bool is_reversed(int64_t own_direction) const {
     return own_direction == 1 || direction == rnn_direction::unidirectional_right2left;
   }

@@ -13,6 +13,7 @@
   ANYDNN_IMPL(conv_weights_wgmma)      \
   ANYDNN_IMPL(conv_weights_mma)        \
   ANYDNN_IMPL(sdpa_mma)                \
+  ANYDNN_IMPL(rnn_persistent)          \
   ANYDNN_IMPL(matmul_wgmma)            \
   ANYDNN_IMPL(matmul_mma)
 
