@@ -31,7 +31,7 @@ ForwardLaunch::ForwardLaunch(const SdpaProblem& p, const KeySplit& split, Kernel
   if (!split.is_split()) return;
 
   const Grid grid = thread_each(p.dst.elements(), device.info());
-  Source join("gpu/common/sdpa/sdpa_join.cl", Sizes::at_launch);
+  Source join("gpu/common/sdpa/sdpa_join.cl");
   join.define("THREADS", grid.threads).define("VALUE_SIZE", p.value_size());
   join.pass("count", p.dst.elements()).pass("splits", split.count);
   define_index_type(join, p);
