@@ -14,6 +14,16 @@ void define_results(Source& source, const SdpaProblem& p, const Epilogue& epilog
 
 }  // namespace
 
+double least_bytes(const SdpaProblem& p) {
+  // A window or a paged cache leaves some keys unread.
+  const double seen_by_any = p.usual_keys() + static_cast<double>(p.query_side().capacity - 1);
+  const double keys_read = std::min(static_cast<double>(p.keys.size(Attention::kBatch) * p.page_size()),
+                                    static_cast<double>(p.sequence_count()) * seen_by_any);
+  const int64_t key_bytes = bytes_for(p.keys.type, p.head_size()) + bytes_for(p.values.type, p.value_size());
+  return keys_read * static_cast<double>(p.key_heads() * key_bytes) +
+         static_cast<double>(bytes_for(p.src.type, p.src.elements()) + bytes_for(p.dst.type, p.dst.elements()));
+}
+
 KeySplit::KeySplit(const SdpaProblem& p, int64_t groups, ScratchLedger& ledger) : count(groups) {
   if (!is_split()) return;
   const int64_t floats = p.dst.elements() / p.value_size() * count * (p.value_size() + 1);

@@ -6,6 +6,9 @@
 
 namespace anydnn::impl::gpu {
 
+// Returns the bytes that a forward kernel must move.
+double least_bytes(const SdpaProblem& p);
+
 // Decoding has too few tiles to fill a device, so their keys are split.
 struct KeySplit {
   static constexpr int64_t kMostParts = 64;

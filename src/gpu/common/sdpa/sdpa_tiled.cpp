@@ -17,10 +17,13 @@ class SdpaTiled {
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
     p.settle_layouts();
     const int64_t multiply_adds = p.head_size() + p.value_size();
+    // The kernel does not load ahead, so the time of its loads adds to that of its arithmetic.
+    const double memory_us = least_bytes(p) / device.bandwidth;
     std::vector<Offer<Plan>> offers;
     for (const AttentionTiling& t : AttentionTiling::candidates(device, p.value_size())) {
       const int64_t groups = p.query_tiles(p.group(), t.rows()) * p.key_heads();
-      offers.push_back({.plan = {t}, .us = t.us(device, groups, p.usual_keys(), multiply_adds), .variant = t.name()});
+      offers.push_back(
+          {.plan = {t}, .us = t.us(device, groups, p.usual_keys(), multiply_adds) + memory_us, .variant = t.name()});
 
       constexpr int64_t kGroupsPerUnit = 4;
       const int64_t splits = std::min({kGroupsPerUnit * device.compute_units / groups, KeySplit::kMostParts,
@@ -29,7 +32,7 @@ class SdpaTiled {
       ScratchLedger ledger;
       const KeySplit split(p, splits, ledger);
       const double us = t.us(device, groups * splits, p.usual_keys() / static_cast<double>(splits), multiply_adds) +
-                        roofline_us(device, 0, 2 * split.bytes);
+                        roofline_us(device, 0, 2 * split.bytes) + memory_us;
       offers.push_back({.plan = {t, split}, .us = us, .scratch = ledger, .variant = t.name() + split.suffix()});
     }
     return offers;

@@ -1,5 +1,6 @@
 // Forward attention with mma.sync, for every option, and for decoding.
 #include <cmath>
+#include <numeric>
 
 #include "gpu/common/codegen/indexing.hpp"
 #include "gpu/common/sdpa/forward_launch.hpp"
@@ -65,13 +66,19 @@ Block block_for(const SdpaProblem& p, const Tiling& t, const DeviceInfo& device)
   return block;
 }
 
+// The longest of several overlapped times counts in full, and the others are never hidden completely.
+double overlapped(std::initializer_list<double> times) {
+  constexpr double kExposedShare = 0.1;
+  return (1 - kExposedShare) * std::max(times) + kExposedShare * std::accumulate(times.begin(), times.end(), 0.);
+}
+
 // The constants are estimates from the hardware's rates, and have not been fitted to times.
 double estimate_us(const StagedAttention& staged, const Block& block, const gpu::KeySplit& split,
                    const DeviceInfo& device) {
-  constexpr double kMmaOperationsPerClock = 0.62 * 4096;  // On sm_90, mma.sync has this rate in an SM.
-  constexpr double kBusyShare = 0.8;                      // Slower tensor cores are busy for this share of the time.
+  constexpr double kMmaOperationsPerClock = 0.72 * 4096;  // The tilings' shares are of this rate in an SM.
+  constexpr double kBusyShare = 0.9;                      // Slower tensor cores are busy for this share of the time.
   constexpr double kLoneBlockShare = 0.7;                 // Four warps alone cannot hide their softmax.
-  constexpr double kSmBytesPerClock = 40;
+  constexpr double kSmBytesPerClock = 32;                 // An SM reads this much from the L2 cache.
   constexpr double kMemoryLatencyUs = 0.8;
   constexpr double kStepLatencyUs = 0.25;
   constexpr double kKeysForEnds = 48;  // Starting and storing a tile take as long as this many keys.
@@ -84,21 +91,19 @@ double estimate_us(const StagedAttention& staged, const Block& block, const gpu:
   const double resident = std::min<double>(turns, block.per_sm);
 
   const auto channels = static_cast<double>(round_up(p.head_size(), 16) + round_up(p.value_size(), 16));
-  const double sm_rate =
-      std::min(t.share_of_peak * kMmaOperationsPerClock * device.sm_clocks, kBusyShare * device.tensor_rate) / sms *
-      (resident * t.warps() > 4 ? 1 : kLoneBlockShare);
-  const double compute_us = turns * (steps * t.keys() + kKeysForEnds) * 2 * t.rows() * channels / sm_rate;
+  const double operations = sms * turns * (steps * t.keys() + kKeysForEnds) * 2 * t.rows() * channels;
+  const double compute_us = overlapped({operations / (t.share_of_peak * kMmaOperationsPerClock * device.sm_clocks),
+                                        operations / (kBusyShare * device.tensor_rate)}) /
+                            (resident * t.warps() > 4 ? 1 : kLoneBlockShare);
 
+  // Keys that only one block reads come from memory, and a step waits for them unless enough are on their way.
   const double step_bytes = channels * t.keys() * static_cast<double>(size_of(p.src.type));
-  const double step_us =
-      std::max(kStepLatencyUs, kMemoryLatencyUs / (block.stages - 0.5) / (t.is_for_decoding() ? 1 : 4));
-  const double feed_us = steps * std::max(turns * step_bytes / (kSmBytesPerClock * device.sm_clocks / sms),
+  const double step_us = std::max(kStepLatencyUs, t.is_for_decoding() ? kMemoryLatencyUs / (block.stages - 0.5) : 0);
+  const double feed_us = steps * std::max(sms * turns * step_bytes / (kSmBytesPerClock * device.sm_clocks),
                                           std::ceil(turns / resident) * step_us);
   const double join_us = split.is_split() ? roofline_us(device, kMemoryLatencyUs, 2 * split.bytes) : 0;
-  // Where memory is the limit, the tiling with less arithmetic still wins.
-  constexpr double kExposedShare = 0.05;
-  return staged.staging.us + kMemoryLatencyUs + join_us + kExposedShare * compute_us +
-         roofline_us(device, std::max(compute_us, feed_us), staged.bytes());
+  return staged.staging.us + device.launch_us + kMemoryLatencyUs + join_us +
+         overlapped({compute_us, feed_us, gpu::least_bytes(p) / device.bandwidth});
 }
 
 class SdpaMma {

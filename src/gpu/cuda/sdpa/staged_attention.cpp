@@ -31,17 +31,6 @@ StagedAttention::StagedAttention(const SdpaProblem& given, const PlanContext& co
   }
 }
 
-double StagedAttention::bytes() const {
-  const SdpaProblem& p = problem;
-  // A window or a paged cache leaves some keys unread.
-  const auto sequences = static_cast<double>(p.sequence_count());
-  const double keys_read = std::min(static_cast<double>(p.keys.size(Attention::kBatch) * p.page_size()),
-                                    sequences * (p.usual_keys() + static_cast<double>(p.query_side().capacity - 1)));
-  const auto key_bytes = static_cast<double>(p.key_heads() * (p.head_size() + p.value_size()) * size_of(p.src.type));
-  return keys_read * key_bytes +
-         static_cast<double>(p.src.elements() * size_of(p.src.type) + p.dst.elements() * size_of(p.dst.type));
-}
-
 void define_operand_type(gpu::Source& source, DataType type) {
   source.define("SRC_T", type).define("INTEGER_SUMS", false).define("RAW_SUMS", false).define("LONG_SUMS", false);
 }

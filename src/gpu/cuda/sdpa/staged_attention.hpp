@@ -22,9 +22,6 @@ std::optional<Decline> check_attention(const SdpaProblem& p, const DeviceInfo& d
 struct StagedAttention {
   StagedAttention(const SdpaProblem& given, const PlanContext& context);
 
-  // Returns the bytes that a kernel must move.
-  double bytes() const;
-
   SdpaProblem problem;
   Staging staging;
 };

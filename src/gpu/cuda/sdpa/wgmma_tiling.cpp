@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "gpu/common/sdpa/forward_launch.hpp"
+
 namespace anydnn::impl::cuda {
 namespace {
 
@@ -123,7 +125,7 @@ double Tiling::us(const StagedAttention& staged, const DeviceInfo& device) const
   }
   const double compute_us = busiest * rows() * clocks_per_score(p, *this) / (device.sm_clocks / sms);
   // Where the two limits are close, each delays the other.
-  const double work_us = std::cbrt(std::pow(compute_us, 3) + std::pow(staged.bytes() / device.bandwidth, 3));
+  const double work_us = std::cbrt(std::pow(compute_us, 3) + std::pow(gpu::least_bytes(p) / device.bandwidth, 3));
   return staged.staging.us + device.launch_us + kStartUs + work_us;
 }
 
