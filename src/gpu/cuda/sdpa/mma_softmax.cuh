@@ -88,8 +88,8 @@ struct OnlineSoftmax {
     has_huge_peak = __any_sync(~0u, is_huge);
   }
 
-  // Replaces the scores by their weights.
-  FUNC void weigh(Scores& scores, Sums& sums) {
+  // Makes the peaks fit these scores. If one is huge, it subtracts them from the scores here.
+  FUNC void admit(Scores& scores, Sums& sums) {
     float most[ROW_TILES][2];
     bool passes_peak = false;
     EACH_OWN_ROW(m, h) {
@@ -105,12 +105,18 @@ struct OnlineSoftmax {
         for (int i = 0; i < WARP_KEYS / 2; ++i) scores[m][i] -= finite(peak[m][i / 2 % 2]);
       }
     }
-    EACH_OWN_ROW(m, h) {
+  }
+
+  // Turns a thread's eight scores for 16 keys, in its tile m, into weights. Once rounded, those are a fragment of A.
+  FUNC void weigh(u32 (&weights)[4], const float* scores, int m) {
+    UNROLL
+    for (int i = 0; i < 4; ++i) {
+      const int h = i % 2;
       const float offset = has_huge_peak ? 0 : finite(peak[m][h]) * factor;
-      UNROLL
-      for (int i = 0; i < WARP_KEYS / 2; ++i) {
-        if (i / 2 % 2 == h) total[m][h] += scores[m][i] = quick_exp2(fmaf(scores[m][i], factor, -offset));
-      }
+      const float low = quick_exp2(fmaf(scores[2 * i], factor, -offset));
+      const float high = quick_exp2(fmaf(scores[2 * i + 1], factor, -offset));
+      total[m][h] += low + high;
+      weights[i] = pack_operands(low, high);
     }
   }
 };

@@ -12,7 +12,7 @@ namespace {
 // mma_layout.cuh explains the first four fields.
 struct Tiling {
   int row_warps, key_warps, row_tiles, warp_keys;
-  int least_value_size, most_value_size;
+  int least_value_size;  // Other tilings serve smaller values better.
   double share_of_peak;  // This is the share of mma.sync's rate that shared memory and the softmax leave it.
 
   int warps() const { return row_warps * key_warps; }
@@ -21,12 +21,30 @@ struct Tiling {
   bool is_for_decoding() const { return key_warps > 1; }
 };
 
-constexpr std::array<Tiling, 6> kTilings{{{4, 1, 2, 64, 1, 128, 0.65},
-                                          {4, 1, 2, 32, 65, 128, 0.58},
-                                          {8, 1, 1, 64, 129, 256, 0.56},
-                                          {4, 1, 1, 64, 1, 256, 0.5},
-                                          {2, 2, 1, 32, 1, 256, 0.4},
-                                          {1, 4, 1, 16, 1, 256, 0.3}}};
+constexpr std::array<Tiling, 7> kTilings{{{4, 1, 2, 64, 1, 0.65},
+                                          {4, 1, 2, 48, 1, 0.63},
+                                          {4, 1, 2, 32, 65, 0.58},
+                                          {8, 1, 1, 64, 129, 0.56},
+                                          {4, 1, 1, 64, 1, 0.5},
+                                          {2, 2, 1, 32, 1, 0.4},
+                                          {1, 4, 1, 16, 1, 0.3}}};
+
+// Counts the registers that a thread needs for its scores, its sums and its part of the mask.
+int tile_registers(const SdpaProblem& p, const Tiling& t) {
+  const Tensor& mask = p.options.mask;
+  const int scores = t.row_tiles * t.warp_keys / 2;
+  const bool rows_share_mask = mask && mask.size(Attention::kHead) == 1 && mask.size(Attention::kToken) == 1;
+  return scores + t.row_tiles * static_cast<int>(round_up(p.value_size(), 16)) / 2 +
+         (rows_share_mask ? t.warp_keys / 4
+          : mask          ? scores
+                          : 0);
+}
+
+// A warp with one tile of rows always has enough registers.
+bool suits(const SdpaProblem& p, const Tiling& t) {
+  constexpr int kMostTileRegisters = 176;
+  return p.value_size() >= t.least_value_size && (t.row_tiles == 1 || tile_registers(p, t) <= kMostTileRegisters);
+}
 
 // A Block is a tiling with its use of an SM.
 struct Block {
@@ -43,13 +61,13 @@ int stage_bytes(const SdpaProblem& p, const Tiling& t) {
 Block block_with(const SdpaProblem& p, const Tiling& t, int stages, const DeviceInfo& device) {
   constexpr int kReservedBytes = 1024;  // The driver adds this much shared memory to every block.
   constexpr int kSmRegisters = 65536;
-  constexpr int kOtherRegisters = 72;  // A thread needs about this many beside its scores and sums.
+  constexpr int kOtherRegisters = 72;  // A thread needs about this many beside those of its tile.
   const auto value_size = static_cast<int>(round_up(p.value_size(), 16));
   const int bias_bytes = p.options.page_table ? t.keys() * 4 : 0;
   const int panel_bytes =
       boxes_of(p.head_size()) * t.rows() * kBoxLineBytes + stages * (stage_bytes(p, t) + bias_bytes);
   const int bytes = std::max(panel_bytes, t.warps() * 16 * (value_size + 8) * 4);
-  const int registers = std::min(256, t.row_tiles * (t.warp_keys + value_size) / 2 + kOtherRegisters);
+  const int registers = std::min(256, tile_registers(p, t) + kOtherRegisters);
   const int register_limit = std::min(3, kSmRegisters / (32 * t.warps() * registers));
   const int64_t shared_limit = bytes > device.shared_per_group ? 0 : device.shared_per_unit / (bytes + kReservedBytes);
   return {t, stages, bytes, static_cast<int>(std::min<int64_t>(register_limit, shared_limit))};
@@ -72,6 +90,15 @@ double overlapped(std::initializer_list<double> times) {
   return (1 - kExposedShare) * std::max(times) + kExposedShare * std::accumulate(times.begin(), times.end(), 0.);
 }
 
+// Returns how many steps a block takes. Under a causal mask the tiles differ, and their mean is not rounded.
+double usual_steps(const SdpaProblem& p, const Tiling& t, const gpu::KeySplit& split) {
+  const double steps = p.usual_keys() / t.keys();
+  const bool tiles_differ = p.options.right >= 0 && p.query_side().capacity > t.keys();
+  if (!tiles_differ || split.is_split()) return std::ceil(std::ceil(steps) / static_cast<double>(split.count));
+  const double queries = static_cast<double>(t.rows()) / static_cast<double>(p.group());
+  return steps + 0.5 * (1 + queries / t.keys());
+}
+
 // The constants are estimates from the hardware's rates, and have not been fitted to times.
 double estimate_us(const StagedAttention& staged, const Block& block, const gpu::KeySplit& split,
                    const DeviceInfo& device) {
@@ -86,7 +113,7 @@ double estimate_us(const StagedAttention& staged, const Block& block, const gpu:
   const Tiling& t = block.tiling;
   const auto sms = static_cast<double>(device.compute_units);
   const auto blocks = static_cast<double>(p.query_tiles(p.group(), t.rows()) * p.key_heads() * split.count);
-  const double steps = std::ceil(std::ceil(p.usual_keys() / t.keys()) / static_cast<double>(split.count));
+  const double steps = usual_steps(p, t, split);
   const double turns = std::ceil(blocks / sms);
   const double resident = std::min<double>(turns, block.per_sm);
 
@@ -121,7 +148,7 @@ class SdpaMma {
     const auto staged = std::make_shared<const StagedAttention>(p, device);
     std::vector<Offer<Plan>> offers;
     for (const Tiling& t : kTilings) {
-      if (p.value_size() < t.least_value_size || p.value_size() > t.most_value_size) continue;
+      if (!suits(p, t)) continue;
       const Block block = block_for(p, t, device);
       if (block.per_sm == 0) continue;
       offers.push_back(offer(staged, block, 1, device));

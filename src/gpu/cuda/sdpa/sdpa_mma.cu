@@ -73,17 +73,14 @@ FUNC void multiply_keys(Scores& scores, QueryPanel queries, KeyPanel keys, WarpP
   }
 }
 
-// The accumulators of two tiles of weights are, once rounded, a fragment of A.
-FUNC void multiply_values(Sums& sums, const Scores& weights, ValuePanel values, WarpPlace place) {
+FUNC void multiply_values(Sums& sums, const Scores& scores, OnlineSoftmax& softmax, ValuePanel values,
+                          WarpPlace place) {
   const u32 lane = lane_id();
   UNROLL
   for (int n = 0; n < WARP_KEYS / 16; ++n) {
     u32 a[ROW_TILES][4];
     UNROLL
-    for (int m = 0; m < ROW_TILES; ++m) {
-      UNROLL
-      for (int i = 0; i < 4; ++i) a[m][i] = pack_operands(weights[m][8 * n + 2 * i], weights[m][8 * n + 2 * i + 1]);
-    }
+    for (int m = 0; m < ROW_TILES; ++m) softmax.weigh(a[m], &scores[m][8 * n], m);
     UNROLL
     for (int step = 0; step < ValuePanel::STEPS; ++step) {
       u32 b[4];
@@ -136,8 +133,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
 
     await_block();
     loader.copy_block<false>(first_key + STAGES * BLOCK_KEYS, stage);
-    softmax.weigh(scores, sums);
-    multiply_values(sums, scores, shared.values(stage), place);
+    softmax.admit(scores, sums);
+    multiply_values(sums, scores, softmax, shared.values(stage), place);
     stage = (stage + 1) % STAGES;
   }
   copy_async_wait<0>();  // Without any key, the queries are still on their way.
