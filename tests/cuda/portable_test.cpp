@@ -98,8 +98,9 @@ TEST_P(PortableKernels, Training) {
 
 TEST_P(PortableKernels, Attention) {
   for (const auto& [queries, size] : {std::pair<memory::dim, memory::dim>{1, 128}, {2048, 64}, {2048, 512}}) {
-    const memory::desc heads({1, 32, queries, size}, dt::bf16, tag::acbd);
-    const memory::desc shared({1, 8, 2048, size}, dt::bf16, tag::acbd);
+    const dt type = size > 256 ? dt::bf16 : dt::f32;  // The tensor cores take the smaller heads of 16 bits.
+    const memory::desc heads({1, 32, queries, size}, type, tag::acbd);
+    const memory::desc shared({1, 8, 2048, size}, type, tag::acbd);
     const sdpa_forward::primitive_desc forward(eng, kTraining, heads, shared, shared, heads,
                                                sdpa_options().set_causal(diagonal::bottom_right));
     EXPECT_EQ(std::string(forward.impl_info_str()).ends_with(":split"), queries == 1) << forward.impl_info_str();

@@ -107,6 +107,8 @@ inline Samples sample_problems() {
       problem_of(layer_normalization_forward::primitive_desc(cpu, training, image, image, 1e-3F, {})),
   };
   add_convolutions(samples, cpu);
+  const memory::desc prompt({1, 2, 20, 8}, dt::f16, tag::acbd);
+  samples.push_back(problem_of(sdpa_forward::primitive_desc(cpu, training, prompt, prompt, prompt, prompt)));
   for (const primitive_desc& step : transformer_steps(cpu, 5)) samples.push_back(problem_of(step));
   for (const primitive_desc& step : image_steps(cpu, 3)) samples.push_back(problem_of(step));
 
