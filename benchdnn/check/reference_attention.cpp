@@ -10,6 +10,8 @@ namespace {
 
 // A few roundings in f32 give at most this relative error.
 constexpr double kRounding = 0x1p-21;
+// A score this far below its row's maximum weighs 2^-45 times as much.
+constexpr double kNegligibleScore = 31.2;
 
 Results results_of(const std::vector<Estimate>& sums) {
   std::vector<Interval> table;
@@ -132,7 +134,9 @@ std::map<int, Results> attention_forward(const AttentionDefinition& definition, 
       const double probability = std::exp(score.sum.value - logarithm.value);
       const double error = probability * std::expm1(score.sum.error + logarithm.error) +
                            rounding_of(probability, definition.factor_type, 1 / total.value);
-      add_scaled(dst, row, {probability, error}, all.values, score.key);
+      // A softmax that shifts by other than the maximum may lose what is negligible beside the largest probability.
+      const bool may_vanish = definition.factor_type != DataType::f32 && score.sum.value < peak - kNegligibleScore;
+      add_scaled(dst, row, {probability, may_vanish ? probability + error : error}, all.values, score.key);
     }
   });
   return {{ANYDNN_ARG_DST, results_of(dst)}, {ANYDNN_ARG_LOG_SUM_EXP, results_of(log_sum_exp)}};
