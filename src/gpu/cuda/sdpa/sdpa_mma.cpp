@@ -13,7 +13,7 @@ namespace {
 struct Tiling {
   int row_warps, key_warps, row_tiles, warp_keys;
   int least_value_size;  // Other tilings serve smaller values better.
-  double share_of_peak;  // This is the share of mma.sync's rate that shared memory and the softmax leave it.
+  double share_of_peak;  // This is the share of mma.sync's rate that shared memory can feed.
 
   int warps() const { return row_warps * key_warps; }
   int rows() const { return 16 * row_tiles * row_warps; }
@@ -102,10 +102,11 @@ double usual_steps(const SdpaProblem& p, const Tiling& t, const gpu::KeySplit& s
 // The constants are estimates from the hardware's rates, and have not been fitted to times.
 double estimate_us(const StagedAttention& staged, const Block& block, const gpu::KeySplit& split,
                    const DeviceInfo& device) {
-  constexpr double kMmaOperationsPerClock = 0.72 * 4096;  // The tilings' shares are of this rate in an SM.
-  constexpr double kBusyShare = 0.9;                      // Slower tensor cores are busy for this share of the time.
-  constexpr double kLoneBlockShare = 0.7;                 // Four warps alone cannot hide their softmax.
-  constexpr double kSmBytesPerClock = 32;                 // An SM reads this much from the L2 cache.
+  constexpr double kMmaOperationsPerClock = 0.8 * 4096;  // The tilings' shares are of this rate in an SM.
+  constexpr double kBusyShare = 0.9;                     // Slower tensor cores are busy for this share of the time.
+  constexpr double kLoneBlockShare = 0.7;                // Four warps alone cannot hide their softmax.
+  constexpr double kSoftmaxClocks = 0.05;  // The softmax adds this to each score, unless slow products hide it.
+  constexpr double kSmBytesPerClock = 32;  // An SM reads this much from the L2 cache.
   constexpr double kMemoryLatencyUs = 0.8;
   constexpr double kStepLatencyUs = 0.25;
   constexpr double kKeysForEnds = 48;  // Starting and storing a tile take as long as this many keys.
@@ -118,10 +119,11 @@ double estimate_us(const StagedAttention& staged, const Block& block, const gpu:
   const double resident = std::min<double>(turns, block.per_sm);
 
   const auto channels = static_cast<double>(round_up(p.head_size(), 16) + round_up(p.value_size(), 16));
-  const double operations = sms * turns * (steps * t.keys() + kKeysForEnds) * 2 * t.rows() * channels;
-  const double compute_us = overlapped({operations / (t.share_of_peak * kMmaOperationsPerClock * device.sm_clocks),
-                                        operations / (kBusyShare * device.tensor_rate)}) /
-                            (resident * t.warps() > 4 ? 1 : kLoneBlockShare);
+  const double scores = sms * turns * (steps * t.keys() + kKeysForEnds) * t.rows();
+  const double clocks_per_score = 2 * channels / (t.share_of_peak * kMmaOperationsPerClock) + kSoftmaxClocks;
+  const double compute_us =
+      scores * overlapped({clocks_per_score / device.sm_clocks, 2 * channels / (kBusyShare * device.tensor_rate)}) /
+      (resident * t.warps() > 4 ? 1 : kLoneBlockShare);
 
   // Keys that only one block reads come from memory, and a step waits for them unless enough are on their way.
   const double step_bytes = channels * t.keys() * static_cast<double>(size_of(p.src.type));
