@@ -97,16 +97,22 @@ TEST_P(PortableKernels, Training) {
 }
 
 TEST_P(PortableKernels, Attention) {
+  // On most cards, the kernels for the tensor cores rank first.
+  const auto best_portable = [](primitive_desc descriptor) {
+    while (std::string(descriptor.impl_info_str()).find("mma") != std::string::npos && descriptor.next_impl()) continue;
+    return descriptor;
+  };
   for (const auto& [queries, size] : {std::pair<memory::dim, memory::dim>{1, 128}, {2048, 64}, {2048, 512}}) {
-    const dt type = size > 256 ? dt::bf16 : dt::f32;  // The tensor cores take the smaller heads of 16 bits.
-    const memory::desc heads({1, 32, queries, size}, type, tag::acbd);
-    const memory::desc shared({1, 8, 2048, size}, type, tag::acbd);
+    const memory::desc heads({1, 32, queries, size}, dt::bf16, tag::acbd);
+    const memory::desc shared({1, 8, 2048, size}, dt::bf16, tag::acbd);
     const sdpa_forward::primitive_desc forward(eng, kTraining, heads, shared, shared, heads,
                                                sdpa_options().set_causal(diagonal::bottom_right));
-    EXPECT_EQ(std::string(forward.impl_info_str()).ends_with(":split"), queries == 1) << forward.impl_info_str();
-    expect_choice(forward, "sdpa_tiled:");
-    if (queries > 1)
-      expect_choice(sdpa_backward::primitive_desc(eng, heads, shared, shared, heads, forward), "sdpa_backward_tiled:");
+    const primitive_desc tiled = best_portable(forward);
+    EXPECT_EQ(std::string(tiled.impl_info_str()).ends_with(":split"), queries == 1) << tiled.impl_info_str();
+    expect_choice(tiled, "sdpa_tiled:");
+    if (queries == 1) continue;
+    expect_choice(best_portable(sdpa_backward::primitive_desc(eng, heads, shared, shared, heads, forward)),
+                  "sdpa_backward_tiled:");
   }
 }
 
