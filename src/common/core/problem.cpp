@@ -141,7 +141,11 @@ void Problem::append_attributes() {
 
 void Problem::convert_first(int id, Tensor& tensor, DataType type, Epilogue steps) {
   const Tensor stored = tensor.any ? tensor.laid_out(row_major_order(tensor.rank())) : tensor;
-  tensor = stored.retyped(type).laid_out(stored.order());
+  // The copy is plain, and runs along the same axis as what it is made from.
+  Order order = stored.order();
+  if (!stored.is_plain())
+    std::stable_partition(order.begin(), order.end(), [&](int d) { return d != stored.blocks.back().axis; });
+  tensor = stored.retyped(type).laid_out(order);
   checked_size(tensor.elements(), size_of(type), 0, "the converted tensor's size in bytes");
   conversions.push_back({id, stored, tensor, std::move(steps)});
 }
@@ -205,7 +209,13 @@ std::string to_string(const Problem& problem) {
   std::string text = to_string(problem.kind);
   if (problem.prop >= prop_kind::backward) text += fmt::format(" {}", problem.prop);
   if (problem.alg != algorithm::undef) text += fmt::format(" {}", problem.alg);
-  for (const Argument& argument : problem.arguments()) text += fmt::format(" {}", argument.tensor);
+  for (Argument& argument : problem.arguments()) {
+    // A converted input that is `any` goes by its default layout.
+    const auto& conversions = problem.conversions;
+    if (std::ranges::find(conversions, argument.id, &InputConversion::id) != conversions.end())
+      argument.tensor.any = false;
+    text += fmt::format(" {}", argument.tensor);
+  }
   for (const std::string& part : {problem.details(), to_string(problem.epilogue)}) {
     if (!part.empty()) text += " " + part;
   }

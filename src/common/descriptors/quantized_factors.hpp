@@ -27,8 +27,12 @@ struct Factor {
     if (is_real(type)) before.combine(algorithm::binary_sub, std::exchange(zero_point, {}));
     (is_scaled_before(p.attr) ? before : after)
         .combine(algorithm::binary_mul, quantization_operand(p.attr, ANYDNN_ARG_ATTR_SCALES | id, tensor));
-    if (type != DataType::undef && (type != tensor.type || !before.steps.empty()))
+    if (type != DataType::undef && (type != tensor.type || !before.steps.empty())) {
+      const bool is_any = tensor.any;
       p.convert_first(id, tensor, type, before);
+      // An implementation that reads them unconverted may still choose their layout. Otherwise these strides stay.
+      p.conversions.back().from.any = is_any && id != ANYDNN_ARG_SRC;
+    }
     expand_groups_first(p, id, tensor);
     return zero_point;
   }

@@ -7,6 +7,31 @@
 namespace anydnn::impl {
 namespace {
 
+// Tells whether the tensor has at most one block, and whether a block of this axis and its groups nest.
+bool can_split_axis(const Tensor& tensor, int axis, int64_t group) {
+  const int64_t block = tensor.block_size(axis);
+  return tensor.blocks.size() <= 1 && (block % group == 0 || group % block == 0);
+}
+
+// Does what split_axis does, for a tensor that can_split_axis accepts.
+Tensor split_blocked_axis(const Tensor& tensor, int axis, int64_t group) {
+  Tensor result = split_axis(tensor, axis, group);
+  if (tensor.is_plain() || tensor.blocks[0].axis < axis) return result;
+  const auto [blocked_axis, block] = tensor.blocks[0];
+  if (blocked_axis > axis) {
+    result.blocks = {{blocked_axis + 1, block}};
+  } else if (group >= block) {  // A group has whole blocks.
+    result.axes[axis].stride = group / block * tensor.stride(axis);
+    result.blocks = {{axis + 1, block}};
+  } else {  // A block has whole groups.
+    result.axes[axis].padded = tensor.axes[axis].padded / group;
+    result.axes[axis].stride = tensor.stride(axis);
+    result.blocks = {{axis, block / group}};
+    if (group > 1) result.blocks.push_back({axis + 1, group});
+  }
+  return result;
+}
+
 // Cuts the last two axes of a conversion into groups and the places within them, along which grouped scales and zero
 // points then broadcast. They are then read as the user brings them, so it returns their ids.
 std::set<int> read_groups_in_place(ElementwiseProblem& p) {
@@ -18,10 +43,11 @@ std::set<int> read_groups_in_place(ElementwiseProblem& p) {
     }
   }
   const int rank = p.dst.rank();
-  if ((groups[0] == 1 && groups[1] == 1) || !p.src.is_plain() || rank + 2 > ANYDNN_MAX_NDIMS) return {};
+  if ((groups[0] == 1 && groups[1] == 1) || rank + 2 > ANYDNN_MAX_NDIMS) return {};
+  if (!can_split_axis(p.src, rank - 2, groups[0]) || !can_split_axis(p.src, rank - 1, groups[1])) return {};
 
   const auto split = [&](const Tensor& tensor, const std::array<int64_t, 2>& own) {
-    return split_axis(split_axis(tensor, rank - 1, groups[1] / own[1]), rank - 2, groups[0] / own[0]);
+    return split_blocked_axis(split_blocked_axis(tensor, rank - 1, groups[1] / own[1]), rank - 2, groups[0] / own[0]);
   };
   p.src = split(p.src, {1, 1});
   p.dst = split(p.dst, {1, 1});
@@ -35,16 +61,23 @@ std::set<int> read_groups_in_place(ElementwiseProblem& p) {
 
 Answer<KernelFactory> convert_then_plan(const Implementation& inner, Problem& problem, const PlanContext& context) {
   if (problem.conversions.empty()) return inner.answer(problem, context);
-  const std::vector<InputConversion> conversions = std::exchange(problem.conversions, {});
+  std::vector<InputConversion> conversions = std::exchange(problem.conversions, {});
+  // The implementation must not see the zero points and scales that are applied before it, or it may decline them.
+  const auto quantization = problem.attr.quantization;
+  for (const InputConversion& each : conversions) {
+    for (const Operand* operand : each.epilogue.operands()) problem.attr.quantization.erase(operand->arg);
+  }
   Answer<KernelFactory> answer = inner.answer(problem, context);
   problem.settle_layouts();
   NestedPlan last{problem.clone(), {}};
-  problem.conversions = conversions;
+  problem.attr.quantization = quantization;
+  problem.conversions = std::move(conversions);
+  problem.settle_layouts();
   if (answer.offers.empty()) return answer;
 
   std::vector<std::pair<int, ElementwiseProblem>> steps;
   std::set<int> read_in_place;
-  for (const InputConversion& each : conversions) {
+  for (const InputConversion& each : problem.conversions) {
     if (each.to.elements() == 0 || read_in_place.contains(each.id)) continue;
     ElementwiseProblem p =
         ElementwiseProblem::copy(each.from, each.to, problem.aligned && each.id < ANYDNN_ARG_ATTR_SCALES);

@@ -63,6 +63,7 @@ void MatmulProblem::settle_layouts() {
   for (Tensor* tensor : tensors) {
     if (tensor->any) *tensor = tensor->laid_out(row_major_order(dst.rank()));
   }
+  for (InputConversion& conversion : conversions) conversion.from.any = false;  // It has default strides already.
   Problem::settle_layouts();
 }
 
