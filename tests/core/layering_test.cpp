@@ -46,6 +46,7 @@ std::map<std::string, Folders> layers() {
       {"gpu/cuda/gemm", {"gpu/common/gemm", "gpu/cuda/runtime", "gpu/cuda/ptx"}},
       {"gpu/cuda/gemm/ampere", {"gpu/cuda/gemm"}},
       {"gpu/cuda/gemm/hopper", {"gpu/cuda/gemm"}},
+      {"gpu/cuda/streaming_matmul", {"gpu/common/matmul", "gpu/cuda/gemm"}},
       {"gpu/cuda", {"gpu/cuda/runtime", "gpu/common"}},
       {"gpu/ocl/runtime", {"gpu/common/jit", "common/runtime"}},
       {"gpu/ocl", {"gpu/ocl/runtime", "gpu/common"}},

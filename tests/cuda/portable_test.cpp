@@ -65,8 +65,9 @@ TEST_P(PortableKernels, CompressedWeights) {
                                            {16, dt::f8_e4m3, tag::ba},
                                            {2048, dt::f4_e2m1, tag::ba}}) {
     const memory::desc activations({rows, 4096}, dt::bf16, tag::ab);
+    const bool has_own_kernel = GetParam().arch >= 80 && layout == tag::ba;
     expect_choice(matmul::primitive_desc(eng, activations, {{4096, 4096}, type, layout}, activations, attr),
-                  rows <= 16 ? "matmul_stream:" : "");
+                  rows <= 16 && !has_own_kernel ? "matmul_stream:" : "");
   }
 }
 

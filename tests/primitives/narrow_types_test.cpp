@@ -29,12 +29,12 @@ class NarrowTypes : public OnEachBackend<> {
   std::vector<float> rounded(dt type, const std::vector<float>& values) const {
     return copy_to_host(stream(eng), holding(plain({std::ssize(values)}, type), values));
   }
-  matmul::primitive_desc grouped_product(memory::dim k, memory::dim group, tag layout = tag::ba) const {
+  matmul::primitive_desc grouped_product(memory::dim k, memory::dim group, memory::dim n = 2) const {
     primitive_attr attr;
     attr.set_fpmath_mode(fpmath_mode::strict, true);
     attr.set_scales(ANYDNN_ARG_WEIGHTS, 3, {group, 1});
     attr.set_scratchpad_mode(scratchpad_mode::user);
-    return {eng, plain({1, k}, dt::bf16), {{k, 2}, dt::u4, layout}, plain({1, 2}), attr};
+    return {eng, plain({1, k}, dt::bf16), {{k, n}, dt::u4, tag::ba}, plain({1, n}), attr};
   }
 };
 ON_EACH_BACKEND(NarrowTypes);
@@ -64,8 +64,8 @@ TEST_P(NarrowTypes, TheEvenElementIsTheLowHalfOfItsByte) {
 
 TEST_P(NarrowTypes, EachGroupHasItsScaleAndNothingIsExpanded) {
   const matmul::primitive_desc product = grouped_product(256, 128);
-  EXPECT_THAT(product.impl_info_str(), testing::HasSubstr("matmul_stream"));
-  EXPECT_LT(grouped_product(1 << 16, 128).scratchpad_desc().get_size(), 1U << 17);
+  EXPECT_THAT(product.impl_info_str(), testing::HasSubstr("stream"));
+  EXPECT_LT(grouped_product(4096, 128, 4096).scratchpad_desc().get_size(), 1U << 20);  // A copy would have 2^25 bytes.
   const memory dst(product.dst_desc(), eng);
   const stream queue(eng);
   matmul(product).execute(queue, {{ANYDNN_ARG_SRC, holding(product.src_desc(), std::vector(256, 1.F))},
@@ -75,6 +75,50 @@ TEST_P(NarrowTypes, EachGroupHasItsScaleAndNothingIsExpanded) {
                                   {ANYDNN_ARG_DST, dst}});
   EXPECT_THAT(copy_to_host(queue, dst), ElementsAre(384, 896));
   EXPECT_TRUE(fails([&] { grouped_product(48, 32); }, anydnn_invalid_arguments, {"groups of 32x1", "do not divide"}));
+}
+
+// One byte in column n of the weights is n, and the rest is 0. So a row of ones gives the value of each code.
+TEST_P(NarrowTypes, AProductReadsEveryCodeOfItsWeights) {
+  const stream queue(eng);
+  primitive_attr attr;
+  attr.set_fpmath_mode(fpmath_mode::strict, true);
+  for (const dt type : {dt::f8_e4m3, dt::f8_e5m2, dt::f4_e2m1, dt::s4, dt::s8}) {
+    constexpr memory::dim kCodes = 256;
+    const memory::dim k = type == dt::f4_e2m1 || type == dt::s4 ? 64 : 32;
+    std::vector<float> bytes(kCodes * 32);
+    for (memory::dim n = 0; n < kCodes; ++n) bytes[n * 32 + n % 32] = static_cast<float>(n);
+    const memory stored = holding(plain({kCodes, 32}, dt::u8), bytes);
+    const std::vector<float> values = copy_to_host(queue, stored.view(plain({kCodes, k}, type)));
+    std::vector<float> expected(kCodes);
+    for (size_t i = 0; i < values.size(); ++i) expected[i / k] += values[i];
+
+    for (const dt real : {dt::bf16, dt::f16}) {
+      const matmul::primitive_desc product(eng, plain({1, k}, real), {{k, kCodes}, type, tag::ba}, plain({1, kCodes}),
+                                           attr);
+      const memory dst(product.dst_desc(), eng);
+      matmul(product).execute(queue, {{ANYDNN_ARG_SRC, holding(product.src_desc(), std::vector(k, 1.F))},
+                                      {ANYDNN_ARG_WEIGHTS, stored.view(product.weights_desc())},
+                                      {ANYDNN_ARG_DST, dst}});
+      EXPECT_THAT(copy_to_host(queue, dst), testing::Pointwise(testing::NanSensitiveFloatEq(), expected))
+          << to_string(type) << " under " << to_string(real) << " on " << product.impl_info_str();
+      if (is_slow_to_compile()) return;
+    }
+  }
+}
+
+TEST_P(NarrowTypes, AZeroPointThatBf16LacksIsTakenOffExactly) {
+  primitive_attr attr;
+  attr.set_fpmath_mode(fpmath_mode::strict, true);
+  attr.set_zero_points_mask(ANYDNN_ARG_WEIGHTS, 2);
+  const matmul::primitive_desc product(eng, plain({1, 32}, dt::bf16), {{32, 4}, dt::u8, tag::ba}, plain({1, 4}), attr);
+  const memory dst(product.dst_desc(), eng);
+  const stream queue(eng);
+  matmul(product).execute(
+      queue, {{ANYDNN_ARG_SRC, holding(product.src_desc(), std::vector(32, 1.F))},
+              {ANYDNN_ARG_WEIGHTS, holding(product.weights_desc(), std::vector(128, 201.F))},
+              {ANYDNN_ARG_ATTR_ZERO_POINTS | ANYDNN_ARG_WEIGHTS, holding(plain({4}, dt::s32), {301, -3, 713, -311})},
+              {ANYDNN_ARG_DST, dst}});
+  EXPECT_THAT(copy_to_host(queue, dst), ElementsAre(32 * -100, 32 * 204, 32 * -512, 32 * 512));
 }
 
 TEST_P(NarrowTypes, SmallProductsOfFp8SurviveALargeOne) {

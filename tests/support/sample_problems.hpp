@@ -94,6 +94,7 @@ inline Samples sample_problems() {
   const memory::dims zeros{0, 0};
   Samples samples{
       problem_of(matmul::primitive_desc(cpu, matrix, matrix, matrix)),
+      problem_of(matmul::primitive_desc(cpu, matrix, {{32, 32}, dt::f16, tag::ba}, matrix)),
       problem_of(reorder::primitive_desc(cpu, image, cpu, {sizes, dt::f32, tag::nchw})),
       problem_of(reorder::primitive_desc(cpu, image, cpu, {sizes, dt::s8, tag::CHWN4})),
       problem_of(reorder::primitive_desc(cpu, image, cpu, {sizes, dt::s4, tag::nchw})),

@@ -15,6 +15,7 @@
   ANYDNN_IMPL(sdpa_wgmma)              \
   ANYDNN_IMPL(sdpa_mma)                \
   ANYDNN_IMPL(rnn_persistent)          \
+  ANYDNN_IMPL(streaming_matmul)        \
   ANYDNN_IMPL(matmul_wgmma)            \
   ANYDNN_IMPL(matmul_mma)
 
