@@ -31,7 +31,7 @@ Decoder::Decoder(const stream& queue, const DecoderShape& shape, const Weights& 
   embeddings_ = weights.load(queue, type_, {{embeddings, table}});
   classifier_ = classifier == embeddings && weights_type_ == type_
                     ? LinearWeights(embeddings_)
-                    : LinearWeights(queue, weights, {{classifier, table}}, weights_type_);
+                    : LinearWeights(queue, weights, {{classifier, table}}, weights_type_, type_);
   final_norm_ = weights.load(queue, Type::f32, {{"model.norm.weight", {shape.width}}});
   for (memory::dim i = 0; i < shape.layers; ++i)
     layers_.push_back(load_layer(weights, "model.layers." + std::to_string(i) + "."));
@@ -53,7 +53,7 @@ Decoder::Layer Decoder::load_layer(const Weights& weights, const std::string& na
     return Weights::Part{name + own + "_proj.weight", {outputs, inputs}};
   };
   const auto linear = [&](const std::vector<Weights::Part>& parts) {
-    return LinearWeights(queue_, weights, parts, weights_type_);
+    return LinearWeights(queue_, weights, parts, weights_type_, type_);
   };
   const auto scales = [&](const char* own) {
     return weights.load(queue_, Type::f32, {{name + own + "_layernorm.weight", {s.width}}});

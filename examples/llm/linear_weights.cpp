@@ -27,7 +27,7 @@ memory from_values(const stream& queue, const memory::dims& sizes, Type type, co
 LinearWeights::LinearWeights(const memory& stored) : values_(transposed(stored)) {}
 
 LinearWeights::LinearWeights(const stream& queue, const Weights& file, const std::vector<Weights::Part>& parts,
-                             Type type) {
+                             Type type, Type activations) {
   if (type != Type::s8 && type != Type::u4) {
     values_ = transposed(file.load(queue, type, parts));
     return;
@@ -55,6 +55,24 @@ LinearWeights::LinearWeights(const stream& queue, const Weights& file, const std
   values_ = transposed(from_values(queue, {outputs, inputs}, type, values));
   scales_ = from_values(queue, {groups, outputs}, Type::f32, scales);
   if (type == Type::u4) zero_points_ = from_values(queue, {groups, outputs}, Type::u8, zero_points);
+  pack(queue, activations);
+}
+
+// Reorders the weights, if the product of one token asks for a blocked layout. Longer prompts can read that too.
+void LinearWeights::pack(const stream& queue, Type activations) {
+  primitive_attr attr;
+  Program::Arguments unused;
+  attach(ANYDNN_ARG_WEIGHTS, attr, unused);
+  const memory::dims sizes = desc().get_dims();
+  const auto row = [&](memory::dim length) { return memory::desc({1, length}, activations, memory::dims()); };
+  const memory::desc any(sizes, desc().get_data_type(), memory::format_tag::any);
+  const memory::desc best =
+      matmul::primitive_desc(queue.get_engine(), row(sizes[0]), any, row(sizes[1]), attr).weights_desc();
+  if (best.get_inner_nblks() == 0) return;
+  const memory packed(best, queue.get_engine());
+  reorder(values_, packed).execute(queue, values_, packed);
+  stream(queue).wait();  // Constant weights must be complete before a product starts.
+  values_ = packed;
 }
 
 void LinearWeights::attach(int arg, primitive_attr& attr, Program::Arguments& arguments) const {
