@@ -28,6 +28,7 @@ class EpilogueEmitter {
   // These append a statement, and make the code include a file of functions.
   void write(const std::string& statement) { body_ += statement; }
   void include(const char* file) { header_ = file; }
+  Source& source() const { return source_; }
   int vector_width() const { return form_.vector_width; }
 
  private:

@@ -32,7 +32,7 @@ struct EpilogueForm {
   // The kernel fetches these operands in its own way, and passes them as held[index * vector_width + i]. It may use
   // float fetch_held(&epilogue, index, at), which reads held_address(&epilogue, index, at).
   std::vector<Operand> held = {};
-  const EpilogueHead* head = nullptr;  // Only a ResultWriter runs it.
+  const EpilogueHead* head = nullptr;  // emit_epilogue ignores it.
 };
 
 void emit_epilogue(Source& source, const Epilogue& epilogue, const Tensor& dst, const EpilogueForm& form = {});

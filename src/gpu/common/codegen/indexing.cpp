@@ -88,12 +88,21 @@ std::string sum_of_strides(const Tensor& tensor, const Tensor& whole, Stride str
   return sum;
 }
 
+std::string own_offset_expression(Source& source, const Tensor& tensor, const Tensor& whole) {
+  return sum_of_strides(tensor, whole, [&](int64_t value) { return source.stride(value); });
+}
+
+void define_offsets(Source& source, const std::string& name, DataType type, const std::string& expression) {
+  define_type(source, type);
+  source.define(upper_case(name) + "_T", type);
+  source.generate_function("index_t", name + "_offset", "Position at", fmt::format("return {};", expression));
+}
+
 }  // namespace
 
 std::string offset_expression(Source& source, const Tensor& tensor, const Tensor& whole) {
   std::string& expression = source.expression_for(sum_of_strides(tensor, whole, std::identity()));
-  if (expression.empty())
-    expression = sum_of_strides(tensor, whole, [&](int64_t value) { return source.stride(value); });
+  if (expression.empty()) expression = own_offset_expression(source, tensor, whole);
   return expression;
 }
 
@@ -112,10 +121,11 @@ void define_type(Source& source, DataType type) {
 }
 
 void define_tensor(Source& source, const std::string& name, const Tensor& tensor, const Tensor& whole) {
-  define_type(source, tensor.type);
-  source.define(upper_case(name) + "_T", tensor.type);
-  source.generate_function("index_t", name + "_offset", "Position at",
-                           fmt::format("return {};", offset_expression(source, tensor, whole)));
+  define_offsets(source, name, tensor.type, offset_expression(source, tensor, whole));
+}
+
+void define_factor(Source& source, const std::string& name, const Tensor& tensor, const Tensor& whole) {
+  define_offsets(source, name, tensor.type, own_offset_expression(source, tensor, whole));
 }
 
 void define_padding(Source& source, const Tensor& tensor) {

@@ -52,6 +52,8 @@ void define_tensor(Source& source, const std::string& name, const Tensor& tensor
 inline void define_tensor(Source& source, const std::string& name, const Tensor& tensor) {
   define_tensor(source, name, tensor, tensor);
 }
+// Does the same for a factor of a product. Its strides equal another tensor's only by chance, so it shares none.
+void define_factor(Source& source, const std::string& name, const Tensor& tensor, const Tensor& whole);
 // Defines bool is_padding(Position).
 void define_padding(Source& source, const Tensor& tensor);
 // Returns the walk without the digits of one axis.

@@ -1,9 +1,11 @@
 // Direct depthwise convolution: forward, backward data and backward weights.
 #include "common/core/implementation.hpp"
 #include "common/problems/conv_backward.hpp"
+#include "gpu/common/codegen/emitter.hpp"
 #include "gpu/common/codegen/indexing.hpp"
 #include "gpu/common/conv/depthwise.hpp"
 #include "gpu/common/gemm/summing_kernel.hpp"
+#include "gpu/common/gemm/zero_points.hpp"
 
 namespace anydnn::impl::gpu {
 namespace {
@@ -25,24 +27,34 @@ template <class Convolution>
 class Depthwise {
  public:
   using Problem = Convolution;
-  using Plan = DepthwiseTiling;
+  struct Plan {
+    DepthwiseTiling tiling;
+    std::optional<ZeroPointPlan> zero_points = {};
+  };
 
-  static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
+  static Answer<Plan> plan(Problem& p, const PlanContext& device) {
     // A float holds the sum of this many products exactly.
     constexpr int64_t kMostExactTaps = (1 << 24) / (255 * 255);
     if (is_integer(p.src.type) && p.window.taps() > kMostExactTaps) {
       return decline("the filter has {} taps; with integers the limit is {}", p.window.taps(), kMostExactTaps);
     }
-    if (p.src_zero_point || p.weights_zero_point) return decline("src or the weights have zero points");
+    if (const auto refusal = check_zero_points(p, device)) return *refusal;
+    if (has_zero_points(p) && p.dst.type == DataType::s32)
+      return decline("with zero points, an s32 dst needs more digits than its f32 sums have");
     settle_depthwise_weights(p.weights);
     p.settle_layouts();
     const DepthwisePass pass = pass_of(p);
     if (const std::string obstacle = pass.obstacle(); !obstacle.empty()) return Decline{obstacle};
     const DepthwiseTiling t = depthwise_tiling(pass, device);
-    return Offer<Plan>{.plan = t, .us = t.us(device), .variant = t.name(), .needs_alignment = p.aligned};
+    Offer<Plan> offer{.plan = {t}, .us = t.us(device), .variant = t.name(), .needs_alignment = p.aligned};
+    if (!has_zero_points(p)) return offer;
+    offer.plan.zero_points = plan_zero_points(p, device, offer.scratch);
+    offer.us += offer.plan.zero_points->preparations.front().step.us;
+    return offer;
   }
 
-  Depthwise(const Problem& p, const Plan& t, impl::Device& device) : p_(p) {
+  Depthwise(const Problem& p, const Plan& plan, impl::Device& device) : p_(p), zero_points_(plan.zero_points) {
+    const DepthwiseTiling& t = plan.tiling;
     EpilogueForm form{.axis = 1, .vector_width = t.vector_width, .aligned = p.aligned};
     for (const Operand* operand : p.epilogue.operands()) {
       constexpr size_t kMostHeld = 4;
@@ -54,18 +66,31 @@ class Depthwise {
     define_tensor(source, "weights", p.weights);
     source.define("WEIGHTS_VEC", std::min(t.vector_width, vector_length({&p.weights}, 0, p.aligned)));
     source.define("HELD", static_cast<int64_t>(form.held.size()));
-    emit_epilogue(source, p.epilogue, p.dst, form);
+    EpilogueEmitter emitter(source, p.dst, form);
+    if (zero_points_) {
+      corrections_.emplace(zero_points_->preparations.front().step.plan, device);
+      source.define("SUMS_AS_BITS", false).define("RAW_SUMS", false);
+      zero_points_->head->emit(emitter, p);
+    }
+    emitter.add_last(p.epilogue);
+    emitter.finish();
     kernel_ = SizedKernel(device, source, "depthwise", t.grid());
   }
 
   void run(const Args& args, Queue& queue) const {
     KernelArgs values(kernel_.sizes, args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_WEIGHTS], args[ANYDNN_ARG_DST]);
+    if (zero_points_) {
+      corrections_->run(args, queue);
+      values.add(args[zero_points_->preparations.front().slot]);
+    }
     add_epilogue_args(values, p_.epilogue, args);
     kernel_.launch(queue, values);
   }
 
  private:
   const Problem& p_;
+  std::optional<ZeroPointPlan> zero_points_;
+  std::optional<NestedPrimitive> corrections_;
   SizedKernel kernel_;
 };
 

@@ -15,7 +15,7 @@ Source window_source(const char* file, const Convolution& p) {
     source.pass(name, size).pass_divisor(fmt::format("by_{}", name), size);
   define_index_type(source, p);
   define_window(source, p.window);
-  define_tensor(source, "src", p.src);
+  define_factor(source, "src", p.src, p.src);
   define_padding(source, p.dst);
   return source;
 }
@@ -24,7 +24,7 @@ Source window_source(const char* file, const Convolution& p) {
 template <class Convolution>
 Source conv_source(const char* file, const Convolution& p) {
   Source source = window_source(file, p);
-  define_tensor(source, "weights", p.weights);
+  define_factor(source, "weights", p.weights, p.weights);
   define_tensor(source, "dst", p.dst);
   return source;
 }

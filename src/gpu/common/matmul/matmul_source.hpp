@@ -22,9 +22,9 @@ inline Source matmul_source(const char* file, const MatmulProblem& p) {
   source.define("SRC_SIGN", p.complex && p.complex->conjugates_src ? -1 : 1);
   source.define("WEIGHTS_SIGN", p.complex && p.complex->conjugates_weights ? -1 : 1);
   define_index_type(source, p, p.size_k());
-  define_tensor(source, "src", p.src, with_batch_of(p.dst, p.src));
-  define_tensor(source, "weights", p.weights, with_batch_of(p.dst, p.weights));
-  define_tensor(source, "weights1", p.dual ? p.dual->weights : p.weights, with_batch_of(p.dst, p.weights));
+  define_factor(source, "src", p.src, with_batch_of(p.dst, p.src));
+  define_factor(source, "weights", p.weights, with_batch_of(p.dst, p.weights));
+  define_factor(source, "weights1", p.dual ? p.dual->weights : p.weights, with_batch_of(p.dst, p.weights));
   define_padding(source, p.dst);
   Walk batches{{0, 1, p.row_axis() > 0 ? 1 : 0}};
   for (int d = 1; d < p.row_axis(); ++d) batches.push_back({d, p.dst.axes[d].padded, 1});

@@ -47,7 +47,11 @@ class MatmulTiled {
     const int row = p.row_axis();
     const int column = p.column_axis();
     GemmAccess access{p.src.type, p.weights.type};
-    access.panels.assign(shape(p).panels_a, PanelAccess::to(p.src, {row, p.rows()}, {column, p.size_k()}, p.aligned));
+    // Where the weights outweigh src this much, vectors of src gain too little to be worth a kernel for each kind of K.
+    constexpr int64_t kFewRows = 4;
+    const bool has_few_rows = p.rows() <= kFewRows;
+    access.panels.assign(shape(p).panels_a,
+                         PanelAccess::to(p.src, {row, p.rows()}, {column, p.size_k()}, p.aligned && !has_few_rows));
     for (int s = 0; s < p.sums(); ++s) {
       const Tensor& weights = s == 1 && p.dual ? p.dual->weights : p.weights;
       access.panels.push_back(PanelAccess::to(weights, {column, p.columns()}, {row, p.size_k()}, p.aligned));
@@ -55,7 +59,7 @@ class MatmulTiled {
     access.longest_k = shape(p).size_k / plan.split.split.count;
     access.dst_vector_width = dst_vector_width(p);
     access.dst_by_row = innermost_axis(p.dst) == row;
-    access.whole_k_steps = p.size_k() % t.k_step() == 0;
+    access.whole_k_steps = !has_few_rows && p.size_k() % t.k_step() == 0;
     Source source = matmul_source("gpu/common/matmul/matmul_tiled.cl", p);
     define_gemm(source, shape(p), t, access);
     return source;

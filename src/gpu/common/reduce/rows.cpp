@@ -7,11 +7,6 @@
 #include "gpu/common/codegen/indexing.hpp"
 
 namespace anydnn::impl::gpu {
-namespace {
-
-constexpr int kChunksOfAnyLength = 8;
-
-}  // namespace
 
 RowTiling RowTiling::choose(const Problem& p, int axis, std::vector<const Tensor*> inputs, const DeviceInfo& device,
                             int most_lanes) {
@@ -35,22 +30,38 @@ RowTiling RowTiling::choose(const Problem& p, int axis, std::vector<const Tensor
   // device.
   if (innermost_axis(p.src) != axis && rows >= int64_t{device.compute_units} * usual_threads(device)) lanes = 1;
   const bool in_registers = div_up(chunks, lanes) * vector_width * count <= kMostValues;
-  return {axis, vector_width, lanes, std::max(lanes, power_within(128, 128)), in_registers, rows};
+  return {axis,
+          vector_width,
+          lanes,
+          std::max(lanes, power_within(128, 128)),
+          in_registers,
+          rows,
+          div_up(chunks, lanes),
+          (p.dst.size(axis) - 1) / (lanes * vector_width)};
 }
 
 RowTiling RowTiling::for_changing_lengths(const Problem& p, const DeviceInfo& device) const {
+  // With a few short rows the launch takes most of the time, so one kernel serves them all.
   constexpr int kLanes = 256;
+  constexpr int kChunks = 8;
   constexpr int64_t kRowsPerUnit = 2;
-  if (device.max_group_size < kLanes || p.dst.axes[axis].padded > kLanes * kChunksOfAnyLength ||
-      rows > kRowsPerUnit * device.compute_units)
-    return *this;
-  return {.axis = axis,
-          .vector_width = 1,
-          .lanes = kLanes,
-          .threads = kLanes,
-          .in_registers = true,
-          .rows = rows,
-          .serves_any_length = true};
+  if (device.max_group_size >= kLanes && p.dst.axes[axis].padded <= kLanes * kChunks &&
+      rows <= kRowsPerUnit * device.compute_units) {
+    return {.axis = axis,
+            .vector_width = 1,
+            .lanes = kLanes,
+            .threads = kLanes,
+            .in_registers = true,
+            .rows = rows,
+            .chunks = kChunks,
+            .whole_chunks = 0};
+  }
+  // Rows of whole vectors keep their exact number of chunks, because rounding it up would cost them up to a tenth.
+  RowTiling t = *this;
+  if (bytes_for(p.src.type, vector_width) == kVectorBytes || !in_registers) return t;
+  t.chunks = static_cast<int64_t>(std::bit_ceil<uint64_t>(chunks));
+  t.whole_chunks = std::min(whole_chunks, t.chunks / 2);
+  return t;
 }
 
 double RowTiling::us(const Problem& p, const DeviceInfo& device) const {
@@ -63,11 +74,11 @@ Source RowTiling::source(const char* file, const Problem& p) const {
   Source source(file);
   source.define("THREADS", threads).define("LANES", lanes).define("VEC", vector_width).define("AXIS", axis);
   const auto [length, padded_length] = std::pair(p.dst.size(axis), p.dst.axes[axis].padded);
-  const int64_t chunks = serves_any_length ? kChunksOfAnyLength : div_up(padded_length, lanes * vector_width);
+
   source.pass("rows", rows).pass("length", length).pass("padded_length", padded_length).pass("chunks", chunks);
   source.define("IN_REGISTERS", in_registers).define("HAS_PADDING", padded_length > length);
   if (in_registers) source.define("CHUNKS", chunks);
-  source.define("WHOLE_CHUNKS", in_registers && !serves_any_length ? (length - 1) / (lanes * vector_width) : 0);
+  source.define("WHOLE_CHUNKS", in_registers ? whole_chunks : 0);
   source.define("LONG_ROWS", chunks * vector_width > kLongestChain);
   define_index_type(source, p);
   define_tensor(source, "src", p.src);

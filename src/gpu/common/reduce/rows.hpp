@@ -12,15 +12,15 @@ struct RowTiling {
   int lanes;  // This many threads share a row.
   int threads;
   bool in_registers;
-  int64_t rows;                    // This includes dst's padding.
-  bool serves_any_length = false;  // One kernel takes all rows that fit into its registers.
+  int64_t rows;          // This includes dst's padding.
+  int64_t chunks;        // A thread has this many.
+  int64_t whole_chunks;  // These first ones lie within the row for every thread.
 
   // Chooses the tiling for rows of p.dst along `axis`, which are made from those of `inputs`.
   static RowTiling choose(const Problem& p, int axis, std::vector<const Tensor*> inputs, const DeviceInfo& device,
                           int most_lanes = 1024);
 
-  // Returns the tiling with one kernel for all short rows, if these are short, and so few that the launch takes most of
-  // the time.
+  // Returns a tiling whose kernel serves more lengths, where that costs little.
   RowTiling for_changing_lengths(const Problem& p, const DeviceInfo& device) const;
 
   Grid grid() const { return {div_up(rows, threads / lanes), threads}; }

@@ -85,7 +85,7 @@ class ConvDp4a {
 
   static Answer<Plan> plan(Problem& given, const PlanContext& device) {
     if (!given.is_integer()) return decline("src is {}; it takes s8 or u8", given.src.type);
-    if (const auto refusal = check_for_plain_sums(given)) return *refusal;
+    if (const auto refusal = check_for_plain_sums(given, device)) return *refusal;
     if (given.groups() > 1) return decline("there are {} groups; it takes one", given.groups());
     if (given.window[0] != WindowAxis()) return decline("the window {} has depth", to_string(given.window));
     if (const int64_t terms = given.group_ic() * given.window.taps(); terms > most_terms_in_s32(given.src.type))
@@ -96,6 +96,7 @@ class ConvDp4a {
     given.settle_layouts();
 
     const auto gemm = std::make_shared<Gemm>(given);
+    gemm->prepare_zero_points(device);
     auto& p = static_cast<ConvProblem&>(*gemm->results);
     const auto stage = [&](int id, Tensor& tensor, int outer) {
       if (!p.aligned || !same_layout(tensor, chwn4(tensor, outer)))
@@ -136,9 +137,10 @@ class ConvDp4a {
         .define("WEIGHTS_LOAD", std::gcd<int64_t>(4, p.group_oc()));
     gemm_->define_accumulators(source);
     gpu::define_walk(source, walk_of(p, t));
-    writer_.emplace(p, gpu::SplitPlan(),
-                    gpu::EpilogueForm{1, static_cast<int>(std::gcd<int64_t>(4, p.group_oc())), p.aligned}, source,
-                    device);
+    writer_.emplace(
+        p, gpu::SplitPlan(),
+        gpu::EpilogueForm{1, static_cast<int>(std::gcd<int64_t>(4, p.group_oc())), p.aligned, {}, gemm_->epilogue_head},
+        source, device);
     kernel_ = gpu::SizedKernel(device, source, "conv_dp4a", {gpu::length_of(walk_of(p, t)), t.threads()});
   }
 

@@ -46,6 +46,7 @@ class Lowering {
   Lowering(const Problem& problem, Pass pass, bool use_tma, const PlanContext& device)
       : start_(problem), use_tma_(use_tma), device_(device) {
     start_.pass = pass;
+    start_.prepare_zero_points(device);
     Problem& p = *start_.results;
     if (pass == Pass::weights && !p.dst.is_plain())
       start_.staging.copy_out(p, p.dst.laid_out(weights_channels_last_order()), device);

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "common/problems/product.hpp"
+#include "gpu/common/gemm/zero_points.hpp"
 
 namespace anydnn::impl::cuda {
 
@@ -13,6 +13,13 @@ Gemm::Gemm(const Problem& problem)
                    problem.epilogue.steps.empty()) {
   results->aliases.clear();
   if (has_raw_sums) results->dst.type = DataType::f32;
+}
+
+void Gemm::prepare_zero_points(const PlanContext& context) {
+  if (!gpu::has_zero_points(*results)) return;
+  const gpu::ZeroPointPlan plan = gpu::plan_zero_points(*results, context, staging.ledger);
+  for (const auto& [step, id, slot] : plan.preparations) staging.prepare(step, {{id, slot}});
+  epilogue_head = plan.head;
 }
 
 int64_t most_terms_in_s32(DataType src) { return kMaxInt32 / (255 * (src == DataType::u8 ? 255 : 128)); }
@@ -28,6 +35,7 @@ bool Gemm::has_long_sums(int slices) const {
 void Gemm::define_accumulators(gpu::Source& source, bool are_long) const {
   source.define("LONG_SUMS", are_long);
   source.define("INTEGER_SUMS", is_integer(results->src.type)).define("RAW_SUMS", has_raw_sums);
+  if (gpu::has_zero_points(*results)) source.define("SUMS_AS_BITS", true);
 }
 
 double Gemm::written_bytes() const {
@@ -122,10 +130,8 @@ double soft_max(double sharpness, std::initializer_list<double> times) {
   return std::pow(sum, 1 / sharpness);
 }
 
-std::optional<Decline> check_for_plain_sums(const Problem& p) {
-  for (const int arg : {kSrcZeroPoints, kWeightsZeroPoints}) {
-    if (p.attr.quantization.contains(arg)) return decline("the attributes set {}; it takes none", argument_name(arg));
-  }
+std::optional<Decline> check_for_plain_sums(const Problem& p, const DeviceInfo& device) {
+  if (auto refusal = gpu::check_zero_points(p, device)) return refusal;
   if (p.src.elements() == 0) return decline("src {} is empty", p.src.sizes());
   return std::nullopt;
 }
@@ -133,7 +139,7 @@ std::optional<Decline> check_for_plain_sums(const Problem& p) {
 std::optional<Decline> check_for_tensor_cores(const Problem& p, const DeviceInfo& device, bool needs_hopper) {
   if (needs_hopper && device.arch != 90) return decline("the card is sm_{}; it needs sm_90", device.arch);
   if (device.arch < 80) return decline("the card is sm_{}; it needs sm_80 or later", device.arch);
-  if (auto refusal = check_for_plain_sums(p)) return refusal;
+  if (auto refusal = check_for_plain_sums(p, device)) return refusal;
   if (p.src.type == DataType::f32 && !p.attr.permits_tf32())
     return decline("it would compute f32 as tf32, but the fpmath mode is strict");
   if (needs_hopper && !p.aligned) return decline("TMA needs pointers that are multiples of 16 bytes");

@@ -72,6 +72,8 @@ struct Gemm {
   const gpu::EpilogueHead* epilogue_head = nullptr;
   std::string suffix;  // It is appended to the names of the variants.
 
+  // Adds the steps that zero points need, if there are any. It comes before other steps replace src or the weights.
+  void prepare_zero_points(const PlanContext& context);
   // Tells whether an accumulator needs the Totals of accumulator.cuh, if K is cut into so many slices.
   bool has_long_sums(int slices) const;
   void define_accumulators(gpu::Source& source, bool are_long = false) const;
@@ -101,8 +103,8 @@ Extent extent_of(const GemmShape& shape, int m, int n, int block_k, int slices, 
 // Defines the constants that the scheduler and both main loops read.
 void define_gemm(gpu::Source& source, const Gemm& gemm, int m, int n, int slices);
 
-// Declines zero points, with which integer sums would no longer be plain products.
-std::optional<Decline> check_for_plain_sums(const Problem& problem);
+// Declines what is no sum of plain products, even after a correction for zero points.
+std::optional<Decline> check_for_plain_sums(const Problem& problem, const DeviceInfo& device);
 std::optional<Decline> check_for_tensor_cores(const Problem& problem, const DeviceInfo& device, bool needs_hopper);
 // Returns the most products of bytes that an s32 can always hold, for a source of this type and weights of either.
 int64_t most_terms_in_s32(DataType src);

@@ -1,6 +1,7 @@
 // Plain, dual and complex matrix products on the tensor cores.
 #include <numeric>
 
+#include "gpu/common/gemm/zero_points.hpp"
 #include "gpu/common/matmul/matmul_source.hpp"
 #include "gpu/cuda/gemm/ampere/ampere_kernel.hpp"
 #include "gpu/cuda/gemm/hopper/hopper_kernel.hpp"
@@ -40,11 +41,14 @@ std::shared_ptr<MatmulGemm> start(MatmulProblem& given, const PlanContext& devic
   auto gemm = std::make_shared<MatmulGemm>(given.folded());
   MatmulProblem& p = gemm->problem();
   gemm->epilogue_head = &gpu::paired_epilogue();
+  gemm->prepare_zero_points(device);
   const int plane = p.complex ? ANYDNN_ARG_IMAGINARY : 0;
   gemm->ids = {ANYDNN_ARG_SRC, ANYDNN_ARG_SRC | plane, ANYDNN_ARG_WEIGHTS,
                p.dual ? ANYDNN_ARG_WEIGHTS_1 : ANYDNN_ARG_WEIGHTS | plane};
   if (!p.dst.is_plain()) gemm->staging.copy_out(p, p.dst.laid_out(row_major_order(p.dst.rank())), device);
-  if (p.sums() == 1 && !has_inside(p.dst, p.column_axis()) && has_inside(p.dst, p.row_axis())) transpose(*gemm);
+  if (p.sums() == 1 && !gpu::has_zero_points(p) && !has_inside(p.dst, p.column_axis()) &&
+      has_inside(p.dst, p.row_axis()))
+    transpose(*gemm);
   return gemm;
 }
 

@@ -1,6 +1,11 @@
 // Defines the accumulators of the matrix instructions. With RAW_SUMS, dst is s32 and has no epilogue: the kernel takes
-// it for f32, so that the bits of a sum only move.
+// it for f32, so that the bits of a sum only move. The epilogue gets SUMS_AS_BITS then, and also where it must correct
+// them for zero points.
 #pragma once
+
+#ifndef SUMS_AS_BITS
+#define SUMS_AS_BITS RAW_SUMS
+#endif
 
 #define QUOTED_TOKEN(x) #x
 #define QUOTED(x) QUOTED_TOKEN(x)
@@ -63,5 +68,5 @@ struct Totals {
 };
 
 FUNC float value_of(Accumulator accumulator) {
-  return RAW_SUMS || LONG_SUMS ? bits_as_float(accumulator) : float(accumulator);
+  return SUMS_AS_BITS || LONG_SUMS ? bits_as_float(accumulator) : float(accumulator);
 }

@@ -1,0 +1,30 @@
+// Lets a fast integer kernel ignore zero points. It multiplies the bytes as they are, and the first step of its
+// epilogue subtracts, in 64 bits, what the zero points would have taken from each sum. Small kernels prepare that
+// beforehand.
+#pragma once
+
+#include "common/core/nested.hpp"
+#include "gpu/common/codegen/epilogue.hpp"
+
+namespace anydnn::impl::gpu {
+
+// Tells whether the problem is an integer product with a zero point of src or of the weights.
+bool has_zero_points(const Problem& problem);
+// Declines the zero points that cannot be handled in this way.
+std::optional<Decline> check_zero_points(const Problem& problem, const DeviceInfo& device);
+
+struct ZeroPointPlan {
+  // The step fills the slot, which the epilogue then reads as the argument `id`.
+  struct Preparation {
+    NestedOffer step;
+    int id;
+    Slot slot;
+  };
+  std::vector<Preparation> preparations;
+  const EpilogueHead* head;  // The kernel's source must define the macros that zero_points.h names.
+};
+
+// The problem's layouts must be decided.
+ZeroPointPlan plan_zero_points(const Problem& problem, const PlanContext& context, ScratchLedger& ledger);
+
+}  // namespace anydnn::impl::gpu
