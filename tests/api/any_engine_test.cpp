@@ -27,7 +27,7 @@ TEST(AnyEngine, FallsBackOnTheCpu) {
 
 #ifdef ANYDNN_WITH_OCL
 
-// Three layers that can follow one another, each of which a different backend does best.
+// Three layers that can follow one another: one for the tensor cores, one for Winograd, and one that only the CPU can do.
 struct Layers {
   Layers(memory::dim batch, memory::dim channels, memory::dim size)
       : half{.batch = batch, .ic = channels, .size = size, .oc = channels, .type = dt::f16},
@@ -57,7 +57,7 @@ engine machine_with_an_h100() {
 TEST(AnyEngine, ChoosesAmongAllThreeBackendsOfAnH100Machine) {
   const engine any = machine_with_an_h100();
   EXPECT_THAT(describe_conv(any, large_layers().half).impl_info_str(), StartsWith("cuda:wgmma"));
-  EXPECT_THAT(describe_conv(any, large_layers().winograd).impl_info_str(), StartsWith("ocl:winograd"));
+  EXPECT_THAT(describe_conv(any, large_layers().winograd).impl_info_str(), StartsWith("cuda:winograd"));
   EXPECT_THAT(describe_conv(any, large_layers().precise).impl_info_str(), StartsWith("cpu:ref"));
 }
 
@@ -127,14 +127,14 @@ TEST_F(AnyEngineRun, ChainsLayersOnOpenClAndTheCpu) {
               ElementsAre(StartsWith("ocl:conv"), StartsWith("ocl:winograd"), StartsWith("cpu:ref")));
 }
 
-TEST_F(AnyEngineRun, ChainsLayersOnAllThreeBackendsByTheirScores) {
+TEST_F(AnyEngineRun, ChainsLayersOnCudaAndTheCpuByTheirScores) {
   const ScopedVariable backends("ANYDNN_BACKEND", nullptr);
   for (const backend_report& report : list_backends()) {
     if (report.devices.empty()) GTEST_SKIP() << report.backend << ": " << report.absence;
   }
   if (std::thread::hardware_concurrency() > 32) GTEST_SKIP() << "this many cores may rightly win the Winograd layer";
   EXPECT_THAT(check_chain(engine(engine::kind::any, 0), large_layers().all()),
-              ElementsAre(StartsWith("cuda:"), StartsWith("ocl:winograd"), StartsWith("cpu:ref")));
+              ElementsAre(StartsWith("cuda:"), StartsWith("cuda:winograd"), StartsWith("cpu:ref")));
 }
 
 TEST_F(AnyEngineRun, ResultsReachBorrowedHostPointers) {

@@ -25,7 +25,7 @@ ON_EACH_BACKEND(EveryImplementation);
 
 TEST_P(EveryImplementation, RunsASampleAndAgreesWithTheReference) {
   Samples samples = sample_problems();
-  if (GetParam() == std::string_view("ocl")) {
+  if (GetParam() != std::string_view("cpu")) {
     const memory::desc transformed = describe_conv(eng, {.alg = algorithm::convolution_winograd}).weights_desc();
     const memory::desc plain(transformed.get_dims(), dt::f32, tag::oihw);
     samples.push_back(problem_of(reorder::primitive_desc(eng, plain, eng, transformed)));

@@ -100,14 +100,14 @@ TEST_F(OclRuntime, RefusesABufferBeyondTheDevicesLimit) {
 }
 
 TEST_F(OclRuntime, AFailedBuildReportsTheCompilersLog) {
-  impl::gpu::Source source("gpu/ocl/conv/clear_padding.cl");
+  impl::gpu::Source source("gpu/common/winograd/clear_padding.cl");
   source.generate("int broken() { return no_such_name; }\n");
   EXPECT_TRUE(fails([&] { build(gpu.object()->home(), source, "clear_padding"); }, anydnn_runtime_error,
                     {"OpenCL compiler", "no_such_name"}));
 }
 
 TEST_F(OclRuntime, AFailedEnqueueIsReported) {
-  impl::gpu::Source source("gpu/ocl/conv/winograd_transforms.h");
+  impl::gpu::Source source("gpu/common/winograd/winograd_transforms.h");
   source.define("M", 2).generate("KERNEL(32) nothing(int unused) {}\n");
   const impl::gpu::KernelPtr kernel = build(gpu.object()->home(), source, "nothing");
   const stream queue(gpu);
@@ -122,7 +122,7 @@ TEST_F(OclRuntime, BinariesGoToTheDiskCache) {
   const ScopedFolder folder;
   const ScopedVariable cache("ANYDNN_CACHE_DIR", folder.path().c_str());
   const engine cached(engine::kind::gpu, 0);
-  impl::gpu::Source source("gpu/ocl/conv/winograd_transforms.h");
+  impl::gpu::Source source("gpu/common/winograd/winograd_transforms.h");
   source.define("M", 4).generate("KERNEL(32) nothing(int unused) {}\n");
   build(cached.object()->home(), source, "nothing");
   EXPECT_GT(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);  // the locks are one file

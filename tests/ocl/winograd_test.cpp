@@ -110,7 +110,7 @@ TEST(WinogradPlan, ASmallDeviceGetsOnlyWhatFitsIt) {
   for (const candidate& c : descriptor.candidates()) {
     EXPECT_THAT(c.name, Not(HasSubstr("128x")));
     if (c.name.find("_fused") == std::string::npos) continue;
-    EXPECT_THAT(c.reason, HasSubstr("64 work-items with 16384 bytes"));
+    EXPECT_THAT(c.reason, HasSubstr("64 threads with 16384 bytes"));
   }
 }
 

@@ -4,6 +4,14 @@
 #include "common/dispatch/adapters.hpp"
 
 #define ANYDNN_SHARED_GPU_IMPLS(ANYDNN_IMPL) \
+  ANYDNN_IMPL(winograd_fused_m2)             \
+  ANYDNN_IMPL(winograd_fused_m4)             \
+  ANYDNN_IMPL(winograd_fused_m6)             \
+  ANYDNN_IMPL(winograd_nonfused_m2)          \
+  ANYDNN_IMPL(winograd_nonfused_m4)          \
+  ANYDNN_IMPL(winograd_nonfused_m5)          \
+  ANYDNN_IMPL(winograd_nonfused_m6)          \
+  ANYDNN_IMPL(winograd_reorder)              \
   ANYDNN_IMPL(conv_tiled)                    \
   ANYDNN_IMPL(depthwise)                     \
   ANYDNN_IMPL(depthwise_backward)            \

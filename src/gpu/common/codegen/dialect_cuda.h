@@ -5,6 +5,8 @@ typedef unsigned long long u64;
 
 #define FUNC __device__ __forceinline__
 #define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
+// This kind leaves registers for so many groups in an SM.
+#define KERNEL_SHARING(threads, groups) extern "C" __global__ void __launch_bounds__(threads, groups)
 #define GLOBAL
 #define SHARED __shared__ __align__(16)
 #define IN_SHARED  // This qualifies a pointer to SHARED memory.

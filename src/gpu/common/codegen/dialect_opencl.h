@@ -14,6 +14,7 @@ typedef unsigned long u64;
 
 #define FUNC static inline __attribute__((always_inline))
 #define KERNEL(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
+#define KERNEL_SHARING(threads, groups) KERNEL(threads)
 #define GLOBAL __global
 #define SHARED __local __attribute__((aligned(16)))
 #define IN_SHARED __local

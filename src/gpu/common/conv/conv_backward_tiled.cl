@@ -94,7 +94,7 @@ FUNC void finish(const Product* p, index_t row, index_t ic, float* x) {
 #include "gpu/common/gemm/tiled_gemm.h"
 
 // The phases of a tile run together, since they read the same part of src.
-KERNEL(GROUP_THREADS)
+TILED_KERNEL
 conv_backward_tiled(const Sizes sizes, BUFFER(src), BUFFER(weights), BUFFER(dst) EPILOGUE_PARAMETERS) {
   STAGES(stages);
   uindex_t number = group_id();

@@ -35,7 +35,7 @@ FUNC void finish(const Product* p, index_t pixel, index_t oc, float* x) {
 #include "gpu/common/gemm/tiled_gemm.h"
 
 // Neighbouring groups of threads take the tiles of a row.
-KERNEL(GROUP_THREADS) conv_tiled(const Sizes sizes, BUFFER(src), BUFFER(weights), BUFFER(dst) EPILOGUE_PARAMETERS) {
+TILED_KERNEL conv_tiled(const Sizes sizes, BUFFER(src), BUFFER(weights), BUFFER(dst) EPILOGUE_PARAMETERS) {
   STAGES(stages);
   uindex_t number = group_id();
   const index_t first_column = take_digit(&number, sizes.column_tiles) * TILE_N;

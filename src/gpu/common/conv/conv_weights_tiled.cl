@@ -37,7 +37,7 @@ FUNC void finish(const Product* p, index_t oc, index_t column, float* x) {
 #include "gpu/common/gemm/tiled_gemm.h"
 
 // The tiles of a slice run together, since they read the same pixels.
-KERNEL(GROUP_THREADS) conv_weights_tiled(const Sizes sizes, BUFFER(src), BUFFER(diff_dst) RESULT_PARAMETERS) {
+TILED_KERNEL conv_weights_tiled(const Sizes sizes, BUFFER(src), BUFFER(diff_dst) RESULT_PARAMETERS) {
   STAGES(stages);
   uindex_t number = group_id();
   const index_t first_column = take_digit(&number, sizes.column_tiles) * TILE_N;

@@ -18,6 +18,12 @@
 
 #define THREADS (THREADS_M * THREADS_N)
 #define GROUP_THREADS (K_GROUPS * THREADS)
+// Left to itself, the compiler would give the largest groups' epilogue so many registers that a second group had no room.
+#if GROUP_THREADS == 256 && PANELS_B == 1 && !LONG_SUMS
+#define TILED_KERNEL KERNEL_SHARING(GROUP_THREADS, 2)
+#else
+#define TILED_KERNEL KERNEL(GROUP_THREADS)
+#endif
 #define PANELS (PANELS_A + PANELS_B)
 #define OWN_M (PANELS_A * TILE_M / THREADS_M)
 #define OWN_N (PANELS_B * TILE_N / THREADS_N)

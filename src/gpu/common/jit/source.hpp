@@ -45,7 +45,9 @@ class Source {
 
   // These pass a value in a field without a name, and return its expression. Strides of 0 and 1 stay constants.
   std::string size(int64_t value);
-  std::string stride(int64_t value) { return value <= 1 ? std::to_string(value) : size(value); }
+  std::string stride(int64_t value) { return value <= 1 || value == fixed_stride_ ? std::to_string(value) : size(value); }
+  // Makes one more stride a constant. It is for a number of channels that the kernel has compiled in anyway.
+  void fix_stride(int64_t value) { fixed_stride_ = value; }
   // Returns an expression that divides the variable `number` by `divisor` in place, and gives the remainder.
   std::string take_digit(int64_t divisor);
   // Returns the place to keep the expression for a layout's offsets. Tensors that are laid out alike share it, so that
@@ -72,6 +74,7 @@ class Source {
   std::string file_;
 
   bool has_wide_index_ = false;
+  int64_t fixed_stride_ = 0;
   std::string constants_;
   std::string generated_;
   std::vector<Field> fields_;

@@ -40,7 +40,7 @@ FUNC void finish(const Product* p, index_t row, index_t column, float* x) {
 
 #include "gpu/common/gemm/tiled_gemm.h"
 
-KERNEL(GROUP_THREADS)
+TILED_KERNEL
 matmul_tiled(const Sizes sizes, BUFFER(src), BUFFER(src1), BUFFER(weights), BUFFER(weights1) RESULT_PARAMETERS) {
   STAGES(stages);
   Product product = {{ADDRESS(SRC_T, src), ADDRESS(SRC_T, src1)},

@@ -97,16 +97,18 @@ class ConvPatch {
       : plan_(plan), copier_(plan.gemm->staging, device) {
     const auto& p = static_cast<const ConvProblem&>(*plan.gemm->results);
     const Tiling& t = plan.tiling;
-    gpu::Source source = gpu::conv_source("gpu/cuda/conv/conv_patch.cu", p);
+    gpu::Source source = gpu::window_source("gpu/cuda/conv/conv_patch.cu", p);
+    source.define("OC", p.group_oc()).fix_stride(p.group_oc());
+    gpu::define_factor(source, "weights", p.weights, p.weights);
     source.define("ROWS", t.rows).define("TILE_N", t.n).define("PIXEL", t.pixel).define("IC", p.group_ic());
     source.pass_divisor("tiles_H", div_up(p.window[1].out, 4 * t.rows))
         .pass_divisor("tiles_W", div_up(p.window[2].out, 16));
-    source.pass_divisor("column_tiles", t.columns);
-    source.define("BY_WARPGROUP", t.by_warpgroup);
+    
+    source.define("BY_WARPGROUP", t.by_warpgroup).define("WHOLE_TILES", p.window[1].out % (4 * t.rows) == 0 && p.window[2].out % 16 == 0);
     // src_offset ignores an axis of size 1, too.
     source.pass("row_stride", p.src.size(3) > 1 ? p.src.stride(3) : 0);
     source.pass("plane_stride", p.src.size(2) > 1 ? p.src.stride(2) : 0);
-    source.pass("filter_stride", p.weights.stride(1));
+    source.define("FILTER_STRIDE", p.weights.stride(1));
     source.define("SHARED_BYTES", t.shared_bytes).define("BLOCKS_PER_SM", t.blocks_per_sm);
 
     const DeviceInfo& info = device.info();

@@ -3,7 +3,7 @@
 // A persistent block keeps its filters in shared memory, and passes patches of the image through it. There, the inputs
 // under one row of a filter are contiguous, so the operands are read in place and no window is ever copied. A tile is
 // 16 outputs wide; each of the 4 warps takes ROWS rows of it. In 3D a patch has a plane for each tap along D.
-// The image's few channels, IC, decide the shape of a patch, so they are compiled in.
+// The channels IC and OC are compiled in. They decide the shape of a patch, and put a tile's results at immediate offsets.
 #include "gpu/common/codegen/window.h"
 #include "gpu/cuda/gemm/ampere/output.cuh"
 #include "gpu/cuda/ptx/mma.cuh"
@@ -12,6 +12,7 @@
 
 constexpr int THREADS = 128;
 constexpr u32 TILE_H = 4 * ROWS;
+constexpr u32 TILES_N = (OC + TILE_N - 1) / TILE_N;
 
 // A pixel has PIXEL elements, so that every window starts at a whole word. A row of a filter has EIGHTS times 8.
 constexpr int FILTER_ROW = TAPS_W * PIXEL;
@@ -48,7 +49,7 @@ FUNC void load_filters(const Sizes& sizes, Shared& shared, const SRC_T* weights,
     UNROLL
     for (int line = 0; line < TILE_N; ++line) {
       const u32 filter = first_column + column_of_line(line);
-      values[line] = exists && filter < sizes.oc ? first[filter * sizes.filter_stride] : 0;
+      values[line] = exists && (OC % TILE_N == 0 || filter < OC) ? first[(s64)filter * FILTER_STRIDE] : 0;
     }
     UNROLL
     for (int line = 0; line < TILE_N; ++line) shared.filters[k / 16][line][k % 16 ^ line / 4 % 2 * 8] = values[line];
@@ -68,7 +69,7 @@ FUNC void fetch_patch(const Sizes& sizes, Fetched& fetched, const SRC_T* src, u3
     for (int n = 0; n < TAPS_D * PATCH_H; ++n) {
       const int d = n / PATCH_H * STEP_D, h = n % PATCH_H;
       const bool is_inside = exists && IS_WITHIN(top.d[2] + d, D) && uindex_t(top.d[3] + h) < IN_H;
-      fetched[i][n] = is_inside ? column[(s64)d * sizes.plane_stride + (s64)h * sizes.row_stride] : 0;
+      fetched[i][n] = is_inside ? column[d * sizes.plane_stride + h * sizes.row_stride] : 0;
     }
   }
 }
@@ -147,12 +148,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
   extern __shared__ __align__(1024) char shared_bytes[];
   Shared& shared = *reinterpret_cast<Shared*>(shared_bytes);
   const Results results = RESULTS_FROM_PARAMETERS;
-  const u32 first_column = modulo(blockIdx.x, sizes.column_tiles) * TILE_N;
-  const u32 step = quotient(gridDim.x, sizes.column_tiles);
+  const u32 first_column = blockIdx.x % TILES_N * TILE_N;
+  const u32 step = gridDim.x / TILES_N;
   await_previous_kernel();
 
   // Each iteration fetches a patch, and meanwhile computes from the one before it.
-  const u32 first = quotient(blockIdx.x, sizes.column_tiles);
+  const u32 first = blockIdx.x / TILES_N;
   NO_UNROLL
   for (u32 next = first, buffer = 0;; next += step, buffer ^= 1) {
     Fetched fetched;
@@ -165,8 +166,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
       const Position corner = moved(first_output(sizes, next - step), 3, warp_id() * ROWS);
       store_accumulators<true>(&accumulators, results, 0, [&](u32 row, u32 column, int vector_width, Position& at) {
         at = moved(moved(corner, 3, row / 16), 4, row % 16);
-        at.d[1] = min(first_column + column, u32(sizes.oc - vector_width));
-        return at.d[3] < OUT_H && at.d[4] < OUT_W && first_column + column < sizes.oc;
+        at.d[1] = min(first_column + column, u32(OC - vector_width));
+        return (WHOLE_TILES || (at.d[3] < OUT_H && at.d[4] < OUT_W)) && (OC % TILE_N == 0 || first_column + column < OC);
       });
     }
     if (next >= tiles) return;

@@ -6,7 +6,7 @@
 //
 // The images' sizes are launch arguments. The channels are compiled in, so that the filters and the pixels of a row lie
 // at immediate offsets: these kernels have no registers to spare for addresses.
-#include "gpu/ocl/conv/winograd_filters.h"
+#include "gpu/common/winograd/winograd_filters.h"
 
 #define DIV_UP(a, b) (((a) + (b)-1) / (b))
 
@@ -25,13 +25,16 @@ FUNC bool has_share(int iteration, const u32 threads, const u32 total) {
   return total % threads == 0 || item() + iteration * threads < total;
 }
 
-// Places work-items on a grid that is `length` long. Neighbours lie across it, in twos, so that every 16-byte read of
-// local memory serves two of them.
+// Places threads on a grid that is `length` long. Neighbours lie across it, in twos, so that every 16-byte read of
+// shared memory serves two of them.
 FUNC u32 place_along(u32 id, const u32 length) { return id / 2 % length; }
 FUNC u32 place_across(u32 id, const u32 length) { return id % 2 + id / (2 * length) * 2; }
 
 FUNC void unpack(float* x, float4 four) { x[0] = four.x, x[1] = four.y, x[2] = four.z, x[3] = four.w; }
-FUNC float4 pack(const float* x, int step) { return (float4)(x[0], x[step], x[2 * step], x[3 * step]); }
+FUNC float4 pack(const float* x, int step) {
+  const float4 four = {x[0], x[step], x[2 * step], x[3 * step]};
+  return four;
+}
 
 // Returns a tile's first output.
 FUNC Position tile_corner(const Sizes sizes, uindex_t tile, index_t channel) {
@@ -48,7 +51,8 @@ FUNC void load_patch_row(const Sizes sizes, float* d, GLOBAL const SRC_T* src, P
   const index_t x = corner.d[4] - PAD_W;
   const Position plane = {{corner.d[0], corner.d[1]}};
   const bool exists = (uindex_t)y < sizes.in_H && (IC == SIZE_K || corner.d[1] < IC);
-  GLOBAL const SRC_T* from = src + (src_offset(plane) + y * sizes.src_stride_H + x * SRC_STRIDE_W);
+  // If the two offsets were added first, the largest fused tiling would spill registers.
+  GLOBAL const SRC_T* from = src + (s64)src_offset(plane) + (y * sizes.src_stride_H + x * SRC_STRIDE_W);
   UNROLL
   for (int i = 0; i < SPAN; ++i) d[i] = 0;
   UNROLL

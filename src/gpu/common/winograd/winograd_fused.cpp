@@ -1,8 +1,8 @@
 // Winograd convolution in one kernel. Nothing but src, U and dst touches memory, so it wins where channels are few.
 #include "gpu/common/codegen/epilogue.hpp"
-#include "gpu/ocl/conv/winograd.hpp"
+#include "gpu/common/winograd/winograd.hpp"
 
-namespace anydnn::impl::ocl {
+namespace anydnn::impl::gpu {
 namespace {
 
 // winograd_fused.cl explains the fields.
@@ -50,7 +50,7 @@ class WinogradFused {
   };
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
-    if (auto refusal = admit_to_winograd(p, kM)) return *refusal;
+    if (auto refusal = admit_to_winograd(p, kM, device)) return *refusal;
     const WinogradSideKernels::Plan side_kernels = WinogradSideKernels::plan(p, kM, device);
     std::vector<Offer<Plan>> offers;
     for (const Tiling& t : kTilings) {
@@ -62,22 +62,22 @@ class WinogradFused {
                         .needs_alignment = p.aligned});
     }
     if (!offers.empty()) return offers;
-    return decline("no tiling fits groups of {} work-items with {} bytes of local memory", device.max_group_size,
+    return decline("no tiling fits groups of {} threads with {} bytes of shared memory", device.max_group_size,
                    device.shared_per_group);
   }
 
-  WinogradFused(const Problem& p, const Plan& plan, Device& device)
+  WinogradFused(const Problem& p, const Plan& plan, impl::Device& device)
       : p_(p), side_kernels_(p, plan.side_kernels, device) {
     const Tiling& t = plan.tiling;
-    gpu::Source source = winograd_source("gpu/ocl/conv/winograd_fused.cl", p, kM, t.slice);
+    Source source = winograd_source("gpu/common/winograd/winograd_fused.cl", p, kM, t.slice);
     source.define("BLOCK_OC", t.block_oc).define("BLOCK_T", t.block_t);
     source.define("OWN_P", t.own_p).define("OWN_T", t.own_t);
-    kernel_ = gpu::SizedKernel(device, source, "winograd_fused", {t.groups(p), t.threads()});
+    kernel_ = SizedKernel(device, source, "winograd_fused", {t.groups(p), t.threads()});
   }
 
   void run(const Args& args, Queue& queue) const {
     const Buffer filters = side_kernels_.run(args, queue);
-    gpu::KernelArgs values(kernel_.sizes, args[ANYDNN_ARG_SRC], filters, args[ANYDNN_ARG_DST]);
+    KernelArgs values(kernel_.sizes, args[ANYDNN_ARG_SRC], filters, args[ANYDNN_ARG_DST]);
     add_epilogue_args(values, p_.epilogue, args);
     kernel_.launch(queue, values);
   }
@@ -85,7 +85,7 @@ class WinogradFused {
  private:
   const Problem& p_;
   WinogradSideKernels side_kernels_;
-  gpu::SizedKernel kernel_;
+  SizedKernel kernel_;
 };
 
 constexpr algorithm kWinograd = algorithm::convolution_winograd;
@@ -96,4 +96,4 @@ Implementation winograd_fused_m2() { return describe<WinogradFused<2>>("winograd
 Implementation winograd_fused_m4() { return describe<WinogradFused<4>>("winograd_fused:m4", kWinograd); }
 Implementation winograd_fused_m6() { return describe<WinogradFused<6>>("winograd_fused:m6", kWinograd); }
 
-}  // namespace anydnn::impl::ocl
+}  // namespace anydnn::impl::gpu

@@ -1,11 +1,11 @@
-#include "gpu/ocl/conv/winograd.hpp"
+#include "gpu/common/winograd/winograd.hpp"
 
 #include <numeric>
 
 #include "common/util/text.hpp"
 #include "gpu/common/codegen/epilogue.hpp"
 
-namespace anydnn::impl::ocl {
+namespace anydnn::impl::gpu {
 namespace {
 
 constexpr int kWidthAxis = 4;
@@ -35,17 +35,17 @@ bool has_spatial_blocks(const Tensor& tensor) {
 }
 
 // Defines NAME_BY_PIXEL, NAME_VEC and the spatial strides, and returns the vector width.
-int define_image(gpu::Source& source, const std::string& name, const Tensor& image, int m, bool aligned) {
-  const int vector_width = std::gcd(m, gpu::vector_length({&image}, kWidthAxis, aligned));
+int define_image(Source& source, const std::string& name, const Tensor& image, int m, bool aligned) {
+  const int vector_width = std::gcd(m, vector_length({&image}, kWidthAxis, aligned));
   const std::string macro = upper_case(name);
-  source.define(macro + "_BY_PIXEL", gpu::innermost_axis(image) != 1).define(macro + "_VEC", vector_width);
+  source.define(macro + "_BY_PIXEL", innermost_axis(image) != 1).define(macro + "_VEC", vector_width);
   source.pass(name + "_stride_H", image.stride(3)).define(macro + "_STRIDE_W", image.stride(kWidthAxis));
   return vector_width;
 }
 
 }  // namespace
 
-std::optional<Decline> admit_to_winograd(ConvProblem& p, int m) {
+std::optional<Decline> admit_to_winograd(ConvProblem& p, int m, const DeviceInfo& device) {
   if (auto refusal = check_shape(p)) return refusal;
   if (p.src.type == DataType::f32 && p.group_ic() > most_channels_in_f32(m)) {
     return decline("src has {} channels; beyond {}, its error in f32 may pass 1e-5", p.group_ic(),
@@ -55,11 +55,12 @@ std::optional<Decline> admit_to_winograd(ConvProblem& p, int m) {
   if (filters.bytes() > kMaxInt32) {
     return decline("the transformed weights have {} bytes; the limit is 2^31 - 1", filters.bytes());
   }
-  if (p.weights.any && p.prop == prop_kind::forward_inference) p.weights = p.weights.made_opaque(filters.opaque());
+  if (p.weights.any && p.prop == prop_kind::forward_inference)
+    p.weights = p.weights.made_opaque(filters.opaque(device));
   p.settle_layouts();
   for (const Argument& argument : p.arguments()) {
     const Opaque& layout = argument.tensor.opaque;
-    if (layout && (argument.id != ANYDNN_ARG_WEIGHTS || layout != filters.opaque())) {
+    if (layout && (argument.id != ANYDNN_ARG_WEIGHTS || layout != filters.opaque(device))) {
       return decline("{} is {}, a layout that it does not know", argument_name(argument.id), argument.tensor);
     }
   }
@@ -73,8 +74,8 @@ int64_t count_tiles(const ConvProblem& p, int m) {
   return p.batch() * div_up(p.window[1].out, m) * div_up(p.window[2].out, m);
 }
 
-gpu::Source winograd_source(const char* file, const ConvProblem& p, int m, int slice) {
-  gpu::Source source(file);
+Source winograd_source(const char* file, const ConvProblem& p, int m, int slice) {
+  Source source(file);
   FilterLayout::of(p.weights, m).define(source, p.aligned || !p.weights.opaque);
   source.define("SLICE", slice).define("SIZE_K", round_up(p.group_ic(), slice));
   define_index_type(source, p);
@@ -105,10 +106,11 @@ WinogradSideKernels::Plan WinogradSideKernels::plan(const ConvProblem& p, int m,
   return plan;
 }
 
-WinogradSideKernels::WinogradSideKernels(const ConvProblem& p, const Plan& plan, Device& device)
+WinogradSideKernels::WinogradSideKernels(const ConvProblem& p, const Plan& plan, impl::Device& device)
     : filters_(plan.filters), padding_(p, device) {
   if (p.weights.opaque) return;
-  transform_.emplace(p.weights, p.weights.made_opaque(FilterLayout::of(p.weights, plan.m).opaque()), true, device);
+  transform_.emplace(p.weights, p.weights.made_opaque(FilterLayout::of(p.weights, plan.m).opaque(device.info())), true,
+                     device);
 }
 
 Buffer WinogradSideKernels::run(const Args& args, Queue& queue) const {
@@ -118,4 +120,4 @@ Buffer WinogradSideKernels::run(const Args& args, Queue& queue) const {
   return args[filters_];
 }
 
-}  // namespace anydnn::impl::ocl
+}  // namespace anydnn::impl::gpu

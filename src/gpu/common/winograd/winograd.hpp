@@ -4,18 +4,18 @@
 #include <optional>
 
 #include "common/problems/conv.hpp"
-#include "gpu/ocl/conv/padding.hpp"
-#include "gpu/ocl/conv/winograd_filters.hpp"
+#include "gpu/common/winograd/padding.hpp"
+#include "gpu/common/winograd/winograd_filters.hpp"
 
-namespace anydnn::impl::ocl {
+namespace anydnn::impl::gpu {
 
 // Decides the layouts, or says why the problem does not allow this m. For inference, weights of format `any` become U.
-std::optional<Decline> admit_to_winograd(ConvProblem& p, int m);
+std::optional<Decline> admit_to_winograd(ConvProblem& p, int m, const DeviceInfo& device);
 
 int64_t count_tiles(const ConvProblem& p, int m);
 
 // Returns a source with all that winograd_tiles.h needs. The kernel takes `slice` input channels at a time.
-gpu::Source winograd_source(const char* file, const ConvProblem& p, int m, int slice);
+Source winograd_source(const char* file, const ConvProblem& p, int m, int slice);
 
 // These are the launches around the convolution itself: the weights' transform, unless they are U already, and dst's
 // padding.
@@ -28,7 +28,7 @@ class WinogradSideKernels {
     double us = 0;
   };
   static Plan plan(const ConvProblem& p, int m, const DeviceInfo& device);
-  WinogradSideKernels(const ConvProblem& p, const Plan& plan, Device& device);
+  WinogradSideKernels(const ConvProblem& p, const Plan& plan, impl::Device& device);
 
   // Enqueues them, and gives the place of U.
   Buffer run(const Args& args, Queue& queue) const;
@@ -39,4 +39,4 @@ class WinogradSideKernels {
   PaddingEraser padding_;
 };
 
-}  // namespace anydnn::impl::ocl
+}  // namespace anydnn::impl::gpu

@@ -1,9 +1,9 @@
 // The reorder of weights into the opaque layout that a Winograd convolution asks for, and out of it.
 #include "common/problems/elementwise.hpp"
-#include "gpu/ocl/conv/padding.hpp"
-#include "gpu/ocl/conv/winograd_filters.hpp"
+#include "gpu/common/winograd/padding.hpp"
+#include "gpu/common/winograd/winograd_filters.hpp"
 
-namespace anydnn::impl::ocl {
+namespace anydnn::impl::gpu {
 namespace {
 
 class WinogradReorder {
@@ -22,7 +22,7 @@ class WinogradReorder {
     return Offer<Plan>{.plan = {}, .us = us + PaddingEraser::estimate_us(p, device), .needs_alignment = p.aligned};
   }
 
-  WinogradReorder(const Problem& p, const Plan& /*plan*/, Device& device)
+  WinogradReorder(const Problem& p, const Plan& /*plan*/, impl::Device& device)
       : transform_(p.src, p.dst, p.aligned, device), padding_(p, device) {}
 
   void run(const Args& args, Queue& queue) const {
@@ -39,4 +39,4 @@ class WinogradReorder {
 
 Implementation winograd_reorder() { return describe<WinogradReorder>("winograd_reorder"); }
 
-}  // namespace anydnn::impl::ocl
+}  // namespace anydnn::impl::gpu

@@ -6,24 +6,24 @@
 #include "gpu/common/codegen/indexing.hpp"
 #include "gpu/common/jit/device.hpp"
 
-namespace anydnn::impl::ocl {
+namespace anydnn::impl::gpu {
 
 class PaddingEraser {
  public:
-  PaddingEraser(const Problem& p, Device& device) {
+  PaddingEraser(const Problem& p, impl::Device& device) {
     if (!p.dst.is_padded()) return;
-    const gpu::Grid grid = gpu::thread_each(p.dst.padded_elements(), device.info());
-    gpu::Source source("gpu/ocl/conv/clear_padding.cl");
+    const Grid grid = thread_each(p.dst.padded_elements(), device.info());
+    Source source("gpu/common/winograd/clear_padding.cl");
     source.define("THREADS", grid.threads).pass("count", p.dst.padded_elements());
     define_index_type(source, p);
     define_tensor(source, "dst", p.dst);
     define_padding(source, p.dst);
-    define_walk(source, gpu::walk_in_memory_order(p.dst));
+    define_walk(source, walk_in_memory_order(p.dst));
     kernel_.emplace(device, source, "clear_padding", grid);
   }
 
   void run(const Args& args, Queue& queue) const {
-    if (kernel_) kernel_->launch(queue, gpu::KernelArgs(kernel_->sizes, args[ANYDNN_ARG_DST]));
+    if (kernel_) kernel_->launch(queue, KernelArgs(kernel_->sizes, args[ANYDNN_ARG_DST]));
   }
 
   static double estimate_us(const Problem& p, const DeviceInfo& device) {
@@ -31,7 +31,7 @@ class PaddingEraser {
   }
 
  private:
-  std::optional<gpu::SizedKernel> kernel_;
+  std::optional<SizedKernel> kernel_;
 };
 
-}  // namespace anydnn::impl::ocl
+}  // namespace anydnn::impl::gpu

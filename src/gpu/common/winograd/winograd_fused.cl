@@ -1,9 +1,9 @@
 // Winograd convolution in one kernel, from transformed filters.
 //
-// A work-group owns BLOCK_OC channels of BLOCK_T tiles at all positions, and a work-item 4 channels of OWN_T tiles at
-// OWN_P positions of one row. V lives in local memory, SLICE input channels at a time. Its transform runs by rows and
-// then by columns, so that every work-item has a small, equal share. Filters go from global memory to registers.
-#include "gpu/ocl/conv/winograd_tiles.h"
+// A group owns BLOCK_OC channels of BLOCK_T tiles at all positions, and a thread 4 channels of OWN_T tiles at
+// OWN_P positions of one row. V lives in shared memory, SLICE input channels at a time. Its transform runs by rows and
+// then by columns, so that every thread has a small, equal share. Filters go from global memory to registers.
+#include "gpu/common/winograd/winograd_tiles.h"
 
 #define THREADS_OC (BLOCK_OC / 4)
 #define THREADS_T (BLOCK_T / OWN_T)
@@ -23,7 +23,7 @@ typedef struct {
   u32 channel, row, tile;
 } Line;
 
-// Neighbouring work-items read what is near in src.
+// Neighbouring threads read what is near in src.
 FUNC Line own_line(int iteration) {
   const Line by_pixel = {share_quotient(iteration, THREADS, SPAN * BLOCK_T),
                          share_remainder(iteration, THREADS, SPAN * BLOCK_T) / BLOCK_T,
@@ -89,6 +89,8 @@ KERNEL(THREADS) winograd_fused(const Sizes sizes, BUFFER(src), BUFFER(u), BUFFER
   const u32 own_t = place_along(item(), THREADS_T);
   GLOBAL const float* u = ADDRESS(float, u) + filter_offset(own_p, 0, first_oc + 4 * own_oc);
   IN_SHARED const float4* own_v = fours + (own_p / SPAN * ROW_PITCH + own_p % SPAN * BLOCK_T) / 4 + own_t;
+
+  await_previous_kernel();
 
   float sum[OWN_P][4 * OWN_T] = {{0}};
   float w[OWN_P][4];  // The filters are always one channel ahead.

@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "gpu/common/codegen/epilogue.hpp"
-#include "gpu/ocl/conv/winograd.hpp"
+#include "gpu/common/winograd/winograd.hpp"
 
-namespace anydnn::impl::ocl {
+namespace anydnn::impl::gpu {
 namespace {
 
 constexpr int kSlice = 16;
@@ -39,12 +39,10 @@ struct Work {
 
   int64_t block_floats(int64_t channels) const { return positions * channels * tiling.block_t; }
   int64_t block_bytes() const { return 4 * block_floats(size_k + width); }
-  gpu::Grid transform_grid(int64_t count, int64_t channels) const {
+  Grid transform_grid(int64_t count, int64_t channels) const {
     return {count * channels * tiling.block_t / kTransformThreads, kTransformThreads};
   }
-  gpu::Grid multiply_grid(int64_t count) const {
-    return {count * positions * (width / tiling.block_oc), tiling.threads()};
-  }
+  Grid multiply_grid(int64_t count) const { return {count * positions * (width / tiling.block_oc), tiling.threads()}; }
 
   Tiling tiling;
   int64_t positions, size_k, width, blocks;
@@ -94,12 +92,12 @@ class WinogradNonfused {
   };
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
-    if (auto refusal = admit_to_winograd(p, kM)) return *refusal;
+    if (auto refusal = admit_to_winograd(p, kM, device)) return *refusal;
     const WinogradSideKernels::Plan side_kernels = WinogradSideKernels::plan(p, kM, device);
     // This is exact, so that a plan fits a limit of its own size. A block's V and products are multiples of the
     // alignment.
     const int64_t fixed_bytes = round_up(std::max<int64_t>(side_kernels.scratch.bytes(), 1), ScratchLedger::kAlignment);
-    Decline refusal = decline("no tiling fits groups of {} work-items with {} bytes of local memory",
+    Decline refusal = decline("no tiling fits groups of {} threads with {} bytes of shared memory",
                               device.max_group_size, device.shared_per_group);
     std::vector<Offer<Plan>> offers;
     for (const Tiling& t : kTilings) {
@@ -126,10 +124,10 @@ class WinogradNonfused {
     return offers;
   }
 
-  WinogradNonfused(const Problem& p, const Plan& plan, Device& device)
+  WinogradNonfused(const Problem& p, const Plan& plan, impl::Device& device)
       : p_(p), plan_(plan), side_kernels_(p, plan.side_kernels, device) {
     const Tiling& t = plan.work.tiling;
-    gpu::Source source = winograd_source("gpu/ocl/conv/winograd_nonfused.cl", p, kM, kSlice);
+    Source source = winograd_source("gpu/common/winograd/winograd_nonfused.cl", p, kM, kSlice);
     source.define("BLOCK_OC", t.block_oc).define("BLOCK_T", t.block_t);
     source.define("OWN_OC", t.own_oc).define("OWN_T", t.own_t).define("TRANSFORM_THREADS", kTransformThreads);
     sizes_ = source.launch_sizes();
@@ -148,10 +146,10 @@ class WinogradNonfused {
       const int64_t blocks = std::min(plan_.blocks_per_pass, work.blocks - done);
       const int64_t first = done * work.tiling.block_t;
       input_->launch(queue, work.transform_grid(blocks, work.size_k),
-                     gpu::KernelArgs(sizes_, args[ANYDNN_ARG_SRC], v, first));
+                     KernelArgs(sizes_, args[ANYDNN_ARG_SRC], v, first));
       multiply_->launch(queue, work.multiply_grid(blocks),
-                        gpu::KernelArgs(filters, v, products, static_cast<uint32_t>(blocks)));
-      gpu::KernelArgs values(sizes_, products, args[ANYDNN_ARG_DST], first);
+                        KernelArgs(filters, v, products, static_cast<uint32_t>(blocks)));
+      KernelArgs values(sizes_, products, args[ANYDNN_ARG_DST], first);
       add_epilogue_args(values, p_.epilogue, args);
       output_->launch(queue, work.transform_grid(blocks, work.width), values);
     }
@@ -161,8 +159,8 @@ class WinogradNonfused {
   const Problem& p_;
   Plan plan_;
   WinogradSideKernels side_kernels_;
-  gpu::LaunchSizes sizes_;
-  gpu::KernelPtr input_, multiply_, output_;
+  LaunchSizes sizes_;
+  KernelPtr input_, multiply_, output_;
 };
 
 constexpr algorithm kWinograd = algorithm::convolution_winograd;
@@ -174,4 +172,4 @@ Implementation winograd_nonfused_m4() { return describe<WinogradNonfused<4>>("wi
 Implementation winograd_nonfused_m5() { return describe<WinogradNonfused<5>>("winograd_nonfused:m5", kWinograd); }
 Implementation winograd_nonfused_m6() { return describe<WinogradNonfused<6>>("winograd_nonfused:m6", kWinograd); }
 
-}  // namespace anydnn::impl::ocl
+}  // namespace anydnn::impl::gpu

@@ -4,7 +4,7 @@
 #include "common/core/implementation.hpp"
 #include "gpu/common/jit/device.hpp"
 
-namespace anydnn::impl::ocl {
+namespace anydnn::impl::gpu {
 
 // The filters are f32 as [position][padded_ic][padded_oc], for F(m, 3). All forms and tilings read the same.
 struct FilterLayout {
@@ -19,23 +19,21 @@ struct FilterLayout {
   int64_t padded_oc() const { return round_up(oc, 64); }
   int64_t padded_ic() const { return round_up(ic, 16); }
   int64_t bytes() const { return positions() * padded_ic() * padded_oc() * 4; }
-  Opaque opaque() const { return {"ocl:winograd", m, bytes()}; }
+  Opaque opaque(const DeviceInfo& device) const { return {fmt::format("{}:winograd", device.backend), m, bytes()}; }
   // Defines what winograd_filters.h needs.
-  void define(gpu::Source& source, bool aligned) const;
+  void define(Source& source, bool aligned) const;
 };
 
 // One side, or both, has the opaque layout.
 class FilterTransform {
  public:
-  FilterTransform(const Tensor& from, const Tensor& to, bool aligned, Device& device);
-  void run(Buffer from, Buffer to, Queue& queue) const {
-    kernel_.launch(queue, gpu::KernelArgs(kernel_.sizes, from, to));
-  }
+  FilterTransform(const Tensor& from, const Tensor& to, bool aligned, impl::Device& device);
+  void run(Buffer from, Buffer to, Queue& queue) const { kernel_.launch(queue, KernelArgs(kernel_.sizes, from, to)); }
 
   static double estimate_us(const FilterLayout& layout, const DeviceInfo& device);
 
  private:
-  gpu::SizedKernel kernel_;
+  SizedKernel kernel_;
 };
 
-}  // namespace anydnn::impl::ocl
+}  // namespace anydnn::impl::gpu

@@ -2,13 +2,13 @@
 //
 // V and the products hold one slab for each block of BLOCK_T tiles and each position. A slab is [channel][tile] where
 // the tensor beside it goes by pixel and [tile][channel] otherwise, so both transforms move whole lines on both sides.
-#include "gpu/ocl/conv/winograd_tiles.h"
+#include "gpu/common/winograd/winograd_tiles.h"
 
 #define WIDTH (DIV_UP(OC, BLOCK_OC) * BLOCK_OC)
 #define V_SLAB (SIZE_K * BLOCK_T)
 #define PRODUCT_SLAB (WIDTH * BLOCK_T)
 
-// A work-item of a transform takes one place in the slabs of one block.
+// A thread of a transform takes one place in the slabs of one block.
 typedef struct {
   u32 tile;
   u32 channel;
@@ -28,6 +28,7 @@ KERNEL(TRANSFORM_THREADS) winograd_input(const Sizes sizes, BUFFER(src), BUFFER(
   const Place place = own_place(SIZE_K, SRC_BY_PIXEL);
   const Position corner =
       tile_corner(sizes, min((uindex_t)first + place.tile, (uindex_t)sizes.tiles - 1), place.channel);
+  await_previous_kernel();
   float d[POSITIONS];
   UNROLL
   for (int row = 0; row < SPAN; ++row) load_patch_row(sizes, d + row * SPAN, ADDRESS(SRC_T, src), corner, row);
@@ -40,8 +41,8 @@ KERNEL(TRANSFORM_THREADS) winograd_input(const Sizes sizes, BUFFER(src), BUFFER(
   for (int p = 0; p < POSITIONS; ++p) v[p * V_SLAB] = d[p];
 }
 
-// A work-group multiplies BLOCK_OC channels by BLOCK_T tiles at one position, SLICE input channels at a time. A
-// work-item keeps OWN_OC x OWN_T sums, in vectors of 4.
+// A group multiplies BLOCK_OC channels by BLOCK_T tiles at one position, SLICE input channels at a time. A
+// thread keeps OWN_OC x OWN_T sums, in vectors of 4.
 #define THREADS_OC (BLOCK_OC / OWN_OC)
 #define THREADS_T (BLOCK_T / OWN_T)
 #define THREADS (THREADS_OC * THREADS_T)
@@ -90,6 +91,8 @@ KERNEL(THREADS) winograd_multiply(BUFFER(u), BUFFER(v), BUFFER(products), u32 bl
   GLOBAL const float* u = ADDRESS(float, u) + filter_offset(position, 0, first_oc);
   GLOBAL const float* v = ADDRESS(float, v) + slab * V_SLAB;
 
+  await_previous_kernel();
+
   float sum[OWN_OC * OWN_T] = {0};
   float4 next_u[U_ITERATIONS];
   float4 next_v[V_ITERATIONS];
@@ -135,13 +138,14 @@ winograd_output(const Sizes sizes, BUFFER(products), BUFFER(dst), s64 first EPIL
   const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
   const Place place = own_place(WIDTH, DST_BY_PIXEL);
   GLOBAL const float* products = ADDRESS(float, products) + place.offset;
+  await_previous_kernel();
   float z[POSITIONS];
   UNROLL
   for (int p = 0; p < POSITIONS; ++p) z[p] = products[p * PRODUCT_SLAB];
   transform_output_tile(z);
 
 #if DST_BY_PIXEL && DST_VEC < M
-  // The work-items of a channel trade tiles for columns, so that neighbours write neighbouring pixels.
+  // The threads of a channel trade tiles for columns, so that neighbours write neighbouring pixels.
   SHARED float rows[M][TRANSFORM_THREADS * M];
   UNROLL
   for (int n = 0; n < M * M; ++n) rows[n / M][item() * M + n % M] = z[n / M * SPAN + n % M];

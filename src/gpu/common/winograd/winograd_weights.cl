@@ -1,6 +1,6 @@
-// Converts between weights in any layout (PLAIN, whose axes from OC_AXIS on are OC, IC, H, W) and U. A work-item takes
+// Converts between weights in any layout (PLAIN, whose axes from OC_AXIS on are OC, IC, H, W) and U. A thread takes
 // one 3x3 filter.
-#include "gpu/ocl/conv/winograd_filters.h"
+#include "gpu/common/winograd/winograd_filters.h"
 
 FUNC int own_oc() { return global_id() % FILTERS_OC; }
 FUNC int own_ic() { return global_id() / FILTERS_OC; }
@@ -17,6 +17,7 @@ FUNC index_t tap_offset(const Sizes sizes, int tap) {
 #endif
 
 KERNEL(THREADS) winograd_weights(const Sizes sizes, BUFFER(from), BUFFER(to)) {
+  await_previous_kernel();
   if (own_ic() >= FILTERS_IC) return;
   const bool exists = own_oc() < OC && own_ic() < IC;
   float g[POSITIONS];
