@@ -16,26 +16,31 @@ inline void add_convolutions(Samples& samples, const engine& cpu) {
     dt type;
     memory::dim groups, ic, oc;
     algorithm alg = algorithm::convolution_direct;
+    bool is_pointwise = false;
   };
   const memory::dims ones{1, 1};
   for (const Layer& layer : {Layer{dt::f16, 1, 32, 32}, Layer{dt::f16, 1, 3, 3}, Layer{dt::f32, 16, 1, 1},
-                             Layer{dt::s8, 1, 16, 16}, Layer{dt::f32, 1, 8, 8, algorithm::convolution_winograd}}) {
-    const memory::desc src({2, layer.groups * layer.ic, 6, 6}, layer.type, tag::nhwc);
-    const memory::desc weights({layer.groups, layer.oc, layer.ic, 3, 3}, layer.type, tag::abdec);
-    const memory::desc dst({2, layer.groups * layer.oc, 6, 6}, layer.type, tag::nhwc);
+                             Layer{dt::s8, 1, 16, 16}, Layer{dt::f32, 1, 8, 8, algorithm::convolution_winograd},
+                             Layer{dt::f16, 1, 8, 8, algorithm::convolution_direct, true}}) {
+    const memory::dim taps = layer.is_pointwise ? 1 : 3;
+    const memory::dims pad(2, taps / 2);
+    const tag layout = layer.is_pointwise ? tag::nchw : tag::nhwc;
+    const memory::desc src({2, layer.groups * layer.ic, 6, 6}, layer.type, layout);
+    const memory::desc weights({layer.groups, layer.oc, layer.ic, taps, taps}, layer.type, tag::abdec);
+    const memory::desc dst({2, layer.groups * layer.oc, 6, 6}, layer.type, layout);
     const convolution_forward::primitive_desc forward(cpu, prop_kind::forward_training, layer.alg, src, weights, dst,
-                                                      ones, ones, ones);
+                                                      ones, pad, pad);
     samples.push_back(problem_of(forward));
     if (layer.type == dt::s8) {  // Integers have no gradients, but their deconvolution is the same problem.
       samples.push_back(problem_of(deconvolution_forward::primitive_desc(
-          cpu, prop_kind::forward_inference, algorithm::deconvolution_direct, src, weights, dst, ones, ones, ones)));
+          cpu, prop_kind::forward_inference, algorithm::deconvolution_direct, src, weights, dst, ones, pad, pad)));
       continue;
     }
     samples.push_back(problem_of(
-        convolution_backward_data::primitive_desc(cpu, layer.alg, src, weights, dst, ones, ones, ones, forward)));
+        convolution_backward_data::primitive_desc(cpu, layer.alg, src, weights, dst, ones, pad, pad, forward)));
     if (layer.alg == algorithm::convolution_winograd) continue;
     samples.push_back(problem_of(
-        convolution_backward_weights::primitive_desc(cpu, layer.alg, src, weights, dst, ones, ones, ones, forward)));
+        convolution_backward_weights::primitive_desc(cpu, layer.alg, src, weights, dst, ones, pad, pad, forward)));
   }
 }
 

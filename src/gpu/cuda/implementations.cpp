@@ -16,6 +16,8 @@
   ANYDNN_IMPL(sdpa_mma)                \
   ANYDNN_IMPL(rnn_persistent)          \
   ANYDNN_IMPL(streaming_matmul)        \
+  ANYDNN_IMPL(conv_pointwise)          \
+  ANYDNN_IMPL(conv_weights_pointwise)  \
   ANYDNN_IMPL(matmul_wgmma)            \
   ANYDNN_IMPL(matmul_mma)
 

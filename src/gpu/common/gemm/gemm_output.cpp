@@ -15,6 +15,17 @@ int vector_within(const Tensor& tensor, const EpilogueForm& form, bool aligned) 
   return std::gcd(form.vector_width, vector_length({&tensor}, form.axis, aligned));
 }
 
+// This walk is for a dst that has another axis innermost than the partial sums. A few neighbouring threads follow the
+// sums, so that they read whole cache lines, and beyond those the walk follows dst.
+Walk walk_across(const Tensor& dst, int axis, int vector_width) {
+  constexpr int64_t kSumsInCacheLine = 32;
+  const int64_t length = std::gcd(dst.size(axis), kSumsInCacheLine);
+  Walk walk = walk_in_memory_order(dst);
+  *std::ranges::find(walk, axis, &Digit::axis) = {axis, dst.size(axis) / length, length};
+  walk.push_back({axis, length / vector_width, vector_width});
+  return walk;
+}
+
 }  // namespace
 
 std::vector<SplitK> splits_to_offer(const Attributes& attr, int64_t steps, const std::vector<int64_t>& useful) {
@@ -86,9 +97,10 @@ void ResultWriter::emit(Source& source, const EpilogueForm& form, const SplitPla
 }
 
 void ResultWriter::build_join(impl::Device& device, int axis) {
-  const int inner = innermost_axis(p_.dst);
-  const int vector_width = inner == axis ? vector_length({&partial_, &p_.dst}, axis, true) : 1;
-  const Walk walk = walk_in_memory_order(p_.dst, vector_width);
+  const bool crosses = innermost_axis(p_.dst) != axis && p_.dst.is_plain();
+  const int inner = crosses ? axis : innermost_axis(p_.dst);
+  const int vector_width = inner == axis ? vector_length({&partial_, crosses ? &partial_ : &p_.dst}, axis, true) : 1;
+  const Walk walk = crosses ? walk_across(p_.dst, axis, vector_width) : walk_in_memory_order(p_.dst, vector_width);
   const int64_t count = length_of(walk);
   // Few results and many slices: several threads share each sum.
   const int threads = usual_threads(device.info());

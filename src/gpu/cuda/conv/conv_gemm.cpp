@@ -70,12 +70,23 @@ class Lowering {
     stage_image(*gemm, ANYDNN_ARG_SRC, gemm->layer.src, false);
     gemm->pass == Pass::weights ? finish_gradient(*gemm) : finish_convolution(*gemm);
     gemms.push_back(gemm);
+    if (use_tma_ && gemm->pass == Pass::weights && !has_inside(gemm->results->dst, 2)) add_reordered(*gemm);
     return true;
   }
 
   ConvGemms gemms;
 
  private:
+  // The lanes are slow to scatter a gradient, so it may rather be computed with its input channels inside, and
+  // reordered.
+  void add_reordered(const ConvGemm& scattered) {
+    const auto gemm = std::make_shared<ConvGemm>(scattered);
+    gemm->results = scattered.results->clone();
+    gemm->staging.copy_out(*gemm->results, gemm->results->dst.laid_out(weights_channels_last_order()), device_);
+    gemm->suffix += ":reordered";
+    gemms.push_back(gemm);
+  }
+
   void stage_image(ConvGemm& gemm, int id, Tensor& image, bool as_matrix) const {
     const bool suits =
         use_tma_ ? suits_tma(image, 1) && (!as_matrix || joint_stride(image, {0, 2, 3, 4})) : has_inside(image, 1);
@@ -151,7 +162,7 @@ gpu::Source ConvGemm::source(const char* instruction) const {
   for (const auto& [name, value] : constants) result.define(name, value);
   for (const auto& [name, value] : sizes) result.pass(name, value);
   if (pass == Pass::phases) gpu::pass_phase_sizes(result, layer.window);
-  if (pass == Pass::weights) result.pass_divisor("tap_columns", shape.columns / layer.window.taps());
+  if (pass == Pass::weights) result.pass_divisor("tap_columns", shape.columns / layer.window.taps() / shape.box_taps);
   return result;
 }
 

@@ -143,10 +143,12 @@ bool phases_as_channels(ConvGemm& gemm, const DeviceInfo& device) {
 bool shift_taps(ConvGemm& gemm) {
   constexpr int64_t kMostShifts = 12;
   constexpr int64_t kMostExtraRows = 64;
+  constexpr int64_t kMostBoxTaps = 4;  // One wgmma has up to 256 columns.
+  const bool is_gradient = gemm.pass == ConvGemm::Pass::weights;
   WindowAxis& w = gemm.layer.window.axes[2];
-  int64_t shifts = std::min({w.taps, kMostShifts, 1 + kMostExtraRows / w.step});
+  int64_t shifts = std::min({w.taps, is_gradient ? kMostBoxTaps : kMostShifts, 1 + kMostExtraRows / w.step});
   while (w.taps % shifts != 0) --shifts;
-  if (gemm.pass != ConvGemm::Pass::forward || w.stride != 1 || shifts == 1) return false;
+  if (gemm.pass == ConvGemm::Pass::phases || w.stride != 1 || shifts == 1) return false;
   // The zeros at the start of a row also serve as those at the end of the one before.
   const int64_t reach = (shifts - 1) * w.step;
   const int64_t right_pad = w.out + w.extent() - 1 - w.pad - w.in;
@@ -155,13 +157,18 @@ bool shift_taps(ConvGemm& gemm) {
 
   GemmShape& s = gemm.shape;
   gemm.suffix += ":shifted";
-  gemm.constants["SHIFTED_TAPS"] = 1;
-  gemm.sizes["unshifted_out_W"] = w.out;
-  s.shifts = static_cast<int>(shifts);
   s.shift_rows = static_cast<int>(w.step);
+  gemm.sizes["unshifted_out_W"] = w.out;
+  w = {.in = w.in, .out = w.out + extra, .taps = w.taps / shifts, .step = w.step * shifts, .pad = w.pad};
+  if (is_gradient) {
+    s.box_taps = static_cast<int>(shifts);
+    s.channels = gemm.layer.pixels();
+    return true;
+  }
+  gemm.constants["SHIFTED_TAPS"] = 1;
+  s.shifts = static_cast<int>(shifts);
   s.taps /= s.shifts;
   s.is_matrix = false;
-  w = {.in = w.in, .out = w.out + extra, .taps = w.taps / shifts, .step = w.step * shifts, .pad = w.pad};
   s.rows = gemm.layer.pixels();
   return true;
 }

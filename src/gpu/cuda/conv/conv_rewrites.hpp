@@ -25,8 +25,11 @@ bool merge_groups(ConvGemm& gemm, const DeviceInfo& device);
 bool phases_as_channels(ConvGemm& gemm, const DeviceInfo& device);
 
 // Lets neighbouring taps along W share one load of A. Each image row gets a few extra outputs, which are computed and
-// dropped. The pixels under one tap are then those under the next, a few GEMM rows further down. It needs a forward
-// pass of unit stride along W, comes after any other rewrite, and adds no zeros to the weights.
+// dropped. The pixels under one tap are then those under the next, a few GEMM rows further down. It needs unit
+// stride along W, comes after any other rewrite, and adds no zeros to the weights.
+//
+// In the gradient of the weights, pixels are K and the taps share a box of B. diff_dst is read as 0 at the extra
+// outputs.
 bool shift_taps(ConvGemm& gemm);
 
 }  // namespace anydnn::impl::cuda

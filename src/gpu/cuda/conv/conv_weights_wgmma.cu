@@ -16,11 +16,17 @@ struct Loader {
 
   template <class To>
   FUNC void load_a(To to, u32 k, u32 line) const {
-    load_box(to, maps.a[0], tile.row + line, tile.group, k * BLOCK_K);
+    if constexpr (BOX_TAPS > 1) {  // An im2col load gives zeros for the extra outputs of each row.
+      const Position at = output_at(sizes, k * BLOCK_K, tile.group * sizes.oc + tile.row + line);
+      load_patches<DIFF_DST_SPATIAL>(to, maps.a[0],
+                                     {int(at.d[1]), int(at.d[4]), int(at.d[3]), int(at.d[2]), int(at.d[0])});
+    } else {
+      load_box(to, maps.a[0], tile.row + line, tile.group, k * BLOCK_K);
+    }
   }
   template <class To>
   FUNC void load_b(To to, u32 k, u32 line) const {
-    const u32 column = min(tile.column + line, columns - B_BOX);
+    const u32 column = min(tile.column + line, columns - B_BOX) / BOX_TAPS;
     load_tap(to, maps.b[0], window_corner(output_at(sizes, k * BLOCK_K, tile.group * sizes.ic)),
              modulo(column, sizes.tap_columns), quotient(column, sizes.tap_columns));
   }

@@ -29,6 +29,13 @@ Window windows_of(const ConvGemm& gemm) {
   return gemm.pass == Pass::phases ? window_of_phases(gemm.layer.window) : gemm.layer.window;
 }
 
+// Returns the windows that read diff_dst, with zeros for the extra outputs that shifted taps add to each row.
+Window rows_of_diff_dst(const ConvProblem& layer) {
+  Window rows;
+  for (int i = 0; i < 3; ++i) rows.axes.at(i) = {.in = layer.dst.size(2 + i), .out = layer.window[i].out};
+  return rows;
+}
+
 std::optional<Decline> check(const ConvGemm& gemm) {
   const GemmShape& s = gemm.shape;
   const ConvProblem& layer = gemm.layer;
@@ -37,6 +44,7 @@ std::optional<Decline> check(const ConvGemm& gemm) {
     if (s.groups > 1 && (layer.group_ic() % 8 != 0 || layer.group_oc() % 8 != 0))
       return decline("a group has {} input and {} output channels; with groups it needs multiples of 8",
                      layer.group_ic(), layer.group_oc());
+    if (auto refusal = check_for_im2col(rows_of_diff_dst(layer)); refusal && s.box_taps > 1) return refusal;
   } else if (k_bytes_to_try(s).empty()) {
     return decline("a group has {} input channels; with groups it needs a multiple of {}", s.channels,
                    32 / size_of(s.type));
@@ -75,6 +83,7 @@ class ConvWgmma : public HopperKernel {
     gpu::Source source = gemm.source("wgmma");
     const Window windows = windows_of(gemm);
     source.define("SPATIAL", spatial_rank(windows));
+    if (gemm.pass == Pass::weights) source.define("DIFF_DST_SPATIAL", spatial_rank(rows_of_diff_dst(gemm.layer)));
     for (int i = 0; i < 3 && gemm.pass == Pass::phases; ++i)
       source.define(fmt::format("REACH_{}", "DHW"[i]), windows[i].pad);
     return source;
@@ -84,6 +93,10 @@ class ConvWgmma : public HopperKernel {
     const ConvGemm& gemm = gemm_of(plan);
     const ConvProblem& p = gemm.layer;
     const int block_k = plan.block_k();
+    if (gemm.shape.box_taps > 1) {
+      return {{ANYDNN_ARG_DIFF_DST, TensorMapper::windows(p.dst, rows_of_diff_dst(p), plan.a_box(), block_k)},
+              {ANYDNN_ARG_SRC, TensorMapper::windows(p.src, p.window, 64, plan.shared_box_k())}};
+    }
     if (gemm.pass == Pass::weights) {
       return {{ANYDNN_ARG_DIFF_DST,
                TensorMapper::boxes(p.dst.type, {{{p.group_oc(), 1, plan.a_box()},

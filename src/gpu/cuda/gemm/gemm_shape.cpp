@@ -119,7 +119,7 @@ Extent extent_of(const GemmShape& s, int m, int n, int block_k, int slices, cons
 void define_gemm(gpu::Source& source, const Gemm& gemm, int m, int n, int slices) {
   const GemmShape& s = gemm.shape;
   gemm.define_accumulators(source, gemm.has_long_sums(slices));
-  source.define("TILE_M", m).define("TILE_N", n).define("STRIPED", s.has_phases);
+  source.define("TILE_M", m).define("TILE_N", n).define("STRIPED", s.has_phases).define("BOX_TAPS", s.box_taps);
   source.define("LAYERED", s.is_layered).define("A_PLANES", s.a_planes).define("A_MN_MAJOR", s.a_mn_major);
   source.define("B0_MN_MAJOR", s.b_mn_major[0]).define("B1_MN_MAJOR", s.b_mn_major[s.accumulator_sets - 1]);
 }

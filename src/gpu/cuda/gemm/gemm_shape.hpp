@@ -35,6 +35,8 @@ struct GemmShape {
   // With shift_taps, each of `taps` stands for `shifts` taps, which read the same tile of A `shift_rows` rows apart.
   int shifts = 1;
   int shift_rows = 0;
+  // In a gradient of weights, one box of B serves this many taps instead, each `shift_rows` further along K.
+  int box_taps = 1;
   // These are the alignments in bytes of the lines of A and B, up to 128.
   int64_t a_alignment = 128;
   int64_t b_alignment = 128;

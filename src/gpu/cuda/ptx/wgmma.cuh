@@ -12,8 +12,9 @@ struct Operand {
   // of 16 bytes.
   u32 low;
 
-  FUNC static Operand at(u32 address) {
-    return {(address & 0x3ffff) >> 4 | (MN_MAJOR ? 64 * ROW_BYTES / 16 : 1) << 16};
+  // Boxes that start fewer than 64 rows apart overlap.
+  FUNC static Operand at(u32 address, u32 box_rows = 64) {
+    return {(address & 0x3ffff) >> 4 | (MN_MAJOR ? box_rows * ROW_BYTES / 16 : 1) << 16};
   }
   // Returns the part that starts at this line and this byte of K.
   FUNC Operand from(u32 line, u32 k_byte) const {

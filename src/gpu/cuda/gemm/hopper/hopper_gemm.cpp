@@ -209,6 +209,8 @@ std::vector<HopperGemm> plan_hopper_gemms(const std::shared_ptr<const Gemm>& gem
   std::vector<HopperTiling> tilings(kTilings.begin(), kTilings.end());
   const auto more = s.is_matmul_like ? std::span<const HopperTiling>(kMatmulLikeTilings) : kConvolutionTilings;
   tilings.insert(tilings.end(), more.begin(), more.end());
+  // Taps that share a box load so little that the smallest tile wins, because it has the fewest partial sums.
+  if (s.box_taps > 1) tilings = {cooperative(64, 64 * s.box_taps, 1)};
   for (const HopperTiling& t : tilings) {
     if (!is_possible(t, s) || !is_sensible(t, s, device)) continue;
     if (t.split > 1 && is_integer(s.type) && gemm->has_long_sums(1)) continue;  // A cluster adds its slices in s32.
@@ -248,6 +250,7 @@ int64_t HopperGemm::k_blocks() const {
 }
 
 int HopperGemm::b_box() const {
+  if (shape().box_taps > 1) return tiling.n;
   if (shape().has_mn_major_b()) return 64;
   return tiling.n / std::max(shape().accumulator_sets, tiling.multicast);
 }

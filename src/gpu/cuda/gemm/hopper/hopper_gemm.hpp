@@ -43,12 +43,18 @@ struct HopperGemm {
   int64_t k_blocks_per_slice() const { return div_up(k_blocks(), k_slices()); }
   // a_rows() rows of A are loaded. One TMA load brings a_box() lines of A, or b_box() lines of B.
   int a_rows() const {
-    if (tiling.m == 64 && shape().rows <= 32 && shape().is_matmul_like && !shape().a_mn_major) return 32;
+    if (tiling.m == 64 && shape().rows <= 32 && shape().is_matmul_like && (!shape().a_mn_major || shape().box_taps > 1))
+      return 32;
     return tiling.m + static_cast<int>(round_up((shape().shifts - 1) * shape().shift_rows, 8));
   }
-  int a_box() const { return shape().a_mn_major ? 64 : a_rows(); }
+  int a_box() const { return shape().a_mn_major ? std::min(64, a_rows()) : a_rows(); }
   int b_box() const;
-  int b_lines() const { return tiling.n * shape().shifts; }  // A stage has this many lines of B.
+  // A box of B that several taps share is this long along K.
+  int shared_box_k() const { return block_k() + (shape().box_taps - 1) * shape().shift_rows; }
+  // A stage has this many lines of B.
+  int b_lines() const {
+    return shape().box_taps > 1 ? static_cast<int>(round_up(shared_box_k(), 8)) : tiling.n * shape().shifts;
+  }
   int64_t stored_bytes() const { return slices.is_parallel() ? 4 : size_of(gemm->results->dst.type); }
   // The staged output stores pieces of 16 rows of this length.
   int piece_row_bytes() const { return columns() * stored_bytes() % 128 == 0 ? 128 : 64; }

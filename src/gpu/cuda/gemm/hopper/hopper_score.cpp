@@ -23,15 +23,23 @@ class Estimate {
     const double written_us = plan_.gemm->written_bytes() / device_.bandwidth;
     const double memory_us = (written_us + (is_warm_ ? 0 : read_bytes_ / device_.bandwidth)) *
                              (tiling_.is_persistent() ? kind_.persistent_memory : kind_.tile_blocks_memory);
-    return staging_us + plan_.slices.us + start_us + costs_.last_stores * written_us / waves_ +
+    return staging_us + scattering_us() + plan_.slices.us + start_us + costs_.last_stores * written_us / waves_ +
            soft_max(2, {tiles_us(), l2_us(), memory_us});
   }
 
  private:
+  // Returns the time for a gradient of weights that the lanes store one element at a time.
+  double scattering_us() const {
+    constexpr double kResultsPerUs = 75e3;
+    const Tensor& dst = plan_.gemm->results->dst;
+    const bool scatters = !shape_.has_fixed_k && !plan_.slices.is_parallel() && !has_inside(dst, shape_.axis);
+    return scatters ? static_cast<double>(dst.elements()) / kResultsPerUs : 0;
+  }
+
   // One step of the main loop is limited by the tensor cores, by TMA, by shared memory, or by latency that the stages
   // do not hide.
   double step_us() const {
-    const double multiply_us = 2. * shape_.a_planes * tiling_.m * plan_.b_lines() * plan_.block_k() *
+    const double multiply_us = 2. * shape_.a_planes * tiling_.m * tiling_.n * shape_.shifts * plan_.block_k() *
                                (tiling_.warpgroups_per_tile > 1 ? costs_.shared_tile : 1) /
                                (costs_.tensor_burst * tensor_rate(device_, shape_.type) / device_.compute_units);
     const double tma_us =

@@ -11,7 +11,8 @@
 //   K_BYTES, STAGES          A K block has this many bytes in a line, and the ring has this many stages.
 //   A_ROWS, A_BOX, B_BOX     A stage has A_ROWS rows of A. One TMA load brings A_BOX or B_BOX lines.
 //   SHIFTS, SHIFT_ROWS       This many taps share one load of A, each SHIFT_ROWS further down (see shift_taps).
-//   RESIDENT_BLOCKS          If it is not 0, all of the block's B stays in shared memory, as this many K blocks.
+//   BOX_TAPS                 Or this many share one longer box of B, each 64 columns starting SHIFT_ROWS further along
+//   K. RESIDENT_BLOCKS          If it is not 0, all of the block's B stays in shared memory, as this many K blocks.
 //   K_MAY_BE_EMPTY           A tile may have no K blocks, as a phase without taps has none.
 //   CONSUMER_GROUPS          This many groups take turns on the tensor cores.
 //   WARPGROUPS_PER_TILE      A group has this many warpgroups.
@@ -43,7 +44,8 @@ constexpr int SLABS = TILE_M / 64 / WARPGROUPS_PER_TILE;  // A warpgroup has thi
 constexpr u32 A_LINES = A_PLANES * A_ROWS;
 constexpr u32 B_LINES = ACCUMULATOR_SETS * TILE_N;
 constexpr u32 A_BYTES = A_LINES * K_BYTES;
-constexpr u32 B_BYTES = SHIFTS * B_LINES * K_BYTES;
+constexpr u32 B_LOADED_BYTES = (BOX_TAPS > 1 ? 64 + (BOX_TAPS - 1) * SHIFT_ROWS : SHIFTS * B_LINES) * K_BYTES;
+constexpr u32 B_BYTES = BOX_TAPS > 1 ? (B_LOADED_BYTES + 1023) / 1024 * 1024 : B_LOADED_BYTES;
 constexpr u32 BLOCK_K = K_BYTES / sizeof(SRC_T);
 constexpr u32 PIECE_BYTES = 16 * PIECE_ROW_BYTES;  // A warp stores one piece at a time.
 constexpr int OWN_COLUMNS = TILE_N / SPLIT_K;      // A block runs the epilogue on this many columns.

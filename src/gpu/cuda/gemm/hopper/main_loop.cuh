@@ -42,7 +42,7 @@ FUNC void produce(SharedMemory shared, const Loader& loader, KRange k_range, boo
   for (u32 k = k_range.first; k < k_range.end; ++k, ring.advance()) {
     const Barrier full = shared.full(ring.stage);
     if (PERSISTENT || k >= k_range.first + STAGES) shared.empty(ring.stage).wait(ring.parity ^ 1);
-    full.arrive_and_expect(A_BYTES + (with_b ? B_BYTES : 0));
+    full.arrive_and_expect(A_BYTES + (with_b ? B_LOADED_BYTES : 0));
     UNROLL
     for (u32 line = 0; line < A_LINES; line += A_BOX)
       loader.load_a(ToShared{shared.a(ring.stage) + line * K_BYTES, full}, k, line);
@@ -65,8 +65,8 @@ FUNC void drain(SharedMemory shared, RingPosition ring) {
 }
 
 FUNC void multiply_block(u32 a_address, u32 b_address, bool accumulate, Accumulators& accumulators) {
-  const auto all_a = Operand<K_BYTES, A_MN_MAJOR>::at(a_address);
-  const auto all_b0 = Operand<K_BYTES, B0_MN_MAJOR>::at(b_address);
+  const auto all_a = Operand < A_MN_MAJOR ? 2 * A_BOX : K_BYTES, A_MN_MAJOR > ::at(a_address);
+  const auto all_b0 = Operand<K_BYTES, B0_MN_MAJOR>::at(b_address, BOX_TAPS > 1 ? SHIFT_ROWS : 64);
   const auto all_b1 = Operand<K_BYTES, B1_MN_MAJOR>::at(b_address);
   UNROLL
   for (int k_byte = 0; k_byte < K_BYTES; k_byte += 32, accumulate = true) {
