@@ -125,6 +125,10 @@ SumError::SumError(const HostTensor& a, const HostTensor& b, double size_k, Data
   const bool small =
       first.largest * second.largest * size_k < 0x1p24 && std::max(first.largest, second.largest) <= 2048;
   if (is_integer(type) || (first.integral && second.integral && small)) share_ = 0;
+  // The tensor cores keep 14 bits of each sum of up to 128 fp8 products, which is exact only for very small integers.
+  const bool is_tiny =
+      first.integral && second.integral && first.largest * second.largest * std::min(size_k, 128.) < 0x1p14;
+  if (std::string_view(chosen.impl_info_str()).starts_with("cuda:fp8_") && !is_tiny) share_ += 0x1p-7;
   const anydnn::algorithm alg = chosen.get_algorithm();
   if (alg == anydnn::algorithm::convolution_winograd || alg == anydnn::algorithm::deconvolution_winograd)
     share_ += 1e-4;  // its transforms round, and amplify

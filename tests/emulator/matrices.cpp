@@ -1,4 +1,5 @@
-// The tensor cores: ldmatrix, stmatrix, mma and wgmma. Sums are rounded once for each product, where a card truncates.
+// The tensor cores: ldmatrix, stmatrix, mma and wgmma. Sums of wider types than fp8 are rounded, where a card
+// truncates.
 #include <cstring>
 
 #include "emulator/machine.hpp"
@@ -36,6 +37,17 @@ MatrixA fragment_a(Warp& warp, const Operand& fragment, Type type) {
   return a;
 }
 
+// Adds fp8 products as the H100 does: each term, and the sum so far, is cut off 13 bits below the largest of them.
+float truncated_sum(float before, const MatrixA::value_type& a, const MatrixB& b, size_t column) {
+  constexpr int kFractionBits = 13;
+  float largest = std::abs(before);
+  for (int k = 0; k < kKBytes; ++k) largest = std::max(largest, std::abs(a[k] * b[k][column]));
+  const float unit = std::isnormal(largest) ? std::ldexp(1.F, std::ilogb(largest) - kFractionBits) : 1;
+  float sum = std::trunc(before / unit);
+  for (int k = 0; k < kKBytes; ++k) sum += std::trunc(a[k] * b[k][column] / unit);
+  return sum * unit;
+}
+
 // Computes d = a * b + c, or without c if it is null.
 void accumulate(Warp& warp, const Instruction& i, const MatrixA& a, const MatrixB& b, const Operand* c) {
   const std::vector<int>& d = i.operands[0].registers;
@@ -51,8 +63,9 @@ void accumulate(Warp& warp, const Instruction& i, const MatrixA& a, const Matrix
       const size_t number = column / 8 * 4 + row / 8 * 2 + column % 2;
       const size_t lane = row % 8 * 4 + column % 8 / 2;
       const uint64_t before = c != nullptr ? warp[c->registers[number]][lane] : 0;
-      warp[d[number]][lane] =
-          is_integer ? before + static_cast<int64_t>(sums[column]) : as_bits(as_float(before) + sums[column]);
+      uint64_t& result = warp[d[number]][lane];
+      result = is_integer ? before + static_cast<int64_t>(sums[column]) : as_bits(as_float(before) + sums[column]);
+      if (i.types[1].kind >= Type::e4m3) result = as_bits(truncated_sum(as_float(before), a[row], b, column));
     }
   }
 }

@@ -99,6 +99,11 @@ inline Samples sample_problems() {
   const memory::dims zeros{0, 0};
   Samples samples{
       problem_of(matmul::primitive_desc(cpu, matrix, matrix, matrix)),
+      problem_of(
+          matmul::primitive_desc(cpu, {{32, 32}, dt::f8_e4m3, tag::ab}, {{32, 32}, dt::f8_e4m3, tag::ba}, matrix)),
+      problem_of(convolution_forward::primitive_desc(
+          cpu, prop_kind::forward_inference, algorithm::convolution_direct, {{1, 32, 4}, dt::f8_e4m3, tag::nwc},
+          {{8, 32, 1}, dt::f8_e5m2, tag::owi}, {{1, 8, 4}, dt::f32, tag::nwc}, {1}, {0}, {0})),
       problem_of(matmul::primitive_desc(cpu, matrix, {{32, 32}, dt::f16, tag::ba}, matrix)),
       problem_of(reorder::primitive_desc(cpu, image, cpu, {sizes, dt::f32, tag::nchw})),
       problem_of(reorder::primitive_desc(cpu, image, cpu, {sizes, dt::s8, tag::CHWN4})),

@@ -1,6 +1,7 @@
 // Every implementation of the CUDA backend. The order breaks ties.
 #include "gpu/common/implementations.hpp"
 
+#include "gpu/cuda/gemm/fp8.hpp"
 #include "gpu/cuda/runtime/device.hpp"
 
 #define ANYDNN_CUDA_IMPLS(ANYDNN_IMPL) \
@@ -25,10 +26,21 @@ namespace anydnn::impl::cuda {
 
 ANYDNN_CUDA_IMPLS(ANYDNN_DECLARE_IMPL)
 
-const std::vector<Implementation>& implementations() {
+namespace {
+
+std::vector<Implementation> make_list() {
   using namespace gpu;
-  static Immortal<std::vector<Implementation>> list(with_nested_steps(with_backward_data(
-      {ANYDNN_CUDA_IMPLS(ANYDNN_ENROL_IMPL) ANYDNN_SHARED_GPU_IMPLS(ANYDNN_ENROL_IMPL)}, build_flip)));
+  std::vector<Implementation> list =
+      with_backward_data({ANYDNN_CUDA_IMPLS(ANYDNN_ENROL_IMPL) ANYDNN_SHARED_GPU_IMPLS(ANYDNN_ENROL_IMPL)}, build_flip);
+  list.insert(list.end(), {on_fp8(conv_wgmma(), "fp8_wgmma"), on_fp8(conv_mma(), "fp8_mma"),
+                           on_fp8(matmul_wgmma(), "fp8_wgmma"), on_fp8(matmul_mma(), "fp8_mma")});
+  return with_nested_steps(std::move(list));
+}
+
+}  // namespace
+
+const std::vector<Implementation>& implementations() {
+  static Immortal<std::vector<Implementation>> list(make_list());
   return *list;
 }
 

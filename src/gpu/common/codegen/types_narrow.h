@@ -24,6 +24,10 @@
     for (int i = 0; i < count; ++i) x[i] = value_##T(pack.word[i / 8] >> i % 8 * 4 & 15); \
   }
 
+// A Pack has these as bytes.
+#define as_f8_e5m2 as_u8
+#define as_f8_e4m3 as_u8
+
 DEFINE_BYTE_TYPE(f8_e5m2)
 DEFINE_BYTE_TYPE(f8_e4m3)
 DEFINE_BYTE_TYPE(e8m0)

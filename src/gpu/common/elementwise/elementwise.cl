@@ -2,7 +2,7 @@
 // memory. With SRC_VECTORS, they are one vector of src as well. SRC_PER_UNIT elements of src share an address.
 
 KERNEL(THREADS) elementwise(const Sizes sizes, BUFFER(src), BUFFER(dst) EPILOGUE_PARAMETERS) {
-  await_previous_kernel();
+  admit_next_and_await_previous();
   if (global_id() >= sizes.count) return;
   const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
   GLOBAL const SRC_T* src = ADDRESS(SRC_T, src);

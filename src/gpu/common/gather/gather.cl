@@ -1,7 +1,7 @@
 // A thread takes VEC neighbours of dst, which share their index.
 
 KERNEL(THREADS) gather(const Sizes sizes, BUFFER(src), BUFFER(indices), BUFFER(dst) EPILOGUE_PARAMETERS) {
-  await_previous_kernel();
+  admit_next_and_await_previous();
   if (global_id() >= sizes.count) return;
   const Position at = position_of(global_id());
   Position from = at;

@@ -9,7 +9,7 @@
 
 // A thread takes one index.
 KERNEL(THREADS) link_indices(const Sizes sizes, BUFFER(indices), BUFFER(links)) {
-  await_previous_kernel();
+  admit_next_and_await_previous();
   if (global_id() >= sizes.count) return;
   const Position at = position_of(global_id());
   GLOBAL const s32* indices = ADDRESS(s32, indices);
@@ -25,7 +25,7 @@ KERNEL(THREADS) link_indices(const Sizes sizes, BUFFER(indices), BUFFER(links)) 
 
 // A thread takes VEC neighbours of src, which share their index.
 KERNEL(THREADS) scatter(const Sizes sizes, BUFFER(src), BUFFER(indices), BUFFER(dst), BUFFER(links)) {
-  await_previous_kernel();
+  admit_next_and_await_previous();
   if (global_id() >= sizes.count) return;
   Position at = position_of(global_id());
   Position to = at;

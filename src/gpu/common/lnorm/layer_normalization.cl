@@ -23,7 +23,7 @@
 KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS EPILOGUE_PARAMETERS) {
   SHARED float smem[2][LANES_SMEM];
   const Row row = row_at(sizes, group_id());
-  await_previous_kernel();
+  admit_next_and_await_previous();
   KEEP_ROW(SRC_T, src, row);
   float x[VEC];
   float mean = 0;

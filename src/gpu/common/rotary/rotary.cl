@@ -3,7 +3,7 @@
 KERNEL(THREADS)
 rotary(const Sizes sizes, BUFFER(src), BUFFER(dst), BUFFER(cosines), BUFFER(sines), BUFFER(positions),
        float sine_sign EPILOGUE_PARAMETERS) {
-  await_previous_kernel();
+  admit_next_and_await_previous();
   if (global_id() >= sizes.count) return;
   Position first = position_of(global_id());
   const index_t pair = first.d[3];

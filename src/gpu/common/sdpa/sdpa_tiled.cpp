@@ -80,7 +80,7 @@ class SdpaBackwardTiled {
   SdpaBackwardTiled(const Problem& p, const Plan& plan, impl::Device& device) : p_(p), delta_(plan.delta) {
     const AttentionTiling& t = plan.tiling;
     Source queries = t.source("gpu/common/sdpa/sdpa_backward_tiled.cl", p);
-    define_tensor(queries, "diff_result", p.diff_result);
+    define_factor(queries, "diff_result", p.diff_result, p.diff_result);
     Source keys = queries;
 
     const int64_t tiles = p.query_tiles(p.group(), t.rows());
@@ -88,8 +88,8 @@ class SdpaBackwardTiled {
     define_tensor(queries, "diff_queries", p.dst);
     diff_queries_ = SizedKernel(device, queries, "diff_queries", {tiles * p.key_heads(), t.threads()});
 
-    define_tensor(keys, "diff_keys", p.diff_keys);
-    define_tensor(keys, "diff_values", p.diff_values);
+    define_factor(keys, "diff_keys", p.diff_keys, p.diff_keys);
+    define_factor(keys, "diff_values", p.diff_values, p.diff_values);
     diff_keys_ = SizedKernel(device, keys, "diff_keys_and_values", {key_tiles(p, t) * p.key_heads(), t.threads()});
   }
 

@@ -73,9 +73,9 @@ Source attention_source(const char* file, const Attention& p) {
     source.define(name, static_cast<bool>(*tensor));
   }
   define_index_type(source, p);
-  define_tensor(source, "queries", p.src);
-  define_tensor(source, "keys", p.keys);
-  define_tensor(source, "values", p.values);
+  define_factor(source, "queries", p.src, p.src);
+  define_factor(source, "keys", p.keys, p.keys);
+  define_factor(source, "values", p.values, p.values);
   define_flat_rows(source, p);
   if (o.mask) {
     Tensor scores = o.mask;

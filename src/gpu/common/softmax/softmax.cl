@@ -10,7 +10,7 @@
 KERNEL(THREADS) softmax(const Sizes sizes, BUFFER(src), BUFFER(dst) EPILOGUE_PARAMETERS) {
   SHARED float smem[2][LANES_SMEM];
   const Row row = row_at(sizes, group_id());
-  await_previous_kernel();
+  admit_next_and_await_previous();
   KEEP_ROW(SRC_T, src, row);
   float x[VEC];
 

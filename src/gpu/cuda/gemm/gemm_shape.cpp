@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "gpu/common/gemm/zero_points.hpp"
+#include "gpu/cuda/gemm/fp8.hpp"
 
 namespace anydnn::impl::cuda {
 
@@ -33,7 +34,7 @@ bool Gemm::has_long_sums(int slices) const {
 }
 
 void Gemm::define_accumulators(gpu::Source& source, bool are_long) const {
-  source.define("LONG_SUMS", are_long);
+  source.define("LONG_SUMS", are_long).define("IS_FP8", is_fp8(results->src.type));
   source.define("INTEGER_SUMS", is_integer(results->src.type)).define("RAW_SUMS", has_raw_sums);
   if (gpu::has_zero_points(*results)) source.define("SUMS_AS_BITS", true);
 }

@@ -58,6 +58,8 @@ struct GemmShape {
   double a_bytes = 0;  // At least these bytes of A and of B must be read from memory.
   double b_bytes = 0;
 
+  bool has_block_scales = false;  // A tile must then lie within one block of BlockScales.
+
   bool has_mn_major_b() const { return b_mn_major[0] || b_mn_major[accumulator_sets - 1]; }
   int products() const { return a_planes * accumulator_sets; }
   int64_t tiles(int m, int n) const { return layers * div_up(rows, m) * groups * div_up(columns, n); }

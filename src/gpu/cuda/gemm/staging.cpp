@@ -18,7 +18,10 @@ Tensor in_aligned_lines(const Tensor& tensor, const Order& order, int64_t bytes)
 }
 
 void Staging::copy_in(int id, Tensor& tensor, const Tensor& layout, bool aligned, const PlanContext& context) {
-  NestedOffer copy = best_nested(ElementwiseProblem::copy(tensor, layout, aligned), context).value();
+  // The bytes of fp8 only move, which every kernel can do.
+  const DataType type = bits_of(tensor.type) == 8 && is_real(tensor.type) ? DataType::u8 : tensor.type;
+  NestedOffer copy =
+      best_nested(ElementwiseProblem::copy(tensor.retyped(type), layout.retyped(type), aligned), context).value();
   const Slot slot = ledger.book(layout);
   const auto earlier =
       std::find_if(replacements_.rbegin(), replacements_.rend(), [&](const Replacement& r) { return r.id == id; });

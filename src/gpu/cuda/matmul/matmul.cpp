@@ -4,6 +4,7 @@
 #include "gpu/common/gemm/zero_points.hpp"
 #include "gpu/common/matmul/matmul_source.hpp"
 #include "gpu/cuda/gemm/ampere/ampere_kernel.hpp"
+#include "gpu/cuda/gemm/fp8.hpp"
 #include "gpu/cuda/gemm/hopper/hopper_kernel.hpp"
 
 namespace anydnn::impl::cuda {
@@ -31,24 +32,25 @@ void transpose(MatmulGemm& gemm) {
 }
 
 std::shared_ptr<MatmulGemm> start(MatmulProblem& given, const PlanContext& device) {
-  // The tensor cores read f32 and integers only if they are K-major.
+  // The tensor cores read f32 and bytes only if they are K-major.
   for (Tensor* weights : {&given.weights, given.dual ? &given.dual->weights : &given.weights}) {
     if (weights->any && !is_half(given.src.type))
       *weights =
           swap_axes(swap_axes(*weights, given.row_axis()).laid_out(row_major_order(weights->rank())), given.row_axis());
   }
   given.settle_layouts();
-  auto gemm = std::make_shared<MatmulGemm>(given.folded());
+  const bool has_block_scales = bool{BlockScales(given)};
+  auto gemm = std::make_shared<MatmulGemm>(has_block_scales ? given : given.folded());
+  gemm->shape.has_block_scales = has_block_scales;
   MatmulProblem& p = gemm->problem();
-  gemm->epilogue_head = &gpu::paired_epilogue();
+  gemm->epilogue_head = has_block_scales ? &BlockScales::head() : &gpu::paired_epilogue();
   gemm->prepare_zero_points(device);
   const int plane = p.complex ? ANYDNN_ARG_IMAGINARY : 0;
   gemm->ids = {ANYDNN_ARG_SRC, ANYDNN_ARG_SRC | plane, ANYDNN_ARG_WEIGHTS,
                p.dual ? ANYDNN_ARG_WEIGHTS_1 : ANYDNN_ARG_WEIGHTS | plane};
   if (!p.dst.is_plain()) gemm->staging.copy_out(p, p.dst.laid_out(row_major_order(p.dst.rank())), device);
-  if (p.sums() == 1 && !gpu::has_zero_points(p) && !has_inside(p.dst, p.column_axis()) &&
-      has_inside(p.dst, p.row_axis()))
-    transpose(*gemm);
+  const bool has_equal_roles = p.sums() == 1 && !gpu::has_zero_points(p) && !has_block_scales;
+  if (has_equal_roles && !has_inside(p.dst, p.column_axis()) && has_inside(p.dst, p.row_axis())) transpose(*gemm);
   return gemm;
 }
 
@@ -76,12 +78,13 @@ class MatmulMma : public AmpereKernel {
 
   static Answer<Plan> plan(Problem& given, const PlanContext& device) {
     if (const auto refusal = check_for_tensor_cores(given, device, false)) return *refusal;
+    if (BlockScales(given)) return decline("the scales of its fp8 factors vary along K");
     const std::shared_ptr<MatmulGemm> gemm = start(given, device);
     set_shape(*gemm);
     if (const auto refusal = check_counts(*gemm)) return *refusal;
     const MatmulProblem& p = gemm->problem();
     const auto factor = [&](int i, const Tensor& tensor, int line_axis, bool& is_mn_major) {
-      is_mn_major = gpu::innermost_axis(tensor) == line_axis && !p.is_integer();
+      is_mn_major = gpu::innermost_axis(tensor) == line_axis && size_of(tensor.type) > 1;
       const int axis = is_mn_major ? line_axis : p.row_axis() + p.column_axis() - line_axis;
       return Factor(gemm->ids.at(i), tensor, axis, tensor.size(axis), p.aligned);
     };
@@ -119,6 +122,7 @@ class MatmulWgmma : public HopperKernel {
 
   static Answer<Plan> plan(Problem& given, const PlanContext& device) {
     if (const auto refusal = check_for_tensor_cores(given, device, true)) return *refusal;
+    if (const auto refusal = BlockScales(given).check(given)) return *refusal;
     const std::shared_ptr<MatmulGemm> gemm = start(given, device);
     MatmulProblem& p = gemm->problem();
     GemmShape& s = gemm->shape;

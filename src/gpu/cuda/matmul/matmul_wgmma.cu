@@ -1,6 +1,18 @@
 // Matrix products on Hopper. A map has a matrix's two dimensions, the innermost first, and a third in which NAME_layer
 // finds a matrix of the batch.
 #include "gpu/cuda/matmul/geometry.cuh"
+#include "gpu/cuda/gemm/tile_order.h"
+
+#ifdef BLOCK_SCALES
+
+// Returns the product of the factors' scales for a row of a tile, from this K on.
+FUNC float block_scale(const Results& results, const Extent& extent, Tile tile, u32 row, u32 k) {
+  const Sizes& sizes = results.epilogue.sizes;
+  return src_scale(results.epilogue, element_at(sizes, tile.layer, min(tile.row + row, extent.rows - 1), k)) *
+         weights_scale(results.epilogue, element_at(sizes, tile.layer, k, tile.column));
+}
+#endif
+
 // The next headers use the geometry, so they must come after it.
 #include "gpu/cuda/gemm/hopper/gemm.cuh"
 

@@ -10,6 +10,13 @@
 #define QUOTED_TOKEN(x) #x
 #define QUOTED(x) QUOTED_TOKEN(x)
 
+// The instructions' opcodes are made inside JOIN, which does not expand within itself.
+#define PTX_NAME_f8_e4m3 "e4m3"
+#define PTX_NAME_f8_e5m2 "e5m2"
+#define PTX_NAME_OF_TOKEN(type) PTX_NAME_##type
+#define PTX_NAME(type) PTX_NAME_OF_TOKEN(type)
+#define FP8_NAMES PTX_NAME(SRC_T) "." PTX_NAME(WEIGHTS_T)
+
 #if INTEGER_SUMS
 using Accumulator = s32;
 #define ACCUMULATOR "+r"

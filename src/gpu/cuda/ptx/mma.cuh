@@ -7,6 +7,8 @@
 #define MMA_SHAPE_f32 "m16n8k8.row.col.f32.tf32.tf32.f32"
 #define MMA_SHAPE_s8 "m16n8k32.row.col.s32." INTEGER_TYPES ".s32"
 #define MMA_SHAPE_u8 MMA_SHAPE_s8
+#define MMA_SHAPE_f8_e4m3 "m16n8k32.row.col.f32." FP8_NAMES ".f32"  // This needs sm_89.
+#define MMA_SHAPE_f8_e5m2 MMA_SHAPE_f8_e4m3
 
 // Rounds f32 to tf32, since mma would otherwise truncate it.
 FUNC void round_operands(u32 (&x)[4]) {

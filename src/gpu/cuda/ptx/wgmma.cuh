@@ -42,10 +42,14 @@ FUNC void pin(Accumulator& accumulator) { asm volatile("" : ACCUMULATOR(accumula
 #define WGMMA_TYPES_f32 "k8.f32.tf32.tf32"
 #define WGMMA_TYPES_s8 "k32.s32." INTEGER_TYPES
 #define WGMMA_TYPES_u8 WGMMA_TYPES_s8
+#define WGMMA_TYPES_f8_e4m3 "k32.f32." FP8_NAMES
+#define WGMMA_TYPES_f8_e5m2 WGMMA_TYPES_f8_e4m3
 // These give the signs of A and B, and whether each is MN-major, for the types that have those modes.
 #define WGMMA_MODES_f16(sign, a, b) ", %" #sign ", 1, %" #a ", %" #b
 #define WGMMA_MODES_bf16 WGMMA_MODES_f16
 #define WGMMA_MODES_f32(sign, a, b) ", %" #sign ", 1"
+#define WGMMA_MODES_f8_e4m3 WGMMA_MODES_f32
+#define WGMMA_MODES_f8_e5m2 WGMMA_MODES_f32
 #define WGMMA_MODES_s8(sign, a, b)
 #define WGMMA_MODES_u8(sign, a, b)
 

@@ -55,6 +55,15 @@ FUNC void copy_slice(const Loader& loader, const Extent& extent, Stage stage, u3
   if constexpr (ACCUMULATOR_SETS == 2) stage.b1().copy(slice * SLICE, find_b(1));
 }
 
+// The tensor cores keep only about 14 bits of a sum of fp8 products, so each instruction's is added in f32.
+FUNC void add_product(Accumulator (&d)[4], const u32 (&a)[4], u32 b0, u32 b1) {
+  if constexpr (!IS_FP8) return mma(d, a, b0, b1);
+  Accumulator product[4] = {};
+  mma(product, a, b0, b1);
+  UNROLL
+  for (int i = 0; i < 4; ++i) d[i] += product[i];
+}
+
 // Adds SIGN * a * b to 16 columns of one accumulator set.
 template <int SIGN>
 FUNC void multiply_columns(Accumulator (&accumulators)[WARP_M / 16][WARP_N / 8][4], int j,
@@ -62,8 +71,8 @@ FUNC void multiply_columns(Accumulator (&accumulators)[WARP_M / 16][WARP_N / 8][
   constexpr u32 FLIP = SIGN > 0 ? 0 : sizeof(SRC_T) == 2 ? 0x80008000 : 0x80000000;
   UNROLL
   for (int i = 0; i < WARP_M / 16; ++i) {
-    mma(accumulators[i][j], a[i], b[0] ^ FLIP, b[1] ^ FLIP);
-    mma(accumulators[i][j + 1], a[i], b[2] ^ FLIP, b[3] ^ FLIP);
+    add_product(accumulators[i][j], a[i], b[0] ^ FLIP, b[1] ^ FLIP);
+    add_product(accumulators[i][j + 1], a[i], b[2] ^ FLIP, b[3] ^ FLIP);
   }
 }
 

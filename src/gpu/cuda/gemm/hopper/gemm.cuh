@@ -11,10 +11,17 @@
 #pragma once
 #include "gpu/cuda/gemm/hopper/main_loop.cuh"
 #include "gpu/cuda/gemm/hopper/tile_epilogue.cuh"
+#if IS_FP8
+#include "gpu/cuda/gemm/hopper/promoting_loop.cuh"
+#endif
 #if PIECES > 0
 #include "gpu/cuda/gemm/hopper/staged_output.cuh"
 #else
 #include "gpu/cuda/gemm/hopper/direct_output.cuh"
+#endif
+
+#ifndef BLOCK_SCALES
+FUNC float block_scale(const Results&, const Extent&, Tile, u32, u32) { return 1; }
 #endif
 
 struct Maps {
@@ -95,7 +102,12 @@ FUNC void gemm(const Sizes& sizes, const Maps& maps, const Extent& extent, Cachi
         epilogue.fetch_column_values();
         output.begin(epilogue);
         Accumulators accumulators;
+#if IS_FP8
+        multiply_and_promote(shared, consumer, RingPosition::after(steps), k_range, accumulators,
+                             [&](u32 row, u32 k) { return block_scale(results, extent, tile, row, k * BLOCK_K); });
+#else
         multiply(shared, consumer, wave, RingPosition::after(steps), k_range, accumulators);
+#endif
         if (follows_a_slice(&results)) await_previous_kernel();
         output.finish(epilogue, accumulators);
       }

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "gpu/common/codegen/indexing.hpp"
+#include "gpu/cuda/gemm/fp8.hpp"
 #include "gpu/cuda/gemm/tensor_map.hpp"
 
 namespace anydnn::impl::cuda {
@@ -56,6 +57,11 @@ constexpr std::array kMatmulLikeTilings{
 bool is_possible(const HopperTiling& t, const GemmShape& s) {
   const int columns = t.n / s.accumulator_sets;
   if (columns % (s.has_mn_major_b() ? 64 : 32) != 0 || columns / t.split < 8) return false;
+  // With fp8 a thread has two sets of accumulators, and its warpgroup leaves the tensor cores idle while it adds them.
+  if (is_fp8(s.type) &&
+      (t.consumer_groups > 1 || t.m > 64 * t.warpgroups_per_tile || t.m > 128 || t.n > 192 || s.shifts > 1))
+    return false;
+  if (s.has_block_scales && BlockScales::kBlock % columns != 0) return false;
   return t.split == 1 || !s.has_phases;
 }
 
@@ -136,7 +142,7 @@ void share_registers(HopperGemm& plan) {
   const int consumers = t.consumer_warps() / 4;
   const int equal_share = 512 / ((consumers + 1) * t.blocks_per_sm) / 8 * 8;
   constexpr int kOtherRegisters = 48;  // A consumer thread needs these beside its accumulators.
-  const int accumulators = t.m / t.warpgroups_per_tile * t.n / 128;
+  const int accumulators = t.m / t.warpgroups_per_tile * t.n / 128 * (is_fp8(plan.shape().type) ? 2 : 1);
   const bool trades = accumulators + kOtherRegisters > equal_share;
   plan.producer_registers = consumers == 2 ? 40 : 32;
   plan.consumer_registers = trades ? (equal_share * (consumers + 1) - plan.producer_registers) / consumers / 8 * 8 : 0;

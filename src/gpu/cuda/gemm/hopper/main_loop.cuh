@@ -92,16 +92,18 @@ FUNC void multiply_block(u32 a_address, u32 b_address, bool accumulate, Accumula
   }
 }
 
+// Tells the producers that this warp has finished with a stage.
+FUNC void release(SharedMemory shared, u32 stage) {
+  if (lane_id() >= MULTICAST) return;
+  MULTICAST == 1 ? shared.empty(stage).arrive() : arrive_in_block(shared.empty(stage), lane_id());
+}
+
 // This many blocks of a stage keep the tensor cores busy while a warp waits for the previous one.
 constexpr int LEADING_SHIFTS = 128 / K_BYTES < SHIFTS ? 128 / K_BYTES : SHIFTS;
 
 // Computes the accumulators of the block's tile in this wave. The tile's first stage is `ring`.
 FUNC void multiply(SharedMemory shared, ConsumerWarp consumer, u32 wave, RingPosition ring, KRange k_range,
                    Accumulators& accumulators) {
-  const auto release = [&](u32 stage) {
-    if (lane_id() >= MULTICAST) return;
-    MULTICAST == 1 ? shared.empty(stage).arrive() : arrive_in_block(shared.empty(stage), lane_id());
-  };
   const auto for_each_accumulator = [&](auto visit) {
     UNROLL
     for (auto& slab : accumulators) {
@@ -136,7 +138,7 @@ FUNC void multiply(SharedMemory shared, ConsumerWarp consumer, u32 wave, RingPos
         // Some products stay in flight, so the stage that is released is the one before.
         wgmma_commit();
         wgmma_wait<1>();
-        if (k > k_range.first) release(previous);
+        if (k > k_range.first) release(shared, previous);
       }
       if (LEADING_SHIFTS < SHIFTS) wgmma_commit();
       previous = ring.stage;
@@ -150,7 +152,7 @@ FUNC void multiply(SharedMemory shared, ConsumerWarp consumer, u32 wave, RingPos
   } while (LONG_SUMS && k < k_range.end);
   if (CONSUMER_GROUPS > 1 && lane_id() == 0) shared.order_barrier((consumer.group() + 1) % CONSUMER_GROUPS).arrive();
   wgmma_wait<0>();
-  if (!K_MAY_BE_EMPTY || k_range.end > k_range.first) release(previous);
+  if (!K_MAY_BE_EMPTY || k_range.end > k_range.first) release(shared, previous);
   for_each_accumulator([](Accumulator& accumulator) { pin(accumulator); });
   totals.finish(&accumulators[0][0]);
 }
