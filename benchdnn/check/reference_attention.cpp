@@ -154,14 +154,17 @@ std::map<int, Results> attention_backward(const AttentionDefinition& definition,
     for (const Score& score : scores) {
       const double probability = std::exp(score.sum.value - logarithm);
       const double spread = std::expm1(score.sum.error + kRounding * std::fabs(logarithm));
-      add_scaled(diff_values, score.key, {probability, probability * spread}, diff_dst, row);
+      const double error = probability * spread + rounding_of(probability, definition.factor_type, 1);
+      add_scaled(diff_values, score.key, {probability, error}, diff_dst, row);
 
       // The slope of the soft cap cancels, so its error is relative to the scale alone.
       const Estimate through_value = dot(diff_dst, row, all.values, score.key);
       const double difference = through_value.value - delta.value;
-      const Estimate gradient{probability * difference * score.slope,
-                              probability * std::fabs(definition.scale) *
-                                  (2 * spread * std::fabs(difference) + through_value.error + delta.error)};
+      Estimate gradient{probability * difference * score.slope,
+                        probability * std::fabs(definition.scale) *
+                            (2 * spread * std::fabs(difference) + through_value.error + delta.error)};
+      // It is rounded before it is scaled.
+      gradient.error += rounding_of(gradient.value, definition.factor_type, std::fabs(definition.scale));
       add_scaled(diff_queries, row, gradient, all.keys, score.key);
       add_scaled(diff_keys, score.key, gradient, all.queries, row);
     }

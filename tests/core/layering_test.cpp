@@ -59,6 +59,7 @@ std::map<std::string, Folders> layers() {
     below["gpu/cuda/" + name] = {"gpu/common/" + name, "gpu/cuda/gemm/ampere", "gpu/cuda/gemm/hopper"};
     below["gpu/ocl/" + name] = {"gpu/common/" + name};
   }
+  below["gpu/cuda/sdpa_backward"] = {"gpu/cuda/sdpa"};
   return below;
 }
 

@@ -131,6 +131,11 @@ inline Samples sample_problems() {
                                     sequence, {}, plain({1, 1, 4, 3, 4}), plain({1, 1, 4, 3, 4}), {}, sequence, {})));
   }
 
+  const memory::desc half_heads({2, 2, 5, 8}, dt::f16, tag::acbd);
+  samples.push_back(problem_of(sdpa_backward::primitive_desc(
+      cpu, half_heads, half_heads, half_heads, half_heads,
+      sdpa_forward::primitive_desc(cpu, training, half_heads, half_heads, half_heads, half_heads))));
+
   // No descriptor makes these problems. They run only inside other primitives.
   impl::CellProblem cell;
   cell.dst = impl::Tensor::row_major({3, 1, 20}, dt::f32);

@@ -20,7 +20,9 @@
   ANYDNN_IMPL(conv_pointwise)          \
   ANYDNN_IMPL(conv_weights_pointwise)  \
   ANYDNN_IMPL(matmul_wgmma)            \
-  ANYDNN_IMPL(matmul_mma)
+  ANYDNN_IMPL(matmul_mma)              \
+  ANYDNN_IMPL(sdpa_backward_wgmma)     \
+  ANYDNN_IMPL(sdpa_backward_mma)
 
 namespace anydnn::impl::cuda {
 
