@@ -13,6 +13,7 @@ constexpr const char* kUsage = R"(usage: benchdnn [GLOBAL OPTION...] --DRIVER [O
   --mode=C   check (default)      --mode=P   check and time     --mode=F   only time, briefly
   --mode=B   two runs must agree  --mode=L   list               --mode=I   only create     --mode=R   only run
   --peer                 time another library on the same work
+  --peer-keeps-layout    give cuDNN our layout of the images instead of its best
   --csv=FILE             write a row for each case
   --dump=FOLDER          write the tensors of each failing case
   --explain              show each candidate's score, or its reason for declining

@@ -77,6 +77,7 @@ std::map<std::string, Interpreter::Setter> Interpreter::make_setters() {
       {"engine", [this](auto& v) { parse_engine(globals_.engine = v.empty() ? "cpu" : v); }},
       {"mode", [this, modes](auto& v) { globals_.mode = v.empty() ? 'C' : modes[parse_choice(v, modes)][0]; }},
       {"peer", flag(globals_.peer)},
+      {"peer-keeps-layout", flag(globals_.peer_keeps_layout)},
       {"explain", flag(globals_.explain)},
       {"all-impls", flag(globals_.all_impls)},
       {"within", [this](auto& v) { globals_.within = parse_factor(v); }},

@@ -16,6 +16,7 @@ struct Globals {
   std::string engine = "cpu";
   char mode = 'C';
   bool peer = false;
+  bool peer_keeps_layout = false;
   bool explain = false;
   bool all_impls = false;
   double within = 0;  // of the first score, for all_impls; 0: any

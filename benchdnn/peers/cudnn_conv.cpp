@@ -105,7 +105,11 @@ std::vector<Arguments> sets_in(const std::string& tag, int weights, const Geomet
 bool is_f32(const PeerRequest& request) {
   return request.arguments.at(ANYDNN_ARG_SRC).get_desc().get_data_type() == DataType::f32;
 }
-Words tags_to_try(const PeerRequest& request) { return is_f32(request) ? Words{"axb", "abx"} : Words{"axb"}; }
+Words tags_to_try(const PeerRequest& request) {
+  if (request.keeps_layout)
+    return {request.arguments.at(ANYDNN_ARG_SRC).get_desc().get_strides().at(1) == 1 ? "axb" : "abx"};
+  return is_f32(request) ? Words{"axb", "abx"} : Words{"axb"};
+}
 
 Peer fastest(const std::vector<cudnn::Graph>& graphs, const PeerRequest& request) {
   return cudnn::fastest(request.stream, graphs,

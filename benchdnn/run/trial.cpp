@@ -206,7 +206,7 @@ void Trial::measure(const anydnn::primitive& primitive, const Arguments& argumen
   const auto ours = make_stopwatch(
       stream_, [&](size_t set) { primitive.execute(stream_, renamed[set]); }, sets_.size());
 
-  const PeerRequest request{stream_, arguments, attributes_, sets_.size()};
+  const PeerRequest request{stream_, arguments, attributes_, sets_.size(), globals_.peer_keeps_layout};
   Peer peer;
   try {
     if (globals_.peer) peer = workload_.make_peer(request);

@@ -17,6 +17,7 @@ struct PeerRequest {
   Arguments arguments;
   const Attributes& attributes;
   size_t sets;
+  bool keeps_layout = false;  // The peer must take our layout, instead of its best.
 };
 
 // Another library's best way to do the work.

@@ -32,7 +32,7 @@ struct ANYDNN_API sdpa_options : handle<impl::SdpaOptions> {
   /// scores. An 8-bit one hides the keys where it is 0.
   sdpa_options& set_mask(const memory::desc& mask);
 
-  /// QUERY_LENGTHS and KEY_LENGTHS are {batch}. What lies past a sequence's length is never read.
+  /// QUERY_LENGTHS and KEY_LENGTHS are {batch}. What lies past a sequence's length never matters.
   sdpa_options& set_query_lengths(const memory::desc& lengths);
   sdpa_options& set_key_lengths(const memory::desc& lengths);
   /// QUERY_OFFSETS and KEY_OFFSETS are {batch + 1}. With them the tensors have a batch of 1, in which sequence b takes

@@ -12,9 +12,9 @@ namespace {
 namespace fs = std::filesystem;
 using Folders = std::set<std::string>;
 
-const Folders kPrimitives{"bnorm",     "channel_sum", "conv",       "elementwise", "lnorm",   "matmul",
-                          "pool",      "softmax",     "sdpa",       "rotary",      "gather",  "top_k",
-                          "reduction", "gnorm",       "resampling", "lrn",         "dropout", "rnn"};
+const Folders kPrimitives{"bnorm",      "channel_sum", "conv",    "elementwise", "lnorm",   "matmul",    "pool",
+                          "softmax",    "sdpa",        "rotary",  "gather",      "top_k",   "reduction", "gnorm",
+                          "resampling", "lrn",         "dropout", "rnn",         "winograd"};
 
 // Each folder of src may include itself, those named here, and whatever those may include.
 std::map<std::string, Folders> layers() {
@@ -38,7 +38,7 @@ std::map<std::string, Folders> layers() {
       {"cpu", {"cpu/conv", "common/dispatch"}},
       {"gpu/common/jit", {"common/core"}},
       {"gpu/common/codegen", {"gpu/common/jit"}},
-      {"gpu/common/gemm", {"gpu/common/codegen"}},
+      {"gpu/common/gemm", {"gpu/common/codegen", "common/problems"}},
       {"gpu/common/reduce", {"gpu/common/codegen", "common/problems"}},
       {"gpu/common", {"common/dispatch"}},
       {"gpu/cuda/runtime", {"gpu/common/jit", "common/runtime"}},

@@ -20,7 +20,7 @@ class DropoutMask {
 
   DropoutMask(const Problem& p, const Plan& /*plan*/, impl::Device& device) : has_offset_(p.options.has_offset) {
     const Grid grid = thread_each(div_up(p.dst.elements(), 4), device.info());
-    Source source("gpu/common/dropout/dropout_mask.cl", Sizes::at_launch);
+    Source source("gpu/common/dropout/dropout_mask.cl");
     source.define("THREADS", grid.threads).define("SEED_T", p.options.seed_type).define("HAS_OFFSET", has_offset_);
     source.pass("count", p.dst.elements());
     define_index_type(source, p);

@@ -17,7 +17,7 @@ struct Pass {
 
   Source source(const char* file, const IndexedProblem& p, const Tensor& counted, const Tensor& indexed,
                 int threads) const {
-    Source source(file, Sizes::at_launch);
+    Source source(file);
     source.define("THREADS", threads).define("AXIS", p.axis).define("VEC", vector_width);
     source.pass("count", length_of(walk)).pass("length", indexed.size(p.axis));
     define_index_type(source, p);
@@ -95,7 +95,7 @@ class Scatter {
     scatter_ = SizedKernel(device, source, "scatter", grid);
     if (!plan.links) return;
 
-    Source linking(kFile, Sizes::at_launch);
+    Source linking(kFile);
     linking.define("THREADS", grid.threads).define("AXIS", p.axis);
     linking.pass("count", plan.links.elements()).pass("length", p.src.size(p.axis));
     define_index_type(linking, p);

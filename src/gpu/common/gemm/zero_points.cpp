@@ -2,10 +2,11 @@
 
 #include <bit>
 
+#include "common/problems/conv_backward.hpp"
 #include "common/problems/matmul.hpp"
 #include "common/problems/reduction.hpp"
 #include "gpu/common/codegen/emitter.hpp"
-#include "gpu/common/conv/conv_source.hpp"
+#include "gpu/common/codegen/indexing.hpp"
 
 namespace anydnn::impl::gpu {
 namespace {
@@ -65,7 +66,11 @@ std::unique_ptr<Executable> build_corrections(const Problem& problem, impl::Devi
   const auto taps = static_cast<int>(p.window.taps());
   const int most_lanes = usual_threads(device.info()) / taps;
   const auto lanes = static_cast<int>(std::min<uint64_t>(most_lanes, std::bit_ceil<uint64_t>(p.group_ic())));
-  Source source = conv_source("gpu/common/conv/zero_point_corrections.cl", p);
+  Source source("gpu/common/gemm/zero_point_corrections.cl");
+  source.pass("ic", p.group_ic()).pass_divisor("oc", p.group_oc()).pass("filters", p.dst.size(1));
+  define_index_type(source, p);
+  define_window(source, p.window);
+  define_tensor(source, "weights", p.weights);
   source.define("LANES", lanes).define("THREADS", lanes * taps).pass("classes", classes_of(p.window));
   define_tensor(source, "src_zero", p.src_zero_point.tensor, p.src);
   for (int i = 0; i < 3; ++i) {

@@ -18,8 +18,6 @@ namespace anydnn::impl::gpu {
 // Returns the device code, by its path under src/. The build generates this function.
 const std::map<std::string_view, std::string_view>& embedded_files();
 
-enum class Sizes { at_launch };
-
 // This is the value of the parameter `sizes`.
 struct LaunchSizes {
   std::vector<std::byte> bytes;
@@ -27,7 +25,7 @@ struct LaunchSizes {
 
 class Source {
  public:
-  explicit Source(std::string file, Sizes /*sizes*/ = Sizes::at_launch) : file_(std::move(file)) {}
+  explicit Source(std::string file) : file_(std::move(file)) {}
 
   Source& define(std::string_view name, int64_t value);
   Source& define(std::string_view name, DataType type);
@@ -45,7 +43,9 @@ class Source {
 
   // These pass a value in a field without a name, and return its expression. Strides of 0 and 1 stay constants.
   std::string size(int64_t value);
-  std::string stride(int64_t value) { return value <= 1 || value == fixed_stride_ ? std::to_string(value) : size(value); }
+  std::string stride(int64_t value) {
+    return value <= 1 || value == fixed_stride_ ? std::to_string(value) : size(value);
+  }
   // Makes one more stride a constant. It is for a number of channels that the kernel has compiled in anyway.
   void fix_stride(int64_t value) { fixed_stride_ = value; }
   // Returns an expression that divides the variable `number` by `divisor` in place, and gives the remainder.

@@ -44,7 +44,7 @@ class Lrn {
 
   SizedKernel build_launch(impl::Device& device, bool stores_flows) const {
     const Grid grid = thread_each(p_.dst.padded_elements(), device.info());
-    Source source("gpu/common/lrn/lrn.cl", Sizes::at_launch);
+    Source source("gpu/common/lrn/lrn.cl");
     source.define("THREADS", grid.threads).define("BACKWARD", p_.is_backward()).define("STORES_FLOWS", stores_flows);
     source.pass("count", p_.dst.padded_elements());
     for (int d = 1; d < 5; ++d)

@@ -54,7 +54,7 @@ int64_t FoldTiling::good_splits(const DeviceInfo& device, int64_t most_steps) co
 }
 
 Source FoldTiling::source(const char* file, const Problem& p) const {
-  Source source(file, Sizes::at_launch);
+  Source source(file);
   source.define("LANES", lanes).define("PLACES", places).define("AT_ONCE", kLoadsAtOnce);
   source.define("AXIS", axis).define("VEC", vector_width).define("FOLDS_VECTORS", folds_vectors);
   source.pass("places", length_of(kept)).pass("terms", length_of(folded)).pass_divisor("splits", splits);

@@ -26,7 +26,7 @@ class Resampling {
     const Walk walk = walk_in_memory_order(p.dst, vector_width);
     const Grid grid = thread_each(length_of(walk), device.info());
 
-    Source source("gpu/common/resampling/resampling.cl", Sizes::at_launch);
+    Source source("gpu/common/resampling/resampling.cl");
     source.define("THREADS", grid.threads)
         .define("AXIS", axis)
         .define("VEC", vector_width)

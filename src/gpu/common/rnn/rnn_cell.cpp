@@ -51,7 +51,7 @@ class RnnCell {
 
   RnnCell(const Problem& p, const Plan& /*plan*/, impl::Device& device) : p_(p) {
     const Grid grid = thread_each(p.dst.elements(), device.info());
-    Source source("gpu/common/rnn/rnn_cell.cl", Sizes::at_launch);
+    Source source("gpu/common/rnn/rnn_cell.cl");
     source.define("THREADS", grid.threads)
         .define("STAGE", p.stage)
         .define("ACTIVATION", p.activation)

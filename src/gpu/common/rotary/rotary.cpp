@@ -23,7 +23,7 @@ class Rotary {
     Walk walk = without_axis(walk_in_memory_order(p.dst), Problem::kChannel);
     walk.push_back({Problem::kChannel, div_up(head_size, 2), 1});
     const Grid grid = thread_each(length_of(walk), device.info());
-    Source source("gpu/common/rotary/rotary.cl", Sizes::at_launch);
+    Source source("gpu/common/rotary/rotary.cl");
     source.define("THREADS", grid.threads).pass("count", length_of(walk)).pass("head_size", head_size);
     source.pass("pairs", p.pairs()).pass("pair_step", p.pair_step()).pass("partner_distance", p.partner_distance());
     source.pass("table_length", p.angles.size(0));

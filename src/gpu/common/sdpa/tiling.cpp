@@ -61,7 +61,7 @@ Source AttentionTiling::source(const char* file, const Attention& p) const {
 
 Source attention_source(const char* file, const Attention& p) {
   const SdpaOptions& o = p.options;
-  Source source(file, Sizes::at_launch);
+  Source source(file);
   source.define("HEAD_SIZE", p.head_size())
       .define("VALUE_SIZE", p.value_size())
       .define("HAS_SOFT_CAP", o.soft_cap != 0);

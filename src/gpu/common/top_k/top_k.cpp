@@ -64,7 +64,7 @@ class TopK {
 
   SizedKernel build_launch(impl::Device& device, int64_t length, int64_t pieces, bool reads_kept) const {
     constexpr int kFanIn = 16;  // This many threads do the first step of a group's maximum.
-    Source source("gpu/common/top_k/top_k.cl", Sizes::at_launch);
+    Source source("gpu/common/top_k/top_k.cl");
     source.define("THREADS", plan_.threads).define("FAN_IN", std::min(kFanIn, plan_.threads)).define("AXIS", p_.axis);
     source.define("LARGEST", p_.wants_largest()).define("READS_KEPT", reads_kept).define("WRITES_KEPT", pieces > 1);
     source.pass("k", p_.k())

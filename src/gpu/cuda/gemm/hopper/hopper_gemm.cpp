@@ -104,6 +104,15 @@ bool can_stage(const Gemm& gemm, const Tensor& tensor, bool is_operand) {
          gpu::has_vectors(tensor, gemm.shape.axis, vector_width);
 }
 
+// A matrix of 16-bit values whose rows are no whole vectors is staged too, and stored in pairs or one by one.
+void plan_ragged_output(HopperGemm& plan) {
+  const GemmShape& s = plan.shape();
+  const Problem& p = *plan.gemm->results;
+  if (!s.is_matrix || p.outputs().size() > 1 || !is_half(p.dst.type) || !has_inside(p.dst, s.axis)) return;
+  plan.pieces = 1;
+  plan.store_bytes = s.neighbours % 2 == 0 && gpu::has_vectors(p.dst, s.axis, 2) ? 4 : 2;
+}
+
 int pieces_of_a_warp(const HopperGemm& plan) {
   return static_cast<int>(plan.tiling.m / 64 / plan.tiling.warpgroups_per_tile * plan.columns() * plan.stored_bytes() /
                           plan.piece_row_bytes());
@@ -118,7 +127,7 @@ void plan_output(HopperGemm& plan) {
   }
   std::vector<Operand> moved = gemm.results->outputs();
   if (!std::all_of(moved.begin(), moved.end(), [&](const Operand& o) { return can_stage(gemm, o.tensor, false); }))
-    return;
+    return plan_ragged_output(plan);
   plan.pieces = static_cast<int>(moved.size());
   const std::vector<Operand> held = gemm.column_operands();
   if (held.size() == 2 && is_integer(gemm.shape.type))

@@ -27,6 +27,7 @@ void define_constants(gpu::Source& source, const HopperGemm& plan) {
   source.define("TILE_OPERAND", plan.tile_operand.has_value())
       .define("TILE_OPERAND_T", plan.tile_operand ? plan.tile_operand->tensor.type : plan.gemm->results->dst.type)
       .define("STORED_BYTES", plan.stored_bytes())
+      .define("STORE_BYTES", plan.store_bytes)
       .define("TMA_STORE", plan.uses_tma_store);
   source.define("THREADS", plan.grid.threads).define("SHARED_BYTES", plan.grid.shared_bytes);
   source.define("CONSUMER_REGISTERS", plan.consumer_registers).define("PRODUCER_REGISTERS", plan.producer_registers);

@@ -62,9 +62,9 @@ class Estimate {
   double epilogue_us() const {
     const double work = 1 + (plan_.gemm->results->kind == primitive::kind::dual_matmul ? costs_.gate_work : 0) +
                         (is_integer(shape_.type) ? costs_.conversion_work : 0);
-    const double storing = tiling_.split > 1 || plan_.uses_tma_store ? 1
-                           : plan_.pieces > 0                        ? costs_.store_by_lanes
-                                                                     : costs_.store_from_registers;
+    const double storing = tiling_.split > 1 || plan_.uses_tma_store               ? 1
+                           : plan_.pieces > 0 && plan_.store_bytes == kVectorBytes ? costs_.store_by_lanes
+                                                                                   : costs_.store_from_registers;
     return costs_.tile_end_us +
            work * storing * tiling_.m * tiling_.n /
                (tiling_.split * tiling_.warpgroups_per_tile * kind_.results_per_us) +

@@ -26,6 +26,7 @@
 //   PRODUCER_REGISTERS       and leaves this many to each thread of the producer's warpgroup.
 //   PIECES, PIECE_ROW_BYTES  A warp has this many buffers of 16 rows for staged_output.cuh. With 0, it stores directly.
 //   STORED_BYTES, TMA_STORE  A stored element has this size, and TMA stores the pieces.
+//   STORE_BYTES              Otherwise a lane stores this many bytes of a piece at a time.
 //   TILE_OPERAND, ..._T      An operand of this type, laid out like dst, is loaded through the pieces.
 //   COLUMN_OPERANDS          This many operands are the same for all rows, and are loaded before the main loop.
 //   TABLE_BYTES              Unless it is 0, a warp keeps the column operands in a table of this size.

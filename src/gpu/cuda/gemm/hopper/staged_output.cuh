@@ -145,6 +145,22 @@ struct StagedOutput {
     }
   }
 
+  // Where the rows of dst are not made of aligned chunks, the lanes take neighbouring words of STORE_BYTES instead.
+  // A warp's store then still fills whole sectors, unlike one straight from the accumulators.
+  FUNC void store_words_by_lanes(const TileEpilogue& epilogue, int slab, int across) const {
+    constexpr int WORDS = PIECE_ROW_BYTES / STORE_BYTES;  // A row has this many.
+    constexpr int WORD_COLUMNS = STORE_BYTES / STORED_BYTES;
+    const Sizes& sizes = epilogue.results.epilogue.sizes;
+#pragma unroll 8
+    for (u32 n = lane_id(); n < 16 * WORDS; n += 32) {
+      const u32 from = swizzled(buffer(slab, across), n / WORDS, n % WORDS * STORE_BYTES);
+      const Pack word{{STORE_BYTES == 2 ? load_shared_half(from) : load_shared_word(from)}};
+      if (Position at; epilogue.locate(consumer.row(slab) + n / WORDS,
+                                       across * PIECE_COLUMNS + n % WORDS * WORD_COLUMNS, WORD_COLUMNS, at))
+        store_pack(epilogue.results.out0 + out0_offset(at), word, STORE_BYTES);
+    }
+  }
+
   FUNC void finish(const TileEpilogue& epilogue, Accumulators& accumulators) {
     if (TILE_OPERAND) TMA_STORE ? shared.reduce_barrier(consumer.warp).wait(parity) : copy_async_wait<0>();
     parity ^= 1;
@@ -160,7 +176,9 @@ struct StagedOutput {
           stage(epilogue, accumulators[slab], slab, across * PIECE_COLUMNS / 16 + b, buffer(slab, across));
         if (TMA_STORE) publish_to_tma();
         __syncwarp();
-        if constexpr (!TMA_STORE) {
+        if constexpr (STORE_BYTES < 16) {
+          store_words_by_lanes(epilogue, slab, across);
+        } else if constexpr (!TMA_STORE) {
           store_by_lanes(epilogue, slab, across);
         } else if (elect_one()) {
           store_by_tma(epilogue.tile, slab, across);

@@ -10,7 +10,7 @@ FUNC index_t output_of_class(index_t number, index_t first, index_t end) {
 KERNEL(THREADS) zero_point_corrections(const Sizes sizes, BUFFER(weights), BUFFER(src_zero), BUFFER(table)) {
   SHARED s64 sums[THREADS];
   uindex_t group = group_id();
-  const index_t oc = take_digit(&group, sizes.by_oc);
+  const index_t oc = take_digit(&group, sizes.oc);
   await_previous_kernel();
 
   s64 sum = 0;
@@ -37,6 +37,6 @@ KERNEL(THREADS) zero_point_corrections(const Sizes sizes, BUFFER(weights), BUFFE
     s64 correction = 0;
     for (u32 tap = 0; tap < TAPS; ++tap)
       correction += is_in_image(sizes, under_tap(window_corner(output), tap)) ? sums[tap * LANES] : 0;
-    ADDRESS(s64, table)[(s64)n * sizes.groups * sizes.oc + group_id()] = correction;
+    ADDRESS(s64, table)[(s64)n * sizes.filters + group_id()] = correction;
   }
 }
