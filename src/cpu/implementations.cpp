@@ -30,6 +30,9 @@
   ANYDNN_IMPL(reduction)              \
   ANYDNN_IMPL(group_norm)             \
   ANYDNN_IMPL(resampling)             \
+  ANYDNN_IMPL(concat)                 \
+  ANYDNN_IMPL(shuffle)                \
+  ANYDNN_IMPL(lrn_across)             \
   ANYDNN_IMPL(lrn)                    \
   ANYDNN_IMPL(rnn_cell)               \
   ANYDNN_IMPL(ref_rnn_cell)           \

@@ -12,9 +12,9 @@ namespace {
 namespace fs = std::filesystem;
 using Folders = std::set<std::string>;
 
-const Folders kPrimitives{"bnorm",      "channel_sum", "conv",    "elementwise", "lnorm",   "matmul",    "pool",
-                          "softmax",    "sdpa",        "rotary",  "gather",      "top_k",   "reduction", "gnorm",
-                          "resampling", "lrn",         "dropout", "rnn",         "winograd"};
+const Folders kPrimitives{"bnorm",      "channel_sum", "conv",    "elementwise", "lnorm",    "matmul",    "pool",
+                          "softmax",    "sdpa",        "rotary",  "gather",      "top_k",    "reduction", "gnorm",
+                          "resampling", "lrn",         "dropout", "rnn",         "winograd", "concat",    "shuffle"};
 
 // Each folder of src may include itself, those named here, and whatever those may include.
 std::map<std::string, Folders> layers() {

@@ -147,8 +147,7 @@ class Elementwise {
         }
         // A transposition writes its tile in small pieces, which dst's lines would not absorb.
         const Floats tile = src_.columns.stride() > 1 ? room : epilogue_.place(args, room, row, column);
-        src_.load(kernels_, args[ANYDNN_ARG_SRC], row, column, tile);
-        epilogue_.finish(args, tile, row, column);
+        epilogue_.load_and_finish(args, src_, args[ANYDNN_ARG_SRC], tile, row, column);
       }
     });
     padding_.clear(args[ANYDNN_ARG_DST]);

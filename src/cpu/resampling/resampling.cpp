@@ -32,6 +32,11 @@ std::vector<Run> runs_along(const ResamplingProblem& p, int axis) {
   return runs;
 }
 
+// The runs of the forward pass have one or two weights.
+Interpolation::Taps taps_of(const Run& run) {
+  return {run.first, std::ssize(run.weights), {run.weights.front(), run.weights.back()}};
+}
+
 // Returns the runs as `terms` spreads for each vector of results, or nothing if a vector's inputs lie too far apart.
 // They never do where the forward pass enlarges.
 std::vector<Spread> spreads_of(std::span<const Run> runs, size_t terms, size_t lanes) {
@@ -93,7 +98,11 @@ class Resampling {
         heights_(runs_along(p, 3)),
         widths_(runs_along(p, 4)),
         terms_(p.alg == algorithm::resampling_linear ? 2 : 1),
-        spreads_(plan.is_planar ? spreads_of(widths_, terms_, lanes_of(kernels_.isa)) : std::vector<Spread>()) {}
+        spreads_(plan.is_planar ? spreads_of(widths_, terms_, lanes_of(kernels_.isa)) : std::vector<Spread>()) {
+    // With at most four terms, a pass that only blends lines would leave the memory idle for longer than it saves.
+    if (!plan.is_planar && !p.is_backward() && p.src.size(2) == 1)
+      std::ranges::transform(widths_, std::back_inserter(pixel_taps_), taps_of);
+  }
 
   void run(const Args& args, Queue& /*queue*/) const {
     plan_.workers.run([&](int64_t task, int worker) {
@@ -113,8 +122,10 @@ class Resampling {
       results = epilogue_.place(args, results, row, first_column);
       for (int64_t i = 0; i < count; ++i) {
         const Floats to{results.row(i * line_rows), results.stride, line_rows, results.columns};
-        // Neighbouring lines of an enlarged image are often the same.
-        if (i > 0 && heights_[first_line + i] == heights_[first_line + i - 1]) {
+        if (!pixel_taps_.empty()) {
+          interpolate(lines, heights_[first_line + i], to);
+        } else if (i > 0 && heights_[first_line + i] == heights_[first_line + i - 1]) {
+          // Neighbouring lines of an enlarged image are often the same.
           for (int64_t r = 0; r < to.rows; ++r) std::copy_n(to.row(r - line_rows), to.columns, to.row(r));
         } else {
           const Floats line = blend_lines(lines, depths_[depth], heights_[first_line + i]);
@@ -160,7 +171,7 @@ class Resampling {
   const float* fetch(const Lines& lines, int64_t depth, int64_t height, const Floats& room) const {
     const auto [row, column] = corner(p_.src, lines.place, depth, height);
     const std::optional<Floats> there = src_.in_place(lines.buffer, row, column, room.rows, room.columns);
-    if (there && (room.rows == 1 || (there->stride == room.stride && room.stride == room.columns))) return there->data;
+    if (there && (plan_.is_planar || (there->stride == room.stride && room.stride == room.columns))) return there->data;
     src_.load(kernels_, lines.buffer, row, column, room);
     return room.data;
   }
@@ -192,6 +203,13 @@ class Resampling {
     return line;
   }
 
+  void interpolate(const Lines& lines, const Run& heights, const Floats& to) const {
+    Interpolation line{{}, lines.sum.stride, taps_of(heights), pixel_taps_.data(), to};
+    for (int64_t h = 0; h < line.of_lines.count; ++h)
+      line.lines[h] = fetch(lines, 0, heights.first + h, h == 0 ? lines.sum : lines.spare);
+    kernels_.interpolate(line);
+  }
+
   void blend_pixels(const Floats& line, const float** pixels, const Floats& to) const {
     if (!spreads_.empty())
       return kernels_.spread(line.data, spreads_.data(), terms_, std::ssize(spreads_) / terms_, to.data);
@@ -214,6 +232,7 @@ class Resampling {
   const std::vector<Run> depths_, heights_, widths_;
   const int64_t terms_;
   const std::vector<Spread> spreads_;
+  std::vector<Interpolation::Taps> pixel_taps_;  // It is empty unless both axes are blended at once.
 };
 
 }  // namespace

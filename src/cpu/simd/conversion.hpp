@@ -235,6 +235,22 @@ inline void store_matrix(const Floats& from, const Strided& to) {
   });
 }
 
+inline void copy_piece(const std::byte* from, int64_t bytes, std::byte* to) {
+  // From this length on the C library's string instructions are as fast, and need not read `to` first.
+  constexpr int64_t kLongPieceBytes = 4096;
+  constexpr int64_t kStep = kLanes * sizeof(float);
+  if (kLanes == 1 || bytes < kStep || bytes >= kLongPieceBytes) return static_cast<void>(std::memcpy(to, from, bytes));
+  const hn::ScalableTag<uint8_t> octets;
+  const auto copy_at = [&](int64_t i) HWY_ATTR {
+    prefetch_stream(from + i);
+    prefetch_stream(to + i);
+    hn::StoreU(hn::LoadU(octets, reinterpret_cast<const uint8_t*>(from + i)), octets,
+               reinterpret_cast<uint8_t*>(to + i));
+  };
+  for (int64_t i = 0; i + kStep < bytes; i += kStep) copy_at(i);
+  copy_at(bytes - kStep);
+}
+
 template <class T>
 void widen_matrix_of(const Strided from, const int16_t* zeros, int64_t zero_stride, const Rows<int16_t> to) {
   const hn::ScalableTag<int16_t> shorts;

@@ -32,8 +32,10 @@ HWY_NOINLINE void fold_rows(const Floats x, float factor, float* totals) {
     int64_t c = 0;
     for (; c + kChains * kLanes <= x.columns; c += kChains * kLanes) {
       UNROLL
-      for (int i = 0; i < kChains; ++i)
+      for (int i = 0; i < kChains; ++i) {
+        prefetch_stream(row + c + i * kLanes);
         chains[i] = fold_pair<kBinary>(chains[i], load(row + c + i * kLanes) * splat(factor));
+      }
     }
     for (; c + kLanes <= x.columns; c += kLanes)
       chains[0] = fold_pair<kBinary>(chains[0], load(row + c) * splat(factor));
@@ -87,7 +89,10 @@ HWY_INLINE int64_t blend_from(int64_t c, const float* const* rows, const float* 
       for (int v = 0; v < kVectors; ++v) sums[v] = fma(weights[i], load(rows[i] + c + v * kLanes), sums[v]);
     }
     UNROLL
-    for (int v = 0; v < kVectors; ++v) store(sums[v], to + c + v * kLanes);
+    for (int v = 0; v < kVectors; ++v) {
+      prefetch_stream(to + c + v * kLanes);
+      store(sums[v], to + c + v * kLanes);
+    }
   }
   return c;
 }
@@ -101,6 +106,39 @@ inline void blend(const float* const* rows, const float* weights, int64_t count,
   }
 }
 
+template <int kLines, int kPixels>
+HWY_INLINE void interpolate_pixel(const Interpolation& p, const Interpolation::Taps& taps, float* to) {
+  constexpr int kTerms = kLines * kPixels;
+  const float* terms[kTerms];
+  Vector weights[kTerms];
+  UNROLL
+  for (int i = 0; i < kTerms; ++i) {
+    terms[i] = p.lines[i / kPixels] + (taps.first + i % kPixels) * p.pixel_stride;
+    weights[i] = splat(p.of_lines.weights[i / kPixels] * taps.weights[i % kPixels]);
+  }
+  for (int64_t c = 0; c < p.to.columns; c += kLanes) {
+    Vector sum = weights[0] * load(terms[0] + c);
+    UNROLL
+    for (int i = 1; i < kTerms; ++i) sum = fma(weights[i], load(terms[i] + c), sum);
+    prefetch_stream(terms[kTerms - 1] + c);
+    prefetch_stream(to + c);
+    store(sum, to + c);
+  }
+}
+
+template <int kLines>
+HWY_NOINLINE void interpolate_line(const Interpolation p) {
+  for (int64_t r = 0; r < p.to.rows; ++r) {
+    const Interpolation::Taps& taps = p.of_pixels[r];
+    taps.count == 1 ? interpolate_pixel<kLines, 1>(p, taps, p.to.row(r))
+                    : interpolate_pixel<kLines, 2>(p, taps, p.to.row(r));
+  }
+}
+
+inline void interpolate(const Interpolation& p) {
+  (p.of_lines.count == 1 ? interpolate_line<1> : interpolate_line<2>)(p);
+}
+
 inline void spread(const float* from, const Spread* spreads, int64_t terms, int64_t vectors, float* to) {
   for (int64_t v = 0; v < vectors; ++v) {
     Vector sum = splat(-0.F);
@@ -109,6 +147,7 @@ inline void spread(const float* from, const Spread* spreads, int64_t terms, int6
       const Vector weights = load(spreads->weights);
       sum = hn::IfThenElse(weights == zeros(), sum, fma(weights, x, sum));
     }
+    prefetch_stream(to + v * kLanes);
     store(sum, to + v * kLanes);
   }
 }

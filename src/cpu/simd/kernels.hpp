@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 
 #include "common/core/epilogue.hpp"
@@ -61,6 +62,13 @@ struct Prefetch {
   const void* data = nullptr;
   int64_t bytes = 0;
 };
+
+// A loop that walks memory in order calls this for each cache line. The processor's own prefetching stops at every
+// page, and does least for stores. Unless it is inlined at once, g++ drops the call as one without an effect.
+[[gnu::always_inline]] inline void prefetch_ahead_of(const void* place) {
+  constexpr int64_t kDistanceBytes = 2048;
+  __builtin_prefetch(static_cast<const char*>(place) + kDistanceBytes);
+}
 
 // The micro-kernel computes to = fused(from + A * B), where B is one panel, as wide as the registers allow.
 //
@@ -198,6 +206,32 @@ struct Spread {
   float weights[kMostLanes];  // A weight of 0 stands for no term.
 };
 
+// Describes a line of pixels, each of which is a weighted sum of one or two neighbours in each of one or two lines.
+// The pixels have whole vectors of channels.
+struct Interpolation {
+  struct Taps {
+    int64_t first, count;
+    float weights[2];
+  };
+  const float* lines[2];
+  int64_t pixel_stride;
+  Taps of_lines;  // Its `first` is not used.
+  const Taps* of_pixels;
+  Floats to;  // It has a row for each pixel.
+};
+
+// Describes to = x * (k + weight * the sum of the squares of the terms)^-beta, element by element. Nothing beyond the
+// columns is touched, unless they are fewer than a vector.
+struct LocalResponse {
+  const float* x;
+  const float* const* terms;
+  int64_t term_count;
+  int64_t stride;  // It leads from row to row, in x and in each term.
+  float weight, k, beta;
+  Floats to;
+  const float* stream;  // This is where in src the values come from that were read last. What follows is prefetched.
+};
+
 // Describes a stage of a recurrent cell for some sequences and channels. The rows of each port have whole vectors.
 struct CellTile {
   struct Port {
@@ -231,7 +265,12 @@ struct Kernels {
   int64_t (*split_quads)(const void* from, const Floats& to, int32_t* repeated);
 
   // Applies one step of an epilogue. `y` and `z` are the values of its operands, where it has them.
-  void (*apply)(const Step& step, const Floats& x, const Floats& y, const Floats& z);
+  // Without a `z`, a `y` of one column stands for all columns, and must repeat its value through a vector.
+  // A `to` other than x is taken to be part of a pass through memory, and what follows both is prefetched.
+  void (*apply_into)(const Step& step, const Floats& x, const Floats& y, const Floats& z, const Floats& to);
+  void apply(const Step& step, const Floats& x, const Floats& y, const Floats& z) const {
+    apply_into(step, x, y, z, x);
+  }
   void combine(algorithm binary, const Floats& x, const Floats& y) const {
     apply({.kind = Step::Kind::binary, .alg = binary}, x, y, {});
   }
@@ -270,6 +309,11 @@ struct Kernels {
   void (*blend)(const float* const* rows, const float* weights, int64_t count, int64_t columns, float* to);
   // Sets each of `vectors` vectors of `to` to the sum of the next `terms` spreads of `from`.
   void (*spread)(const float* from, const Spread* spreads, int64_t terms, int64_t vectors, float* to);
+
+  void (*interpolate)(const Interpolation&);
+  void (*normalize_response)(const LocalResponse&);
+  // Copies one of many pieces that follow one another in `to`. The two places must not overlap.
+  void (*copy_piece)(const std::byte* from, int64_t bytes, std::byte* to);
 
   void (*run_cells)(const CellTile&);
 };

@@ -102,6 +102,23 @@ HWY_INLINE Vector shifted_sine(Vector x) {
 HWY_INLINE Vector sin(Vector x) { return shifted_sine<0>(x); }
 HWY_INLINE Vector cos(Vector x) { return shifted_sine<1>(x); }
 
+// Returns x^-0.75. Two roots and a division would take longer than the memory does. So x86 starts from its estimates of
+// 12 bits or more: if y is near x^-0.25 and e = 1 - x * y^4, the result is y^3 * (1 - e)^-0.75.
+HWY_INLINE Vector inverse_three_quarter_power(Vector x) {
+  const auto by_roots = [&]() HWY_ATTR {
+    // Unlike a root, a power takes -infinity as it does infinity.
+    const Vector root = hn::Sqrt(hn::IfThenElse(x == splat(-HUGE_VALF), splat(HUGE_VALF), x));
+    return splat(1) / (root * hn::Sqrt(root));
+  };
+  if (HWY_TARGET > HWY_AVX2) return by_roots();
+  const Vector y = hn::ApproximateReciprocalSqrt(x * hn::ApproximateReciprocalSqrt(x));
+  const Vector cube = y * y * y;
+  const Vector e = hn::NegMulAdd(x * y, cube, splat(1));
+  const Vector refined = fma(cube * e, fma(21.F / 32, e, splat(0.75F)), cube);
+  const auto is_ordinary = hn::And(x > splat(0x1p-100F), x < splat(0x1p100F));
+  return hn::AllTrue(kFloats, is_ordinary) ? refined : hn::IfThenElse(is_ordinary, refined, by_roots());
+}
+
 HWY_INLINE Vector sigmoid(Vector x) { return splat(1) / (splat(1) + exp(hn::Neg(x))); }
 HWY_INLINE Vector softplus(Vector x) { return at_least(x, zeros()) + log1p(exp(hn::Neg(hn::Abs(x)))); }
 

@@ -35,39 +35,54 @@ HWY_INLINE Vector power(Vector x, float exponent) {
     const Vector root = hn::Abs(hn::IfThenElse(x == splat(-HUGE_VALF), x, hn::Sqrt(x)));
     return exponent > 0 ? root : splat(1) / root;
   }
-  if (exponent == -0.75F) {  // This is LRN's usual exponent.
-    const Vector root = hn::Sqrt(x);
-    return splat(1) / (root * hn::Sqrt(root));
-  }
+  if (exponent == -0.75F) return inverse_three_quarter_power(x);  // This is LRN's usual exponent.
   float lanes[kLanes];
   store(x, lanes);
   for (float& lane : lanes) lane = std::pow(lane, exponent);
   return load(lanes);
 }
 
-// Sets x = formula(x, y).
+// A step reads its x from one matrix and writes its result to another, which may be the same.
+struct Values {
+  Floats from, to;
+};
+
+// Sets each result to formula(x, y).
 template <class Formula>
-HWY_NOINLINE void transform(const Floats x, const Floats y, Formula formula) {
+HWY_NOINLINE void transform(const Values& values, const Floats y, Formula formula) {
+  const Floats x = values.from;
+  const Floats to = values.to;
+  const int64_t y_column_step = y.columns == 1 ? 0 : 1;
+  if (x.data != to.data) {
+    for (int64_t r = 0; r < x.rows; ++r) {
+      for (int64_t c = 0; c < x.columns; c += kLanes) {
+        prefetch_stream(x.row(r) + c);
+        prefetch_stream(to.row(r) + c);
+        store(formula(load(x.row(r) + c), load(y.row(r) + c * y_column_step)), to.row(r) + c);
+      }
+    }
+    return;
+  }
   // The narrow tiles of a GEMM are walked down their columns, which makes for longer loops.
   const bool downwards = x.columns <= 4 * kLanes && x.rows * kLanes > x.columns;
   const int64_t vectors = (x.columns + kLanes - 1) / kLanes;
   const int64_t x_step = downwards ? x.stride : kLanes;
-  const int64_t y_step = downwards ? y.stride : kLanes;
+  const int64_t y_step = downwards ? y.stride : kLanes * y_column_step;
   for (int64_t line = 0; line < (downwards ? vectors : x.rows); ++line) {
-    float* values = downwards ? x.data + line * kLanes : x.row(line);
-    const float* others = downwards ? y.data + line * kLanes : y.row(line);
+    float* own = downwards ? x.data + line * kLanes : x.row(line);
+    const float* others = downwards ? y.data + line * kLanes * y_column_step : y.row(line);
 #pragma GCC unroll 2
-    for (int64_t left = downwards ? x.rows : vectors; left > 0; --left, values += x_step, others += y_step) {
-      store(formula(load(values), load(others)), values);
+    for (int64_t left = downwards ? x.rows : vectors; left > 0; --left, own += x_step, others += y_step) {
+      store(formula(load(own), load(others)), own);
     }
   }
 }
 
-inline void apply_eltwise(algorithm alg, float alpha, float beta, const Floats& values) {
+inline void apply_eltwise(algorithm alg, float alpha, float beta, const Values& values) {
 #define ANYDNN_CASE(name, expression) \
-  case algorithm::eltwise_##name: return transform(values, values, ANYDNN_FORMULA(expression))
+  case algorithm::eltwise_##name: return transform(values, values.from, ANYDNN_FORMULA(expression))
   if (alg == algorithm::eltwise_relu && alpha == 0) {
-    return transform(values, values, ANYDNN_FORMULA(at_least(x, zeros())));
+    return transform(values, values.from, ANYDNN_FORMULA(at_least(x, zeros())));
   }
   switch (alg) {
     ANYDNN_CASE(relu, leaky(x, splat(alpha)));
@@ -98,7 +113,7 @@ inline void apply_eltwise(algorithm alg, float alpha, float beta, const Floats& 
 #undef ANYDNN_CASE
 }
 
-inline void apply_binary(algorithm alg, const Floats& values, const Floats& others) {
+inline void apply_binary(algorithm alg, const Values& values, const Floats& others) {
 #define ANYDNN_CASE(name, expression) \
   case algorithm::binary_##name: return transform(values, others, ANYDNN_FORMULA(expression))
   switch (alg) {
@@ -143,7 +158,7 @@ HWY_INLINE Vector mish_derivative(Vector x) {
 }
 
 // Multiplies the values by the derivative at `data`.
-inline void apply_derivative(algorithm alg, float alpha, float beta, const Floats& values, const Floats& data) {
+inline void apply_derivative(algorithm alg, float alpha, float beta, const Values& values, const Floats& data) {
 #define ANYDNN_CASE(name, expression) \
   case algorithm::eltwise_##name: return transform(values, data, ANYDNN_FORMULA(x * (expression)))
   switch (alg) {
@@ -181,16 +196,20 @@ inline void apply_derivative(algorithm alg, float alpha, float beta, const Float
 #undef ANYDNN_CASE
 }
 
-// Sets x = formula(x, y, z).
+// Sets each result to formula(x, y, z).
 template <class Formula>
-HWY_NOINLINE void transform(const Floats x, const Floats y, const Floats z, Formula formula) {
+HWY_NOINLINE void transform(const Values& values, const Floats y, const Floats z, Formula formula) {
+  const Floats x = values.from;
+  const Floats to = values.to;
   for (int64_t r = 0; r < x.rows; ++r) {
     for (int64_t c = 0; c < x.columns; c += kLanes)
-      store(formula(load(x.row(r) + c), load(y.row(r) + c), load(z.row(r) + c)), x.row(r) + c);
+      store(formula(load(x.row(r) + c), load(y.row(r) + c), load(z.row(r) + c)), to.row(r) + c);
   }
 }
 
-inline void apply(const Step& step, const Floats& values, const Floats& others, const Floats& conditions) {
+inline void apply_into(const Step& step, const Floats& x_values, const Floats& others, const Floats& conditions,
+                       const Floats& to) {
+  const Values values{x_values, to};
   const float alpha = step.alpha;
   const float beta = step.beta;
   switch (step.kind) {

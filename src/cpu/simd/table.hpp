@@ -4,6 +4,7 @@
 #include "cpu/simd/conversion.hpp"
 #include "cpu/simd/folds.hpp"
 #include "cpu/simd/gemm.hpp"
+#include "cpu/simd/local_response.hpp"
 #include "cpu/simd/rnn_cell.hpp"
 #include "cpu/simd/softmax.hpp"
 #include "cpu/simd/statistics.hpp"
@@ -24,7 +25,7 @@ const Kernels& kernels() {  // NOLINT(misc-definitions-in-headers): each include
       .interleave = interleave,
       .interleave_bfloats = interleave_bfloats,
       .split_quads = split_quads,
-      .apply = apply,
+      .apply_into = apply_into,
       .multiply_floats = multiply<FloatArithmetic>,
       .multiply_pairs = multiply<PairArithmetic>,
       .multiply_pairs_vnni = multiply<VnniArithmetic>,
@@ -45,6 +46,9 @@ const Kernels& kernels() {  // NOLINT(misc-definitions-in-headers): each include
       .fold = fold,
       .blend = blend,
       .spread = spread,
+      .interpolate = interpolate,
+      .normalize_response = normalize_response,
+      .copy_piece = copy_piece,
       .run_cells = run_cells,
   };
   return kTable;

@@ -41,6 +41,9 @@ HWY_INLINE Vector load(const float* from) { return hn::LoadU(kFloats, from); }
 HWY_INLINE void store(Vector x, float* to) { hn::StoreU(x, kFloats, to); }
 HWY_INLINE Vector fma(Vector a, Vector b, Vector c) { return hn::MulAdd(a, b, c); }
 HWY_INLINE Vector fma(float a, Vector b, Vector c) { return hn::MulAdd(splat(a), b, c); }
+HWY_INLINE void prefetch_stream(const void* place) {
+  if (kLanes > 1) prefetch_ahead_of(place);
+}
 // Rounds once even where that is slow.
 HWY_INLINE Vector exact_fma(float a, Vector b, Vector c) {
   return kLanes == 1 ? splat(std::fma(a, hn::GetLane(b), hn::GetLane(c))) : fma(a, b, c);

@@ -131,24 +131,43 @@ void TileEpilogue::finish(const Args& args, const Floats& tile, int64_t row, int
     for (int64_t c = 0; c < tile.columns; c += width) {
       const Floats batch{tile.row(r) + c, tile.stride, std::min(height, tile.rows - r),
                          std::min(width, tile.columns - c)};
-      finish_batch(args, batch, row + r, column + c);
+      finish_batch(args, batch, batch, row + r, column + c);
     }
   }
 }
 
-void TileEpilogue::finish_batch(const Args& args, const Floats& batch, int64_t row, int64_t column) const {
+void TileEpilogue::load_and_finish(const Args& args, const MatrixView& view, Buffer buffer, const Floats& tile,
+                                   int64_t row, int64_t column) const {
+  if (!stages_.empty() && tile.columns % kMostLanes == 0) {
+    if (const std::optional<Floats> there = view.in_place(buffer, row, column, tile.rows, tile.columns))
+      return finish_batch(args, *there, tile, row, column);
+  }
+  view.load(kernels_, buffer, row, column, tile);
+  finish(args, tile, row, column);
+}
+
+void TileEpilogue::finish_batch(const Args& args, Floats values, const Floats& batch, int64_t row,
+                                int64_t column) const {
   alignas(64) float room[2][kBatch];
   for (const auto& [step, operand, second] : stages_) {
     const bool is_scaled = step->kind == Step::Kind::binary && step->second;
     Floats y{};
     Floats z{};
-    if (step->operand) y = fetch(kernels_, operand, args[step->operand.arg], batch, row, column, !is_scaled, room[0]);
+    if (step->operand) {
+      // One vector is enough of an operand that is the same in all columns.
+      const bool is_repeated = !step->second && operand.columns.is_linear() && operand.columns.stride() == 0;
+      const Floats part{batch.data, batch.stride, batch.rows,
+                        is_repeated ? std::min<int64_t>(batch.columns, kMostLanes) : batch.columns};
+      y = fetch(kernels_, operand, args[step->operand.arg], part, row, column, !is_scaled, room[0]);
+      if (is_repeated) y.columns = 1;
+    }
     if (step->second) z = fetch(kernels_, second, args[step->second.arg], batch, row, column, !is_scaled, room[1]);
     if (is_scaled) {
       if (z.rows > y.rows) std::swap(y, z);
       kernels_.combine(algorithm::binary_mul, y, z);
     }
-    kernels_.apply(*step, batch, y, z);
+    kernels_.apply_into(*step, values, y, z, batch);
+    values = batch;
   }
   const bool lies_in_dst =
       dst_.type == DataType::f32 && batch.data == args[arg_].as<float>() + dst_.offset(row, column);

@@ -35,6 +35,9 @@ class TileEpilogue {
   Floats place(const Args& args, const Floats& room, int64_t row, int64_t column) const;
   // Takes the other steps. `tile` holds the results from `row` and `column` on, and keeps what the steps make of them.
   void finish(const Args& args, const Floats& tile, int64_t row, int64_t column) const;
+  // Does the same for at most kBatch values of a tensor. Where it can, the first step reads them where they lie.
+  void load_and_finish(const Args& args, const MatrixView& view, Buffer buffer, const Floats& tile, int64_t row,
+                       int64_t column) const;
   // Call this once all tiles are finished.
   void clear_padding(const Args& args) const { padding_.clear(args[arg_]); }
   // Makes the tiles' bits go to dst unconverted, for s32 results that no step touches.
@@ -64,7 +67,8 @@ class TileEpilogue {
     size_t steps = 0;
   };
   Fusion fuse(Fusing fusing, bool with_addend) const;
-  void finish_batch(const Args& args, const Floats& batch, int64_t row, int64_t column) const;
+  // The first step reads `values`, and leaves its results in `batch`.
+  void finish_batch(const Args& args, Floats values, const Floats& batch, int64_t row, int64_t column) const;
 
   const Kernels& kernels_;
   int arg_;
