@@ -46,6 +46,27 @@ anydnn_status_t anydnn_set_max_cpu_isa(anydnn_cpu_isa_t isa) {
   });
 }
 
+anydnn_status_t anydnn_set_cpu_isa_hints(anydnn_cpu_isa_hints_t hints) {
+  return call([&] {
+    require(hints <= anydnn_cpu_isa_prefer_ymm, "hints is {}, which is not one of cpu_isa_hints",
+            static_cast<int>(hints));
+    process_settings.cpu_isa_hints = hints;
+  });
+}
+
+anydnn_cpu_isa_hints_t anydnn_get_cpu_isa_hints() { return process_settings.cpu_isa_hints; }
+
+anydnn_status_t anydnn_set_jit_dump(int enable) {
+  process_settings.dumps_kernels = enable != 0;
+  return anydnn_success;
+}
+
+anydnn_status_t anydnn_set_jit_profiling_flags(unsigned flags) {
+  return call([&] {
+    if (flags != 0) fail(anydnn_unimplemented, "flags is {}; it must be 0, since the CPU generates no code", flags);
+  });
+}
+
 anydnn_cpu_isa_t anydnn_get_effective_cpu_isa() {
   return c_api::value_or(anydnn_cpu_isa_default, [] {
     switch (cpu::best_isa(Settings::from_environment().max_cpu_isa)) {

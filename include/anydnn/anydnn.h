@@ -44,6 +44,14 @@ ANYDNN_API anydnn_status_t anydnn_get_default_fpmath_mode(anydnn_fpmath_mode_t* 
 ANYDNN_API anydnn_status_t anydnn_set_max_cpu_isa(anydnn_cpu_isa_t isa);
 /// Returns what a new engine's kernels would use. It is anydnn_cpu_isa_default for those of Arm and the scalar ones.
 ANYDNN_API anydnn_cpu_isa_t anydnn_get_effective_cpu_isa(void);
+/// With anydnn_cpu_isa_prefer_ymm, engines that are made afterwards run the AVX2 kernels in the place of AVX-512's.
+ANYDNN_API anydnn_status_t anydnn_set_cpu_isa_hints(anydnn_cpu_isa_hints_t hints);
+ANYDNN_API anydnn_cpu_isa_hints_t anydnn_get_cpu_isa_hints(void);
+/// Unless `enable` is 0, the source of each GPU kernel that a device loads afterwards is written to
+/// anydnn_dump_HASH.txt in the working directory. The CPU generates no code.
+ANYDNN_API anydnn_status_t anydnn_set_jit_dump(int enable);
+/// Takes only 0. Profilers see the CPU's kernels as ordinary functions, and need no help.
+ANYDNN_API anydnn_status_t anydnn_set_jit_profiling_flags(unsigned flags);
 ANYDNN_API anydnn_status_t anydnn_set_primitive_cache_capacity(int capacity);
 ANYDNN_API anydnn_status_t anydnn_get_primitive_cache_capacity(int* capacity);
 

@@ -174,6 +174,11 @@ typedef enum {
   anydnn_cpu_isa_avx512_core_amx = 9,
 } anydnn_cpu_isa_t;
 
+typedef enum {
+  anydnn_cpu_isa_no_hints = 0,
+  anydnn_cpu_isa_prefer_ymm = 1,  ///< Keep to vectors of 256 bits.
+} anydnn_cpu_isa_hints_t;
+
 /// Why a call failed.
 typedef enum anydnn_status_t {
   anydnn_success = 0,

@@ -21,6 +21,8 @@ enum class cpu_isa {
   avx512_core_amx = anydnn_cpu_isa_avx512_core_amx,
 };
 
+enum class cpu_isa_hints { no_hints = anydnn_cpu_isa_no_hints, prefer_ymm = anydnn_cpu_isa_prefer_ymm };
+
 inline const version_t* version() { return anydnn_version(); }
 inline status set_verbose(int level) { return static_cast<status>(anydnn_set_verbose(level)); }
 inline status set_num_threads(int threads) { return static_cast<status>(anydnn_set_num_threads(threads)); }
@@ -38,5 +40,15 @@ inline status set_max_cpu_isa(cpu_isa isa) {
   return static_cast<status>(anydnn_set_max_cpu_isa(static_cast<anydnn_cpu_isa_t>(isa)));
 }
 inline cpu_isa get_effective_cpu_isa() { return static_cast<cpu_isa>(anydnn_get_effective_cpu_isa()); }
+
+inline status set_cpu_isa_hints(cpu_isa_hints hints) {
+  return static_cast<status>(anydnn_set_cpu_isa_hints(static_cast<anydnn_cpu_isa_hints_t>(hints)));
+}
+inline cpu_isa_hints get_cpu_isa_hints() { return static_cast<cpu_isa_hints>(anydnn_get_cpu_isa_hints()); }
+
+inline status set_jit_dump(int enable) { return static_cast<status>(anydnn_set_jit_dump(enable)); }
+inline status set_jit_profiling_flags(unsigned flags) {
+  return static_cast<status>(anydnn_set_jit_profiling_flags(flags));
+}
 
 }  // namespace anydnn

@@ -8,10 +8,12 @@
   ANYDNN_IMPL(conv_gemm)              \
   ANYDNN_IMPL(conv_depthwise)         \
   ANYDNN_IMPL(conv_winograd)          \
+  ANYDNN_IMPL(conv_col2im)            \
   ANYDNN_IMPL(conv_weights)           \
   ANYDNN_IMPL(depthwise_weights)      \
   ANYDNN_IMPL(matmul)                 \
   ANYDNN_IMPL(matmul_stream)          \
+  ANYDNN_IMPL(matmul_dots)            \
   ANYDNN_IMPL(elementwise)            \
   ANYDNN_IMPL(elementwise_s32)        \
   ANYDNN_IMPL(pooling)                \

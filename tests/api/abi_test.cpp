@@ -203,6 +203,7 @@ static_assert([] {
   return count_from_zero({isa_default, sse41, avx, avx2, avx2_vnni, avx512_core, avx512_core_vnni, avx512_core_bf16,
       avx512_core_fp16, avx512_core_amx});
 }());
+static_assert(count_from_zero({cpu_isa_hints::no_hints, cpu_isa_hints::prefer_ymm}));
 // NOLINTEND(misc-redundant-expression)
 // clang-format on
 

@@ -100,7 +100,14 @@ TEST(Settings, TakeEffectAndRefuseBadValues) {
   ASSERT_EQ(set_max_cpu_isa(cpu_isa::avx2), status::success);
   EXPECT_EQ(get_effective_cpu_isa(), std::min(widest, cpu_isa::avx2));
   set_max_cpu_isa(cpu_isa::isa_default);
+  ASSERT_EQ(set_cpu_isa_hints(cpu_isa_hints::prefer_ymm), status::success);
+  EXPECT_EQ(get_cpu_isa_hints(), cpu_isa_hints::prefer_ymm);
+  EXPECT_EQ(get_effective_cpu_isa(), std::min(widest, cpu_isa::avx2));
+  set_cpu_isa_hints(cpu_isa_hints::no_hints);
   EXPECT_EQ(get_effective_cpu_isa(), widest);
+
+  EXPECT_EQ(set_jit_profiling_flags(0), status::success);
+  EXPECT_EQ(set_jit_profiling_flags(2), status::unimplemented);
 }
 
 using CProgram = ProgramTest;

@@ -101,7 +101,7 @@ TEST_P(ResourcesOf, TheEngineWorksAfterItsDeviceWasFull) {
   const desc weights({1L << 30, 1L << 15}, dt::f16, memory::dims{0, 0});
   const desc dst({256, 1L << 15}, dt::f32, tag::ab);
   const matmul huge({eng, src, weights, dst});
-  const stream queue(eng);
+  stream queue(eng);
   EXPECT_TRUE(fails(
       [&] {
         huge.execute(
@@ -112,6 +112,7 @@ TEST_P(ResourcesOf, TheEngineWorksAfterItsDeviceWasFull) {
   const auto descriptor = describe_conv(eng, {});
   const auto args = conv_arguments(descriptor);
   primitive(descriptor).execute(queue, args);
+  queue.wait();
   EXPECT_EQ(values_of(args.at(ANYDNN_ARG_DST)), expected_conv({}));
 }
 

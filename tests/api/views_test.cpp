@@ -109,8 +109,9 @@ TEST_P(Views, TheWholeMemoryStandsForASubmemory) {
   const memory matrix = make_memory(whole, eng, std::vector<float>(16));
   const memory values = make_memory(dense, eng, {1, 2, 3, 4, 5, 6});
   const reorder copy(reorder::primitive_desc(eng, dense, eng, part));
-  const stream queue(eng);
+  stream queue(eng);
   copy.execute(queue, values, matrix);
+  queue.wait();
   EXPECT_THAT(values_of(matrix), ElementsAre(0, 0, 0, 0, 1, 2, 3, 0, 0, 0, 0, 0, 4, 5, 6, 0));
   // A larger tensor is still a mistake where the primitive was not made for a part.
   const memory taller({{4, 3}, dt::f32, tag::ab}, eng);
@@ -147,13 +148,14 @@ TEST_P(Views, AnImageOfHeightZeroGivesNothingAndAZeroGradient) {
   const memory empty(image, eng);
   const memory gradient = make_memory(weights, eng, pattern(weights));
   const memory bias_gradient = make_memory(bias, eng, {1, 2, 3, 4});
-  const stream queue(eng);
+  stream queue(eng);
   const convolution_forward::primitive_desc forward(eng, prop_kind::forward, algorithm::convolution_direct, image,
                                                     weights, image, {1, 1}, {1, 1}, {1, 1});
   primitive(forward).execute(queue, {{ANYDNN_ARG_SRC, empty}, {ANYDNN_ARG_WEIGHTS, gradient}, {ANYDNN_ARG_DST, empty}});
   primitive(convolution_backward_weights::primitive_desc(eng, algorithm::convolution_direct, image, weights, bias,
                                                          image, {1, 1}, {1, 1}, {1, 1}, forward))
       .execute(queue, {{ANYDNN_ARG_DIFF_WEIGHTS, gradient}, {ANYDNN_ARG_DIFF_BIAS, bias_gradient}});
+  queue.wait();
   EXPECT_THAT(values_of(gradient), Each(0));
   EXPECT_THAT(values_of(bias_gradient), Each(0));
 }

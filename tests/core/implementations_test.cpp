@@ -24,12 +24,7 @@ using EveryImplementation = OnEachBackend<>;
 ON_EACH_BACKEND(EveryImplementation);
 
 TEST_P(EveryImplementation, RunsASampleAndAgreesWithTheReference) {
-  Samples samples = sample_problems();
-  if (GetParam() != std::string_view("cpu")) {
-    const memory::desc transformed = describe_conv(eng, {.alg = algorithm::convolution_winograd}).weights_desc();
-    const memory::desc plain(transformed.get_dims(), dt::f32, tag::oihw);
-    samples.push_back(problem_of(reorder::primitive_desc(eng, plain, eng, transformed)));
-  }
+  const Samples samples = GetParam() == std::string_view("cpu") ? sample_problems() : sample_problems_for_gpu(eng);
   const engine cpu(engine::kind::cpu, 0);
   const impl::Device& device = eng.object()->home();
   for (const impl::Implementation& entry : device.implementations()) {

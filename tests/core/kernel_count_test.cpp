@@ -136,7 +136,8 @@ TEST_F(KernelCount, EveryImplementationServesImagesOfOneClassWithTheSameKernels)
     }
     return all;
   };
-  // Both sides are multiples of every tile and strip, and every candidate is built.
+  // Both sides are multiples of every tile and strip, and make long sums. Every candidate is built, and the larger
+  // side may bring a few more of those.
   for (size_t step = 0; step < steps(engine(engine::kind::cpu, 0), 6).size(); ++step) {
     const auto kernels = [&](const std::vector<memory::dim>& sides) {
       return most_kernels([&](const engine& eng) {
@@ -147,8 +148,8 @@ TEST_F(KernelCount, EveryImplementationServesImagesOfOneClassWithTheSameKernels)
         }
       });
     };
-    const int one_size = kernels({672});
-    EXPECT_THAT(kernels({672, 1344, 2016}), between_1_and(one_size + one_size / 3)) << "step " << step;
+    const int one_size = kernels({1344});
+    EXPECT_THAT(kernels({1344, 2016}), between_1_and(one_size + one_size / 8)) << "step " << step;
   }
 }
 

@@ -47,7 +47,7 @@ std::map<std::string, Folders> layers() {
       {"gpu/cuda/gemm/ampere", {"gpu/cuda/gemm"}},
       {"gpu/cuda/gemm/hopper", {"gpu/cuda/gemm"}},
       {"gpu/cuda/streaming_matmul", {"gpu/common/matmul", "gpu/cuda/gemm"}},
-      {"gpu/cuda", {"gpu/cuda/runtime", "gpu/common"}},
+      {"gpu/cuda", {"gpu/cuda/gemm", "gpu/common"}},
       {"gpu/ocl/runtime", {"gpu/common/jit", "common/runtime"}},
       {"gpu/ocl", {"gpu/ocl/runtime", "gpu/common"}},
       {"", {"common/c_api", "cpu/runtime", "gpu/cuda/runtime", "gpu/ocl/runtime"}},

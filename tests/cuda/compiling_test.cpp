@@ -1,6 +1,7 @@
 // The CUDA kernels compile for old and new cards, on these problems without a warning or a spilled register.
 // No GPU is needed.
 #include <filesystem>
+#include <fstream>
 
 #include "support/offline_device.hpp"
 #include "support/sample_problems.hpp"
@@ -156,14 +157,34 @@ TEST_F(CudaCompiling, BinariesGoToTheDiskCache) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 2);  // the entry, and the locks
 }
 
+TEST_F(CudaCompiling, ADumpedSourceCompilesByItself) {
+  const ScopedFolder folder;
+  const std::filesystem::path before = std::filesystem::current_path();
+  std::filesystem::current_path(folder.path());
+  set_jit_dump(1);
+  const memory::desc tensor({35}, dt::f32, tag::a);
+  const OfflineEngine offline(kA100);
+  const eltwise_forward made({offline.handle, prop_kind::forward, algorithm::eltwise_abs, tensor, tensor});
+  set_jit_dump(0);
+  std::filesystem::current_path(before);
+
+  const std::filesystem::directory_iterator files(folder.path());
+  ASSERT_NE(files, std::filesystem::directory_iterator());
+  EXPECT_THAT(files->path().filename(), testing::StartsWith("anydnn_dump_"));
+  std::ifstream file(files->path());
+  EXPECT_THAT(impl::cuda::Compiler(80).compile({std::istreambuf_iterator(file), {}}).binary,
+              testing::HasSubstr("elementwise"));
+}
+
 TEST_F(CudaCompiling, FailureCarriesTheLog) {
   EXPECT_TRUE(fails([] { impl::cuda::Compiler(90).compile("int x = undeclared;"); }, anydnn_runtime_error,
                     {"NVRTC", "undeclared"}));
 }
 
 TEST_F(CudaCompiling, EveryImplementationCompilesASample) {
-  OfflineCard card(kH100);
-  const Samples samples = sample_problems();
+  const OfflineEngine offline(kH100);
+  OfflineCard& card = *offline.card;
+  const Samples samples = sample_problems_for_gpu(offline.handle);
   for (const impl::Implementation& entry : card.implementations()) {
     const std::optional<impl::NestedOffer> offer = first_offer(entry, samples, card);
     if (!offer) {

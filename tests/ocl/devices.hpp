@@ -17,8 +17,9 @@ class OnOpenCl : public testing::Test {
   // Runs a convolution on conv_arguments, and gives dst.
   static std::vector<float> result_of(const primitive_desc& descriptor) {
     const auto args = conv_arguments(descriptor);
-    const stream queue(descriptor.get_engine());
+    stream queue(descriptor.get_engine());
     primitive(descriptor).execute(queue, args);
+    queue.wait();
     return values_of(args.at(ANYDNN_ARG_DST));
   }
 

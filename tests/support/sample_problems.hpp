@@ -105,6 +105,7 @@ inline Samples sample_problems() {
           cpu, prop_kind::forward_inference, algorithm::convolution_direct, {{1, 32, 4}, dt::f8_e4m3, tag::nwc},
           {{8, 32, 1}, dt::f8_e5m2, tag::owi}, {{1, 8, 4}, dt::f32, tag::nwc}, {1}, {0}, {0})),
       problem_of(matmul::primitive_desc(cpu, matrix, {{32, 32}, dt::f16, tag::ba}, matrix)),
+      problem_of(matmul::primitive_desc(cpu, matrix, {{32, 1}, dt::f16, tag::ab}, {{32, 1}, dt::f16, tag::ab})),
       problem_of(reorder::primitive_desc(cpu, image, cpu, {sizes, dt::f32, tag::nchw})),
       problem_of(reorder::primitive_desc(cpu, image, cpu, {sizes, dt::s8, tag::CHWN4})),
       problem_of(reorder::primitive_desc(cpu, image, cpu, {sizes, dt::s4, tag::nchw})),
@@ -149,6 +150,15 @@ inline Samples sample_problems() {
   sum.src = impl::as_ncdhw(image.tensor());
   sum.dst = impl::Tensor::row_major({1, 8, 1, 1, 1}, dt::f32);
   samples.push_back(sum.clone());
+  return samples;
+}
+
+// Adds the reorder into the layout that a GPU's Winograd kernels want.
+inline Samples sample_problems_for_gpu(const engine& gpu) {
+  Samples samples = sample_problems();
+  const memory::desc transformed = describe_conv(gpu, {.alg = algorithm::convolution_winograd}).weights_desc();
+  const memory::desc plain(transformed.get_dims(), dt::f32, tag::oihw);
+  samples.push_back(problem_of(reorder::primitive_desc(gpu, plain, gpu, transformed)));
   return samples;
 }
 

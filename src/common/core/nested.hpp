@@ -38,6 +38,16 @@ struct NestedPlan {
 };
 using NestedOffer = Offer<NestedPlan>;
 
+// Starts a child problem that has its parent's attributes.
+template <class Nested>
+Nested nested_in(const Problem& parent, primitive::kind kind) {
+  Nested p;
+  p.kind = kind;
+  p.attr = parent.attr;
+  p.aligned = parent.aligned;
+  return p;
+}
+
 // Returns one implementation's offers for a problem, which is copied. They may pass its limit on the scratchpad.
 Answer<NestedPlan> plan_nested(const Implementation& implementation, const Problem& problem,
                                const PlanContext& context);

@@ -104,6 +104,8 @@ Settings Settings::from_environment() {
   const std::string isa =
       chosen_isa != nullptr ? chosen_isa : choice("ANYDNN_MAX_CPU_ISA", {"all", "avx512", "avx2", "neon", "scalar"});
   if (isa != "all") settings.max_cpu_isa = isa;
+  const bool allows_avx512 = settings.max_cpu_isa.empty() || isa == "avx512";
+  if (allows_avx512 && process_settings.cpu_isa_hints == anydnn_cpu_isa_prefer_ymm) settings.max_cpu_isa = "avx2";
 
   const Words topics = choices("ANYDNN_VERBOSE", {"none", "dispatch", "profile", "jit", "all", "0", "1", "2"});
   const bool all = contains(topics, "all") || contains(topics, "2");

@@ -16,7 +16,9 @@ struct ProcessSettings {
   static constexpr int kUnset = -1;
   std::atomic<int> verbose_level = kUnset;
   std::atomic<const char*> max_cpu_isa = nullptr;  // It is spelled as in ANYDNN_MAX_CPU_ISA.
+  std::atomic<anydnn_cpu_isa_hints_t> cpu_isa_hints = anydnn_cpu_isa_no_hints;
   std::atomic<anydnn_fpmath_mode_t> fpmath_mode = anydnn_fpmath_mode_strict;
+  std::atomic<bool> dumps_kernels = false;
 };
 inline constinit ProcessSettings process_settings;
 

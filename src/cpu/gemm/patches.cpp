@@ -15,6 +15,9 @@ bool is_pointwise(const Window& window) {
   return std::ranges::all_of(window.axes, [](const WindowAxis& a) { return a == WindowAxis{a.in, a.in}; });
 }
 
+// Only a matmul has such zero points. Its rows are the batch here, and its window is a single tap.
+bool has_row_zero_points(const ConvProblem& p) { return p.src_zero_point && p.src_zero_point.tensor.size(0) > 1; }
+
 }  // namespace
 
 Patches::Plan::Plan(const ConvProblem& p, const KBlocking& k_blocking, int64_t rows, bool must_stage,
@@ -27,7 +30,9 @@ Patches::Plan::Plan(const ConvProblem& p, const KBlocking& k_blocking, int64_t r
       stage(workers.book(ledger, !in_place                   ? rows * pitch
                                  : k_blocking.strip_taps > 1 ? k_blocking.chunk_strips * rows * pitch
                                                              : 0)),
-      zero_points(workers.book<int16_t>(ledger, p.is_integer() ? p.group_ic() : 0)) {}
+      zero_points(workers.book<int16_t>(ledger, has_row_zero_points(p) ? rows
+                                                : p.is_integer()       ? p.group_ic()
+                                                                       : 0)) {}
 
 bool Patches::reads_in_place(const ConvProblem& p, const KBlocking& k_blocking) {
   const bool stays_as_it_is = k_blocking.per_word * size_of(p.src.type) == sizeof(float);
@@ -60,6 +65,11 @@ Patches::Block::Block(const Patches& patches, const Args& args, int worker, int6
   const ConvProblem& p = patches.p_;
   find_spans(first);
   if (!p.is_integer()) return;
+  if (has_row_zero_points(p)) {
+    for (int64_t r = 0; r < rows; ++r)
+      zero_points_[r] = static_cast<int16_t>(zero_point(p.src_zero_point, args, first + r));
+    return;
+  }
   for (int64_t c = 0; c < (p.src_zero_point.tensor.elements() > 1 ? p.group_ic() : 1); ++c) {
     zero_points_[c] = static_cast<int16_t>(zero_point(p.src_zero_point, args, first_channel_ + c));
   }
@@ -227,9 +237,18 @@ void Patches::Block::copy(const Run& run, int64_t first_value, int64_t values, i
       }
       continue;
     }
-    owner_.kernels_.widen({p.src.type, from, owner_.window_stride_, stride},
-                          zero_points_ + (first_value + done) * zero_stride, zero_stride,
-                          {reinterpret_cast<int16_t*>(run.to) + skipped + done, 2 * pitch, run.rows, count});
+    int16_t* const to = reinterpret_cast<int16_t*>(run.to) + skipped + done;
+    if (!has_row_zero_points(p)) {
+      owner_.kernels_.widen({p.src.type, from, owner_.window_stride_, stride},
+                            zero_points_ + (first_value + done) * zero_stride, zero_stride,
+                            {to, 2 * pitch, run.rows, count});
+      continue;
+    }
+    const int16_t* zeros = zero_points_ + (run.to - stage_) / pitch;
+    for (int64_t r = 0; r < run.rows; ++r) {
+      owner_.kernels_.widen({p.src.type, from + r * owner_.window_stride_, 0, stride}, zeros + r, 0,
+                            {to + 2 * r * pitch, 0, 1, count});
+    }
   }
 }
 

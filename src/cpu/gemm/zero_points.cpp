@@ -28,10 +28,10 @@ double terms(const ConvProblem& p) { return static_cast<double>(p.group_ic() * p
 
 }  // namespace
 
-int64_t zero_point(const Operand& operand, const Args& args, int64_t channel) {
+int64_t zero_point(const Operand& operand, const Args& args, int64_t index) {
   if (!operand) return 0;
   return static_cast<int64_t>(
-      load(operand.tensor.type, args[operand.arg].as(), operand.tensor.size(1) > 1 ? channel : 0));
+      load(operand.tensor.type, args[operand.arg].as(), operand.tensor.elements() > 1 ? index : 0));
 }
 
 std::optional<Decline> ExactnessGuard::check(const ConvProblem& problem, double limit) {

@@ -9,8 +9,8 @@
 
 namespace anydnn::impl::cpu {
 
-// Returns the zero point of a channel, or 0 if the operand is absent.
-int64_t zero_point(const Operand& operand, const Args& args, int64_t channel = 0);
+// Returns the zero point of a channel, or of a matmul's row. It is 0 if the operand is absent.
+int64_t zero_point(const Operand& operand, const Args& args, int64_t index = 0);
 
 // Keeps integer sums exact. The kernels subtract zero points in 16 bits and have room for sums up to some limit, which
 // zero points far outside the range of a byte could pass. Such an execution goes to the reference.

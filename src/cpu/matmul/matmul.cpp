@@ -63,10 +63,17 @@ std::optional<Decline> decline_factors(const MatmulProblem& p) {
   if (second.size(p.column_axis()) < p.columns() && !second.is_plain()) {
     return decline("{} broadcasts, but is blocked", second);
   }
-  for (const Operand* zeros : {&p.src_zero_point, &p.weights_zero_point}) {
-    if (!*zeros || zeros->varies_only_along(p.column_axis())) continue;
-    return decline("{} is {}; it may vary only along the last dimension", argument_name(zeros->arg), zeros->tensor);
-  }
+  return {};
+}
+
+// The problem must be folded, so that a zero point for each token of a batch varies only along the rows.
+std::optional<Decline> decline_zero_points(const MatmulProblem& p) {
+  const Operand& src = p.src_zero_point;
+  const Operand& weights = p.weights_zero_point;
+  if (src && !src.varies_only_along(p.column_axis()) && !src.varies_only_along(p.row_axis()))
+    return decline("{} is {}; it may vary only along the rows, or only along K", argument_name(src.arg), src.tensor);
+  if (weights && !weights.varies_only_along(p.column_axis()))
+    return decline("{} is {}; it may vary only along the columns", argument_name(weights.arg), weights.tensor);
   return {};
 }
 
@@ -87,6 +94,7 @@ class Matmul {
     given.settle_layouts();
 
     const Problem p = given.folded();
+    if (auto declined = decline_zero_points(p)) return *declined;
     const ConvProblem conv = as_convolution(p, p.weights);
     if (auto declined = ExactnessGuard::check(conv, Gemm::largest_sum(conv))) return *declined;
     const Offer<Plan> straight = offer(p, false, device);

@@ -66,11 +66,8 @@ class PoolingBackward {
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
     if (auto declined = decline_pooling(p, p.window)) return *declined;
     p.settle_layouts();
+    if (auto declined = decline_deep_overlap(p.window)) return *declined;
     const auto& [d, h, w] = p.window.axes;
-    int64_t terms = 1;
-    for (const WindowAxis& a : p.window.axes) terms *= std::min({a.out, a.taps, div_up(a.extent(), a.stride)});
-    if (terms > kLongestChain)
-      return decline("{} windows cover one pixel; its sums are accurate for {}", terms, kLongestChain);
     const int64_t span = div_up(w.in, div_up(w.in, kMostPixels));
     const int64_t channels = round_up(std::min(p.dst.size(1), div_up(4096, span)), kMostLanes);
     const int64_t readers = std::min(w.out, (span + w.extent()) / w.stride + 1);
@@ -105,12 +102,6 @@ class PoolingBackward {
   }
 
  private:
-  // Returns the range of the windows that start between `reach` before input `first` and input `last`.
-  static std::pair<int64_t, int64_t> readers_of(const WindowAxis& a, int64_t first, int64_t last, int64_t reach) {
-    const int64_t end = last + a.pad < 0 ? 0 : std::min((last + a.pad) / a.stride + 1, a.out);
-    return {div_up(std::max<int64_t>(first + a.pad - reach, 0), a.stride), end};
-  }
-
   void run_piece(const Args& args, int64_t index, int worker) const {
     const auto& [d, h, w] = p_.window.axes;
     const int64_t blocks = div_up(p_.dst.size(1), plan_.channels);
@@ -120,20 +111,10 @@ class PoolingBackward {
     const Floats sums{plan_.sums.of(args, worker), plan_.channels, std::min(plan_.span, w.in - x),
                       std::min(plan_.channels, p_.dst.size(1) - channel)};
     std::fill_n(sums.data, sums.rows * sums.stride, 0.F);
-    const int64_t z = line / h.in % d.in;
-    const int64_t y = line % h.in;
-    const auto deep = readers_of(d, z, z, d.extent() - 1);
-    const auto high = readers_of(h, y, y, h.extent() - 1);
-    for (int64_t i = deep.first; i < deep.second; ++i) {
-      for (int64_t j = high.first; j < high.second; ++j) {
-        const Taps in_depth(d, i);
-        const Taps in_height(h, j);
-        if ((z - in_depth.origin) % d.step != 0 || (y - in_height.origin) % h.step != 0) continue;
-        const int64_t tap = ((z - in_depth.origin) / d.step * h.taps + (y - in_height.origin) / h.step) * w.taps;
-        const int64_t pixel = ((line / h.in / d.in * d.out + i) * h.out + j) * w.out;
-        add_line(args, worker, {sums, x, channel}, pixel, tap, in_depth.count() * in_height.count());
-      }
-    }
+    const int64_t image_start = line / h.in / d.in * p_.window.out_pixels();
+    for_each_cover(p_.window, line / h.in % d.in, line % h.in, [&](const Cover& cover) {
+      add_line(args, worker, {sums, x, channel}, image_start + cover.first_window, cover.first_tap, cover.lines_inside);
+    });
     epilogue_.finish(args, sums, line * w.in + x, channel);
   }
 
@@ -162,7 +143,10 @@ class PoolingBackward {
       }
       kernels_.rescale(gradients, {}, {.by_row = true, .gains = shares});
     }
-    for (int64_t t = 0; t < w.taps; ++t) {
+    // A long window has few taps that can reach the piece.
+    const int64_t first_tap = std::max<int64_t>(x + w.pad - (end - 1) * w.stride, 0) / w.step;
+    const int64_t end_tap = std::min((x + sums.rows - 1 + w.pad - first * w.stride) / w.step + 1, w.taps);
+    for (int64_t t = first_tap; t < end_tap; ++t) {
       const auto [from, to] = readers_of(w, x - t * w.step, x + sums.rows - 1 - t * w.step, 0);
       if (from >= to) continue;
       const Floats reached{sums.row(from * w.stride - w.pad + t * w.step - x), w.stride * sums.stride, to - from,

@@ -1,4 +1,4 @@
-// Loops that combine many values into one: the reductions, and weighted sums of rows.
+// Loops that combine many values into one: the reductions, dot products, and weighted sums of rows.
 #pragma once
 
 #include <algorithm>
@@ -74,6 +74,28 @@ inline void fold(algorithm binary, const Floats& x, bool by_row, float factor, f
     default: return;
   }
 #undef ANYDNN_CASE
+}
+
+inline void add_dot_products(const Floats& x, const Floats& y, double* totals) {
+  constexpr int kChains = 4;
+  for (int64_t r = 0; r < x.rows; ++r) {
+    const float* a = x.row(r);
+    const float* b = y.row(r);
+    Vector chains[kChains] = {zeros(), zeros(), zeros(), zeros()};
+    int64_t c = 0;
+    for (; c + kChains * kLanes <= x.columns; c += kChains * kLanes) {
+      UNROLL
+      for (int i = 0; i < kChains; ++i) {
+        prefetch_stream(a + c + i * kLanes);
+        prefetch_stream(b + c + i * kLanes);
+        chains[i] = fma(load(a + c + i * kLanes), load(b + c + i * kLanes), chains[i]);
+      }
+    }
+    for (; c + kLanes <= x.columns; c += kLanes) chains[0] = fma(load(a + c), load(b + c), chains[0]);
+    float sum = hn::GetLane(hn::SumOfLanes(kFloats, (chains[0] + chains[1]) + (chains[2] + chains[3])));
+    for (; c < x.columns; ++c) sum += a[c] * b[c];
+    totals[r] += sum;
+  }
 }
 
 template <int kVectors>

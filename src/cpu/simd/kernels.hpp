@@ -109,7 +109,7 @@ struct WinogradKernels {
 // Describes reductions over windows, channel by channel, for neighbouring output pixels whose windows have the same
 // taps.
 struct Windows {
-  enum class Reduction { weighted_sum, mean, maximum, maximum_and_argmax };
+  enum class Reduction { weighted_sum, weighted_sum_of_groups, mean, maximum, maximum_and_argmax };
   struct Line {
     const float* pixels;  // This is the pixel under the first tap of the first window.
     int64_t tap;          // This is that tap's number.
@@ -123,6 +123,9 @@ struct Windows {
   int64_t window_stride;
   const float* weights;  // The weights are [tap][weights_stride].
   int64_t weights_stride;
+  // In weighted_sum_of_groups, each result takes this many neighbouring channels, and each tap has as many rows of
+  // weights. It is a power of 2, and less than the lanes.
+  int64_t group;
   float divisor;  // A mean divides by this.
   float if_empty;
   Floats to;      // It has a row for each window.
@@ -305,6 +308,8 @@ struct Kernels {
   // Combines the values of each row, or else of each column, into its total, by binary_add, _mul, _min or _max. Each
   // value is first multiplied by `factor`. It reads nothing beyond the columns.
   void (*fold)(algorithm binary, const Floats& x, bool by_row, float factor, float* totals);
+  // Adds the dot product of each row of x and the same row of y to its total. It reads nothing beyond the columns.
+  void (*add_dot_products)(const Floats& x, const Floats& y, double* totals);
   // Sets `to` to the sum of `count` rows, each times its weight. It touches nothing beyond the columns.
   void (*blend)(const float* const* rows, const float* weights, int64_t count, int64_t columns, float* to);
   // Sets each of `vectors` vectors of `to` to the sum of the next `terms` spreads of `from`.

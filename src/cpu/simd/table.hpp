@@ -44,6 +44,7 @@ const Kernels& kernels() {  // NOLINT(misc-definitions-in-headers): each include
       .softmax_of_columns = softmax_of_columns,
       .update_softmax = update_softmax,
       .fold = fold,
+      .add_dot_products = add_dot_products,
       .blend = blend,
       .spread = spread,
       .interpolate = interpolate,

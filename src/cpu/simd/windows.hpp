@@ -41,10 +41,31 @@ HWY_INLINE void add_overlapping(const float* pixel, int64_t pixel_stride, const 
   }
 }
 
+// Adds a line of taps to windows whose lanes each take all the channels of their group.
+template <int kWindows, int kVectors>
+HWY_INLINE void add_groups(const Windows& w, const float* pixel, const float* weights,
+                           Vector (&sums)[kWindows][kVectors]) {
+  const Ints group_starts = hn::And(hn::Iota(kInts, 0), hn::Set(kInts, static_cast<int32_t>(-w.group)));
+  for (int64_t tap = 0; tap < w.taps; ++tap, pixel += w.tap_stride) {
+    for (int32_t channel = 0; channel < w.group; ++channel, weights += w.weights_stride) {
+      const auto lanes = hn::IndicesFromVec(kFloats, group_starts + hn::Set(kInts, channel));
+      UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        const Vector weight = load(weights + v * kLanes);
+        UNROLL
+        for (int i = 0; i < kWindows; ++i) {
+          const Vector x = hn::TableLookupLanes(load(pixel + i * w.window_stride + v * kLanes), lanes);
+          sums[i][v] = fma(x, weight, sums[i][v]);
+        }
+      }
+    }
+  }
+}
+
 // kOverlapping is the number of taps for add_overlapping, or 0.
 template <Reduction kReduction, int kWindows, int kVectors, int kOverlapping>
 HWY_INLINE void reduce_tile(const Windows& w, int64_t window, int64_t column) {
-  constexpr bool kIsSum = kReduction == Reduction::weighted_sum || kReduction == Reduction::mean;
+  constexpr bool kIsSum = kReduction != Reduction::maximum && kReduction != Reduction::maximum_and_argmax;
   const bool is_empty = w.line_count == 0 || w.taps == 0;
   Tile<kWindows, kVectors> tile;
   Vector argmax[kWindows][kVectors];
@@ -68,6 +89,10 @@ HWY_INLINE void reduce_tile(const Windows& w, int64_t window, int64_t column) {
   for (const Windows::Line* line = w.lines; line != w.lines + w.line_count; ++line) {
     const float* pixel = line->pixels + w.offset + window * window_stride + column;
     const int64_t first = line->tap + w.first_tap;
+    if constexpr (kReduction == Reduction::weighted_sum_of_groups) {
+      add_groups(w, pixel, w.weights + first * w.group * w.weights_stride + column, tile.sums);
+      continue;
+    }
     if constexpr (kOverlapping > 0) {
       add_overlapping<kOverlapping>(pixel, window_stride, w.weights + first * w.weights_stride + column,
                                     w.weights_stride, tile.sums);
@@ -159,6 +184,10 @@ inline void reduce(Reduction reduction, const Windows& w) {
   if (is_sum && w.line_count * w.taps > kLongestChain) return sum_long_windows(w, reduction == Reduction::mean);
   switch (reduction) {
     case Reduction::weighted_sum: reduce_windows<Reduction::weighted_sum, 1, 4>(w, sum_in_fours(w)); break;
+    case Reduction::weighted_sum_of_groups:
+      reduce_windows<Reduction::weighted_sum_of_groups, 1, 4>(
+          w, reduce_windows<Reduction::weighted_sum_of_groups, 4, 2>(w, 0));
+      break;
     case Reduction::mean: reduce_windows<Reduction::mean, 1, 4>(w, 0); break;
     case Reduction::maximum: reduce_windows<Reduction::maximum, 1, 4>(w, 0); break;
     case Reduction::maximum_and_argmax: reduce_windows<Reduction::maximum_and_argmax, 1, 4>(w, 0); break;

@@ -13,8 +13,15 @@ std::optional<Decline> decline_wide_groups(const Tensor& weights) {
                  weights.size(1));
 }
 
+std::optional<Decline> decline_deep_overlap(const Window& window) {
+  int64_t terms = 1;
+  for (const WindowAxis& a : window.axes) terms *= std::min({a.out, a.taps, div_up(a.extent(), a.stride)});
+  if (terms <= kLongestChain) return {};
+  return decline("{} windows cover one pixel; its sums are accurate for {}", terms, kLongestChain);
+}
+
 Answer<SlidingWindow::Plan> SlidingWindow::plan(const Problem& p, const Window& window, bool must_stage,
-                                                const DeviceInfo& device) {
+                                                const DeviceInfo& device, int64_t group) {
   constexpr int64_t kMostPixels = 128;
   constexpr int64_t kCachedFloats = 6 << 10;  // The weights, or the staged lines, should stay in L1.
   constexpr int64_t kLargestRing = 16 << 20;
@@ -32,8 +39,8 @@ Answer<SlidingWindow::Plan> SlidingWindow::plan(const Problem& p, const Window& 
   plan.ring_height = std::min(h.extent(), h.in);
   plan.ring_width = std::min((plan.span - 1) * w.stride + w.extent(), w.in);
   const int64_t ring_pixels = plan.ring_depth * plan.ring_height * plan.ring_width;
-  const int64_t most_channels =
-      std::clamp<int64_t>(kCachedFloats / (plan.in_place ? window.taps() : ring_pixels + 1), 2 * kMostLanes, 512);
+  const int64_t most_channels = std::clamp<int64_t>(
+      kCachedFloats / (plan.in_place ? window.taps() * group : ring_pixels + 1), 2 * kMostLanes, 512);
   plan.channels =
       round_up(div_up(channels, div_up(channels, most_channels)), channels > kMostLanes ? 2 * kMostLanes : lanes);
   plan.channel_blocks = div_up(channels, plan.channels);
@@ -42,7 +49,8 @@ Answer<SlidingWindow::Plan> SlidingWindow::plan(const Problem& p, const Window& 
   }
 
   const double staging = plan.in_place ? 0 : 6. * plan.ring_width * h.stride;
-  const double line_cycles = 200 + (staging + (3 + 0.75 * window.taps()) * plan.span) * plan.channels / lanes;
+  const double tap_cycles = group == 1 ? 0.75 : 1.1 * group;  // In a group, each multiplication needs a permutation.
+  const double line_cycles = 200 + (staging + (3 + tap_cycles * window.taps()) * plan.span) * plan.channels / lanes;
   const int64_t columns = plan.spans * plan.channel_blocks;
   const int64_t even_band = div_up(lines, div_up(4 * device.compute_units, columns));
   plan.band = std::min(lines, std::max<int64_t>(even_band, std::lround(kShortestTaskCycles / line_cycles)));
@@ -144,6 +152,7 @@ void SlidingWindow::run_task(const Args& args, const Task& task, const Job& job,
   Windows windows = start(args, task);
   windows.weights = job.weights;
   windows.weights_stride = job.weights_stride;
+  windows.group = job.group;
   windows.fused = fused.shifted(0, task.channel);
   for (int64_t line = task.line; line < task.line + task.lines; ++line) {
     const int64_t pixel = line * window_[2].out + task.x;

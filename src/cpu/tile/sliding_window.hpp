@@ -24,9 +24,42 @@ struct Taps {
   int64_t end;
 };
 
-// The first tells why these weights are not depthwise, and the second gives the layout for those that are.
+// Returns the range of the windows that start between `reach` before input `first` and input `last`.
+inline std::pair<int64_t, int64_t> readers_of(const WindowAxis& a, int64_t first, int64_t last, int64_t reach) {
+  const int64_t end = last + a.pad < 0 ? 0 : std::min((last + a.pad) / a.stride + 1, a.out);
+  return {div_up(std::max<int64_t>(first + a.pad - reach, 0), a.stride), end};
+}
+
+// A Cover is a line of windows that has a line of taps on a given line of the input.
+struct Cover {
+  int64_t first_window;  // It counts through one image.
+  int64_t first_tap;
+  int64_t lines_inside;  // The windows have this many lines of taps inside the image.
+};
+// Calls visit(cover) for the input line at depth `z` and height `y`.
+template <class Visit>
+void for_each_cover(const Window& window, int64_t z, int64_t y, const Visit& visit) {
+  const auto& [d, h, w] = window.axes;
+  const auto deep = readers_of(d, z, z, d.extent() - 1);
+  const auto high = readers_of(h, y, y, h.extent() - 1);
+  for (int64_t i = deep.first; i < deep.second; ++i) {
+    for (int64_t j = high.first; j < high.second; ++j) {
+      const Taps in_depth(d, i);
+      const Taps in_height(h, j);
+      if ((z - in_depth.origin) % d.step != 0 || (y - in_height.origin) % h.step != 0) continue;
+      const int64_t tap = ((z - in_depth.origin) / d.step * h.taps + (y - in_height.origin) / h.step) * w.taps;
+      visit(Cover{(i * h.out + j) * w.out, tap, in_depth.count() * in_height.count()});
+    }
+  }
+}
+// A gradient adds a term for each window that covers a pixel. This declines if those are too many for one chain.
+std::optional<Decline> decline_deep_overlap(const Window& window);
+
+// The first tells why these weights are not depthwise, and the second gives the layout that has a channel in each lane.
 std::optional<Decline> decline_wide_groups(const Tensor& weights);
-inline Tensor groups_innermost(const Tensor& weights) { return weights.laid_out({3, 4, 5, 2, 1, 0}); }
+inline Tensor groups_innermost(const Tensor& weights) {
+  return weights.laid_out(weights.size(1) == 1 ? Order{3, 4, 5, 2, 1, 0} : Order{3, 4, 5, 2, 0, 1});
+}
 
 class SlidingWindow {
  public:
@@ -38,8 +71,9 @@ class SlidingWindow {
     Workers workers;
     Workers::Share lines, ring, tags, results, argmax;
   };
-  // Pass `must_stage` if Job::zero_points will be given.
-  static Answer<Plan> plan(const Problem& p, const Window& window, bool must_stage, const DeviceInfo& device);
+  // Pass `must_stage` if Job::zero_points will be given. `group` is Job::group.
+  static Answer<Plan> plan(const Problem& p, const Window& window, bool must_stage, const DeviceInfo& device,
+                           int64_t group = 1);
 
   SlidingWindow(const Problem& p, const Window& window, const Plan& plan, bool has_workspace, const Device& device);
 
@@ -56,6 +90,7 @@ class SlidingWindow {
     float* zero_points = nullptr;           // These start there too, and are subtracted from the inputs.
     bool counts_padding = false;            // A mean counts the padding among its terms.
     const MatrixView* workspace = nullptr;  // It receives the argmax taps.
+    int64_t group = 1;                      // Windows::group explains it.
   };
 
   // make_job(task) tells what to do with that task's windows.

@@ -94,10 +94,13 @@ struct Elementwise : ElementwiseKernel {
     given.settle_layouts();
     const Problem p = simplified(given);
     const int axis = innermost_axis(p.dst);
-    const int both = vector_length({&p.src, &p.dst}, axis, p.aligned);
-    const int vector_width = both > 1 ? both : vector_length({&p.dst}, axis, p.aligned);
-    const Walk walk = walk_in_memory_order(p.dst, vector_width);
     const int threads = usual_threads(device);
+    // A launch that cannot give each SM one group is bound by its latency, so short vectors are not worth a kernel.
+    const bool is_tiny = p.dst.elements() <= int64_t{threads} * device.compute_units;
+    const auto width_for = is_tiny ? whole_vector_or_one : vector_length;
+    const int both = width_for({&p.src, &p.dst}, axis, p.aligned);
+    const int vector_width = both > 1 ? both : width_for({&p.dst}, axis, p.aligned);
+    const Walk walk = walk_in_memory_order(p.dst, vector_width);
     Source source = start_source("gpu/common/elementwise/elementwise.cl", p, threads, walk, axis, vector_width);
     source.define("AXIS", axis).define("VEC", vector_width).define("SRC_VECTORS", both > 1);
     source.define("SRC_PER_UNIT", elements_per_address(p.src.type));

@@ -1,5 +1,7 @@
 #include "gpu/common/jit/device.hpp"
 
+#include <fstream>
+
 #include "gpu/common/jit/disk_cache.hpp"
 
 namespace anydnn::impl::gpu {
@@ -14,6 +16,7 @@ KernelPtr Device::build(const Source& source, const char* entry) {
   const auto make_program = [&] {
     const std::string text = source.text();
     const std::string key = digest(toolchain() + "\n" + text);
+    if (process_settings.dumps_kernels) std::ofstream(fmt::format("anydnn_dump_{}.txt", key)) << text;
     Loaded loaded;
     const auto binary = binaries->get(key, kProgramsInMemory, [&] {
       loaded = read_or_compile(key, text, source.file());

@@ -41,15 +41,6 @@ std::optional<Decline> admit(Convolution& p, const Tensor& other, const Tensor& 
   return std::nullopt;
 }
 
-template <class Nested>
-Nested nested_in(const Problem& parent, primitive::kind kind) {
-  Nested p;
-  p.kind = kind;
-  p.attr = parent.attr;
-  p.aligned = parent.aligned;
-  return p;
-}
-
 Answer<KernelFactory> plan_forward(Problem& problem, const PlanContext& context) {
   auto& p = static_cast<ConvProblem&>(problem);
   if (const auto refusal = admit(p, p.dst, p.weights)) return *refusal;
