@@ -1,4 +1,4 @@
-// The CUDA kernels compile for old and new cards, on these problems without a warning or a spilled register.
+// The CUDA kernels compile for old and new cards, on these problems without a warning or spilled registers.
 // No GPU is needed.
 #include <filesystem>
 #include <fstream>

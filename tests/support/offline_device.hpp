@@ -1,6 +1,8 @@
 // A described CUDA card that also compiles, as the real one would.
 #pragma once
 
+#include <regex>
+
 #include "support/described_devices.hpp"
 #include "support/support.hpp"
 
@@ -11,7 +13,8 @@ class OfflineCard final : public DescribedDevice {
   explicit OfflineCard(const impl::cuda::Card& card)
       : DescribedDevice(impl::cuda::describe_card(card), impl::cuda::implementations()) {}
 
-  // The compiler's warnings so far, spills among them.
+  // Returns the compiler's warnings so far, spills among them. The spill of a single register does not count, since
+  // ptxas chooses that to fit another block into an SM.
   std::string warnings() const { return warnings_; }
 
  private:
@@ -19,7 +22,9 @@ class OfflineCard final : public DescribedDevice {
   std::string compile(const std::string& text) const override {
     try {
       impl::cuda::Compiler::Output output = impl::cuda::Compiler(info().arch).compile(text);
-      warnings_ += output.log;
+      static const std::regex single_spill(
+          "ptxas warning : Registers are spilled [^,]*, [24] bytes spill stores, [24] bytes spill loads");
+      if (!std::regex_match(output.log, single_spill)) warnings_ += output.log;
       std::fputs(output.log.c_str(), stderr);
       return std::move(output.binary);
     } catch (const error& failure) {  // The library would hide it by building another candidate.

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "gpu/common/codegen/indexing.hpp"
+#include "gpu/cuda/gemm/fp8.hpp"
 
 namespace anydnn::impl::cuda {
 namespace {
@@ -84,8 +85,10 @@ void AmpereKernel::offer(const std::shared_ptr<const Gemm>& gemm, const Factors&
                          std::vector<Offer<Plan>>& offers) {
   const GemmShape& s = gemm->shape;
 
+  // The products of fp8 take registers of their own before they join the accumulators.
+  const int most_accumulators = is_fp8(s.type) ? kMaxAccumulators / 2 : kMaxAccumulators;
   for (const Tiling& t : kTilings) {
-    if (s.accumulator_sets * t.m * t.n > kMaxAccumulators * 32 * t.warps_m * t.warps_n) continue;
+    if (s.accumulator_sets * t.m * t.n > most_accumulators * 32 * t.warps_m * t.warps_n) continue;
     const int stages = stages_for(s, t, device);
     const int blocks = blocks_per_sm(shared_bytes(s, t, stages), device);
     if (blocks == 0) continue;
