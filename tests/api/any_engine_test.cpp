@@ -27,7 +27,8 @@ TEST(AnyEngine, FallsBackOnTheCpu) {
 
 #ifdef ANYDNN_WITH_OCL
 
-// Three layers that can follow one another: one for the tensor cores, one for Winograd, and one that only the CPU can do.
+// Three layers that can follow one another: one for the tensor cores, one for Winograd, and one that only the CPU can
+// do.
 struct Layers {
   Layers(memory::dim batch, memory::dim channels, memory::dim size)
       : half{.batch = batch, .ic = channels, .size = size, .oc = channels, .type = dt::f16},

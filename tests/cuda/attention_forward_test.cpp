@@ -96,8 +96,9 @@ TEST_F(ForwardAttentionCompiling, OtherCards) {
 }
 
 TEST_F(ForwardAttentionCompiling, MasksAndLengths) {
-  expect_no_warning(kRtx5090, "cuda:sdpa_mma", {},
-                    sdpa_options().set_mask({{4, 1, 1, 2048}, dt::u8, tag::abcd}).set_key_lengths({{4}, dt::s32, tag::a}));
+  expect_no_warning(
+      kRtx5090, "cuda:sdpa_mma", {},
+      sdpa_options().set_mask({{4, 1, 1, 2048}, dt::u8, tag::abcd}).set_key_lengths({{4}, dt::s32, tag::a}));
 }
 
 class ForwardAttentionOnCuda : public testing::Test {
@@ -122,8 +123,8 @@ class ForwardAttentionOnCuda : public testing::Test {
     return values_of(args[ANYDNN_ARG_DST]);
   }
 
-  // The queries are 1 or -1 in their first channel, where each key has its number, less 150. So a row's scores are exact,
-  // and rise or fall from key to key by the scale.
+  // The queries are 1 or -1 in their first channel, where each key has its number, less 150. So a row's scores are
+  // exact, and rise or fall from key to key by the scale.
   static Values ramps() {
     Values values{{ANYDNN_ARG_QUERIES, std::vector<float>(kShape.batch * kShape.queries * kShape.size)},
                   {ANYDNN_ARG_KEYS, std::vector<float>(kShape.batch * kShape.keys * kShape.size)}};
@@ -148,7 +149,8 @@ class ForwardAttentionOnCuda : public testing::Test {
     primitive_desc descriptor = describe(gpu, shape, options);
     do {
       const std::string name = descriptor.impl_info_str();
-      if (name.starts_with("cuda:sdpa_tiled") || !kinds.emplace(name.starts_with("cuda:sdpa_wgmma"), name.ends_with(":split")).second)
+      if (name.starts_with("cuda:sdpa_tiled") ||
+          !kinds.emplace(name.starts_with("cuda:sdpa_wgmma"), name.ends_with(":split")).second)
         continue;
       EXPECT_THAT(run(descriptor, gpu, inputs), testing::Pointwise(testing::FloatNear(0.01F), expected)) << name;
     } while (descriptor.next_impl());

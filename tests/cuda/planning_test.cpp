@@ -146,7 +146,8 @@ TEST(CudaPlanning, WhatNothingTakesListsEveryReason) {
   EXPECT_TRUE(fails([] { choice(kH100, with(kLayer, &ConvShape::type, dt::f64)); }, anydnn_unimplemented,
                     {"cuda:wgmma: ANYDNN_ARG_SRC is f64", "cuda:conv_direct"}));
   const ConvShape strided = with(with(kLayer, &ConvShape::alg, algorithm::convolution_winograd), &ConvShape::stride, 2);
-  EXPECT_TRUE(fails([&] { choice(kH100, strided); }, anydnn_unimplemented, {"cuda:mma", "cuda:winograd_fused:m4: the strides are 2x2"}));
+  EXPECT_TRUE(fails([&] { choice(kH100, strided); }, anydnn_unimplemented,
+                    {"cuda:mma", "cuda:winograd_fused:m4: the strides are 2x2"}));
 }
 
 TEST(CudaPlanning, WinogradServesStrictF32WhereItIsPermitted) {

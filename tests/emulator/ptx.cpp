@@ -19,8 +19,9 @@ std::vector<std::string_view> tokens_of(std::string_view text) {
     while (end < text.size() && (is_in_word(text[end]) || text.substr(end, 2) == "::")) end += text[end] == ':' ? 2 : 1;
     if (text.substr(at, 2) == "//") {
       end = std::min(text.find('\n', at), text.size());
-    } else if (end > at || std::isspace(static_cast<unsigned char>(text[end++])) == 0) {
-      tokens.push_back(text.substr(at, end - at));
+    } else {
+      end = std::max(end, at + 1);
+      if (std::isspace(static_cast<unsigned char>(text[at])) == 0) tokens.push_back(text.substr(at, end - at));
     }
     at = end;
   }

@@ -18,7 +18,8 @@
 
 #define THREADS (THREADS_M * THREADS_N)
 #define GROUP_THREADS (K_GROUPS * THREADS)
-// Left to itself, the compiler would give the largest groups' epilogue so many registers that a second group had no room.
+// Left to itself, the compiler would give the largest groups' epilogue so many registers that a second group had no
+// room.
 #if GROUP_THREADS == 256 && PANELS_B == 1 && !LONG_SUMS
 #define TILED_KERNEL KERNEL_SHARING(GROUP_THREADS, 2)
 #else

@@ -103,8 +103,9 @@ class ConvPatch {
     source.define("ROWS", t.rows).define("TILE_N", t.n).define("PIXEL", t.pixel).define("IC", p.group_ic());
     source.pass_divisor("tiles_H", div_up(p.window[1].out, 4 * t.rows))
         .pass_divisor("tiles_W", div_up(p.window[2].out, 16));
-    
-    source.define("BY_WARPGROUP", t.by_warpgroup).define("WHOLE_TILES", p.window[1].out % (4 * t.rows) == 0 && p.window[2].out % 16 == 0);
+
+    source.define("BY_WARPGROUP", t.by_warpgroup)
+        .define("WHOLE_TILES", p.window[1].out % (4 * t.rows) == 0 && p.window[2].out % 16 == 0);
     // src_offset ignores an axis of size 1, too.
     source.pass("row_stride", p.src.size(3) > 1 ? p.src.stride(3) : 0);
     source.pass("plane_stride", p.src.size(2) > 1 ? p.src.stride(2) : 0);

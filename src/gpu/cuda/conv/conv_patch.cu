@@ -3,7 +3,8 @@
 // A persistent block keeps its filters in shared memory, and passes patches of the image through it. There, the inputs
 // under one row of a filter are contiguous, so the operands are read in place and no window is ever copied. A tile is
 // 16 outputs wide; each of the 4 warps takes ROWS rows of it. In 3D a patch has a plane for each tap along D.
-// The channels IC and OC are compiled in. They decide the shape of a patch, and put a tile's results at immediate offsets.
+// The channels IC and OC are compiled in. They decide the shape of a patch, and put a tile's results at immediate
+// offsets.
 #include "gpu/common/codegen/window.h"
 #include "gpu/cuda/gemm/ampere/output.cuh"
 #include "gpu/cuda/ptx/mma.cuh"
@@ -167,7 +168,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
       store_accumulators<true>(&accumulators, results, 0, [&](u32 row, u32 column, int vector_width, Position& at) {
         at = moved(moved(corner, 3, row / 16), 4, row % 16);
         at.d[1] = min(first_column + column, u32(OC - vector_width));
-        return (WHOLE_TILES || (at.d[3] < OUT_H && at.d[4] < OUT_W)) && (OC % TILE_N == 0 || first_column + column < OC);
+        return (WHOLE_TILES || (at.d[3] < OUT_H && at.d[4] < OUT_W)) &&
+               (OC % TILE_N == 0 || first_column + column < OC);
       });
     }
     if (next >= tiles) return;

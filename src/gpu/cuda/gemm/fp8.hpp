@@ -2,6 +2,7 @@
 // are.
 #pragma once
 
+#include "common/core/implementation.hpp"
 #include "common/problems/matmul.hpp"
 #include "gpu/common/codegen/epilogue.hpp"
 

@@ -1,7 +1,7 @@
 // Matrix products on Hopper. A map has a matrix's two dimensions, the innermost first, and a third in which NAME_layer
 // finds a matrix of the batch.
-#include "gpu/cuda/matmul/geometry.cuh"
 #include "gpu/cuda/gemm/tile_order.h"
+#include "gpu/cuda/matmul/geometry.cuh"
 
 #ifdef BLOCK_SCALES
 
