@@ -182,7 +182,7 @@ TEST_F(Selection, OtherEnginesAreRefused) {
 
 TEST_F(Selection, ManyThreadsPlanAndBuildOnce) {
   std::vector<std::jthread> threads(8);
-  for (std::jthread& thread : threads) thread = std::jthread([&] { const primitive made(describe()); });
+  for (std::jthread& thread : threads) thread = std::jthread([&] { primitive(describe()).wait_until_compiled(); });
   threads.clear();
   EXPECT_EQ(plans, 5);
   EXPECT_EQ(builds, 1);
