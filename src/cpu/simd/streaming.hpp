@@ -65,57 +65,72 @@ struct Streamer {
     }
   }
 
-  // Adds the products of `count` rows of the weights from row `k` on, for kVectors vectors of columns.
+  // A Band is a few rows of the weights that share their tables.
+  struct Band {
+    const float* x[kRows];  // These start at the band's first K.
+    int64_t rows, row_bytes;
+    int64_t table;
+  };
+
+  // Adds the band's products for kVectors vectors of columns. `row` points at `column` in its first row.
   template <int kVectors, class ReadVector>
-  static HWY_INLINE void add_rows(const StreamedProduct& p, int64_t k, int64_t count, int64_t table, int64_t column,
+  static HWY_INLINE void add_band(const StreamedProduct& p, const Band& band, const std::byte* row, int64_t column,
                                   ReadVector read) {
     Vector sums[kRows][kVectors];
     Vector zero_points[kVectors];
     UNROLL
     for (int v = 0; v < kVectors; ++v) {
       zero_points[v] =
-          is_integer(kType) ? Read::to_own_order(load(p.zero_points + table + column + v * kLanes)) : zeros();
+          is_integer(kType) ? Read::to_own_order(load(p.zero_points + band.table + column + v * kLanes)) : zeros();
       UNROLL
       for (int r = 0; r < kRows; ++r) sums[r][v] = zeros();
     }
-    const int64_t row_bytes = bytes_for(kType, p.weights.row_stride);
-    const std::byte* row = static_cast<const std::byte*>(p.weights.data) + k * row_bytes;
-    for (int64_t i = k; i < k + count; ++i, row += row_bytes) {
+    const int64_t next_band = band.rows * band.row_bytes;
+    for (int64_t i = 0; i < band.rows; ++i, row += band.row_bytes) {
       UNROLL
       for (int v = 0; v < kVectors; ++v) {
         if (v * kLanes % kCacheLineElements == 0)
-          __builtin_prefetch(row + count * row_bytes + bytes_for(kType, column + v * kLanes), 0, 2);
-        const Vector q = read(row, column + v * kLanes);
+          __builtin_prefetch(row + next_band + bytes_for(kType, v * kLanes), 0, 2);
+        const Vector q = read(row, v * kLanes);
         const Vector w = is_integer(kType) ? q - zero_points[v] : q;
         UNROLL
-        for (int r = 0; r < kRows; ++r) sums[r][v] = fma(p.x.row(std::min<int64_t>(r, p.x.rows - 1))[i], w, sums[r][v]);
+        for (int r = 0; r < kRows; ++r) sums[r][v] = fma(band.x[r][i], w, sums[r][v]);
       }
     }
+    float* to = p.sums.data + column;
     UNROLL
-    for (int n = 0; n < kRows * kVectors; ++n) {
-      if (n / kVectors >= p.x.rows) break;
-      const int64_t c = column + n % kVectors * kLanes;
-      float* to = p.sums.row(n / kVectors) + c;
-      store(fma(kHasTables ? load(p.scales + table + c) : splat(1),
-                Read::from_own_order(sums[n / kVectors][n % kVectors]), load(to)),
-            to);
+    for (int r = 0; r < kRows; ++r, to += p.sums.stride) {
+      if (r > kRows / 2 && r >= p.x.rows) break;
+      UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        const Vector sum = Read::from_own_order(sums[r][v]);
+        const Vector before = load(to + v * kLanes);
+        store(kHasTables ? fma(load(p.scales + band.table + column + v * kLanes), sum, before) : sum + before,
+              to + v * kLanes);
+      }
     }
   }
 
   static HWY_NOINLINE void multiply_along_columns(const StreamedProduct p) {
-    constexpr int64_t kRowsAtOnce = 8;  // More would fall into one set of the cache.
+    constexpr int64_t kBandRows = 8;  // More would fall into one set of the cache.
+    constexpr int64_t kStep = kWidth * kLanes;
     const auto whole = [](const std::byte* row, int64_t column) HWY_ATTR { return Read::stored(row, column); };
-    for (int64_t k = 0, count = 0; k < p.x.columns; k += count) {
-      const int64_t group = (k + p.skipped) / p.group;
-      count = std::min({kRowsAtOnce, p.x.columns - k, (group + 1) * p.group - p.skipped - k});
-      const int64_t table = group * p.sums.stride;
+    Band band{.x = {}, .rows = 0, .row_bytes = bytes_for(kType, p.weights.row_stride), .table = 0};
+    for (int64_t k = 0; k < p.x.columns; k += band.rows) {
+      const int64_t group = kHasTables ? (k + p.skipped) / p.group : 0;
+      band.rows = std::min(kBandRows, p.x.columns - k);
+      if (kHasTables) band.rows = std::min(band.rows, (group + 1) * p.group - p.skipped - k);
+      band.table = group * p.sums.stride;
+      UNROLL
+      for (int r = 0; r < kRows; ++r) band.x[r] = p.x.row(std::min<int64_t>(r, p.x.rows - 1)) + k;
+      const std::byte* row = static_cast<const std::byte*>(p.weights.data) + k * band.row_bytes;
       int64_t c = 0;
-      for (; c + kWidth * kLanes <= p.sums.columns; c += kWidth * kLanes)
-        add_rows<kWidth>(p, k, count, table, c, whole);
-      for (; c < p.sums.columns; c += kLanes) {
+      for (; c + kStep <= p.sums.columns; c += kStep, row += bytes_for(kType, kStep))
+        add_band<kWidth>(p, band, row, c, whole);
+      for (int64_t first = c; c < p.sums.columns; c += kLanes) {
         const int64_t left = p.sums.columns - c;
-        add_rows<1>(p, k, count, table, c, [&](const std::byte* row, int64_t column) HWY_ATTR {
-          return left >= kLanes ? whole(row, column) : whole(LastElements<kType>(row, column, left).bytes, 0);
+        add_band<1>(p, band, row, c, [&](const std::byte* from, int64_t /*column*/) HWY_ATTR {
+          return left >= kLanes ? whole(from, c - first) : whole(LastElements<kType>(from, c - first, left).bytes, 0);
         });
       }
     }
