@@ -14,6 +14,7 @@ constexpr int64_t kMostSums = 48 << 10;
 
 // With few pixels the time goes into reading the weights, and short chunks allow long runs along their rows.
 int64_t chunk_words(const ConvProblem& p, Isa isa) {
+  if (Panels::reads_rows(p, isa)) return 64;
   if (!Panels::stages_blocks(p, isa) || p.pixels() > 48) return 256;
   return p.pixels() > kTileRows ? 32 : 8;
 }

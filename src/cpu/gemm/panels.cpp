@@ -44,11 +44,22 @@ Tensor Panels::packed_layout(const ConvProblem& p, Isa isa) {
 double Panels::cost(const ConvProblem& p, Isa isa) {
   if (packed_run(p, isa) > 0)
     return (p.weights.type == DataType::f32 || multiplies_bfloats(p, isa) ? 1. : 2.5) / lanes_of(isa);
+  if (reads_rows(p, isa)) {
+    // Beyond the last cache, the processor cannot foresee so many rows at once.
+    constexpr int64_t kCachedBytes = 16 << 20;
+    return (p.weights.span_bytes() <= kCachedBytes ? 2. : 10.) / lanes_of(isa);
+  }
   return stages_blocks(p, isa) ? 6. / lanes_of(isa) : p.is_integer() ? 4 : 1.5;
 }
 
 bool Panels::stages_blocks(const ConvProblem& p, Isa isa) {
   return values_per_word(p, isa) == 1 && p.weights.is_plain() && p.weights.stride(1) == 1 && packed_run(p, isa) == 0;
+}
+
+bool Panels::reads_rows(const ConvProblem& p, Isa isa) {
+  constexpr int64_t kMostPixels = 64;
+  return stages_blocks(p, isa) && p.pixels() <= kMostPixels && p.weights.type == DataType::f32 &&
+         joint_stride(p.weights, {3, 4, 5, 2}).has_value();
 }
 
 int64_t Panels::room(const ConvProblem& p, Isa isa, const KBlocking& k_blocking, int64_t columns) {
@@ -66,7 +77,7 @@ Panels::Panels(const ConvProblem& p, Isa isa)
       run_(packed_run(p, isa)),
       stages_blocks_(stages_blocks(p, isa)),
       view_(p.weights, {{3, 4, 5, 2}, {0, 1}}),
-      reads_rows_(stages_blocks_ && p.pixels() <= kTileRows && view_.type == DataType::f32 && view_.rows.is_linear()) {}
+      reads_rows_(reads_rows(p, isa)) {}
 
 void Panels::copy(const Args& args, int64_t group, int64_t column, int64_t first, int64_t count, float* to) const {
   const Buffer weights = args[ANYDNN_ARG_WEIGHTS];

@@ -17,6 +17,9 @@ class Panels {
   // Tells whether the output channels are neighbours in memory, so that all panels of a Block are best copied together.
   static bool stages_blocks(const ConvProblem& p, Isa isa);
 
+  // Tells whether the kernel reads such rows where they lie instead, because few pixels would not repay the copy.
+  static bool reads_rows(const ConvProblem& p, Isa isa);
+
   // Returns the room that a Block of so many columns needs, in words.
   static int64_t room(const ConvProblem& p, Isa isa, const KBlocking& k_blocking, int64_t columns);
 
@@ -70,7 +73,7 @@ class Panels {
   int64_t run_;  // This many values of K are packed in one piece: all, those of a tap, or 0.
   bool stages_blocks_;
   MatrixView view_;
-  bool reads_rows_;  // The rows are read in place, because one tile takes all pixels and would read a copy only once.
+  bool reads_rows_;
 };
 
 }  // namespace anydnn::impl::cpu

@@ -1,5 +1,5 @@
 // Plain and dual products of few rows, which read the weights as the user stores them, compressed or not. A task takes
-// all rows and some columns, and goes through K in chunks, for each of which it converts src and the scales.
+// all rows, some columns and a slice of K, which it goes through in chunks. For each it converts src and the scales.
 #include <bit>
 #include <numeric>
 
@@ -44,9 +44,10 @@ class MatmulStream {
  public:
   using Problem = MatmulProblem;
   struct Plan {
-    int64_t columns, chunk;
+    int64_t columns, chunk, slices;
     Workers workers;
     Workers::Share x = {}, tables = {}, sums = {}, totals = {};
+    Slot sliced_sums = {};  // If there are several slices, each task keeps its sums here.
     int64_t pitch() const { return spread(columns); }
   };
 
@@ -79,22 +80,32 @@ class MatmulStream {
     const bool along_k = lies_along_k(p, weights);
     const int64_t at_once = std::min(p.rows(), StreamedProduct::kMostRows);
     const int64_t widest = along_k ? 128 : kCachedFloats / 2 / at_once;
-    const int64_t tasks = round_up(div_up(p.columns(), widest), device.compute_units);
-    const int64_t columns = round_up(div_up(p.columns(), tasks), (along_k ? 1 : 4) * kMostLanes);
     const int64_t longest = along_k ? std::min(kCachedFloats / at_once, kSumBlock * lanes_of(isa_of(device))) : 128;
-    Plan plan{columns, round_up(div_up(p.size_k(), div_up(p.size_k(), longest)), 2 * kMostLanes),
-              Workers(device, div_up(p.columns(), columns))};
+    const int64_t chunk = round_up(div_up(p.size_k(), div_up(p.size_k(), longest)), 2 * kMostLanes);
+    // Whole rows of the weights stream better than parts of them, so the threads share K before the columns. One
+    // thread joins the slices, which must cost little beside its share of the product.
+    const int64_t fewest_blocks = div_up(p.columns(), widest);
+    const int64_t most_slices = std::min(p.size_k() / chunk, p.size_k() / (16 * device.compute_units));
+    const int64_t slices =
+        along_k ? 1 : std::max<int64_t>(std::min(device.compute_units / fewest_blocks, most_slices), 1);
+    const int64_t blocks = round_up(fewest_blocks, device.compute_units / slices);
+    const int64_t columns = round_up(div_up(p.columns(), blocks), (along_k ? 1 : 4) * kMostLanes);
+    const int64_t tasks = div_up(p.columns(), columns) * slices;
+    Plan plan{columns, chunk, slices, Workers(device, tasks)};
     ScratchLedger ledger;
     plan.x = plan.workers.book(ledger, p.rows() * spread(plan.chunk));
     plan.tables = plan.workers.book(ledger, 2 * (plan.chunk / group + 2) * plan.pitch());
-    plan.sums = plan.workers.book(ledger, p.sums() * p.rows() * plan.pitch());
+    const int64_t task_floats = p.sums() * p.rows() * plan.pitch();
+    plan.sums = plan.workers.book(ledger, slices == 1 ? task_floats : 0);
+    plan.sliced_sums = ledger.book<float>(slices == 1 ? 0 : tasks * task_floats);
     plan.totals = plan.workers.book(ledger, LongSums::room(p.size_k(), p.rows() * plan.pitch()));
 
     // These are the cycles for a vector of weights: to convert it once for each block of rows, and to multiply it.
     const double converting = (bits_of(weights.type) > 8 ? 0.75 : 1.5) * (along_k ? 1 : 2);
     const double per_vector =
         converting * div_up(p.rows(), at_once) + 0.6 * std::bit_ceil<uint64_t>(at_once) * div_up(p.rows(), at_once);
-    const double cycles = (per_vector * p.size_k() / lanes_of(isa_of(device)) + 10. * p.rows()) * columns * p.sums();
+    const double cycles =
+        (per_vector * p.size_k() / slices / lanes_of(isa_of(device)) + 10. * p.rows()) * columns * p.sums();
     return Offer<Plan>{.plan = plan,
                        .us = estimate_us(device, plan.workers, cycles),
                        .scratch = ledger,
@@ -120,20 +131,18 @@ class MatmulStream {
 
   void run(const Args& args, Queue& /*queue*/) const {
     plan_.workers.run([&](int64_t task, int worker) {
-      const int64_t column = task * plan_.columns;
-      const Floats sums{plan_.sums.of(args, worker), plan_.pitch(), p_.rows(),
-                        std::min(plan_.columns, p_.columns() - column)};
-      multiply(args, worker, matrices_[0], column, sums);
-      if (p_.dual) {
-        const Floats second{sums.row(sums.rows), sums.stride, sums.rows, sums.columns};
-        multiply(args, worker, matrices_[1], column, second);
-        parts_[0].finish(args, sums, 0, column);
-        parts_[1].finish(args, second, 0, column);
-        parts_[2].finish(args, sums, 0, column);
-        kernels_.combine(algorithm::binary_mul, sums, second);
-      }
-      epilogue_.finish(args, sums, 0, column);
+      const int64_t column = task / plan_.slices * plan_.columns;
+      const Floats sums = sums_of(args, task, worker);
+      for (int matrix = 0; matrix < p_.sums(); ++matrix)
+        multiply(args, worker, matrices_[matrix], column, task % plan_.slices, part_of(sums, matrix));
+      if (plan_.slices == 1) finish(args, sums, column);
     });
+    for (int64_t block = 0; plan_.slices > 1 && block * plan_.columns < p_.columns(); ++block) {
+      const Floats sums = sums_of(args, block * plan_.slices, 0);
+      for (int64_t slice = 1; slice < plan_.slices; ++slice)
+        kernels_.combine(algorithm::binary_add, sums, sums_of(args, block * plan_.slices + slice, 0));
+      finish(args, sums, block * plan_.columns);
+    }
     epilogue_.clear_padding(args);
   }
 
@@ -147,6 +156,28 @@ class MatmulStream {
     int64_t group;
     Table zero_points, scales;
   };
+
+  // Returns a task's sums. Those of a second matrix lie below those of the first.
+  Floats sums_of(const Args& args, int64_t task, int worker) const {
+    const int64_t rows = p_.sums() * p_.rows();
+    float* const data = plan_.slices == 1 ? plan_.sums.of(args, worker)
+                                          : args[plan_.sliced_sums].as<float>() + task * rows * plan_.pitch();
+    return {data, plan_.pitch(), rows, std::min(plan_.columns, p_.columns() - task / plan_.slices * plan_.columns)};
+  }
+  Floats part_of(const Floats& sums, int matrix) const {
+    return {sums.row(matrix * p_.rows()), sums.stride, p_.rows(), sums.columns};
+  }
+
+  void finish(const Args& args, const Floats& sums, int64_t column) const {
+    const Floats first = part_of(sums, 0);
+    if (p_.dual) {
+      parts_[0].finish(args, first, 0, column);
+      parts_[1].finish(args, part_of(sums, 1), 0, column);
+      parts_[2].finish(args, first, 0, column);
+      kernels_.combine(algorithm::binary_mul, first, part_of(sums, 1));
+    }
+    epilogue_.finish(args, first, 0, column);
+  }
 
   Table table_of(const Operand& operand) const {
     if (!operand) return {};
@@ -171,13 +202,16 @@ class MatmulStream {
     }
   }
 
-  void multiply(const Args& args, int worker, const Matrix& m, int64_t column, const Floats& sums) const {
+  void multiply(const Args& args, int worker, const Matrix& m, int64_t column, int64_t slice,
+                const Floats& sums) const {
     const Tensor& weights = m.stored.tensor;
     const int64_t k_stride = weights.stride(p_.row_axis());
     const int64_t column_stride = weights.stride(p_.column_axis());
     std::fill(sums.data, sums.row(sums.rows), 0.F);
     LongSums long_sums(kernels_, sums, plan_.totals.if_booked(args, worker));
-    for (int64_t k = 0; k < p_.size_k(); k += plan_.chunk) {
+    const int64_t chunks = div_up(p_.size_k(), plan_.chunk);
+    for (int64_t chunk = slice * chunks / plan_.slices; chunk < (slice + 1) * chunks / plan_.slices; ++chunk) {
+      const int64_t k = chunk * plan_.chunk;
       const Floats x{plan_.x.of(args, worker), spread(plan_.chunk), p_.rows(), std::min(plan_.chunk, p_.size_k() - k)};
       src_.load(kernels_, args[ANYDNN_ARG_SRC], 0, k, x);
       for (int64_t r = 0; r < x.rows; ++r)

@@ -85,12 +85,9 @@ struct Streamer {
       UNROLL
       for (int r = 0; r < kRows; ++r) sums[r][v] = zeros();
     }
-    const int64_t next_band = band.rows * band.row_bytes;
     for (int64_t i = 0; i < band.rows; ++i, row += band.row_bytes) {
       UNROLL
       for (int v = 0; v < kVectors; ++v) {
-        if (v * kLanes % kCacheLineElements == 0)
-          __builtin_prefetch(row + next_band + bytes_for(kType, v * kLanes), 0, 2);
         const Vector q = read(row, v * kLanes);
         const Vector w = is_integer(kType) ? q - zero_points[v] : q;
         UNROLL
@@ -112,7 +109,7 @@ struct Streamer {
   }
 
   static HWY_NOINLINE void multiply_along_columns(const StreamedProduct p) {
-    constexpr int64_t kBandRows = 8;  // More would fall into one set of the cache.
+    constexpr int64_t kBandRows = 16;  // The processor's own prefetching follows this many rows at once.
     constexpr int64_t kStep = kWidth * kLanes;
     const auto whole = [](const std::byte* row, int64_t column) HWY_ATTR { return Read::stored(row, column); };
     Band band{.x = {}, .rows = 0, .row_bytes = bytes_for(kType, p.weights.row_stride), .table = 0};
