@@ -178,6 +178,8 @@ void Gemm::finish(const Args& args, const Task& task, const TileEpilogue& epilog
   const int64_t channel = task.group * p_.group_oc() + task.column;
   float* const sums = plan_.sums.of(args, task.worker);
   float* const dst = args[ANYDNN_ARG_DST].as<float>();
+  const bool stores_bytes =
+      p_.is_integer() && kernels_.isa >= Isa::avx512 && p_.group_oc() % lanes_ == 0 && epilogue.leaves_only_bytes();
   int64_t finished = 0;
   walk(args, task, sums, [&](MicrokernelArgs& product, int64_t column, bool is_first, bool is_last) {
     product.to = sums + (is_first && is_last ? column - finished : column);
@@ -187,6 +189,13 @@ void Gemm::finish(const Args& args, const Task& task, const TileEpilogue& epilog
     const int64_t offset = epilogue.is_bypassed() ? epilogue.dst().offset(row, channel + column) : 0;
     const FusedEpilogue own = fused.shifted(offset, channel + column);
     product.fused = epilogue.stores_words() ? nullptr : &own;
+    if (stores_bytes) {
+      const MatrixView& view = epilogue.dst();
+      product.bytes = {view.type, args[ANYDNN_ARG_DST].as() + view.offset(row, channel + column), view.rows.stride(),
+                       1};
+      finished = column + panels_.width();
+      return multiply_(product);
+    }
     if (epilogue.is_bypassed()) {
       product.to = dst + offset;
       product.to_stride = epilogue.dst().rows.stride();

@@ -48,6 +48,16 @@ HWY_INLINE void store_from_floats(hn::Vec<D> x, D floats, T* to) {
     hn::StoreU(hn::DemoteTo(shorts, hn::BitCast(ints, hn::ShiftRight<16>(rounded))), shorts, &to->bits);
   } else if constexpr (std::is_same_v<T, int32_t>) {
     hn::StoreU(hn::NearestInt(hn::IfThenElseZero(is_number(x), x)), ints, to);
+#if HWY_TARGET == HWY_AVX3
+  } else if constexpr (hn::MaxLanes(D()) == kLanes && std::is_unsigned_v<T>) {
+    // The maximum turns NaN into 0, and what is too large for the conversion becomes the largest u32.
+    const __m512i words = _mm512_cvtps_epu32(_mm512_max_ps(x.raw, _mm512_setzero_ps()));
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm512_cvtusepi32_epi8(words));
+  } else if constexpr (hn::MaxLanes(D()) == kLanes) {
+    // What is too far below 0 for the conversion becomes the lowest s32.
+    const __m512i words = _mm512_cvtps_epi32(hn::IfThenElseZero(is_number(x), hn::Min(x, splat(INT8_MAX))).raw);
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm512_cvtsepi32_epi8(words));
+#endif
   } else {
     const hn::Rebind<T, D> bytes;
     // Adding this rounds to an integer, which then stands in the low bits.

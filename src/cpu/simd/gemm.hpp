@@ -4,6 +4,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "cpu/simd/conversion.hpp"
 #include "cpu/simd/tile.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -105,6 +106,36 @@ HWY_INLINE Vector splat_word(const float* word) {
 template <int kVectors>
 constexpr int64_t kWordsPerPrefetch = kVectors* kLanes > 16 ? 2 : 4;
 
+#if HWY_TARGET == HWY_AVX3
+// Divides by way of the reciprocal, in a fifth of the time. One correction by the remainder gives the rounded quotient,
+// unless that remainder underflows, which no integer result can tell.
+HWY_INLINE Vector divide(Vector x, Vector divisor, Vector reciprocal) {
+  constexpr int kNanOrInfinity = 0x99;
+  const Vector estimate = x * reciprocal;
+  const Vector remainder = hn::NegMulAdd(estimate, divisor, x);
+  const __mmask16 is_finite = _knot_mask16(_mm512_fpclass_ps_mask(remainder.raw, kNanOrInfinity));
+  return {_mm512_mask3_fmadd_ps(remainder.raw, reciprocal.raw, estimate.raw, is_finite)};
+}
+
+// Takes a tile through dst's scale and zero point, into the rows of bytes from `first` on.
+template <int kRows, int kVectors>
+HWY_INLINE void store_as_bytes(Tile<kRows, kVectors>& tile, const FusedEpilogue& e, const Strided& to, int64_t first) {
+  if (e.divisor != 1) {
+    // A subnormal divisor has no finite reciprocal, so both sides of the division are scaled up first.
+    const float factor = std::abs(e.divisor) < 0x1p-126F ? 0x1p24F : 1;
+    if (factor != 1) ANYDNN_EACH_SUM(sum = sum * splat(factor));
+    const Vector divisor = splat(e.divisor * factor);
+    const Vector reciprocal = splat(1 / (e.divisor * factor));
+    ANYDNN_EACH_SUM(sum = divide(sum, divisor, reciprocal));
+  }
+  if (e.zero_point != 0) ANYDNN_EACH_SUM(sum = sum + splat(e.zero_point));
+  const int64_t stride = to.row_stride;
+  auto* const bytes = static_cast<uint8_t*>(to.data) + first * stride;
+  if (to.type == DataType::u8) return ANYDNN_EACH_SUM(store_from_floats(sum, kFloats, bytes + r * stride + c));
+  ANYDNN_EACH_SUM(store_from_floats(sum, kFloats, reinterpret_cast<int8_t*>(bytes) + r * stride + c));
+}
+#endif
+
 // Multiplies the rows from `first` on.
 template <class Arithmetic, int kRows, int kVectors>
 HWY_NOINLINE void multiply_tile(const MicrokernelArgs& p, int64_t first, const float* ahead) {
@@ -117,7 +148,12 @@ HWY_NOINLINE void multiply_tile(const MicrokernelArgs& p, int64_t first, const f
   } else {
     ANYDNN_EACH_SUM(sum = zeros());
   }
-  if (p.from != p.to) ANYDNN_EACH_SUM((void)sum; if (c % 16 == 0) __builtin_prefetch(to + r * p.to_stride + c));
+  if (Arithmetic::kIsInteger && p.bytes.data != nullptr) {
+    UNROLL
+    for (int r = 0; r < kRows; ++r)
+      __builtin_prefetch(static_cast<char*>(p.bytes.data) + (first + r) * p.bytes.row_stride);
+  } else if (p.from != p.to)
+    ANYDNN_EACH_SUM((void)sum; if (c % 16 == 0) __builtin_prefetch(to + r * p.to_stride + c));
 
   const float* b = p.b;
   const int64_t b_stride = p.b_stride;
@@ -159,6 +195,9 @@ HWY_NOINLINE void multiply_tile(const MicrokernelArgs& p, int64_t first, const f
     }
     apply_fused_to_tile(tile, *e, first * stride, stride, 0);
     if constexpr (Arithmetic::kIsInteger) {
+#if HWY_TARGET == HWY_AVX3
+      if (p.bytes.data != nullptr) return store_as_bytes(tile, *e, p.bytes, first);
+#endif
       if (e->divisor != 1) ANYDNN_EACH_SUM(sum = sum / splat(e->divisor));
       if (e->zero_point != 0) ANYDNN_EACH_SUM(sum = sum + splat(e->zero_point));
     }

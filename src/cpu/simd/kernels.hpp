@@ -93,6 +93,8 @@ struct MicrokernelArgs {
   float* to = nullptr;
   int64_t to_stride = 0;
   const FusedEpilogue* fused = nullptr;  // If it is null, the sums stay as they are: s32 for integers.
+  // This is only for integers on AVX-512. If it has data, the fused results go there as s8 or u8, and not to `to`.
+  Strided bytes = {};
 };
 
 // Winograd's F(M, 3), which makes M x M outputs from N x N = (M + 2) x (M + 2) products. Each function works along

@@ -150,11 +150,19 @@ HWY_NOINLINE int64_t reduce_windows(const Windows& given, int64_t window) {
   return window;
 }
 
+// Long lines of taps share more loads in a taller tile, for which only AVX-512 has the registers.
+template <int kTaps>
+int64_t sum_long_lines(const Windows& w) {
+  int64_t window = 0;
+  if constexpr (kLanes == 16) window = reduce_windows<Reduction::weighted_sum, 8, 2, kTaps>(w, window);
+  return reduce_windows<Reduction::weighted_sum, 4, 2, kTaps>(w, window);
+}
+
 inline int64_t sum_in_fours(const Windows& w) {
   switch (w.tap_stride == w.window_stride ? w.taps : 0) {
     case 3: return reduce_windows<Reduction::weighted_sum, 4, 2, 3>(w, 0);
-    case 5: return reduce_windows<Reduction::weighted_sum, 4, 2, 5>(w, 0);
-    case 7: return reduce_windows<Reduction::weighted_sum, 4, 2, 7>(w, 0);
+    case 5: return sum_long_lines<5>(w);
+    case 7: return sum_long_lines<7>(w);
     default: return reduce_windows<Reduction::weighted_sum, 4, 2>(w, 0);
   }
 }
