@@ -228,13 +228,8 @@ void Patches::Block::copy(const Run& run, int64_t first_value, int64_t values, i
       continue;
     }
     if (owner_.k_blocking_.per_word * bytes == sizeof(float)) {
-      const int64_t last_word = (skipped + count - 1) / owner_.k_blocking_.per_word;
-      for (int64_t r = 0; r < run.rows; ++r) {
-        float* to = run.to + r * pitch;
-        to[last_word] = 0;  // The rest of that word meets weights of 0, and must be no NaN.
-        std::memcpy(reinterpret_cast<std::byte*>(to) + skipped * bytes, from + r * owner_.window_stride_ * bytes,
-                    count * bytes);
-      }
+      owner_.kernels_.copy_words({from, owner_.window_stride_ * bytes, run.rows, count * bytes},
+                                 {reinterpret_cast<std::byte*>(run.to) + skipped * bytes, pitch * 4, run.rows, 0});
       continue;
     }
     int16_t* const to = reinterpret_cast<int16_t*>(run.to) + skipped + done;

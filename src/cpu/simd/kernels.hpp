@@ -260,6 +260,8 @@ struct Kernels {
   // Widens bytes less their zero points, of which there is one for each column if `zero_stride` is 1 and one for all if
   // it is 0.
   void (*widen)(const Strided& from, const int16_t* zeros, int64_t zero_stride, const Rows<int16_t>& to);
+  // Copies rows of bytes. The rest of each row's last word becomes 0.
+  void (*copy_words)(Rows<const std::byte> from, Rows<std::byte> to);
   // Makes words of each `per_word` rows of integers. Rows that the last words lack count as 0.
   void (*interleave)(const Floats& from, int per_word, const Floats& to);
   // Does the same for pairs of rows whose values came from bf16.

@@ -22,6 +22,7 @@ const Kernels& kernels() {  // NOLINT(misc-definitions-in-headers): each include
       .load = load_matrix,
       .store = store_matrix,
       .widen = widen,
+      .copy_words = copy_words,
       .interleave = interleave,
       .interleave_bfloats = interleave_bfloats,
       .split_quads = split_quads,

@@ -1,5 +1,7 @@
-// Narrow weights as the words of the GEMM kernel.
+// Narrow factors as the words of the GEMM kernel.
 #pragma once
+
+#include <cstring>
 
 #include "cpu/simd/vector.hpp"
 
@@ -67,6 +69,27 @@ inline int64_t split_quads(const void* from, const Floats& to, int32_t* repeated
 #else
 constexpr decltype(Kernels::split_quads) split_quads = nullptr;
 #endif
+
+// The rest of a last word meets weights of 0, and must be no NaN. A row may start inside a word.
+inline void copy_words(const Rows<const std::byte> from, const Rows<std::byte> to) {
+  constexpr int64_t kWordBytes = sizeof(float);
+  const auto skipped = static_cast<int64_t>(reinterpret_cast<uintptr_t>(to.data) % kWordBytes);
+  const int64_t filled = round_up(skipped + from.columns, kWordBytes) - skipped;
+#if HWY_TARGET == HWY_AVX3
+  // The strips of a stem are so short that a call of memcpy would take most of the time.
+  if (filled <= 32) {
+    const auto read = static_cast<__mmask32>((uint64_t{1} << from.columns) - 1);
+    const auto written = static_cast<__mmask32>((uint64_t{1} << filled) - 1);
+    for (int64_t r = 0; r < from.rows; ++r)
+      _mm256_mask_storeu_epi8(to.row(r), written, _mm256_maskz_loadu_epi8(read, from.row(r)));
+    return;
+  }
+#endif
+  for (int64_t r = 0; r < from.rows; ++r) {
+    std::memcpy(to.row(r), from.row(r), from.columns);
+    for (int64_t i = from.columns; i < filled; ++i) to.row(r)[i] = std::byte{0};
+  }
+}
 
 }  // namespace anydnn::impl::cpu::ANYDNN_ISA
 HWY_AFTER_NAMESPACE();

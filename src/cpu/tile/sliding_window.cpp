@@ -26,6 +26,7 @@ Answer<SlidingWindow::Plan> SlidingWindow::plan(const Problem& p, const Window& 
   constexpr int64_t kCachedFloats = 6 << 10;  // The weights, or the staged lines, should stay in L1.
   constexpr int64_t kLargestRing = 16 << 20;
   constexpr double kShortestTaskCycles = 10e3;
+  constexpr double kCachedBytesPerCore = 2 << 20;  // Prefetching only slows down tensors that stay near the cores.
   const auto& [d, h, w] = window.axes;
   const int64_t lanes = lanes_of(isa_of(device));
   const int64_t channels = p.src.size(1);
@@ -33,6 +34,8 @@ Answer<SlidingWindow::Plan> SlidingWindow::plan(const Problem& p, const Window& 
 
   Plan plan{};
   plan.in_place = !must_stage && MatrixView(p.src, pixels_by_channels()).holds_floats() && channels % lanes == 0;
+  plan.prefetches =
+      static_cast<double>(p.src.span_bytes() + p.dst.span_bytes()) > kCachedBytesPerCore * device.compute_units;
   plan.span = div_up(w.out, div_up(w.out, kMostPixels));
   plan.spans = div_up(w.out, plan.span);
   plan.ring_depth = std::min(d.extent(), d.in);
@@ -126,7 +129,7 @@ void SlidingWindow::slide(const Task& task, const Job& job, const Windows& whole
     part.argmax = whole.argmax + i * plan_.channels;
     part.fused = whole.fused.shifted(i * whole.to.stride, 0);
     part.divisor = static_cast<float>(job.counts_padding ? window_.taps() : part.taps * part.line_count);
-    find_streams(part);
+    if (plan_.prefetches) find_streams(part);
     kernels_.reduce(job.reduction, part);
   }
 }

@@ -65,6 +65,7 @@ class SlidingWindow {
  public:
   struct Plan {
     bool in_place;
+    bool prefetches;
     int64_t channels, span, band;  // These are the sizes of a task.
     int64_t channel_blocks, spans, bands;
     int64_t ring_depth, ring_height, ring_width;
