@@ -23,7 +23,7 @@ class WallStopwatch final : public Stopwatch {
 
   double lap_us() override {
     // On the CPU, threads that slept through the other side's lap take milliseconds to spread over the cores again.
-    constexpr double kWakingMs = 10;
+    constexpr double kWakingMs = 50;
     if (stream_.get_engine().get_backend() == "cpu") {
       for (const double end = now_ms() + kWakingMs; now_ms() < end; stream_.wait()) launch_(0);
     }
