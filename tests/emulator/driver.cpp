@@ -26,11 +26,12 @@ struct LoadedModule {
   std::map<std::string, Executable> executables;
 };
 
+std::mutex driver_mutex;
+
 // Runs one call at a time, and reports its fault.
 template <class Call>
 CUresult guarded(CUresult failure, Call call) {
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(driver_mutex);
   try {
     call();
     return CUDA_SUCCESS;
