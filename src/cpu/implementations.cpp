@@ -16,6 +16,7 @@
   ANYDNN_IMPL(matmul_dots)            \
   ANYDNN_IMPL(elementwise)            \
   ANYDNN_IMPL(elementwise_s32)        \
+  ANYDNN_IMPL(global_pooling)         \
   ANYDNN_IMPL(pooling)                \
   ANYDNN_IMPL(softmax)                \
   ANYDNN_IMPL(pooling_backward)       \

@@ -112,6 +112,9 @@ inline Samples sample_problems() {
       problem_of(binary::primitive_desc(cpu, algorithm::binary_add, integers, integers, integers)),
       problem_of(
           pooling_forward::primitive_desc(cpu, training, average, image, pooled, twos, twos, zeros, zeros, zeros)),
+      problem_of(pooling_forward::primitive_desc(cpu, training, average, {sizes, dt::f32, tag::nchw},
+                                                 {{4, 8, 1, 1}, dt::f32, tag::nchw}, twos, {6, 6}, zeros, zeros,
+                                                 zeros)),
       problem_of(pooling_backward::primitive_desc(cpu, average, image, pooled, twos, twos, zeros, zeros, zeros, {})),
       problem_of(softmax_forward::primitive_desc(cpu, training, algorithm::softmax_accurate, image, image, 1)),
       problem_of(softmax_backward::primitive_desc(cpu, algorithm::softmax_accurate, image, image, image, 1, {})),

@@ -47,7 +47,7 @@ double Panels::cost(const ConvProblem& p, Isa isa) {
   if (reads_rows(p, isa)) {
     // Beyond the last cache, the processor cannot foresee so many rows at once.
     constexpr int64_t kCachedBytes = 16 << 20;
-    return (p.weights.span_bytes() <= kCachedBytes ? 2. : 10.) / lanes_of(isa);
+    return (p.weights.span_bytes() <= kCachedBytes ? 3. : 8.) / lanes_of(isa);
   }
   return stages_blocks(p, isa) ? 6. / lanes_of(isa) : p.is_integer() ? 4 : 1.5;
 }

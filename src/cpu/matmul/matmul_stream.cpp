@@ -101,7 +101,8 @@ class MatmulStream {
     plan.totals = plan.workers.book(ledger, LongSums::room(p.size_k(), p.rows() * plan.pitch()));
 
     // These are the cycles for a vector of weights: to convert it once for each block of rows, and to multiply it.
-    const double converting = (bits_of(weights.type) > 8 ? 0.75 : 1.5) * (along_k ? 1 : 2);
+    const double converting =
+        (bits_of(weights.type) > 8 ? 0.75 : 1.5) * (along_k || weights.type == DataType::f32 ? 1 : 2);
     const double per_vector =
         converting * div_up(p.rows(), at_once) + 0.6 * std::bit_ceil<uint64_t>(at_once) * div_up(p.rows(), at_once);
     const double cycles =

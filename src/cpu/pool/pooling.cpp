@@ -22,7 +22,10 @@ class Pooling {
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
     if (auto declined = decline_pooling(p, p.window)) return *declined;
     p.settle_layouts();
-    return SlidingWindow::plan(p, p.window, false, device);
+    Answer<Plan> answer = SlidingWindow::plan(p, p.window, false, device);
+    // A task first fetches its lines and then reduces them, so the two times add up.
+    for (Offer<Plan>& offer : answer.offers) offer.us += p.argument_bytes() / device.bandwidth;
+    return answer;
   }
 
   Pooling(const Problem& p, const Plan& plan, Device& device)

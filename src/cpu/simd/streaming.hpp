@@ -72,10 +72,11 @@ struct Streamer {
     int64_t table;
   };
 
-  // Adds the band's products for kVectors vectors of columns. `row` points at `column` in its first row.
+  // Adds the band's products for kVectors vectors of columns. `row` points at `column` in its first row. A single
+  // vector changes only the sums in `lanes`.
   template <int kVectors, class ReadVector>
   static HWY_INLINE void add_band(const StreamedProduct& p, const Band& band, const std::byte* row, int64_t column,
-                                  ReadVector read) {
+                                  ReadVector read, hn::Mask<decltype(kFloats)> lanes = hn::FirstN(kFloats, kLanes)) {
     Vector sums[kRows][kVectors];
     Vector zero_points[kVectors];
     UNROLL
@@ -102,8 +103,9 @@ struct Streamer {
       for (int v = 0; v < kVectors; ++v) {
         const Vector sum = Read::from_own_order(sums[r][v]);
         const Vector before = load(to + v * kLanes);
-        store(kHasTables ? fma(load(p.scales + band.table + column + v * kLanes), sum, before) : sum + before,
-              to + v * kLanes);
+        const Vector after =
+            kHasTables ? fma(load(p.scales + band.table + column + v * kLanes), sum, before) : sum + before;
+        store(kVectors == 1 ? hn::IfThenElse(lanes, after, before) : after, to + v * kLanes);
       }
     }
   }
@@ -112,6 +114,11 @@ struct Streamer {
     constexpr int64_t kBandRows = 16;  // The processor's own prefetching follows this many rows at once.
     constexpr int64_t kStep = kWidth * kLanes;
     const auto whole = [](const std::byte* row, int64_t column) HWY_ATTR { return Read::stored(row, column); };
+    // Loads that straddle two cache lines take twice as long, so vectors at both ends may overlap the aligned ones.
+    const int64_t columns = p.sums.columns;
+    const bool overlaps = !kHasTables && columns >= kLanes;
+    const auto elements_before = reinterpret_cast<uintptr_t>(p.weights.data) * 8 / bits_of(kType);
+    const auto head = static_cast<int64_t>(overlaps ? (0 - elements_before) % kLanes : 0);
     Band band{.x = {}, .rows = 0, .row_bytes = bytes_for(kType, p.weights.row_stride), .table = 0};
     for (int64_t k = 0; k < p.x.columns; k += band.rows) {
       const int64_t group = kHasTables ? (k + p.skipped) / p.group : 0;
@@ -120,16 +127,22 @@ struct Streamer {
       band.table = group * p.sums.stride;
       UNROLL
       for (int r = 0; r < kRows; ++r) band.x[r] = p.x.row(std::min<int64_t>(r, p.x.rows - 1)) + k;
-      const std::byte* row = static_cast<const std::byte*>(p.weights.data) + k * band.row_bytes;
-      int64_t c = 0;
-      for (; c + kStep <= p.sums.columns; c += kStep, row += bytes_for(kType, kStep))
-        add_band<kWidth>(p, band, row, c, whole);
-      for (int64_t first = c; c < p.sums.columns; c += kLanes) {
-        const int64_t left = p.sums.columns - c;
-        add_band<1>(p, band, row, c, [&](const std::byte* from, int64_t /*column*/) HWY_ATTR {
-          return left >= kLanes ? whole(from, c - first) : whole(LastElements<kType>(from, c - first, left).bytes, 0);
-        });
+      const auto at = [first = static_cast<const std::byte*>(p.weights.data) + k * band.row_bytes](int64_t column) {
+        return first + bytes_for(kType, column);
+      };
+      if (head > 0) add_band<1>(p, band, at(0), 0, whole, hn::FirstN(kFloats, head));
+      int64_t c = head;
+      for (; c + kStep <= columns; c += kStep) add_band<kWidth>(p, band, at(c), c, whole);
+      for (; c + kLanes <= columns; c += kLanes) add_band<1>(p, band, at(c), c, whole);
+      if (c == columns) continue;
+      if (overlaps) {
+        const int64_t last = columns - kLanes;
+        add_band<1>(p, band, at(last), last, whole, hn::Not(hn::FirstN(kFloats, c - last)));
+        continue;
       }
+      add_band<1>(p, band, at(c), c, [&](const std::byte* row, int64_t /*column*/) HWY_ATTR {
+        return whole(LastElements<kType>(row, 0, columns - c).bytes, 0);
+      });
     }
   }
 };
