@@ -64,13 +64,7 @@ TEST(BackwardAttentionPlanning, OnlyFewKeysAreSplitIntoParts) {
 
 class BackwardAttentionCompiling : public testing::Test {
  protected:
-  void SetUp() override {
-    try {
-      const impl::cuda::Compiler compiler(90);
-    } catch (const error& absent) {
-      GTEST_SKIP() << absent.what();
-    }
-  }
+  void SetUp() override { skip_without_compiler_for(90); }
 
   // Compiles every tiling of the implementation that ranks first.
   static void expect_no_warning(const impl::cuda::Card& card, const Heads& h, const sdpa_options& options) {

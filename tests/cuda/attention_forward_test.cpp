@@ -59,13 +59,7 @@ TEST(ForwardAttentionPlanning, DecodingSplitsTheKeysOfFewSequences) {
 
 class ForwardAttentionCompiling : public testing::Test {
  protected:
-  void SetUp() override {
-    try {
-      const impl::cuda::Compiler compiler(90);
-    } catch (const error& absent) {
-      GTEST_SKIP() << absent.what();
-    }
-  }
+  void SetUp() override { skip_without_compiler_for(90); }
 
   // Compiles every tiling of the implementation.
   static void expect_no_warning(const impl::cuda::Card& card, const char* name, const Shape& s,

@@ -11,13 +11,7 @@ namespace {
 
 class CudaCompiling : public testing::Test {
  protected:
-  void SetUp() override {
-    try {
-      const impl::cuda::Compiler compiler(90);
-    } catch (const error& absent) {
-      GTEST_SKIP() << absent.what();
-    }
-  }
+  void SetUp() override { skip_without_compiler_for(90); }
 };
 
 class EachCard : public CudaCompiling, public testing::WithParamInterface<impl::cuda::Card> {

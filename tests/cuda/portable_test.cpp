@@ -8,13 +8,7 @@ namespace {
 
 class PortableKernels : public testing::TestWithParam<impl::cuda::Card> {
  protected:
-  void SetUp() override {
-    try {
-      const impl::cuda::Compiler compiler(GetParam().arch);
-    } catch (const error& absent) {
-      GTEST_SKIP() << absent.what();
-    }
-  }
+  void SetUp() override { skip_without_compiler_for(GetParam().arch); }
 
   void expect_choice(const primitive_desc& descriptor, const std::string& name) const {
     EXPECT_THAT(descriptor.impl_info_str(), testing::StartsWith("cuda:" + name));

@@ -7,13 +7,7 @@ namespace {
 
 class PersistentRnn : public testing::Test {
  protected:
-  void SetUp() override {
-    try {
-      const impl::cuda::Compiler compiler(90);
-    } catch (const error& absent) {
-      GTEST_SKIP() << absent.what();
-    }
-  }
+  void SetUp() override { skip_without_compiler_for(90); }
 
   static primitive_desc lstm(const engine& eng, memory::dim steps, memory::dim batch, memory::dim hidden) {
     const memory::desc sequence({steps, batch, hidden}, dt::f16, tag::tnc);

@@ -10,13 +10,7 @@ using testing::StartsWith;
 
 class StreamingMatmul : public testing::TestWithParam<impl::cuda::Card> {
  protected:
-  void SetUp() override {
-    try {
-      const impl::cuda::Compiler compiler(GetParam().arch);
-    } catch (const error& absent) {
-      GTEST_SKIP() << absent.what();
-    }
-  }
+  void SetUp() override { skip_without_compiler_for(GetParam().arch); }
 
   // With a `group`, there are scales, and for integers also zero points.
   matmul::primitive_desc product(memory::dim rows, dt type, memory::dim group, tag layout = tag::any) const {

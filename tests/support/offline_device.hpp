@@ -8,6 +8,15 @@
 
 namespace anydnn::test {
 
+// A fixture's SetUp calls this, and its test is then skipped unless NVRTC can compile for that architecture.
+inline void skip_without_compiler_for(int arch) {
+  try {
+    const impl::cuda::Compiler compiler(arch);
+  } catch (const error& absent) {
+    GTEST_SKIP() << absent.what();
+  }
+}
+
 class OfflineCard final : public DescribedDevice {
  public:
   explicit OfflineCard(const impl::cuda::Card& card)

@@ -35,6 +35,12 @@ MatmulProblem MatmulProblem::folded() const {
   return std::all_of(tensors.begin(), tensors.end(), [&](Tensor* t) { return fold(*t, dst.sizes()); }) ? p : *this;
 }
 
+Order MatmulProblem::order_along_k() const {
+  Order order = row_major_order(dst.rank());
+  std::swap(order[row_axis()], order[column_axis()]);
+  return order;
+}
+
 StoredWeights MatmulProblem::stored_weights(int matrix) const {
   const bool is_second = matrix == 1 && dual;
   StoredWeights stored{is_second ? ANYDNN_ARG_WEIGHTS_1 : ANYDNN_ARG_WEIGHTS, is_second ? dual->weights : weights};
@@ -44,6 +50,13 @@ StoredWeights MatmulProblem::stored_weights(int matrix) const {
   for (const Step& step : conversion->epilogue.steps)
     (step.alg == algorithm::binary_sub ? stored.zero_points : stored.scales) = step.operand;
   return stored;
+}
+
+MatmulProblem MatmulProblem::as_stored() const {
+  MatmulProblem p = folded();
+  p.weights = stored_weights(0).tensor;
+  if (p.dual) p.dual->weights = stored_weights(1).tensor;
+  return p;
 }
 
 int MatmulProblem::other_converted_argument() const {

@@ -71,8 +71,13 @@ struct MatmulProblem : ProductOf<MatmulProblem>, WithBiasGradient {
   // strides allow. Only its tensors' pointers agree with the user's arguments.
   MatmulProblem folded() const;
 
-  // These two are for an implementation that takes unconverted inputs. A dual product has the matrices 0 and 1.
+  // Returns the order of the weights' axes in which each column lies in one piece.
+  Order order_along_k() const;
+
+  // These three are for an implementation that takes unconverted inputs. A dual product has the matrices 0 and 1.
   StoredWeights stored_weights(int matrix) const;
+  // Returns folded() with the weights as they are stored.
+  MatmulProblem as_stored() const;
   // Returns the id of an argument that needs converting and is no part of the stored weights, or else 0.
   int other_converted_argument() const;
 

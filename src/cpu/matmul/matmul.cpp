@@ -48,9 +48,7 @@ void pack_if_any(const MatmulProblem& p, Tensor& weights, Isa isa) {
   if (!weights.any || p.prop == prop_kind::backward_weights || weights.size(p.column_axis()) < p.columns()) return;
   std::vector<Block> blocks = Panels::packed_layout(as_convolution(p, weights), isa).blocks;
   for (Block& block : blocks) block.axis = block.axis == 1 ? p.column_axis() : p.row_axis();
-  Order order = row_major_order(weights.rank());
-  std::swap(order[p.row_axis()], order[p.column_axis()]);
-  weights = weights.laid_out(order, blocks);
+  weights = weights.laid_out(p.order_along_k(), blocks);
 }
 
 std::optional<Decline> decline_factors(const MatmulProblem& p) {

@@ -11,21 +11,18 @@ constexpr int64_t kMostColumns = 4;
 constexpr int64_t kMostRows = 256;
 constexpr int64_t kBlockFloats = 16 << 10;  // A chunk of a block of rows has this many, and stays in the cache.
 
-MatrixAxes rows_by_k(const MatmulProblem& p) { return {row_major_order(p.column_axis()), {p.column_axis()}}; }
+// Returns a factor as a matrix of K values for each row of dst, to which it broadcasts.
+MatrixView rows_by_k(const MatmulProblem& p, const Tensor& factor) {
+  Dims sizes = p.dst.sizes();
+  sizes.back() = p.size_k();
+  return {factor, sizes, {row_major_order(p.column_axis()), {p.column_axis()}}};
+}
 
-// Returns the first column of the weights as a matrix with a row for each row of src.
+// Does the same for the first column of the weights.
 MatrixView first_column(const MatmulProblem& p) {
   Tensor column = swap_axes(p.weights, p.row_axis());
   column.axes[p.row_axis()] = {};
-  Dims sizes = p.dst.sizes();
-  sizes.back() = p.size_k();
-  return {column, sizes, rows_by_k(p)};
-}
-
-MatrixView src_rows(const MatmulProblem& p) {
-  Dims sizes = p.dst.sizes();
-  sizes.back() = p.size_k();
-  return {p.src, sizes, rows_by_k(p)};
+  return rows_by_k(p, column);
 }
 
 class MatmulDots {
@@ -43,13 +40,10 @@ class MatmulDots {
     if (p.is_integer() || p.sums() > 1 || p.size_k() == 0)
       return decline("it takes only plain, floating-point products");
     if (p.columns() > kMostColumns) return decline("it has {} columns; the limit is {}", p.columns(), kMostColumns);
-    if (p.weights.any && p.prop != prop_kind::backward_weights) {
-      Order order = row_major_order(p.weights.rank());
-      std::swap(order[p.row_axis()], order[p.column_axis()]);
-      p.weights = p.weights.laid_out(order);
-    }
+    if (p.weights.any && p.prop != prop_kind::backward_weights) p.weights = p.weights.laid_out(p.order_along_k());
     p.settle_layouts();
-    if (!p.weights.is_plain() || !src_rows(p).columns.is_contiguous() || !first_column(p).columns.is_contiguous())
+    if (!p.weights.is_plain() || !rows_by_k(p, p.src).columns.is_contiguous() ||
+        !first_column(p).columns.is_contiguous())
       return decline("src {} and weights {} must both have K innermost, and no blocks", p.src, p.weights);
 
     const int64_t all_rows = p.batches() * p.rows();
@@ -79,7 +73,7 @@ class MatmulDots {
       : p_(p),
         plan_(plan),
         kernels_(kernels_for(device)),
-        src_(src_rows(p)),
+        src_(rows_by_k(p, p.src)),
         weights_(first_column(p)),
         epilogue_(p, {{p.column_axis()}, row_major_order(p.column_axis())}, kernels_) {}
 

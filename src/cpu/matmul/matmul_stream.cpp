@@ -61,9 +61,7 @@ class MatmulStream {
       const bool has_few_columns = 2 * given.columns() <= lanes_of(isa_of(device));
       if (!(is_half(weights->type) || has_few_columns) || given.prop == prop_kind::backward_weights)
         return decline("gemm reads {} faster, once it is packed", *weights);
-      Order order = row_major_order(weights->rank());
-      std::swap(order[given.row_axis()], order[given.column_axis()]);
-      *weights = weights->laid_out(order);
+      *weights = weights->laid_out(given.order_along_k());
     }
     given.settle_layouts();
     const Problem p = given.folded();

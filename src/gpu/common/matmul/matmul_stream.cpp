@@ -12,14 +12,6 @@ namespace {
 constexpr int kFewestThreads = 16;
 constexpr int64_t kMostRows = 32;
 
-// Returns the same work with the batch among the rows where it can be, and the weights as they are stored.
-MatmulProblem as_stored(const MatmulProblem& given) {
-  MatmulProblem p = given.folded();
-  p.weights = given.stored_weights(0).tensor;
-  if (p.dual) p.dual->weights = given.stored_weights(1).tensor;
-  return p;
-}
-
 // A thread takes this many rows of the weights at a time: a vector's worth, if there are registers for that.
 int step_of(const MatmulProblem& p, int rows) {
   if (rows * p.sums() > 8) return 4;
@@ -59,7 +51,7 @@ class MatmulStream {
     if (given.complex) return decline("it takes no complex products");
     if (const int other = given.other_converted_argument()) return decline("{} needs converting", argument_name(other));
     given.settle_layouts();
-    const Problem p = as_stored(given);
+    const Problem p = given.as_stored();
     if (p.dual && p.dual->weights.type != p.weights.type) return decline("its two matrices of weights differ in type");
     if (p.rows() > kMostRows) return decline("it has {} rows; the limit is {}", p.rows(), kMostRows);
     if (p.dst.is_padded()) return decline("dst {} has padding", p.dst);
@@ -99,7 +91,7 @@ class MatmulStream {
   }
 
   MatmulStream(const Problem& given, const Plan& t, impl::Device& device)
-      : p_(as_stored(given)),
+      : p_(given.as_stored()),
         tables_(p_),
 
         kernel_(p_, t.split, {.axis = p_.column_axis(), .head = &paired_epilogue()}, source(p_, t), "matmul_stream",

@@ -114,9 +114,12 @@ CUtensorMap TensorMapper::encode(Buffer buffer) const {
                 steps_.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
                 CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   }
-  // Drivers up to CUDA 13.1 set a bit that is not safe for tensors under 128 KiB. CUTLASS clears it too.
-  if (driver().version <= 13010 && span_bytes_ < 128 << 10) map.opaque[1] &= ~(uint64_t{1} << 21);
+  repair_if_small(map, span_bytes_);
   return map;
+}
+
+void repair_if_small(CUtensorMap& map, uint64_t tensor_bytes) {
+  if (driver().version <= 13010 && tensor_bytes < 128 << 10) map.opaque[1] &= ~(uint64_t{1} << 21);
 }
 
 }  // namespace anydnn::impl::cuda

@@ -57,4 +57,7 @@ class TensorMapper {
   uint64_t span_bytes_ = 0;
 };
 
+// Drivers up to CUDA 13.1 set a bit that is not safe for tensors under 128 KiB. This clears it, as CUTLASS does.
+void repair_if_small(CUtensorMap& map, uint64_t tensor_bytes);
+
 }  // namespace anydnn::impl::cuda

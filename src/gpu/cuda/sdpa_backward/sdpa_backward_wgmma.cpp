@@ -66,8 +66,7 @@ CUtensorMap map_statistics(const SdpaBackwardProblem& p, int columns, Buffer buf
   ANYDNN_CUDA(cuTensorMapEncodeTiled, &map, CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 4, buffer.as(), sizes.data(),
               strides.data(), box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_NONE,
               CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
-  // TensorMapper::encode explains this repair of small tensors' maps.
-  if (driver().version <= 13010 && strides[2] * sizes[3] < 128 << 10) map.opaque[1] &= ~(uint64_t{1} << 21);
+  repair_if_small(map, strides[2] * sizes[3]);
   return map;
 }
 

@@ -18,14 +18,6 @@ constexpr int64_t kMostRowsOfPlainWeights = 64;
 constexpr int64_t kMostGroups = 4096;
 constexpr int kSrcChunkElements = 8;
 
-// Returns the same work with the batch among the rows where it can be, and the weights as they are stored.
-MatmulProblem as_stored(const MatmulProblem& given) {
-  MatmulProblem p = given.folded();
-  p.weights = given.stored_weights(0).tensor;
-  if (p.dual) p.dual->weights = given.stored_weights(1).tensor;
-  return p;
-}
-
 bool has_constant_weights(const MatmulProblem& p) {
   return p.attr.constant_weights && p.prop != prop_kind::backward_weights;
 }
@@ -71,7 +63,7 @@ class StreamingMatmul {
     if (const auto refusal = check_kind(given, device)) return *refusal;
     StreamedWeights::choose_layouts(given);
     given.settle_layouts();
-    const Problem p = as_stored(given);
+    const Problem p = given.as_stored();
     if (const auto refusal = check_sizes(p)) return *refusal;
     const StreamedWeights weights(p);
     if (const auto refusal = weights.check()) return *refusal;
@@ -98,7 +90,7 @@ class StreamingMatmul {
   }
 
   StreamingMatmul(const Problem& given, const Plan& t, impl::Device& device)
-      : p_(as_stored(given)),
+      : p_(given.as_stored()),
         weights_(p_),
 
         kernel_(p_, {}, form_of(p_, t), source_of(p_, weights_, t), "streaming_matmul",
