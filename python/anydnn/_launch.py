@@ -37,11 +37,11 @@ class Candidate(NamedTuple):
 
 
 class PackedWeights(NamedTuple):
-    """Weights of this shape, in a flat array whose layout has this tag."""
+    """Weights of this shape, in a flat array whose layout has this tag or these strides."""
 
     storage: Array
     shape: tuple[int, ...]
-    layout: str
+    layout: str | tuple[int, ...]
 
 
 def activation(name: str, *parameters: float) -> tuple[str, float, float]:
@@ -75,7 +75,8 @@ def launch(kind: str, options: Options, inputs: Arrays, outputs: Arrays, post_op
             steps.append(activation(name, *values))
     if isinstance(weights := inputs.get("weights"), PackedWeights):
         inputs["weights"] = weights.storage
-        options |= {"weights_shape": weights.shape, "weights_layout": weights.layout}
+        layout_option = "weights_tag" if isinstance(weights.layout, str) else "weights_strides"
+        options |= {"weights_shape": weights.shape, layout_option: weights.layout}
 
     def operation() -> _core.Operation:
         return _operation(kind, tuple(options.items()), tuple(steps))
@@ -128,7 +129,7 @@ def pack(function: Callable[..., Array], src: Array, weights: Array, /, *args: A
     if function.__name__ == "linear":
         src = empty(src, (max(1, *src.shape[:-1], 1), src.shape[-1]))
     storages: list[Array] = []
-    layouts: list[str] = []
+    layouts: list[str | list[int]] = []
 
     def allocate(elements: int) -> object:
         storages.append(empty(weights, (elements,)))
@@ -139,4 +140,5 @@ def pack(function: Callable[..., Array], src: Array, weights: Array, /, *args: A
 
     with intercepted(copy):
         function(src, weights, *args, **kwargs)
-    return PackedWeights(storages[0], tuple(weights.shape), layouts[0])
+    layout = layouts[0]
+    return PackedWeights(storages[0], tuple(weights.shape), layout if isinstance(layout, str) else tuple(layout))

@@ -32,8 +32,8 @@ class Describer {
 
   memory::desc weights() const {
     memory::desc given = tensor(tensors_.contains("diff_weights") ? "diff_weights" : "weights");
-    const bool is_packed = request_.options.contains("weights_layout");
-    if (is_packed) given = {list("weights_shape"), given.get_data_type(), memory::dims()};
+    if (request_.options.contains("weights_shape"))
+      given = {list("weights_shape"), given.get_data_type(), memory::dims()};
     if (request_.kind == "linear") {
       given = given.permute_axes({1, 0});
     } else if (request_.options.contains("groups") && integer("groups") > 1) {
@@ -42,7 +42,10 @@ class Describer {
       sizes.insert(sizes.begin(), integer("groups"));
       given = given.reshape(sizes);
     }
-    return is_packed ? memory::desc::from_tag(given.get_dims(), given.get_data_type(), text("weights_layout")) : given;
+    if (request_.options.contains("weights_strides"))
+      return {given.get_dims(), given.get_data_type(), list("weights_strides")};
+    if (!request_.options.contains("weights_tag")) return given;
+    return memory::desc::from_tag(given.get_dims(), given.get_data_type(), text("weights_tag"));
   }
 
   primitive_desc describe(const engine& owner, bool chooses_weights) const {

@@ -96,8 +96,8 @@ std::vector<anydnn::candidate> Operation::candidates(const nb::dict& inputs, con
   return describe(request_, descriptors_of(arrays), stream_for(arrays, 0).get_engine()).candidates();
 }
 
-std::string Operation::pack(const nb::dict& inputs, const nb::dict& outputs, const nb::callable& allocate,
-                            uintptr_t stream) const {
+Operation::Layout Operation::pack(const nb::dict& inputs, const nb::dict& outputs, const nb::callable& allocate,
+                                  uintptr_t stream) const {
   std::vector<Array> arrays = import_all(inputs, outputs);
   const Descriptors tensors = descriptors_of(arrays);
   const memory::desc packed = describe(request_, tensors, stream_for(arrays, stream).get_engine(), true).weights_desc();
@@ -111,7 +111,8 @@ std::string Operation::pack(const nb::dict& inputs, const nb::dict& outputs, con
                     std::ranges::find(arrays, "weights", &Array::name)->data());
   const memory to(packed, queue.get_engine(), arrays.back().data());
   anydnn::reorder(from, to).execute(queue, from, to);
-  const std::string text = to_string(packed);  // This is TYPE:TAG:SIZES.
+  if (packed.get_inner_nblks() == 0) return packed.get_strides();  // They may leave gaps, which no tag can tell.
+  const std::string text = to_string(packed);                      // This is TYPE:TAG:SIZES.
   return text.substr(text.find(':') + 1, text.rfind(':') - text.find(':') - 1);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <mutex>
+#include <variant>
 
 #include "arrays.hpp"
 #include "describe.hpp"
@@ -16,10 +17,11 @@ class Operation {
 
   void run(const nanobind::dict& inputs, const nanobind::dict& outputs, uintptr_t stream);
   std::vector<anydnn::candidate> candidates(const nanobind::dict& inputs, const nanobind::dict& outputs) const;
-  // Copies the weights into the layout that these arrays prefer, and returns its tag. `allocate` gives a flat array of
-  // so many elements for that.
-  std::string pack(const nanobind::dict& inputs, const nanobind::dict& outputs, const nanobind::callable& allocate,
-                   uintptr_t stream) const;
+  // Copies the weights into the layout that these arrays prefer, and returns its strides if it is plain, or else its
+  // tag. `allocate` gives a flat array of so many elements for that.
+  using Layout = std::variant<std::string, anydnn::memory::dims>;
+  Layout pack(const nanobind::dict& inputs, const nanobind::dict& outputs, const nanobind::callable& allocate,
+              uintptr_t stream) const;
 
  private:
   struct Prepared {

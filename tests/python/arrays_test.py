@@ -79,6 +79,15 @@ def test_packed_weights_serve_any_size():
         anydnn.convolution(x, packed._replace(storage=packed.storage[:9]), groups=3)
 
 
+def test_packed_weights_may_have_gaps():
+    # cuda:wgmma asks for such a layout, in which each tap starts at a line of the cache.
+    x, filters = normal(2, 5, 6, 6), normal(4, 5, 3, 3)
+    storage = np.full((4, 3, 3, 8), np.nan, np.float32)
+    storage[..., :5] = filters.transpose(0, 2, 3, 1)
+    packed = anydnn.PackedWeights(storage.ravel(), filters.shape, (72, 1, 24, 8))
+    assert_same(anydnn.convolution(x, packed), F.conv2d(T(x), T(filters)))
+
+
 def test_candidates_have_scores_or_reasons_and_run_nothing():
     out = np.zeros((1, 4, 6, 6), np.float32)
     found = anydnn.candidates(anydnn.convolution, normal(1, 4, 8, 8), normal(4, 4, 3, 3), out=out)

@@ -99,6 +99,9 @@ def test_a_cuda_graph_replays_on_new_data():
     with torch.cuda.graph(graph):
         y = model(x)
     x.normal_()
+    theirs.image[0].weight.data.mul_(-2)
+    model.load_state_dict(theirs.state_dict())
+    model.eval()
     graph.replay()
     torch.testing.assert_close(y, theirs(x), atol=1e-2, rtol=1e-2)
 

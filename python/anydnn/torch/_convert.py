@@ -40,6 +40,9 @@ class _Packing(nn.Module):
         # A compiled graph cannot tell when the weight changes, and a gradient needs the weight itself.
         if self.training or torch.is_grad_enabled() or torch.compiler.is_compiling():
             return None
+        # Nor can a captured graph, which would also outlive the copy.
+        if self.weight.is_cuda and torch.cuda.is_current_stream_capturing():
+            return None
         if self.packed is None or self.packed_version != self.weight_version():
             self.repack()
         return self.packed
