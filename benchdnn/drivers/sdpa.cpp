@@ -5,6 +5,7 @@
 #include <random>
 
 #include "check/reference_attention.hpp"
+#include "peers/cudnn_sdpa.hpp"
 
 namespace bench {
 namespace {
@@ -126,6 +127,12 @@ class Sdpa final : public Workload {
     if (results.empty())
       results = (direction_.is_forward() ? attention_forward : attention_backward)(definition, tensors);
     return results.at(arg);
+  }
+
+  Peer make_peer(const PeerRequest& request) const override {
+    if (request.stream.get_engine().get_backend() != std::string("cuda"))
+      raise<Unsupported>("attention has a peer only on CUDA");
+    return make_cudnn_sdpa(definition_, request);
   }
 
  private:

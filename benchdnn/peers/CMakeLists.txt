@@ -13,6 +13,14 @@ if(ANYDNN_CUDA AND CUDAToolkit_FOUND)
     target_include_directories(benchdnn_objects SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
     target_compile_definitions(benchdnn_objects PRIVATE BENCHDNN_WITH_CUDNN)
   endif()
+
+  find_path(CUDNN_FRONTEND_INCLUDE_DIR cudnn_frontend.h DOC "The headers of cuDNN's frontend, for attention's peer")
+  if(CUDNN_INCLUDE_DIR AND CUDNN_FRONTEND_INCLUDE_DIR)
+    target_sources(benchdnn_objects PRIVATE cudnn_sdpa.cpp)
+    target_include_directories(benchdnn_objects SYSTEM PRIVATE ${CUDNN_FRONTEND_INCLUDE_DIR})
+    target_compile_definitions(benchdnn_objects PRIVATE BENCHDNN_WITH_CUDNN_FRONTEND
+                               NV_CUDNN_FRONTEND_USE_DYNAMIC_LOADING CUDNN_FRONTEND_SKIP_JSON_LIB)
+  endif()
 endif()
 
 find_path(ONEDNN_INCLUDE_DIR oneapi/dnnl/dnnl_version.h DOC "The headers of oneDNN 3, benchdnn's peer on the CPU")

@@ -24,15 +24,6 @@ void check(cudnnStatus_t status, const char* call) {
     raise<Unsupported>("{}: {}", call, BENCHDNN_CUDNN_UNCHECKED(cudnnGetErrorString)(status));
 }
 
-cudnnHandle_t handle_on(const anydnn::stream& stream) {
-  BENCHDNN_CUDA(cuCtxSetCurrent, anydnn::cuda_interop::get_context(stream.get_engine()));
-  static std::map<CUcontext, cudnnHandle_t> handles;
-  cudnnHandle_t& handle = handles[anydnn::cuda_interop::get_context(stream.get_engine())];
-  if (handle == nullptr) BENCHDNN_CUDNN(cudnnCreate, &handle);
-  BENCHDNN_CUDNN(cudnnSetStream, handle, anydnn::cuda_interop::get_stream(stream));
-  return handle;
-}
-
 template <class T>
 std::vector<T> query(const Descriptor& from, cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
                      int64_t most) {
@@ -137,6 +128,15 @@ int64_t workspace_bytes(const Plan& plan) {
 }
 
 }  // namespace
+
+cudnnHandle_t handle_on(const anydnn::stream& stream) {
+  BENCHDNN_CUDA(cuCtxSetCurrent, anydnn::cuda_interop::get_context(stream.get_engine()));
+  static std::map<CUcontext, cudnnHandle_t> handles;
+  cudnnHandle_t& handle = handles[anydnn::cuda_interop::get_context(stream.get_engine())];
+  if (handle == nullptr) BENCHDNN_CUDNN(cudnnCreate, &handle);
+  BENCHDNN_CUDNN(cudnnSetStream, handle, anydnn::cuda_interop::get_stream(stream));
+  return handle;
+}
 
 Descriptor::Descriptor(cudnnBackendDescriptorType_t type) {
   cudnnBackendDescriptor_t made = nullptr;

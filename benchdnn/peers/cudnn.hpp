@@ -7,6 +7,9 @@
 
 namespace bench::cudnn {
 
+// Returns cuDNN's handle, set to this stream, and makes the stream's context current.
+cudnnHandle_t handle_on(const anydnn::stream& stream);
+
 class Descriptor {
  public:
   explicit Descriptor(cudnnBackendDescriptorType_t type);
