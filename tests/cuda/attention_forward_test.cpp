@@ -163,6 +163,14 @@ TEST_F(ForwardAttentionOnCuda, ScoresMayRiseOrFallAtAnyRate) {
   }
 }
 
+TEST_F(ForwardAttentionOnCuda, ValuesThatNoQuerySeesMayBeUnwritten) {
+  std::vector<float> values = ramps().at(ANYDNN_ARG_VALUES);
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (static_cast<memory::dim>(i) / kShape.size % kShape.keys >= kShape.queries) values[i] = NAN;
+  }
+  expect_agreement(dt::bf16, sdpa_options().set_window(diagonal::top_left, -1, 0), {{ANYDNN_ARG_VALUES, values}});
+}
+
 TEST_F(ForwardAttentionOnCuda, AMaskMayHoldTheLowestFloat) {
   // It hides the first keys of one sequence, and the last of the other.
   std::vector<float> mask(2 * kShape.keys, -FLT_MAX);

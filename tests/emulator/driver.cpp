@@ -28,9 +28,15 @@ struct LoadedModule {
 
 std::mutex driver_mutex;
 
-// Runs one call at a time, and reports its fault.
+thread_local int pushed_contexts = 0;
+
+// Runs one call at a time, and reports its fault. As in the real driver, the thread needs a current context.
 template <class Call>
 CUresult guarded(CUresult failure, Call call) {
+  if (pushed_contexts == 0) {
+    std::fprintf(stderr, "emulator: the thread has no current context\n");
+    return CUDA_ERROR_INVALID_CONTEXT;
+  }
   const std::lock_guard lock(driver_mutex);
   try {
     call();
@@ -119,9 +125,14 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice) {
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) { return give_handle(context); }
 CUresult cuDevicePrimaryCtxRelease(CUdevice) { return CUDA_SUCCESS; }
-CUresult cuCtxGetCurrent(CUcontext* context) { return give_handle(context); }
-CUresult cuCtxPushCurrent(CUcontext) { return CUDA_SUCCESS; }
-CUresult cuCtxPopCurrent(CUcontext* context) { return give_handle(context); }
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  return pushed_contexts > 0 ? give_handle(context) : give(context, nullptr);
+}
+CUresult cuCtxPushCurrent(CUcontext) { return give(&pushed_contexts, pushed_contexts + 1); }
+CUresult cuCtxPopCurrent(CUcontext* context) {
+  --pushed_contexts;
+  return give_handle(context);
+}
 CUresult cuCtxGetDevice(CUdevice* device) { return give(device, 0); }
 CUresult cuCtxSynchronize() { return CUDA_SUCCESS; }
 CUresult cuEventCreate(CUevent* event, unsigned) { return give_handle(event); }

@@ -63,7 +63,7 @@ Staging::Copier::Copier(const Staging& staging, Device& device) : replacements_(
   if (staging.after_) after_.emplace(*staging.after_, device);
 }
 
-Args Staging::Copier::copy_in(const Args& given, Queue& queue) const {
+Args Staging::Copier::copy_in(const Args& given, impl::Queue& queue) const {
   for (const NestedPrimitive& step : before_) step.run(given, queue);
   Args staged = given;
   staged.set(kArgOldDst, given[ANYDNN_ARG_DST]);

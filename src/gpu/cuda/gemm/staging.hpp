@@ -34,14 +34,14 @@ class Staging {
     Copier(const Staging& staging, Device& device);
     // Copies in, calls kernel(args), and copies out.
     template <class Kernel>
-    void around(const Args& given, Queue& queue, Kernel kernel) const {
+    void around(const Args& given, impl::Queue& queue, Kernel kernel) const {
       if (replacements_.empty()) return kernel(given);
       kernel(copy_in(given, queue));
       if (after_) after_->run(given, queue);
     }
 
    private:
-    Args copy_in(const Args& given, Queue& queue) const;
+    Args copy_in(const Args& given, impl::Queue& queue) const;
 
     std::vector<NestedPrimitive> before_;
     std::optional<NestedPrimitive> after_;

@@ -37,6 +37,7 @@ class TensorMapper {
 
   // Returns the map for an operand of wgmma, which rounds f32 to tf32 as it is loaded.
   TensorMapper for_multiplying() const;
+  // The device's context must be current.
   CUtensorMap encode(Buffer buffer) const;
 
  private:

@@ -4,6 +4,7 @@
 
 #include "gpu/common/codegen/indexing.hpp"
 #include "gpu/common/sdpa/forward_launch.hpp"
+#include "gpu/cuda/runtime/occupancy.hpp"
 #include "gpu/cuda/sdpa/staged_attention.hpp"
 
 namespace anydnn::impl::cuda {
@@ -59,7 +60,6 @@ int stage_bytes(const SdpaProblem& p, const Tiling& t) {
 }
 
 Block block_with(const SdpaProblem& p, const Tiling& t, int stages, const DeviceInfo& device) {
-  constexpr int kReservedBytes = 1024;  // The driver adds this much shared memory to every block.
   constexpr int kSmRegisters = 65536;
   constexpr int kOtherRegisters = 72;  // A thread needs about this many beside those of its tile.
   const auto value_size = static_cast<int>(round_up(p.value_size(), 16));
@@ -69,7 +69,7 @@ Block block_with(const SdpaProblem& p, const Tiling& t, int stages, const Device
   const int bytes = std::max(panel_bytes, t.warps() * 16 * (value_size + 8) * 4);
   const int registers = std::min(256, tile_registers(p, t) + kOtherRegisters);
   const int register_limit = std::min(3, kSmRegisters / (32 * t.warps() * registers));
-  const int64_t shared_limit = bytes > device.shared_per_group ? 0 : device.shared_per_unit / (bytes + kReservedBytes);
+  const int64_t shared_limit = bytes > device.shared_per_group ? 0 : blocks_that_fit(bytes, device);
   return {t, stages, bytes, static_cast<int>(std::min<int64_t>(register_limit, shared_limit))};
 }
 

@@ -3,6 +3,7 @@
 
 #include "gpu/common/jit/device.hpp"
 #include "gpu/cuda/gemm/tensor_map.hpp"
+#include "gpu/cuda/runtime/queue.hpp"
 #include "gpu/cuda/sdpa/wgmma_tiling.hpp"
 
 namespace anydnn::impl::cuda {
@@ -39,6 +40,15 @@ std::optional<Decline> check_tensors(const SdpaProblem& p) {
   return std::nullopt;
 }
 
+// Returns the values up to the last one that a query sees. TMA gives zeros for the others, which may never have been
+// written, and whose NaN would survive a probability of 0.
+Tensor values_in_sight(const SdpaProblem& p) {
+  Tensor values = p.values;
+  int64_t& tokens = values.axes[Attention::kToken].size;
+  tokens = std::clamp<int64_t>(p.src.size(Attention::kToken) - 1 + KeyBand(p).reach, 1, tokens);
+  return values;
+}
+
 class SdpaWgmma {
  public:
   using Problem = SdpaProblem;
@@ -71,7 +81,7 @@ class SdpaWgmma {
         copier_(staged_->staging, device),
         queries_(TensorMapper::heads(staged_->problem.src, plan.tiling.rows())),
         keys_(TensorMapper::heads(staged_->problem.keys, plan.tiling.block_keys)),
-        values_(TensorMapper::heads(staged_->problem.values, plan.tiling.block_keys)),
+        values_(TensorMapper::heads(values_in_sight(staged_->problem), plan.tiling.block_keys)),
         dst_(TensorMapper::heads(staged_->problem.dst, kWarpRows)) {
     const Problem& p = staged_->problem;
     const WgmmaAttentionTiling& t = plan.tiling;
@@ -97,6 +107,7 @@ class SdpaWgmma {
   void run(const Args& given, impl::Queue& queue) const {
     const Problem& p = staged_->problem;
     copier_.around(given, queue, [&](const Args& args) {
+      const Current scope(static_cast<Queue&>(queue).context());
       const std::array maps{queries_.encode(args[ANYDNN_ARG_QUERIES]), keys_.encode(args[ANYDNN_ARG_KEYS]),
                             values_.encode(args[ANYDNN_ARG_VALUES]), dst_.encode(args[ANYDNN_ARG_DST])};
       const Buffer log_sum_exp = p.log_sum_exp ? args[ANYDNN_ARG_LOG_SUM_EXP] : Buffer{};

@@ -149,7 +149,7 @@ class PassKernel {
 
   // The kernel's parameters are the sizes, the Arguments, and then `more`.
   template <class... More>
-  void run(const Args& args, Queue& queue, const More&... more) const {
+  void run(const Args& args, impl::Queue& queue, const More&... more) const {
     const Arguments arguments = arguments_of(args);
     main_.launch(queue, gpu::KernelArgs(main_.sizes, arguments, more...));
     if (pass_.parts > 1) add_parts_.launch(queue, gpu::KernelArgs(add_parts_.sizes, arguments));

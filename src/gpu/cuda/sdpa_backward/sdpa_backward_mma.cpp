@@ -1,6 +1,7 @@
 // Backward attention in f16 and bf16 with mma.sync, for sm_80 and later. It takes every option.
 #include <cmath>
 
+#include "gpu/cuda/runtime/occupancy.hpp"
 #include "gpu/cuda/sdpa_backward/pass.hpp"
 
 namespace anydnn::impl::cuda {
@@ -68,8 +69,7 @@ double score_of(const MmaTiling& t, const SdpaBackwardProblem& p, const DeviceIn
 
 std::vector<MmaTiling> MmaTiling::candidates(const Pass& pass, const SdpaBackwardProblem& p, const DeviceInfo& device) {
   constexpr int kMostRegisters = 255;
-  constexpr int kRegistersPerLane = 2048;        // An SM has 64K registers.
-  constexpr int kReservedSharedBytes = 1 << 10;  // The driver takes this for each block.
+  constexpr int kRegistersPerLane = 2048;  // An SM has 64K registers.
   std::vector<MmaTiling> tilings;
   for (const int rows : {64, 128}) {
     for (const int columns : {64, 48, 32, 16}) {
@@ -77,9 +77,8 @@ std::vector<MmaTiling> MmaTiling::candidates(const Pass& pass, const SdpaBackwar
       if (registers_of(t, p.options) > kMostRegisters || t.shared_bytes() > device.shared_per_group) continue;
       t.a_in_registers = t.a_operands();
       while (registers_of(t, p.options) > kMostRegisters) --t.a_in_registers;
-      t.blocks_per_sm =
-          static_cast<int>(std::clamp<int64_t>(device.shared_per_unit / (t.shared_bytes() + kReservedSharedBytes), 1,
-                                               kRegistersPerLane / (t.warps() * kMostRegisters)));
+      t.blocks_per_sm = static_cast<int>(std::clamp<int64_t>(blocks_that_fit(t.shared_bytes(), device), 1,
+                                                             kRegistersPerLane / (t.warps() * kMostRegisters)));
       for (const int64_t parts : t.useful_parts(p, int64_t{t.blocks_per_sm} * device.compute_units)) {
         t.parts = parts;
         t.score = score_of(t, p, device);

@@ -1,5 +1,6 @@
 // Backward attention in f16 and bf16 with TMA and wgmma, for sm_90.
 #include "gpu/cuda/gemm/tensor_map.hpp"
+#include "gpu/cuda/runtime/queue.hpp"
 #include "gpu/cuda/sdpa_backward/wgmma_tiling.hpp"
 
 namespace anydnn::impl::cuda {
@@ -85,7 +86,8 @@ class SdpaBackwardWgmma {
       kernels_.emplace_back(p, t, plan.scratch, build_pass(p, t, device), device);
   }
 
-  void run(const Args& args, Queue& queue) const {
+  void run(const Args& args, impl::Queue& queue) const {
+    const Current scope(static_cast<Queue&>(queue).context());
     for (size_t i = 0; i < kernels_.size(); ++i) kernels_[i].run(args, queue, maps_of(plan_.tilings[i], args));
   }
 

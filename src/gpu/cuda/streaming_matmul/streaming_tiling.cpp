@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "gpu/cuda/gemm/gemm_shape.hpp"
+#include "gpu/cuda/runtime/occupancy.hpp"
 
 namespace anydnn::impl::cuda {
 namespace {
@@ -16,7 +17,7 @@ constexpr int kMostBlockRows = 64;
 constexpr int kMostGroups = 8;
 constexpr int kNamedBarriers = 15;
 constexpr int kFewestStages = 3;
-constexpr int kReservedBytes = 1024;  // The driver adds this much shared memory to every block.
+
 constexpr int kSrcRowBytes = 2 * kStreamingStepK;
 
 int stage_bytes(const Shape& s, const Tiling& t) {
@@ -48,7 +49,7 @@ bool fit_rings(Tiling& t, const Shape& s, const DeviceInfo& device) {
   // With one row, deeper rings than about 64 KB lose, unless 16-bit weights can fill them early.
   const bool is_deep_enough = t.rows == 1 && warps * warp_units * s.unit_bytes() > 16 << 10;
   const int stages = is_deep_enough && !(is_wide && s.constant_weights) ? kFewestStages : kFewestStages + 1;
-  const int64_t room = std::min(device.shared_per_group, device.shared_per_unit / t.blocks_per_sm - kReservedBytes);
+  const int64_t room = shared_bytes_for_each(t.blocks_per_sm, device);
   for (t.teams = std::min(warps / t.team_warps, t.team_warps > 1 ? kNamedBarriers : warps); t.teams > 0; --t.teams) {
     for (t.stages = stages; t.stages >= kFewestStages; --t.stages) {
       t.shared_bytes = shared_bytes(s, t);
@@ -120,10 +121,9 @@ std::optional<Tiling> tiling_for(int rows, int tiles, const Shape& s, const Devi
   while (t.blocks_per_sm > 0 && !fit_rings(t, s, device)) --t.blocks_per_sm;
   if (t.blocks_per_sm == 0) return std::nullopt;
 
-  // These two serve a launch that overlaps the previous kernel.
+  t.shared_bytes = shared_bytes_to_spread(t.shared_bytes, t.blocks, device);
+  // The prefetch serves a launch that overlaps the previous kernel.
   if (device.arch >= 90) {
-    // Blocks start wherever there is room. If two fitted an SM, some SMs would get two and others none.
-    if (is_one_wave) t.shared_bytes = std::max(t.shared_bytes, static_cast<int>(device.shared_per_unit / 2));
     constexpr double kPrefetchUs = 2;  // Asking for more bytes than the memory delivers in this time gains nothing.
     const double share = std::min(1., kPrefetchUs * device.bandwidth / s.bytes);
     t.prefetched_k =
