@@ -40,10 +40,11 @@ std::map<std::string, Folders> layers() {
       {"gpu/common/codegen", {"gpu/common/jit"}},
       {"gpu/common/gemm", {"gpu/common/codegen", "common/problems"}},
       {"gpu/common/reduce", {"gpu/common/codegen", "common/problems"}},
+      {"gpu/common/zero_points", {"gpu/common/reduce"}},
       {"gpu/common", {"common/dispatch"}},
       {"gpu/cuda/runtime", {"gpu/common/jit", "common/runtime"}},
       {"gpu/cuda/ptx", {}},
-      {"gpu/cuda/gemm", {"gpu/common/gemm", "gpu/cuda/runtime", "gpu/cuda/ptx"}},
+      {"gpu/cuda/gemm", {"gpu/common/gemm", "gpu/common/zero_points", "gpu/cuda/runtime", "gpu/cuda/ptx"}},
       {"gpu/cuda/gemm/ampere", {"gpu/cuda/gemm"}},
       {"gpu/cuda/gemm/hopper", {"gpu/cuda/gemm"}},
       {"gpu/cuda/streaming_matmul", {"gpu/common/matmul", "gpu/cuda/gemm"}},
@@ -55,10 +56,11 @@ std::map<std::string, Folders> layers() {
   // A primitive never includes another. If it needs one, it nests it.
   for (const std::string& name : kPrimitives) {
     below["cpu/" + name] = {"cpu/gemm"};
-    below["gpu/common/" + name] = {"gpu/common/gemm", "gpu/common/reduce"};
+    below["gpu/common/" + name] = {"gpu/common/gemm", "gpu/common/zero_points"};
     below["gpu/cuda/" + name] = {"gpu/common/" + name, "gpu/cuda/gemm/ampere", "gpu/cuda/gemm/hopper"};
     below["gpu/ocl/" + name] = {"gpu/common/" + name};
   }
+  below["gpu/cuda/conv/dp4a"] = {"gpu/cuda/conv"};
   below["gpu/cuda/sdpa_backward"] = {"gpu/cuda/sdpa"};
   return below;
 }

@@ -114,14 +114,17 @@ TEST_F(CudaCompiling, AnotherBatchOrScalarCompilesNothing) {
       const ScopedVariable variable("ANYDNN_IMPL", preferred);
       const OfflineEngine offline(kH100);
       int first = 0;
+      std::string variant;  // Whether NCHW is stored directly depends on the size, so the first batch's choice is kept.
       for (const int batch : {2, 1, 3, 16}) {
         post_ops ops;
         ops.append_eltwise(algorithm::eltwise_linear, static_cast<float>(batch), 1);
         primitive_attr attr;
         attr.set_post_ops(ops);
-        const auto descriptor = describe_conv(
+        auto descriptor = describe_conv(
             offline.handle, {.batch = batch, .ic = 64, .size = 8, .oc = 128, .type = dt::f16, .layout = layout}, attr);
-        ASSERT_THAT(descriptor.impl_info_str(), testing::HasSubstr(preferred));
+        if (variant.empty()) variant = descriptor.impl_info_str();
+        while (descriptor.impl_info_str() != variant) ASSERT_TRUE(descriptor.next_impl()) << variant;
+        ASSERT_THAT(variant, testing::HasSubstr(preferred));
         const primitive made(descriptor);
         if (first == 0) first = offline.card->programs();
         EXPECT_EQ(offline.card->programs(), first) << preferred << " at batch " << batch;

@@ -162,6 +162,14 @@ inline Samples sample_problems_for_gpu(const engine& gpu) {
   const memory::desc transformed = describe_conv(gpu, {.alg = algorithm::convolution_winograd}).weights_desc();
   const memory::desc plain(transformed.get_dims(), dt::f32, tag::oihw);
   samples.push_back(problem_of(reorder::primitive_desc(gpu, plain, gpu, transformed)));
+
+  primitive_attr tf32;
+  tf32.set_fpmath_mode(fpmath_mode::tf32);
+  const memory::desc image({8, 8, 4, 4}, dt::f32, tag::nchw);
+  const memory::desc filters({8, 8, 3, 3}, dt::f32, tag::oihw);
+  const memory::dims ones{1, 1};
+  samples.push_back(problem_of(convolution_backward_weights::primitive_desc(
+      gpu, algorithm::convolution_direct, image, filters, image, ones, ones, ones, {}, tf32)));
   return samples;
 }
 

@@ -13,6 +13,7 @@
   ANYDNN_IMPL(conv_phases_mma)         \
   ANYDNN_IMPL(conv_weights_wgmma)      \
   ANYDNN_IMPL(conv_weights_mma)        \
+  ANYDNN_IMPL(conv_weights_by_taps)    \
   ANYDNN_IMPL(sdpa_wgmma)              \
   ANYDNN_IMPL(sdpa_mma)                \
   ANYDNN_IMPL(rnn_persistent)          \

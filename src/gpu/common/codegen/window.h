@@ -51,6 +51,24 @@ FUNC bool is_in_image(const Sizes sizes, Position at) {
   return IS_WITHIN(at.d[2], D) && IS_WITHIN(at.d[3], H) && IS_WITHIN(at.d[4], W);
 }
 
+// Turns an input's index into that of the output which read it through this tap, if there is one.
+FUNC bool find_reader(index_t* x, s32 tap, const s32 pad, const s32 step, const s32 stride, index_t outputs) {
+  const index_t reach = *x + pad - tap * step;
+  *x = reach / stride;
+  return reach >= 0 && reach % stride == 0 && *x < outputs;
+}
+
+// Turns a pixel of dst into that of src under this tap, if there is one. In backward data, dst has the IN pixels.
+FUNC bool find_source(const Sizes sizes, Position* at, u32 tap, const bool is_backward) {
+  if (is_backward) {
+    return find_reader(&at->d[2], tap_d(tap), PAD_D, STEP_D, STRIDE_D, OUT_D) &&
+           find_reader(&at->d[3], tap_h(tap), PAD_H, STEP_H, STRIDE_H, OUT_H) &&
+           find_reader(&at->d[4], tap_w(tap), PAD_W, STEP_W, STRIDE_W, OUT_W);
+  }
+  *at = under_tap(window_corner(*at), tap);
+  return is_in_image(sizes, *at);
+}
+
 // Weights are G, OC, IC, D, H, W.
 FUNC Position weight_at(index_t group, index_t oc, index_t ic, u32 tap) {
   const Position at = {{group, oc, ic, (index_t)tap_d(tap), (index_t)tap_h(tap), (index_t)tap_w(tap)}};

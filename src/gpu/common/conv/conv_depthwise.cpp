@@ -1,11 +1,13 @@
 // Direct depthwise convolution: forward, backward data and backward weights.
+#include <numeric>
+
 #include "common/core/implementation.hpp"
 #include "common/problems/conv_backward.hpp"
 #include "gpu/common/codegen/emitter.hpp"
 #include "gpu/common/codegen/indexing.hpp"
 #include "gpu/common/conv/depthwise.hpp"
 #include "gpu/common/gemm/summing_kernel.hpp"
-#include "gpu/common/gemm/zero_points.hpp"
+#include "gpu/common/zero_points/zero_points.hpp"
 
 namespace anydnn::impl::gpu {
 namespace {
@@ -49,7 +51,7 @@ class Depthwise {
     Offer<Plan> offer{.plan = {t}, .us = t.us(device), .variant = t.name(), .needs_alignment = p.aligned};
     if (!has_zero_points(p)) return offer;
     offer.plan.zero_points = plan_zero_points(p, device, offer.scratch);
-    offer.us += offer.plan.zero_points->preparations.front().step.us;
+    for (const auto& preparation : offer.plan.zero_points->preparations) offer.us += preparation.step.us;
     return offer;
   }
 
@@ -65,10 +67,12 @@ class Depthwise {
     source.define("BACKWARD", std::is_same_v<Problem, ConvProblem> ? 0 : 1);
     define_tensor(source, "weights", p.weights);
     source.define("WEIGHTS_VEC", std::min(t.vector_width, vector_length({&p.weights}, 0, p.aligned)));
+    source.define("STORED_PIXELS", std::gcd(t.strip, pass_of(p).pixels_in_vector()));
     source.define("HELD", static_cast<int64_t>(form.held.size()));
     EpilogueEmitter emitter(source, p.dst, form);
     if (zero_points_) {
-      corrections_.emplace(zero_points_->preparations.front().step.plan, device);
+      for (const auto& preparation : zero_points_->preparations)
+        corrections_.emplace_back(preparation.step.plan, device);
       source.define("SUMS_AS_BITS", false).define("RAW_SUMS", false);
       zero_points_->head->emit(emitter, p);
     }
@@ -80,8 +84,8 @@ class Depthwise {
   void run(const Args& args, Queue& queue) const {
     KernelArgs values(kernel_.sizes, args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_WEIGHTS], args[ANYDNN_ARG_DST]);
     if (zero_points_) {
-      corrections_->run(args, queue);
-      values.add(args[zero_points_->preparations.front().slot]);
+      for (const NestedPrimitive& correction : corrections_) correction.run(args, queue);
+      for (const auto& preparation : zero_points_->preparations) values.add(args[preparation.slot]);
     }
     add_epilogue_args(values, p_.epilogue, args);
     kernel_.launch(queue, values);
@@ -90,7 +94,7 @@ class Depthwise {
  private:
   const Problem& p_;
   std::optional<ZeroPointPlan> zero_points_;
-  std::optional<NestedPrimitive> corrections_;
+  std::vector<NestedPrimitive> corrections_;
   SizedKernel kernel_;
 };
 

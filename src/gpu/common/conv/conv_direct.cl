@@ -6,24 +6,6 @@
 #define SRC_CHANNELS (BACKWARD ? sizes.oc : sizes.ic)
 #define TOTALS LONG_SUMS
 
-// Turns an input's index into that of the output which read it through this tap, if there is one.
-FUNC bool find_reader(index_t* x, s32 tap, const s32 pad, const s32 step, const s32 stride, index_t outputs) {
-  const index_t reach = *x + pad - tap * step;
-  *x = reach / stride;
-  return reach >= 0 && reach % stride == 0 && *x < outputs;
-}
-
-// Turns a pixel of dst into that of src under this tap, if there is one.
-FUNC bool find_source(const Sizes sizes, Position* at, u32 tap) {
-  if (BACKWARD) {
-    return find_reader(&at->d[2], tap_d(tap), PAD_D, STEP_D, STRIDE_D, OUT_D) &&
-           find_reader(&at->d[3], tap_h(tap), PAD_H, STEP_H, STRIDE_H, OUT_H) &&
-           find_reader(&at->d[4], tap_w(tap), PAD_W, STEP_W, STRIDE_W, OUT_W);
-  }
-  *at = under_tap(window_corner(*at), tap);
-  return is_in_image(sizes, *at);
-}
-
 KERNEL(THREADS)
 conv_direct(const Sizes sizes, BUFFER(src), BUFFER(weights), BUFFER(dst), BUFFER(src_zero),
             BUFFER(weights_zero) EPILOGUE_PARAMETERS) {
@@ -43,7 +25,7 @@ conv_direct(const Sizes sizes, BUFFER(src), BUFFER(weights), BUFFER(dst), BUFFER
   uindex_t terms = 0;
   for (u32 tap = 0; tap < TAPS; ++tap) {
     Position from = at;
-    if (!find_source(sizes, &from, tap)) continue;
+    if (!find_source(sizes, &from, tap, BACKWARD)) continue;
     for (index_t c = 0; c < SRC_CHANNELS; ++c) {
       from.d[1] = group * SRC_CHANNELS + c;
       const Position weight = weight_at(group, BACKWARD ? c : own, BACKWARD ? own : c, tap);

@@ -32,17 +32,21 @@ FUNC void multiply_row(float* sum, const float* x, const float* w) {
   }
 }
 
+// One store takes VEC channels of a pixel, or else STORED_PIXELS of a channel.
 FUNC void finish_row(const Epilogue* epilogue, const float* held, GLOBAL DST_T* dst, Position at, const float* sum) {
   const Sizes sizes = epilogue->sizes;
   dst += dst_offset(at);
   UNROLL
-  for (int j = 0; j < STRIP; ++j) {
+  for (int j = 0; j < STRIP; j += STORED_PIXELS) {
     if (!WHOLE_STRIPS && at.d[4] + j >= OUT_W) continue;
-    float x[VEC];
+    float x[STORED_PIXELS * VEC];
     UNROLL
-    for (int v = 0; v < VEC; ++v) x[v] = is_padding(at) ? 0 : sum[j * VEC + v];
-    if (!is_padding(at)) apply_epilogue(epilogue, x, moved(at, 4, j), held);
-    STORE(DST_T, dst + j * (s64)DST_PITCH, x, VEC);
+    for (int n = 0; n < STORED_PIXELS * VEC; ++n) x[n] = is_padding(at) ? 0 : sum[j * VEC + n];
+    UNROLL
+    for (int i = 0; i < STORED_PIXELS; ++i) {
+      if (!is_padding(at)) apply_epilogue(epilogue, x + i * VEC, moved(at, 4, j + i), held);
+    }
+    STORE(DST_T, dst + j * (s64)DST_PITCH, x, STORED_PIXELS * VEC);
   }
 }
 

@@ -65,7 +65,10 @@ DepthwiseTiling shape_threads(const DepthwisePass& pass) {
   const int longest = pass.weights.size(1) > 1 ? 1 : vector_length({&pass.src, &pass.out}, 1, pass.aligned);
   std::vector<DepthwiseTiling> choices;
   const auto add = [&](int vector_width, int64_t strip, bool rolling, int ahead) {
-    choices.push_back({std::min(vector_width, longest), best_strip(pass, round_up(strip, pass.up[2])), rolling, ahead});
+    // Where pixels are innermost, a strip is one vector. A warp then reads and writes whole stretches of a row.
+    const int width = pass.has_pixels_inside() ? static_cast<int>(round_up(pass.pixels_in_vector(), pass.up[2]))
+                                               : best_strip(pass, round_up(strip, pass.up[2]));
+    choices.push_back({std::min(vector_width, longest), width, rolling, ahead});
   };
   // Wider vectors were measured to lose: their filters take the registers of loads that are under way.
   const int vector_width = is_heavy(pass) ? 1 : size_of(pass.src.type) == 1 ? 4 : 2;
@@ -130,6 +133,13 @@ DepthwisePass DepthwisePass::backward(const Tensor& diff_dst, const Tensor& diff
   pass.aligned = aligned;
   pass.sums_filters = weights.size(1) > 1;
   return pass;
+}
+
+bool DepthwisePass::has_pixels_inside() const { return pitch_of(src) == 1 && pitch_of(out) == 1; }
+
+int DepthwisePass::pixels_in_vector() const {
+  constexpr int kMostPixels = 4;  // With longer strips, each load of a warp would touch too many cache lines.
+  return has_pixels_inside() ? std::min(vector_length({&out}, 4, aligned), kMostPixels) : 1;
 }
 
 std::string DepthwisePass::obstacle() const {

@@ -20,6 +20,10 @@ struct DepthwisePass {
                                 const Window& window, bool aligned);
   // Counts the channels, with the padding of the result.
   int64_t channels() const { return makes_gradient ? weights.axes[0].padded * weights.size(1) : out.axes[1].padded; }
+  // Tells whether both images have their rows contiguous, as in NCHW.
+  bool has_pixels_inside() const;
+  // Returns how many neighbouring pixels of `out` one access may move.
+  int pixels_in_vector() const;
   // Returns why the kernels cannot do the pass, or an empty string.
   std::string obstacle() const;
 };

@@ -43,14 +43,15 @@ Tensor in_cache_lines(const Tensor& weights, const Order& order) {
 
 class Lowering {
  public:
-  Lowering(const Problem& problem, Pass pass, bool use_tma, const PlanContext& device)
+  Lowering(const Problem& problem, Pass pass, bool use_tma, const PlanContext& device, bool stores_pixels = false)
       : start_(problem), use_tma_(use_tma), device_(device) {
     start_.pass = pass;
+    start_.stores_pixels = stores_pixels;
     start_.prepare_zero_points(device);
     Problem& p = *start_.results;
     if (pass == Pass::weights && !p.dst.is_plain())
       start_.staging.copy_out(p, p.dst.laid_out(weights_channels_last_order()), device);
-    if (pass != Pass::weights && !has_inside(p.dst, 1))
+    if (pass != Pass::weights && !has_inside(p.dst, 1) && !stores_pixels)
       start_.staging.copy_out(p, in_aligned_lines(p.dst, channels_last_order(5)), device);
     start_.layer.aligned = p.aligned;
     start_.layer.src = p.src;
@@ -65,6 +66,7 @@ class Lowering {
   bool add(ConvRewrite rewrite = nullptr) {
     const auto gemm = std::make_shared<ConvGemm>(start_);
     if (rewrite != nullptr && !rewrite(*gemm, device_)) return false;
+    if (gemm->stores_pixels) gemm->suffix += ":direct";
     gemm->shape.type = gemm->layer.src.type;
     gemm->shape.groups = gemm->layer.groups();
     stage_image(*gemm, ANYDNN_ARG_SRC, gemm->layer.src, false);
@@ -117,7 +119,7 @@ class Lowering {
                            in_cache_lines(layer.weights, {0, 3 - inner, 3, 4, 5, inner}), layer.aligned, device_);
     }
     s.layers = is_forward ? 1 : phases_of(layer.window);
-    s.is_layered = s.has_phases = s.layers > 1;
+    s.is_layered = s.has_phases = s.k_may_be_empty = s.layers > 1;
     s.rows = is_forward ? layer.pixels() : layer.batch() * window_of_phases(layer.window).out_pixels();
     s.taps = static_cast<double>(layer.window.taps()) / static_cast<double>(s.layers);
     s.neighbours = std::min(s.columns, gemm.results->dst.size(1));
@@ -151,6 +153,25 @@ class Lowering {
   const PlanContext& device_;
 };
 
+// Lowers a pass that writes an image, with these `add_forms`. If the image has its pixels innermost, each form comes
+// twice: with a copy from channels last, and with stores straight from the accumulators.
+template <class Convolution, class AddForms>
+ConvGemms lower_to_image(const Convolution& p, Pass pass, bool use_tma, const PlanContext& device, AddForms add_forms) {
+  // The pixels of a phase are no neighbours.
+  const bool may_store_pixels =
+      !has_inside(p.dst, 1) && has_inside(p.dst, 4) && (pass == Pass::forward || phases_of(p.window) == 1);
+  ConvGemms gemms;
+  for (const bool stores_pixels : {false, true}) {
+    if (stores_pixels && !may_store_pixels) continue;
+    Lowering lowering(p, pass, use_tma, device, stores_pixels);
+    lowering.layer().weights = p.weights;
+    lowering.layer().window = p.window;
+    add_forms(lowering);
+    gemms.insert(gemms.end(), lowering.gemms.begin(), lowering.gemms.end());
+  }
+  return gemms;
+}
+
 }  // namespace
 
 std::string ConvGemm::entry(const char* instruction) const {
@@ -171,21 +192,17 @@ ConvGemms lower(ConvProblem& p, bool use_tma, const PlanContext& device) {
   if (p.weights.any && use_tma && p.prop == prop_kind::forward_inference && p.group_ic() * size_of(p.weights.type) > 32)
     p.weights = in_cache_lines(p.weights, weights_channels_last_order());
   p.settle_layouts();
-  Lowering lowering(p, Pass::forward, use_tma, device);
-  lowering.layer().weights = p.weights;
-  lowering.layer().window = p.window;
-  if (!use_tma || !lowering.add(pack_stem)) lowering.add();
-  lowering.add(merge_groups);
-  return lowering.gemms;
+  return lower_to_image(p, Pass::forward, use_tma, device, [&](Lowering& lowering) {
+    if (!use_tma || !lowering.add(pack_stem)) lowering.add();
+    lowering.add(merge_groups);
+  });
 }
 
 ConvGemms lower(ConvBackwardDataProblem& p, bool use_tma, const PlanContext& device) {
   p.settle_layouts();
-  Lowering lowering(p, Pass::phases, use_tma, device);
-  lowering.layer().weights = p.weights;
-  lowering.layer().window = p.window;
-  for (const ConvRewrite rewrite : {ConvRewrite(), merge_groups, phases_as_channels}) lowering.add(rewrite);
-  return lowering.gemms;
+  return lower_to_image(p, Pass::phases, use_tma, device, [](Lowering& lowering) {
+    for (const ConvRewrite rewrite : {ConvRewrite(), merge_groups, phases_as_channels}) lowering.add(rewrite);
+  });
 }
 
 ConvGemms lower(ConvBackwardWeightsProblem& p, bool use_tma, const PlanContext& device) {

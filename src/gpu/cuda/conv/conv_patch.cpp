@@ -1,12 +1,16 @@
-// Forward convolution over a few 16-bit channels, on the tensor cores of every card from sm_80 on.
+// Forward convolution over a few channels of 8 or 16 bits, on the tensor cores of every card from sm_80 on.
+#include <numeric>
+
 #include "gpu/common/conv/conv_source.hpp"
 #include "gpu/cuda/gemm/gemm_shape.hpp"
+#include "gpu/cuda/runtime/occupancy.hpp"
 
 namespace anydnn::impl::cuda {
 namespace {
 
 constexpr int kThreads = 128;
 constexpr int kMostChannels = 8;
+constexpr int kStepBytes = 32;    // One step takes this much of K.
 constexpr int kMostSteps = 32;    // The loop over K is fully unrolled.
 constexpr int kMostFetched = 48;  // A thread holds its part of the next patch in this many registers.
 
@@ -16,13 +20,16 @@ struct Tiling {
       : rows(rows_per_warp), n(p.group_oc() > 32 ? 64 : 32), by_warpgroup(wgmma) {
     const WindowAxis& h = p.window[1];
     const WindowAxis& w = p.window[2];
-    pixel = p.group_ic() + w.stride * p.group_ic() % 2;
-    const int64_t eights = div_up(w.taps * pixel, 8);
+    const int64_t bytes = size_of(p.src.type);
+    const int64_t per_word = 4 / bytes;
+    pixel = round_up(p.group_ic(), per_word / std::gcd(per_word, w.stride));
+    const int64_t chunks = div_up(w.taps * pixel * bytes, kVectorBytes);
     const int64_t patch_h = p.window[0].taps * ((4 * rows - 1) * h.stride + h.taps);  // The rows of all planes count.
-    const int64_t patch_pitch = 15 * w.stride * pixel + 8 * eights;
-    steps = div_up(p.window[0].taps * h.taps * eights, 2);
-    fetched = patch_h * div_up(patch_pitch, kThreads);
-    shared_bytes = round_up(2 * (steps * n * 16 + 2 * patch_h * patch_pitch), 256);
+    const int64_t patch_pitch = 15 * w.stride * pixel + chunks * kVectorBytes / bytes;
+    const int64_t written_row = p.is_integer() ? (15 * w.stride + w.taps) * p.group_ic() : patch_pitch;
+    steps = div_up(p.window[0].taps * h.taps * chunks, 2);
+    fetched = patch_h * div_up(written_row, kThreads);
+    shared_bytes = round_up(steps * n * kStepBytes + 2 * patch_h * patch_pitch * bytes, 256);
     tiles = p.batch() * p.window[0].out * div_up(h.out, 4 * rows) * div_up(w.out, 16);
     columns = div_up(p.group_oc(), n);
     blocks_per_sm = std::min<int64_t>(4, 512 / (rows * n / 2 + fetched + 60));  // Registers set this limit.
@@ -48,7 +55,7 @@ double estimate_us(const ConvProblem& p, const Tiling& t, const PlanContext& dev
   constexpr double kWgmmaShare = 0.83;  // With A in registers, wgmma reaches this share of its rate.
   const double start_us = kFirstPatchUs + device.launch_us + kFilterStepUs * static_cast<double>(t.steps);
   const double rate = t.by_warpgroup ? kWgmmaShare * tensor_rate(device, p.src.type) : mma_rate(device, p.src.type);
-  const auto flops = static_cast<double>(2 * (64 * t.rows) * t.n * 16 * t.steps);
+  const auto flops = static_cast<double>(2 * (64 * t.rows) * t.n * t.steps * kStepBytes / size_of(p.src.type));
   const auto waves = static_cast<double>(div_up(t.tiles * t.columns, device.compute_units));
   return start_us +
          soft_max(3, {waves * (kTileUs + flops * device.compute_units / rate), p.argument_bytes() / device.bandwidth});
@@ -64,7 +71,7 @@ class ConvPatch {
 
   static Answer<Plan> plan(Problem& p, const PlanContext& device) {
     if (const auto refusal = check_for_tensor_cores(p, device, false)) return *refusal;
-    if (!is_half(p.src.type)) return decline("src is {}; it takes f16 or bf16", p.src.type);
+    if (!is_half(p.src.type) && !p.is_integer()) return decline("src is {}; it takes f16, bf16, s8 or u8", p.src.type);
     if (p.src.size(1) > kMostChannels || p.groups() > 1) {
       return decline("src has {} channels in {} groups; it takes up to {} in one", p.src.size(1), p.groups(),
                      kMostChannels);
@@ -113,8 +120,7 @@ class ConvPatch {
     source.define("SHARED_BYTES", t.shared_bytes).define("BLOCKS_PER_SM", t.blocks_per_sm);
 
     const DeviceInfo& info = device.info();
-    const int64_t resident =
-        info.compute_units * std::min(t.blocks_per_sm, info.shared_per_unit / (t.shared_bytes + 1024));
+    const int64_t resident = info.compute_units * std::min(t.blocks_per_sm, blocks_that_fit(t.shared_bytes, info));
     const int64_t blocks = std::clamp<int64_t>(resident / t.columns, 1, t.tiles) * t.columns;
     const gpu::Grid grid{blocks, kThreads, static_cast<int>(t.shared_bytes)};
     plan.gemm->define_accumulators(source);
@@ -134,6 +140,7 @@ class ConvPatch {
  private:
   static std::shared_ptr<const Gemm> stage(const Problem& given, const PlanContext& device) {
     const auto gemm = std::make_shared<Gemm>(given);
+    gemm->prepare_zero_points(device);
     auto& p = static_cast<ConvProblem&>(*gemm->results);
     if (!p.src.is_plain())
       gemm->staging.copy_in(ANYDNN_ARG_SRC, p.src, p.src.laid_out(channels_last_order(5)), p.aligned, device);

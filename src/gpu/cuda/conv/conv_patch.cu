@@ -1,4 +1,4 @@
-// Forward convolution over a few 16-bit channels, such as a network's first layer, on mma.sync or wgmma.
+// Forward convolution over a few channels of 8 or 16 bits, such as a network's first layer, on mma.sync or wgmma.
 //
 // A persistent block keeps its filters in shared memory, and passes patches of the image through it. There, the inputs
 // under one row of a filter are contiguous, so the operands are read in place and no window is ever copied. A tile is
@@ -15,21 +15,27 @@ constexpr int THREADS = 128;
 constexpr u32 TILE_H = 4 * ROWS;
 constexpr u32 TILES_N = (OC + TILE_N - 1) / TILE_N;
 
-// A pixel has PIXEL elements, so that every window starts at a whole word. A row of a filter has EIGHTS times 8.
+// A pixel has PIXEL elements, so that every window starts at a whole word. A row of a filter has CHUNKS chunks of 16
+// bytes, and one step through K takes two chunks.
+constexpr int CHUNK = 16 / sizeof(SRC_T);
 constexpr int FILTER_ROW = TAPS_W * PIXEL;
-constexpr int EIGHTS = (FILTER_ROW + 7) / 8;
-constexpr int STEPS = (TAPS_D * TAPS_H * EIGHTS + 1) / 2;  // One step is 16 elements of K.
+constexpr int CHUNKS = (FILTER_ROW + CHUNK - 1) / CHUNK;
+constexpr int STEPS = (TAPS_D * TAPS_H * CHUNKS + 1) / 2;
 constexpr int PATCH_H = (TILE_H - 1) * STRIDE_H + TAPS_H;
-constexpr int PATCH_PITCH = 15 * STRIDE_W * PIXEL + 8 * EIGHTS;
-constexpr int PATCH_COLUMNS = (PATCH_PITCH + THREADS - 1) / THREADS;  // One thread loads this many.
+constexpr int PATCH_PITCH = 15 * STRIDE_W * PIXEL + CHUNK * CHUNKS;
+// The filling between pixels meets weights of 0. Floats must have zeros there, but integers may have anything.
+constexpr int WRITTEN_PIXEL = INTEGER_SUMS ? IC : PIXEL;
+constexpr int WRITTEN_ROW = INTEGER_SUMS ? (15 * STRIDE_W + TAPS_W) * IC : PATCH_PITCH;
+constexpr int PATCH_COLUMNS = (WRITTEN_ROW + THREADS - 1) / THREADS;  // One thread loads this many.
 
 struct Shared {
-  alignas(256) SRC_T filters[STEPS][TILE_N][16];  // The halves of a line swap every 4 lines, to avoid bank conflicts.
+  alignas(
+      256) WEIGHTS_T filters[STEPS][TILE_N][2 * CHUNK];  // A line's chunks swap every 4 lines, against bank conflicts.
   alignas(16) SRC_T patches[2][TAPS_D * PATCH_H][PATCH_PITCH];
 };
 static_assert(sizeof(Shared) <= SHARED_BYTES);
 
-using Accumulators = float[ROWS][TILE_N / 8][4];
+using Accumulators = Accumulator[ROWS][TILE_N / 8][4];
 // Each element has its own register, so no load is waited for just to pack it.
 using Fetched = u32[PATCH_COLUMNS][TAPS_D * PATCH_H];
 
@@ -40,20 +46,21 @@ FUNC Position first_output(const Sizes& sizes, u32 tile) {
   return at;
 }
 
-FUNC void load_filters(const Sizes& sizes, Shared& shared, const SRC_T* weights, u32 first_column) {
-  for (u32 k = threadIdx.x; k < 16 * STEPS; k += THREADS) {
-    const u32 h = k / (8 * EIGHTS);
-    const u32 e = k % (8 * EIGHTS);
+FUNC void load_filters(const Sizes& sizes, Shared& shared, const WEIGHTS_T* weights, u32 first_column) {
+  for (u32 k = threadIdx.x; k < 2 * CHUNK * STEPS; k += THREADS) {
+    const u32 h = k / (CHUNK * CHUNKS);
+    const u32 e = k % (CHUNK * CHUNKS);
     const bool exists = h < TAPS_D * TAPS_H && e < FILTER_ROW && e % PIXEL < IC;
-    const SRC_T* first = weights + weights_offset(weight_at(0, 0, e % PIXEL, h * TAPS_W + e / PIXEL));
-    SRC_T values[TILE_N];
+    const WEIGHTS_T* first = weights + weights_offset(weight_at(0, 0, e % PIXEL, h * TAPS_W + e / PIXEL));
+    WEIGHTS_T values[TILE_N];
     UNROLL
     for (int line = 0; line < TILE_N; ++line) {
       const u32 filter = first_column + column_of_line(line);
       values[line] = exists && (OC % TILE_N == 0 || filter < OC) ? first[(s64)filter * FILTER_STRIDE] : 0;
     }
     UNROLL
-    for (int line = 0; line < TILE_N; ++line) shared.filters[k / 16][line][k % 16 ^ line / 4 % 2 * 8] = values[line];
+    for (int line = 0; line < TILE_N; ++line)
+      shared.filters[k / (2 * CHUNK)][line][k % (2 * CHUNK) ^ line / 4 % 2 * CHUNK] = values[line];
   }
   if (BY_WARPGROUP) publish_to_tma();  // wgmma reads through the async proxy, as TMA does.
 }
@@ -63,8 +70,9 @@ FUNC void fetch_patch(const Sizes& sizes, Fetched& fetched, const SRC_T* src, u3
   UNROLL
   for (int i = 0; i < PATCH_COLUMNS; ++i) {
     const u32 e = threadIdx.x + i * THREADS;
-    const Position top = moved(moved(window_corner(first_output(sizes, tile)), 4, e / PIXEL), 1, e % PIXEL);
-    const bool exists = e < PATCH_PITCH && e % PIXEL < IC && uindex_t(top.d[4]) < IN_W;
+    const u32 channel = e % WRITTEN_PIXEL;
+    const Position top = moved(moved(window_corner(first_output(sizes, tile)), 4, e / WRITTEN_PIXEL), 1, channel);
+    const bool exists = e < WRITTEN_ROW && channel < IC && uindex_t(top.d[4]) < IN_W;
     const SRC_T* column = src + src_offset(top);  // The offset is signed, since the column may start above the image.
     UNROLL
     for (int n = 0; n < TAPS_D * PATCH_H; ++n) {
@@ -79,9 +87,10 @@ FUNC void store_patch(SRC_T (&patch)[TAPS_D * PATCH_H][PATCH_PITCH], const Fetch
   UNROLL
   for (int i = 0; i < PATCH_COLUMNS; ++i) {
     const u32 e = threadIdx.x + i * THREADS;
-    if (e >= PATCH_PITCH) continue;
+    if (e >= WRITTEN_ROW) continue;
+    const u32 place = INTEGER_SUMS ? e / IC * PIXEL + e % IC : e;
     UNROLL
-    for (int h = 0; h < TAPS_D * PATCH_H; ++h) patch[h][e] = fetched[i][h];
+    for (int h = 0; h < TAPS_D * PATCH_H; ++h) patch[h][place] = fetched[i][h];
   }
 }
 
@@ -95,7 +104,7 @@ FUNC void multiply_step(Accumulators& accumulators, const u32 (&a)[ROWS][4], con
   wgmma_wait<1>();
 #else
   const u32 lane = lane_id();
-  const u32 filters = shared_address(&shared.filters[0][lane / 16 * 8 + lane % 8][(lane / 8 ^ lane / 4) % 2 * 8]);
+  const u32 filters = shared_address(&shared.filters[0][lane / 16 * 8 + lane % 8][(lane / 8 ^ lane / 4) % 2 * CHUNK]);
   UNROLL
   for (int j = 0; j < TILE_N / 8; j += 2) {
     u32 b[4];
@@ -111,27 +120,29 @@ FUNC void multiply_step(Accumulators& accumulators, const u32 (&a)[ROWS][4], con
 
 FUNC void multiply(Accumulators& accumulators, const Shared& shared, u32 buffer) {
   const u32 lane = lane_id();
-  const SRC_T* own = &shared.patches[buffer][warp_id() * ROWS * STRIDE_H][lane / 4 * STRIDE_W * PIXEL + 2 * (lane % 4)];
-  // Past the end of a filter's row lie other pixels. They are masked, since even times 0 a NaN would spread.
-  const int left = FILTER_ROW - 8 * (EIGHTS - 1) - 2 * int(lane % 4);
-  const u32 last_mask = left >= 2 ? ~0u : left == 1 ? 0xffff : 0;
+  constexpr int PER_WORD = CHUNK / 4;
+  const SRC_T* own =
+      &shared.patches[buffer][warp_id() * ROWS * STRIDE_H][lane / 4 * STRIDE_W * PIXEL + PER_WORD * (lane % 4)];
+  // Past the end of a filter's row lie other pixels. Floats are masked there, since even times 0 a NaN would spread.
+  const int left = FILTER_ROW - CHUNK * (CHUNKS - 1) - PER_WORD * int(lane % 4);
+  const u32 last_mask = INTEGER_SUMS || left >= 2 ? ~0u : left == 1 ? 0xffff : 0;
 
   // Neighbouring rows of outputs share rows of the patch, which are read once.
-  u32 words[TAPS_D][(ROWS - 1) * STRIDE_H + TAPS_H][EIGHTS][2];
+  u32 words[TAPS_D][(ROWS - 1) * STRIDE_H + TAPS_H][CHUNKS][2];
   UNROLL
   for (int step = 0; step < STEPS; ++step) {
     u32 a[ROWS][4] = {};
     UNROLL
     for (int n = 0; n < ROWS * 4; ++n) {
       const int row = n / 4, half = n % 2;
-      const int eight = 2 * step + n / 2 % 2;
-      const int d = eight / EIGHTS / TAPS_H, h = eight / EIGHTS % TAPS_H, e = eight % EIGHTS;
+      const int chunk = 2 * step + n / 2 % 2;
+      const int d = chunk / CHUNKS / TAPS_H, h = chunk / CHUNKS % TAPS_H, e = chunk % CHUNKS;
       if (d >= TAPS_D) continue;
       u32& word = words[d][row * STRIDE_H + h][e][half];
-      if (h < STRIDE_H || row == ROWS - 1 || EIGHTS == 1) {
-        word =
-            *(const u32*)(own + (d * PATCH_H + row * STRIDE_H + h) * PATCH_PITCH + half * 8 * STRIDE_W * PIXEL + 8 * e);
-        if (e == EIGHTS - 1) word &= last_mask;
+      if (h < STRIDE_H || row == ROWS - 1 || CHUNKS == 1) {
+        const SRC_T* line = own + (d * PATCH_H + row * STRIDE_H + h) * PATCH_PITCH;
+        word = *(const u32*)(line + half * 8 * STRIDE_W * PIXEL + CHUNK * e);
+        if (e == CHUNKS - 1) word &= last_mask;
       }
       a[row][n % 4] = word;
     }
@@ -160,7 +171,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
     Fetched fetched;
     if (next < tiles) fetch_patch(sizes, fetched, ADDRESS(SRC_T, src), next);
     if (next == first) {
-      load_filters(sizes, shared, ADDRESS(SRC_T, weights), first_column);
+      load_filters(sizes, shared, ADDRESS(WEIGHTS_T, weights), first_column);
     } else {
       Accumulators accumulators = {};
       multiply(accumulators, shared, buffer ^ 1);

@@ -21,7 +21,9 @@ struct Loader {
         phase(tile.layer),
         corner(moved(moved(moved(Phase::pixel_at(sizes, tile.row, tile.group * sizes.oc), 2, -REACH_D), 3, -REACH_H), 4,
                      -REACH_W)) {}
-  FUNC static u32 k_blocks(Tile tile, const Extent& extent) { return Phase(tile.layer).taps() * extent.k_blocks.value; }
+  FUNC static u32 k_blocks(const Sizes&, const Extent& extent, Tile tile) {
+    return Phase(tile.layer).taps() * extent.k_blocks.value;
+  }
 
   template <class To>
   FUNC void load_a(To to, u32 k, u32) const {

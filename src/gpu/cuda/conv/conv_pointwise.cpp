@@ -4,7 +4,7 @@
 #include "common/problems/conv_backward.hpp"
 #include "common/problems/matmul.hpp"
 #include "common/problems/reduction.hpp"
-#include "gpu/common/gemm/zero_points.hpp"
+#include "gpu/common/zero_points/zero_points.hpp"
 
 namespace anydnn::impl::cuda {
 namespace {

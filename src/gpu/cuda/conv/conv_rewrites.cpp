@@ -126,7 +126,7 @@ bool merge_groups(ConvGemm& gemm, const DeviceInfo& device) {
 }
 
 bool phases_as_channels(ConvGemm& gemm, const DeviceInfo& device) {
-  constexpr int64_t kMostChannels = 256;
+  constexpr int64_t kMostChannels = 4096;  // This admits a vision transformer's patches, up to 32 x 32 pixels.
   ConvProblem& layer = gemm.layer;
   int64_t channels = layer.group_ic();
   for (const WindowAxis& axis : layer.window.axes) channels *= std::min(axis.stride, kMostChannels);

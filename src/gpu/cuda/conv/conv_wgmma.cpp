@@ -8,15 +8,19 @@ namespace {
 
 using Pass = ConvGemm::Pass;
 
+// The waste at the end of a group's K block is the next group's channels, which meet weights of 0. That is avoided
+// wherever the shortest block allows it.
+bool stays_within_groups(const GemmShape& s) { return s.groups > 1 && s.channels * size_of(s.type) % 32 == 0; }
+
 // Returns the sizes of a K block, in bytes, that are worth scoring. Shorter blocks are slower, but waste less on the
-// last channels of each tap. With groups nothing may be wasted, because those channels belong to the next group.
+// last channels of each tap.
 std::vector<int> k_bytes_to_try(const GemmShape& s) {
   if (s.b_mn_major[0]) return {128};
   const int64_t bytes = s.channels * size_of(s.type);
   std::vector<int> all;
   for (const int k_bytes : {128, 64, 32}) {
     const bool divides = bytes % k_bytes == 0;
-    if (s.groups > 1 ? !divides : k_bytes > 32 && k_bytes >= 2 * bytes) continue;
+    if (stays_within_groups(s) ? !divides : k_bytes > 32 && k_bytes >= 2 * bytes) continue;
     all.push_back(k_bytes);
     const int many_blocks = k_bytes == 128 ? 12 : 6;  // With this many blocks, the waste of the last one is small.
     if (divides || bytes > many_blocks * k_bytes) break;
@@ -45,9 +49,9 @@ std::optional<Decline> check(const ConvGemm& gemm) {
       return decline("a group has {} input and {} output channels; with groups it needs multiples of 8",
                      layer.group_ic(), layer.group_oc());
     if (auto refusal = check_for_im2col(rows_of_diff_dst(layer)); refusal && s.box_taps > 1) return refusal;
-  } else if (k_bytes_to_try(s).empty()) {
+  } else if (s.groups > 1 && s.channels * size_of(s.type) % kVectorBytes != 0) {
     return decline("a group has {} input channels; with groups it needs a multiple of {}", s.channels,
-                   32 / size_of(s.type));
+                   kVectorBytes / size_of(s.type));
   }
   if (auto refusal = check_counts(gemm)) return refusal;
   return check_for_im2col(windows_of(gemm));
@@ -67,6 +71,8 @@ class ConvWgmma : public HopperKernel {
       const std::optional<Decline> own = check(*gemm);
       if (!refusal) refusal = own;
       if (own) continue;
+      if (gemm->pass != Pass::weights && gemm->shape.groups > 1 && !stays_within_groups(gemm->shape))
+        gemm->suffix += ":overlapping";
       const std::vector<int> k_bytes_choices = k_bytes_to_try(gemm->shape);
       offer(gemm, k_bytes_choices, device, offers);
       const auto shifted = std::make_shared<ConvGemm>(*gemm);

@@ -17,7 +17,7 @@ struct Loader {
         blocks_per_tap(extent.k_blocks),
         first_filter(tile.group * sizes.oc + tile.column),
         corner(window_corner(output_at(sizes, tile.row, tile.group * sizes.ic))) {}
-  FUNC static u32 k_blocks(Tile, const Extent& extent) { return TAPS * extent.k_blocks.value; }
+  FUNC static u32 k_blocks(const Sizes&, const Extent& extent, Tile) { return TAPS * extent.k_blocks.value; }
   // Returns the tap of a K block, and leaves the block's number within that tap.
   FUNC u32 take_tap(u32& k) const { return TAPS == 1 ? 0 : blocks_per_tap.take_quotient(k); }
 

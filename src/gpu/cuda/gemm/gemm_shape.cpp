@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "gpu/common/gemm/zero_points.hpp"
+#include "gpu/common/zero_points/zero_points.hpp"
 #include "gpu/cuda/gemm/fp8.hpp"
 
 namespace anydnn::impl::cuda {
@@ -49,6 +49,18 @@ double Gemm::operand_bytes() const {
   double bytes = 0;
   for (const Operand* operand : results->operands()) bytes += bytes_of(operand->tensor) * shape.a_planes;
   return bytes;
+}
+
+double Gemm::partial_sectors_us(const gpu::SplitPlan& slices) const {
+  // This rate is estimated from an H100's time for a matmul with rows of odd length, and is not fitted.
+  constexpr double kResultsPerUs = 150e3;
+  constexpr int64_t kNeighbours = 8;  // A warp's store has this many neighbouring pixels of each channel.
+  constexpr int64_t kSectorBytes = 32;
+  if (!stores_pixels || slices.is_parallel()) return 0;
+  const Tensor& dst = results->dst;
+  const bool fills_sectors = kNeighbours * size_of(dst.type) == kSectorBytes && shape.shifts == 1 &&
+                             dst.stride(1) % kNeighbours == 0 && joint_stride(dst, {2, 3, 4});
+  return fills_sectors ? 0 : static_cast<double>(dst.elements()) / kResultsPerUs;
 }
 
 std::vector<Operand> Gemm::column_operands() const {

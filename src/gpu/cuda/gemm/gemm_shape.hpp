@@ -29,7 +29,8 @@ struct GemmShape {
   // K is `taps` times `channels`. With phases, `taps` is the mean of all phases.
   double taps = 1;
   int64_t channels = 0;
-  bool has_fixed_k = true;  // K does not depend on the batch size.
+  bool has_fixed_k = true;      // K does not depend on the batch size.
+  bool k_may_be_empty = false;  // A layer may have no K at all.
   // Matmuls and gradients of weights are matmul-like. Their B is as large as A, and the attributes steer their split-K.
   bool is_matmul_like = false;
   // With shift_taps, each of `taps` stands for `shifts` taps, which read the same tile of A `shift_rows` rows apart.
@@ -74,7 +75,8 @@ struct Gemm {
   GemmShape shape;
   Staging staging;
   const gpu::EpilogueHead* epilogue_head = nullptr;
-  std::string suffix;  // It is appended to the names of the variants.
+  bool stores_pixels = false;  // dst is an image with its pixels innermost, which the lanes store as they have them.
+  std::string suffix;          // It is appended to the names of the variants.
 
   // Adds the steps that zero points need, if there are any. It comes before other steps replace src or the weights.
   void prepare_zero_points(const PlanContext& context);
@@ -83,6 +85,8 @@ struct Gemm {
   void define_accumulators(gpu::Source& source, bool are_long = false) const;
   double written_bytes() const;
   double operand_bytes() const;
+  // Returns the time that such stores lose by writing parts of sectors.
+  double partial_sectors_us(const gpu::SplitPlan& slices) const;
   // Returns the operands that are the same for all rows. A kernel keeps a few of them in registers.
   std::vector<Operand> column_operands() const;
   // Returns the form of the epilogue for a kernel whose threads each have up to `most` neighbouring columns.

@@ -1,8 +1,8 @@
 // Plain, dual and complex matrix products on the tensor cores.
 #include <numeric>
 
-#include "gpu/common/gemm/zero_points.hpp"
 #include "gpu/common/matmul/matmul_source.hpp"
+#include "gpu/common/zero_points/zero_points.hpp"
 #include "gpu/cuda/gemm/ampere/ampere_kernel.hpp"
 #include "gpu/cuda/gemm/fp8.hpp"
 #include "gpu/cuda/gemm/hopper/hopper_kernel.hpp"

@@ -29,7 +29,7 @@ struct Loader {
 
   FUNC Loader(const Sizes& sizes, const Extent&, const Maps& maps, Tile tile)
       : sizes(sizes), maps(maps), tile(tile), batch(element_at(sizes, tile.layer, 0, 0)) {}
-  FUNC static u32 k_blocks(Tile, const Extent& extent) { return extent.k_blocks.value; }
+  FUNC static u32 k_blocks(const Sizes&, const Extent& extent, Tile) { return extent.k_blocks.value; }
 
   template <class To>
   FUNC void load_a(To to, u32 k, u32 line) const {

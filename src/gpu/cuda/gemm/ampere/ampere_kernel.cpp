@@ -5,6 +5,7 @@
 
 #include "gpu/common/codegen/indexing.hpp"
 #include "gpu/cuda/gemm/fp8.hpp"
+#include "gpu/cuda/runtime/occupancy.hpp"
 
 namespace anydnn::impl::cuda {
 namespace {
@@ -31,8 +32,7 @@ int shared_bytes(const GemmShape& s, const Tiling& t, int stages) {
 }
 
 int blocks_per_sm(int bytes, const DeviceInfo& device) {
-  constexpr int kReservedBytes = 1024;  // The driver adds this much shared memory to every block.
-  return static_cast<int>(std::min<int64_t>(device.shared_per_unit / (bytes + kReservedBytes), kMostBlocksPerSm));
+  return static_cast<int>(std::min<int64_t>(blocks_that_fit(bytes, device), kMostBlocksPerSm));
 }
 
 // A second block hides more latency than a fourth stage does. That matters on cards with 100 KB in an SM.
@@ -66,7 +66,7 @@ double estimate_us(const Plan& plan, const DeviceInfo& device) {
   const auto waves = static_cast<double>(div_up(s.tiles(t.m, t.n) * plan.slices.at_once(), device.compute_units));
   const double bytes = plan.walk.read_bytes + gemm.operand_bytes() + gemm.written_bytes();
   constexpr double kStartUs = 0.6;
-  return gemm.staging.us + plan.slices.us + kStartUs +
+  return gemm.staging.us + gemm.partial_sectors_us(plan.slices) + plan.slices.us + kStartUs +
          roofline_us(device, slices * narrowness * std::max(waves * slice_us, kSliceLatencyUs), 1.2 * bytes);
 }
 

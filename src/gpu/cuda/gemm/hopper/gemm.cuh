@@ -1,8 +1,8 @@
 // This is the body of every Hopper GEMM kernel. It gives each warp its role, producer or consumer, and joins the parts.
 //
 // The including file defines a geometry (see scheduler.cuh) and a Loader, which is built from Sizes, Extent, Maps and a
-// Tile. Loader::k_blocks(tile, extent) is the number of K blocks of a tile. load_a(to, k_block, line) starts the TMA
-// load of A_BOX lines, and load_b that of B_BOX lines.
+// Tile. Loader::k_blocks(sizes, extent, tile) is the number of K blocks of a tile. load_a(to, k_block, line) starts the
+// TMA load of A_BOX lines, and load_b that of B_BOX lines.
 //
 // These options gain nothing on the H100, so the kernel lacks them: evict-first hints on loads, an L2 promotion of 256
 // bytes, prefetching a persistent block's next tile or more than a few K blocks of its first, multicast in a
@@ -49,7 +49,9 @@ FUNC void gemm(const Sizes& sizes, const Maps& maps, const Extent& extent, Cachi
   const SharedMemory shared{shared_address(shared_bytes)};
   const Scheduler<PERSISTENT, SPLIT_K, MULTICAST> tiles{extent, results};
   const ConsumerWarp consumer{warp_id()};
-  const auto k_range_of = [&](Tile tile) { return KRange::of(Loader::k_blocks(tile, extent), tile.slice, results); };
+  const auto k_range_of = [&](Tile tile) {
+    return KRange::of(Loader::k_blocks(sizes, extent, tile), tile.slice, results);
+  };
   // The first slice of a serial split has waited for the operands. So the others can multiply beside it, and need to
   // wait only for its sums.
   const auto await_operands = [&] { follows_a_slice(&results) ? admit_next_kernel() : await_previous_kernel(); };

@@ -7,6 +7,7 @@
 #include "gpu/common/codegen/indexing.hpp"
 #include "gpu/cuda/gemm/fp8.hpp"
 #include "gpu/cuda/gemm/tensor_map.hpp"
+#include "gpu/cuda/runtime/occupancy.hpp"
 
 namespace anydnn::impl::cuda {
 namespace {
@@ -104,13 +105,19 @@ bool can_stage(const Gemm& gemm, const Tensor& tensor, bool is_operand) {
          gpu::has_vectors(tensor, gemm.shape.axis, vector_width);
 }
 
-// A matrix of 16-bit values whose rows are no whole vectors is staged too, and stored in pairs or one by one.
+// A matrix whose rows are no whole vectors is staged too. If each row starts at a vector, TMA stores all but its end.
+// Otherwise the lanes store 16-bit values, in pairs or one by one.
 void plan_ragged_output(HopperGemm& plan) {
   const GemmShape& s = plan.shape();
   const Problem& p = *plan.gemm->results;
-  if (!s.is_matrix || p.outputs().size() > 1 || !is_half(p.dst.type) || !has_inside(p.dst, s.axis)) return;
-  plan.pieces = 1;
-  plan.store_bytes = s.neighbours % 2 == 0 && gpu::has_vectors(p.dst, s.axis, 2) ? 4 : 2;
+  if (!s.is_matrix || p.outputs().size() > 1 || p.dst.type == DataType::s32 || !has_inside(p.dst, s.axis)) return;
+  if (s.groups == 1 && s.columns * plan.stored_bytes() > kVectorBytes && matrix_strides(s, p.dst)) {
+    plan.pieces = 1;
+    plan.uses_tma_store = plan.has_ragged_end = true;
+  } else if (is_half(p.dst.type)) {
+    plan.pieces = 1;
+    plan.store_bytes = s.neighbours % 2 == 0 && gpu::has_vectors(p.dst, s.axis, 2) ? 4 : 2;
+  }
 }
 
 int pieces_of_a_warp(const HopperGemm& plan) {
@@ -185,7 +192,7 @@ bool fit(HopperGemm& plan, const DeviceInfo& device) {
   const int64_t num_sms = device.compute_units;
 
   // It takes as many stages as fit: they matter more than anything else.
-  const int64_t room = std::min(device.shared_per_group, device.shared_per_unit / t.blocks_per_sm - 1024);
+  const int64_t room = shared_bytes_for_each(t.blocks_per_sm, device);
   const int64_t own_blocks = div_up(plan.k_blocks() * (s.has_phases ? s.layers : 1), plan.k_slices());
   const auto useful = static_cast<int>(t.is_persistent() ? kMostStages : std::min<int64_t>(own_blocks, kMostStages));
   const auto fill_with_stages = [&] {

@@ -30,6 +30,7 @@ struct HopperGemm {
   std::optional<Operand> tile_operand = {};
   int table_bytes = 0;  // Each warp has a table of this size; see tile_epilogue.cuh.
   bool uses_tma_store = false;
+  bool has_ragged_end = false;     // TMA stores only whole vectors, and the lanes store the rest of each row.
   int store_bytes = kVectorBytes;  // Without TMA, a lane stores this much of the staged output at a time.
   bool resident_b = false;
   int consumer_registers = 0;  // With 0, the roles do not trade registers.

@@ -20,7 +20,7 @@ void define_constants(gpu::Source& source, const HopperGemm& plan) {
       .define("RESIDENT_BLOCKS", plan.resident_b ? plan.k_blocks() : 0);
   source.define("A_ROWS", plan.a_rows()).define("A_BOX", plan.a_box()).define("B_BOX", plan.b_box());
   source.define("SHIFTS", plan.shape().shifts).define("SHIFT_ROWS", plan.shape().shift_rows);
-  source.define("K_MAY_BE_EMPTY", plan.shape().has_phases);
+  source.define("K_MAY_BE_EMPTY", plan.shape().k_may_be_empty);
   source.define("TABLE_BYTES", plan.table_bytes)
       .define("PIECES", plan.pieces)
       .define("PIECE_ROW_BYTES", plan.piece_row_bytes());
@@ -28,7 +28,8 @@ void define_constants(gpu::Source& source, const HopperGemm& plan) {
       .define("TILE_OPERAND_T", plan.tile_operand ? plan.tile_operand->tensor.type : plan.gemm->results->dst.type)
       .define("STORED_BYTES", plan.stored_bytes())
       .define("STORE_BYTES", plan.store_bytes)
-      .define("TMA_STORE", plan.uses_tma_store);
+      .define("TMA_STORE", plan.uses_tma_store)
+      .define("RAGGED_END", plan.has_ragged_end);
   source.define("THREADS", plan.grid.threads).define("SHARED_BYTES", plan.grid.shared_bytes);
   source.define("CONSUMER_REGISTERS", plan.consumer_registers).define("PRODUCER_REGISTERS", plan.producer_registers);
 }
@@ -45,8 +46,9 @@ TensorMapper map_matrix(const HopperGemm& plan, const Tensor& tensor) {
   const GemmShape& s = plan.shape();
   const auto [row_stride, layer_stride] = matrix_strides(s, tensor).value_or(std::pair(0, 0));
   const auto piece = static_cast<int>(plan.piece_row_bytes() / plan.stored_bytes());
-  return TensorMapper::boxes(
-      tensor.type, {{{s.columns, 1, piece}, {s.groups * s.layers, layer_stride, 1}, {s.rows, row_stride, 16}}});
+  const int64_t columns = s.columns - s.columns % (kVectorBytes / plan.stored_bytes());
+  return TensorMapper::boxes(tensor.type,
+                             {{{columns, 1, piece}, {s.groups * s.layers, layer_stride, 1}, {s.rows, row_stride, 16}}});
 }
 
 }  // namespace

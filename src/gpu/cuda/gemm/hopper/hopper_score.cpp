@@ -23,8 +23,8 @@ class Estimate {
     const double written_us = plan_.gemm->written_bytes() / device_.bandwidth;
     const double memory_us = (written_us + (is_warm_ ? 0 : read_bytes_ / device_.bandwidth)) *
                              (tiling_.is_persistent() ? kind_.persistent_memory : kind_.tile_blocks_memory);
-    return staging_us + scattering_us() + plan_.slices.us + start_us + costs_.last_stores * written_us / waves_ +
-           soft_max(2, {tiles_us(), l2_us(), memory_us});
+    return staging_us + scattering_us() + plan_.gemm->partial_sectors_us(plan_.slices) + plan_.slices.us + start_us +
+           costs_.last_stores * written_us / waves_ + soft_max(2, {tiles_us(), l2_us(), memory_us});
   }
 
  private:

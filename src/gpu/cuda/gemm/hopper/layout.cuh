@@ -11,8 +11,8 @@
 //   K_BYTES, STAGES          A K block has this many bytes in a line, and the ring has this many stages.
 //   A_ROWS, A_BOX, B_BOX     A stage has A_ROWS rows of A. One TMA load brings A_BOX or B_BOX lines.
 //   SHIFTS, SHIFT_ROWS       This many taps share one load of A, each SHIFT_ROWS further down (see shift_taps).
-//   BOX_TAPS                 Or this many share one longer box of B, each 64 columns starting SHIFT_ROWS further along
-//   K. RESIDENT_BLOCKS          If it is not 0, all of the block's B stays in shared memory, as this many K blocks.
+//   BOX_TAPS                 Or this many share one longer box of B, each starting SHIFT_ROWS further along K.
+//   RESIDENT_BLOCKS          If it is not 0, all of the block's B stays in shared memory, as this many K blocks.
 //   K_MAY_BE_EMPTY           A tile may have no K blocks, as a phase without taps has none.
 //   CONSUMER_GROUPS          This many groups take turns on the tensor cores.
 //   WARPGROUPS_PER_TILE      A group has this many warpgroups.
@@ -26,7 +26,8 @@
 //   PRODUCER_REGISTERS       and leaves this many to each thread of the producer's warpgroup.
 //   PIECES, PIECE_ROW_BYTES  A warp has this many buffers of 16 rows for staged_output.cuh. With 0, it stores directly.
 //   STORED_BYTES, TMA_STORE  A stored element has this size, and TMA stores the pieces.
-//   STORE_BYTES              Otherwise a lane stores this many bytes of a piece at a time.
+//   RAGGED_END               The lanes then store what follows the last whole 16 bytes of a row.
+//   STORE_BYTES              Without TMA, a lane stores this many bytes of a piece at a time.
 //   TILE_OPERAND, ..._T      An operand of this type, laid out like dst, is loaded through the pieces.
 //   COLUMN_OPERANDS          This many operands are the same for all rows, and are loaded before the main loop.
 //   TABLE_BYTES              Unless it is 0, a warp keeps the column operands in a table of this size.

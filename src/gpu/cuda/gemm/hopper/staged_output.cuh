@@ -118,12 +118,32 @@ struct StagedOutput {
     for (int n = 0; n < PLANES && STORED_BYTES == 2; ++n) store_matrices(matrix_row + n * PIECE_BYTES, words[n]);
   }
 
-  FUNC void store_by_tma(Tile tile, int slab, int across) const {
+  FUNC void store_by_tma(const TileEpilogue& epilogue, int slab, int across) const {
+    const Tile tile = epilogue.tile;
+    const bool has_chunks =
+        !RAGGED_END || tile.column + across * PIECE_COLUMNS + CHUNK_COLUMNS <= epilogue.extent.columns;
     UNROLL
-    for (int n = 0; n < PLANES; ++n)
+    for (int n = 0; n < PLANES && has_chunks; ++n)
       store_box(maps[n], policy, buffer(slab, across) + n * PIECE_BYTES, tile.column + across * PIECE_COLUMNS,
                 tile.group + tile.layer, tile.row + consumer.row(slab));
     commit_stores();
+  }
+
+  // Stores the columns that follow the last whole chunk of a row, if they lie in this piece.
+  FUNC void store_ragged_end(const TileEpilogue& epilogue, int slab, int across) const {
+    const Sizes& sizes = epilogue.results.epilogue.sizes;
+    const u32 whole = epilogue.extent.columns / CHUNK_COLUMNS * CHUNK_COLUMNS;
+    const u32 first = whole - epilogue.tile.column - across * PIECE_COLUMNS;
+    if (first >= PIECE_COLUMNS) return;
+    NO_UNROLL
+    for (u32 n = lane_id(); n < 16 * CHUNK_COLUMNS; n += 32) {
+      const u32 row = n / CHUNK_COLUMNS;
+      const u32 column = first + n % CHUNK_COLUMNS;
+      const u32 byte = column * STORED_BYTES;
+      const Pack value{{load_shared_word(swizzled(buffer(slab, across), row, byte / 4 * 4)) >> byte % 4 * 8}};
+      if (Position at; epilogue.locate(consumer.row(slab) + row, across * PIECE_COLUMNS + column, 1, at))
+        store_pack(epilogue.results.out0 + out0_offset(at), value, STORED_BYTES);
+    }
   }
 
   FUNC void store_by_lanes(const TileEpilogue& epilogue, int slab, int across) const {
@@ -181,8 +201,9 @@ struct StagedOutput {
         } else if constexpr (!TMA_STORE) {
           store_by_lanes(epilogue, slab, across);
         } else if (elect_one()) {
-          store_by_tma(epilogue.tile, slab, across);
+          store_by_tma(epilogue, slab, across);
         }
+        if constexpr (RAGGED_END) store_ragged_end(epilogue, slab, across);
       }
     }
   }

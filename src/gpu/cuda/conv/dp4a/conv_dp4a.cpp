@@ -126,7 +126,7 @@ class ConvDp4a {
       : gemm_(plan.gemm), copier_(gemm_->staging, device) {
     const auto& p = static_cast<const ConvProblem&>(*gemm_->results);
     const Tiling& t = plan.tiling;
-    gpu::Source source = gpu::conv_source("gpu/cuda/conv/conv_dp4a.cu", p);
+    gpu::Source source = gpu::conv_source("gpu/cuda/conv/dp4a/conv_dp4a.cu", p);
     source.pass("batch", p.batch()).pass("padded_oc", p.dst.axes[1].padded).pass("words", div_up(p.group_ic(), 4));
     source.define("WIDTH", t.width).define("WORDS", t.words);
     source.define("OWN_M", t.own_m)

@@ -20,11 +20,22 @@ struct ZeroPointPlan {
     int id;
     Slot slot;
   };
-  std::vector<Preparation> preparations;
-  const EpilogueHead* head;  // The kernel's source must define the macros that zero_points.h names.
+  std::vector<Preparation> preparations;  // They are in the order of the head's parameters.
+  const EpilogueHead* head;               // The kernel's source must define the macros that zero_points.h names.
 };
 
 // The problem's layouts must be decided.
 ZeroPointPlan plan_zero_points(const Problem& problem, const PlanContext& context, ScratchLedger& ledger);
+
+// The rest is what the corrections of convolutions and of matrix products share.
+
+// The epilogue reads what was prepared as these arguments, which an integer product does not otherwise have.
+constexpr int kArgWeightsSums = ANYDNN_ARG_WEIGHTS_1;
+constexpr int kArgSrcSums = ANYDNN_ARG_SRC_1;
+
+// Declines a sum of so many terms if, before its correction, it might not fit an s32.
+std::optional<Decline> check_corrected_terms(int64_t terms);
+// Subtracts an expression of type s64 from each x[i].
+void emit_correction(EpilogueEmitter& e, const std::string& correction);
 
 }  // namespace anydnn::impl::gpu

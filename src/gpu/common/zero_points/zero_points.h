@@ -10,8 +10,10 @@ FUNC float corrected_sum(float plain, s64 correction) {
   return fma((float)(s32)((sum - lower) >> 32), 4294967296.f, (float)lower);
 }
 
-// Along an axis of a convolution, the outputs from `first` up to `end` have their whole window inside the image, and so
-// share one correction. Each output before and after those has its own. This returns the number of an output's.
-FUNC index_t border_class(index_t output, index_t first, index_t end) {
-  return min(output, first) + max(output - end + 1, (index_t)0);
+// Along an axis of a convolution, the pixels of dst from `first` up to `end` are far from the image's borders. Their
+// corrections repeat with a period, which is the stride in backward data and otherwise 1. Each pixel before and after
+// those has a correction of its own. This returns the number of a pixel's.
+FUNC index_t border_class(index_t pixel, index_t first, index_t end, const u32 period) {
+  if (pixel >= end) return first + period + pixel - end;
+  return pixel < first ? pixel : first + (uindex_t)(pixel - first) % period;
 }
