@@ -41,8 +41,11 @@ anydnn_status_t anydnn_get_default_fpmath_mode(anydnn_fpmath_mode_t* mode) {
 anydnn_status_t anydnn_set_max_cpu_isa(anydnn_cpu_isa_t isa) {
   return call([&] {
     require(isa <= anydnn_cpu_isa_avx512_core_amx, "isa is {}, which is not one of cpu_isa", static_cast<int>(isa));
-    const bool allows_all = isa == anydnn_cpu_isa_default || isa >= anydnn_cpu_isa_avx512_core;
-    process_settings.max_cpu_isa = allows_all ? "all" : isa >= anydnn_cpu_isa_avx2 ? "avx2" : "scalar";
+    const bool allows_all = isa == anydnn_cpu_isa_default || isa == anydnn_cpu_isa_avx512_core_amx;
+    process_settings.max_cpu_isa = allows_all                          ? "all"
+                                   : isa >= anydnn_cpu_isa_avx512_core ? "avx512"
+                                   : isa >= anydnn_cpu_isa_avx2        ? "avx2"
+                                                                       : "scalar";
   });
 }
 
@@ -74,6 +77,7 @@ anydnn_cpu_isa_t anydnn_get_effective_cpu_isa() {
       case cpu::Isa::avx512: return anydnn_cpu_isa_avx512_core;
       case cpu::Isa::avx512_vnni: return anydnn_cpu_isa_avx512_core_vnni;
       case cpu::Isa::avx512_bf16: return anydnn_cpu_isa_avx512_core_bf16;
+      case cpu::Isa::avx512_amx: return anydnn_cpu_isa_avx512_core_amx;
       default: return anydnn_cpu_isa_default;
     }
   });

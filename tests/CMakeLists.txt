@@ -64,6 +64,11 @@ add_test(NAME headers/c++17 COMMAND ${compile} -std=c++17 -include anydnn/cuda_i
 add_test(NAME headers/old_abi COMMAND ${compile} -D_GLIBCXX_USE_CXX11_ABI=0 ${CMAKE_CURRENT_SOURCE_DIR}/hosts/late_user.cpp)
 set_tests_properties(headers/old_abi PROPERTIES PASS_REGULAR_EXPRESSION "another value of _GLIBCXX_USE_CXX11_ABI")
 
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT ANYDNN_SANITIZE)
+  add_library(amx_emulator MODULE tools/amx_emulator.cpp)
+  target_link_libraries(amx_emulator PRIVATE ${CMAKE_DL_LIBS})
+endif()
+
 add_library(sabotage MODULE tools/sabotage.cpp)
 target_link_libraries(sabotage PRIVATE anydnn ${CMAKE_DL_LIBS})
 

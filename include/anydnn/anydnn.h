@@ -40,7 +40,8 @@ ANYDNN_API anydnn_status_t anydnn_set_num_threads(int threads);
 /// Attributes that are made afterwards start with this mode.
 ANYDNN_API anydnn_status_t anydnn_set_default_fpmath_mode(anydnn_fpmath_mode_t mode);
 ANYDNN_API anydnn_status_t anydnn_get_default_fpmath_mode(anydnn_fpmath_mode_t* mode);
-/// Caps the engines that are made afterwards, in the place of ANYDNN_MAX_CPU_ISA. Every AVX-512 value allows all of it.
+/// Caps the engines that are made afterwards, in the place of ANYDNN_MAX_CPU_ISA. Every AVX-512 value allows all of
+/// AVX-512, and only the last allows AMX.
 ANYDNN_API anydnn_status_t anydnn_set_max_cpu_isa(anydnn_cpu_isa_t isa);
 /// Returns what a new engine's kernels would use. It is anydnn_cpu_isa_default for those of Arm and the scalar ones.
 ANYDNN_API anydnn_cpu_isa_t anydnn_get_effective_cpu_isa(void);

@@ -206,13 +206,14 @@ class DepthwiseWeights {
     if (auto declined = decline_gradient(p)) return *declined;
     if (p.dst.any) p.dst = groups_innermost(p.dst);
     p.settle_layouts();
-    Answer<SlidingWindow::Plan> answer = SlidingWindow::plan(forward_pass(p), p.window, false, device);
+    Answer<SlidingWindow::Plan> answer = SlidingWindow::plan(forward_pass(p), p.window, false, device, 1);
     if (answer.offers.empty()) return Decline{answer.reason};
     Offer<SlidingWindow::Plan>& offer = answer.offers[0];
-    // Each line adds one term to the sums of its band, so a band must not have too many.
+    // Each line, or each tile of it, adds one term to the sums of its band. So a band must not have too many.
     SlidingWindow::Plan& plan = offer.plan;
-    if (plan.band > kLongestChain / 2) {
-      plan.band = kLongestChain / 2;
+    const int64_t tallest = kLongestChain / 2 / (plan.by_lines ? div_up(plan.span, kFilterWindows) : 1);
+    if (plan.band > tallest) {
+      plan.band = tallest;
       plan.bands = div_up(p.pixels() / p.window[2].out, plan.band);
       plan.workers = plan.workers.with_tasks(plan.bands * plan.spans * plan.channel_blocks);
     }

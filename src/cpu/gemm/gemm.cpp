@@ -22,6 +22,16 @@ int64_t chunk_words(const ConvProblem& p, Isa isa) {
 // The TileEpilogue gets this many columns at a time, which fill a cache line even as bytes.
 int64_t finished_together(int64_t width) { return round_up(64, width); }
 
+// AMX loads a tile of A at one stride.
+bool must_stage(const ConvProblem& p, Isa isa) { return uses_amx(p, isa) && !Patches::are_evenly_spaced(p); }
+
+// Returns the time to multiply a word, as a multiple of that for a float.
+double word_cost(const ConvProblem& p, Isa isa) {
+  // This is assumed: AMX peaks at 8 times the vector units' rate, and waits for its loads half of the time.
+  if (uses_amx(p, isa)) return 0.25;
+  return p.is_integer() && isa < Isa::avx512_vnni ? 1 + 0.25 * values_per_word(p, isa) : 1;
+}
+
 // Small blocks share out evenly, but each fetches its patches and panels anew.
 Gemm::Blocking choose_blocking(const ConvProblem& p, const KBlocking& k_blocking, const Gemm::Repeats& repeats,
                                const DeviceInfo& device) {
@@ -29,12 +39,10 @@ Gemm::Blocking choose_blocking(const ConvProblem& p, const KBlocking& k_blocking
   const int64_t width = Panels::width(p, isa);
   const int64_t panels = div_up(p.group_oc(), width);
   const auto words = static_cast<double>(k_blocking.words());
-  const double per_sum = (words * (p.is_integer() && isa < Isa::avx512_vnni ? 1 + 0.25 * k_blocking.per_word : 1) +
-                          8. * k_blocking.chunks()) /
-                         multiply_adds_per_cycle(device);
-  const double per_word = Patches::reads_in_place(p, k_blocking) ? 1. / lanes_of(isa)
-                          : p.src.stride(1) == 1                 ? 3. / lanes_of(isa)
-                                                                 : 1;
+  const double per_sum = (words * word_cost(p, isa) + 8. * k_blocking.chunks()) / multiply_adds_per_cycle(device);
+  const double per_word = Patches::reads_in_place(p, k_blocking) && !must_stage(p, isa) ? 1. / lanes_of(isa)
+                          : p.src.stride(1) == 1                                        ? 3. / lanes_of(isa)
+                                                                                        : 1;
   const double per_row = words * per_word + 4. * k_blocking.strips * k_blocking.pieces;
   const double per_column = words * Panels::cost(p, isa);
   const int64_t most_sums = kMostSums / std::max<int64_t>(repeats.kept_sums, 1);
@@ -59,6 +67,7 @@ Gemm::Blocking choose_blocking(const ConvProblem& p, const KBlocking& k_blocking
 
 auto choose_kernel(const ConvProblem& p, Isa isa) {
   const Kernels& kernels = kernels_for(isa);
+  if (uses_amx(p, isa)) return p.is_integer() ? kernels.multiply_quads_amx : kernels.multiply_bfloats_amx;
   if (!p.is_integer()) return multiplies_bfloats(p, isa) ? kernels.multiply_bfloats : kernels.multiply_floats;
   if (values_per_word(p, isa) == 4) return kernels.multiply_quads;
   return isa >= Isa::avx512_vnni ? kernels.multiply_pairs_vnni : kernels.multiply_pairs;
@@ -70,7 +79,7 @@ Gemm::Plan::Plan(const ConvProblem& p, const Repeats& repeats, const DeviceInfo&
                  const Blocking* shared)
     : k_blocking(p, values_per_word(p, isa_of(device)), chunk_words(p, isa_of(device))),
       blocking(shared != nullptr ? *shared : choose_blocking(p, k_blocking, repeats, device)),
-      patches(p, k_blocking, blocking.rows, false, blocking.workers, ledger),
+      patches(p, k_blocking, blocking.rows, must_stage(p, isa_of(device)), blocking.workers, ledger),
       has_wide_totals(ExactnessGuard::check(p, INT32_MAX).has_value()) {
   const Isa isa = isa_of(device);
   const int64_t width = Panels::width(p, isa);
@@ -91,6 +100,7 @@ Gemm::Gemm(const ConvProblem& p, const Plan& plan, const Device& device)
       plan_(plan),
       lanes_(lanes_of(isa_of(device.info()))),
       multiply_(choose_kernel(p, isa_of(device.info()))),
+      may_skip_padding_(!uses_amx(p, isa_of(device.info()))),
       kernels_(kernels_for(device)),
       patches_(p, plan.k_blocking, plan.patches, kernels_),
       panels_(p, isa_of(device.info())) {}
@@ -135,7 +145,7 @@ void Gemm::walk(const Args& args, const Task& task, float* sums, const Multiply&
     const bool is_last = i + 1 == chunks;
     if (is_last) long_sums.finish();  // The last chunk's kernel also applies the epilogue.
     MicrokernelArgs product{.later = &successor};
-    patches.point(chunk, i > 0 && !is_last, product);
+    patches.point(chunk, may_skip_padding_ && i > 0 && !is_last, product);
     for (int64_t column = 0; column < task.columns && product.rows > 0; column += width) {
       product.vectors = div_up(std::min(width, task.columns - column), lanes_);
       panels.fetch(chunk, column, product);
@@ -178,8 +188,10 @@ void Gemm::finish(const Args& args, const Task& task, const TileEpilogue& epilog
   const int64_t channel = task.group * p_.group_oc() + task.column;
   float* const sums = plan_.sums.of(args, task.worker);
   float* const dst = args[ANYDNN_ARG_DST].as<float>();
-  const bool stores_bytes =
-      p_.is_integer() && kernels_.isa >= Isa::avx512 && p_.group_oc() % lanes_ == 0 && epilogue.leaves_only_bytes();
+  const MatrixView& view = epilogue.dst();
+  const bool stores_narrow = kernels_.isa >= Isa::avx512 && p_.group_oc() % lanes_ == 0 &&
+                             epilogue.leaves_only_storing() &&
+                             (p_.is_integer() ? is_int8(view.type) : is_half(view.type));
   int64_t finished = 0;
   walk(args, task, sums, [&](MicrokernelArgs& product, int64_t column, bool is_first, bool is_last) {
     product.to = sums + (is_first && is_last ? column - finished : column);
@@ -189,10 +201,9 @@ void Gemm::finish(const Args& args, const Task& task, const TileEpilogue& epilog
     const int64_t offset = epilogue.is_bypassed() ? epilogue.dst().offset(row, channel + column) : 0;
     const FusedEpilogue own = fused.shifted(offset, channel + column);
     product.fused = epilogue.stores_words() ? nullptr : &own;
-    if (stores_bytes) {
-      const MatrixView& view = epilogue.dst();
-      product.bytes = {view.type, args[ANYDNN_ARG_DST].as() + view.offset(row, channel + column), view.rows.stride(),
-                       1};
+    if (stores_narrow) {
+      std::byte* const first = args[ANYDNN_ARG_DST].as() + view.offset(row, channel + column) * size_of(view.type);
+      product.narrow = {view.type, first, view.rows.stride(), 1};
       finished = column + panels_.width();
       return multiply_(product);
     }

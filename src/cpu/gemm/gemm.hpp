@@ -77,6 +77,7 @@ class Gemm {
   const Plan plan_;
   const int64_t lanes_;
   void (*const multiply_)(const MicrokernelArgs&);
+  const bool may_skip_padding_;
   const Kernels& kernels_;
   const Patches patches_;
   const Panels panels_;

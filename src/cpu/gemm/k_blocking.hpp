@@ -19,7 +19,7 @@ inline bool has_adjacent_channels(const ConvProblem& p) {
 inline bool multiplies_bfloats(const ConvProblem& p, Isa isa) {
   constexpr int64_t kFewestPixels = 96;
   const bool are_paired = p.weights.any || (!p.weights.is_plain() && p.weights.blocks.back() == Block{2, 2});
-  return isa == Isa::avx512_bf16 && p.src.type == DataType::bf16 && p.weights.type == DataType::bf16 &&
+  return isa >= Isa::avx512_bf16 && p.src.type == DataType::bf16 && p.weights.type == DataType::bf16 &&
          p.alg != algorithm::convolution_winograd && has_adjacent_channels(p) &&
          (are_paired || p.pixels() >= kFewestPixels);
 }
@@ -30,6 +30,13 @@ inline int values_per_word(const ConvProblem& p, Isa isa) {
   const bool as_they_are = p.src.type == DataType::u8 && p.weights.type == DataType::s8 && !p.src_zero_point &&
                            !p.weights_zero_point && has_adjacent_channels(p);
   return as_they_are && (isa == Isa::avx2 || isa >= Isa::avx512_vnni) ? 4 : 2;
+}
+
+// Tells whether AMX multiplies the words, for which the product must fill a tile register.
+inline bool uses_amx(const ConvProblem& p, Isa isa) {
+  const int per_word = values_per_word(p, isa);
+  return isa == Isa::avx512_amx && per_word == (p.is_integer() ? 4 : 2) && p.pixels() >= kAmxTile &&
+         p.group_ic() * p.window.taps() >= int64_t{kAmxTile} * per_word;
 }
 
 // A strip is the channels of one tap, or of a line of taps that are neighbours in src. A chunk is as much as one call

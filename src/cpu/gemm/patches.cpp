@@ -40,6 +40,10 @@ bool Patches::reads_in_place(const ConvProblem& p, const KBlocking& k_blocking) 
          IndexMap(p.src, p.src.sizes(), {1}).is_contiguous();
 }
 
+bool Patches::are_evenly_spaced(const ConvProblem& p) {
+  return is_pointwise(p.window) && IndexMap(p.src, p.src.sizes(), pixels_by_channels().rows).is_linear();
+}
+
 Patches::Patches(const ConvProblem& p, const KBlocking& k_blocking, const Plan& plan, const Kernels& kernels)
     : p_(p),
       k_blocking_(k_blocking),

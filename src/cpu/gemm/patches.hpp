@@ -29,6 +29,8 @@ class Patches {
   };
   // Tells whether whole strips are read where they lie.
   static bool reads_in_place(const ConvProblem& p, const KBlocking& k_blocking);
+  // Tells whether those of all pixels are then evenly spaced.
+  static bool are_evenly_spaced(const ConvProblem& p);
 
   Patches(const ConvProblem& p, const KBlocking& k_blocking, const Plan& plan, const Kernels& kernels);
 

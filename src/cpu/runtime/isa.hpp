@@ -8,7 +8,7 @@
 namespace anydnn::impl::cpu {
 
 // The host's DeviceInfo::arch is one of these.
-enum class Isa { scalar, neon, avx2, avx512, avx512_vnni, avx512_bf16 };
+enum class Isa { scalar, neon, avx2, avx512, avx512_vnni, avx512_bf16, avx512_amx };
 
 // Returns the best instruction set that this processor has, within a cap that is spelled as in ANYDNN_MAX_CPU_ISA, or
 // empty.
@@ -23,5 +23,11 @@ constexpr int kMostLanes = 16;
 // The sums that the GEMM kernel keeps in registers are kTileRows rows of this many vectors.
 constexpr int tile_vectors_of(Isa isa) { return isa == Isa::scalar || isa == Isa::avx2 ? 2 : 4; }
 constexpr int kTileRows = 6;
+// A tile register of AMX has this many rows, each of as many words.
+constexpr int kAmxTile = 16;
+
+// The depthwise kernel keeps kFilterWindows windows of this many output lines in registers.
+constexpr int filter_lines_of(Isa isa) { return isa == Isa::scalar || isa == Isa::avx2 ? 1 : 2; }
+constexpr int kFilterWindows = 7;
 
 }  // namespace anydnn::impl::cpu

@@ -45,7 +45,7 @@ HWY_INLINE void store_from_floats(hn::Vec<D> x, D floats, T* to) {
     const hn::Rebind<uint16_t, D> shorts;
     const auto bits = hn::BitCast(words, hn::IfThenElse(is_number(x), x, hn::Set(floats, NAN)));
     const auto rounded = bits + hn::Set(words, 0x7fff) + (hn::ShiftRight<16>(bits) & hn::Set(words, 1));
-    hn::StoreU(hn::DemoteTo(shorts, hn::BitCast(ints, hn::ShiftRight<16>(rounded))), shorts, &to->bits);
+    hn::StoreU(hn::TruncateTo(shorts, hn::ShiftRight<16>(rounded)), shorts, &to->bits);
   } else if constexpr (std::is_same_v<T, int32_t>) {
     hn::StoreU(hn::NearestInt(hn::IfThenElseZero(is_number(x), x)), ints, to);
 #if HWY_TARGET == HWY_AVX3

@@ -117,6 +117,13 @@ HWY_INLINE Vector divide(Vector x, Vector divisor, Vector reciprocal) {
   return {_mm512_mask3_fmadd_ps(remainder.raw, reciprocal.raw, estimate.raw, is_finite)};
 }
 
+template <class T, int kRows, int kVectors>
+HWY_INLINE void store_as(Tile<kRows, kVectors>& tile, const Strided& to, int64_t first) {
+  const int64_t stride = to.row_stride;
+  T* const values = static_cast<T*>(to.data) + first * stride;
+  ANYDNN_EACH_SUM(store_from_floats(sum, kFloats, values + r * stride + c));
+}
+
 // Takes a tile through dst's scale and zero point, into the rows of bytes from `first` on.
 template <int kRows, int kVectors>
 HWY_INLINE void store_as_bytes(Tile<kRows, kVectors>& tile, const FusedEpilogue& e, const Strided& to, int64_t first) {
@@ -129,10 +136,7 @@ HWY_INLINE void store_as_bytes(Tile<kRows, kVectors>& tile, const FusedEpilogue&
     ANYDNN_EACH_SUM(sum = divide(sum, divisor, reciprocal));
   }
   if (e.zero_point != 0) ANYDNN_EACH_SUM(sum = sum + splat(e.zero_point));
-  const int64_t stride = to.row_stride;
-  auto* const bytes = static_cast<uint8_t*>(to.data) + first * stride;
-  if (to.type == DataType::u8) return ANYDNN_EACH_SUM(store_from_floats(sum, kFloats, bytes + r * stride + c));
-  ANYDNN_EACH_SUM(store_from_floats(sum, kFloats, reinterpret_cast<int8_t*>(bytes) + r * stride + c));
+  to.type == DataType::u8 ? store_as<uint8_t>(tile, to, first) : store_as<int8_t>(tile, to, first);
 }
 #endif
 
@@ -148,10 +152,11 @@ HWY_NOINLINE void multiply_tile(const MicrokernelArgs& p, int64_t first, const f
   } else {
     ANYDNN_EACH_SUM(sum = zeros());
   }
-  if (Arithmetic::kIsInteger && p.bytes.data != nullptr) {
-    UNROLL
-    for (int r = 0; r < kRows; ++r)
-      __builtin_prefetch(static_cast<char*>(p.bytes.data) + (first + r) * p.bytes.row_stride);
+  if (p.narrow.data != nullptr) {
+    constexpr int64_t kBytes = Arithmetic::kIsInteger ? 1 : 2;
+    const char* const narrow = static_cast<char*>(p.narrow.data);
+    ANYDNN_EACH_SUM((void)sum; if (c * kBytes % 64 == 0)
+                        __builtin_prefetch(narrow + ((first + r) * p.narrow.row_stride + c) * kBytes));
   } else if (p.from != p.to)
     ANYDNN_EACH_SUM((void)sum; if (c % 16 == 0) __builtin_prefetch(to + r * p.to_stride + c));
 
@@ -194,10 +199,17 @@ HWY_NOINLINE void multiply_tile(const MicrokernelArgs& p, int64_t first, const f
       if (e->factors != nullptr) ANYDNN_EACH_SUM(sum = sum * load(e->factors + c));
     }
     apply_fused_to_tile(tile, *e, first * stride, stride, 0);
-    if constexpr (Arithmetic::kIsInteger) {
 #if HWY_TARGET == HWY_AVX3
-      if (p.bytes.data != nullptr) return store_as_bytes(tile, *e, p.bytes, first);
+    if (p.narrow.data != nullptr) {
+      if constexpr (Arithmetic::kIsInteger) {
+        return store_as_bytes(tile, *e, p.narrow, first);
+      } else {
+        return p.narrow.type == DataType::f16 ? store_as<Half>(tile, p.narrow, first)
+                                              : store_as<BFloat16>(tile, p.narrow, first);
+      }
+    }
 #endif
+    if constexpr (Arithmetic::kIsInteger) {
       if (e->divisor != 1) ANYDNN_EACH_SUM(sum = sum / splat(e->divisor));
       if (e->zero_point != 0) ANYDNN_EACH_SUM(sum = sum + splat(e->zero_point));
     }

@@ -93,8 +93,9 @@ struct MicrokernelArgs {
   float* to = nullptr;
   int64_t to_stride = 0;
   const FusedEpilogue* fused = nullptr;  // If it is null, the sums stay as they are: s32 for integers.
-  // This is only for integers on AVX-512. If it has data, the fused results go there as s8 or u8, and not to `to`.
-  Strided bytes = {};
+  // This is only for AVX-512. If it has data, the fused results go there and not to `to`: as s8 or u8 if the sums are
+  // integers, and otherwise as f16 or bf16.
+  Strided narrow = {};
 };
 
 // Winograd's F(M, 3), which makes M x M outputs from N x N = (M + 2) x (M + 2) products. Each function works along
@@ -154,6 +155,34 @@ struct Correlation {
   int64_t stride, step;  // These lead from window to window, and from tap to tap.
   Floats sums;           // It has a row for each tap, to which the products are added.
   const float* next;     // These are as many floats as `gradients` has, which are fetched meanwhile.
+};
+
+// Describes one or two output lines of a depthwise convolution, whole. The windows skip pixels that are not there.
+struct DepthwiseLines {
+  // Tells whether there is a kernel for lines of so many neighbouring taps, whose windows are `stride` apart.
+  static bool has_kernel(int64_t taps, int64_t stride) {
+    return taps == 3 || taps == 5 ? stride <= 2 : (taps == 2 || taps == 7) && stride == 1;
+  }
+  struct Input {
+    const float* pixels;
+    // For each output line, these are the weights that lie on this line, or the sums of their gradient, or null.
+    float* taps[2];
+    int64_t ahead;  // Unless it is 0, what lies this far beyond each pixel is prefetched.
+  };
+  struct Output {
+    float* data;  // For the gradient, this is diff_dst. A second line that is absent repeats the first.
+    FusedEpilogue fused;
+  };
+  const Input* inputs;
+  int64_t input_count;
+  int64_t pixels, pixel_stride;
+  int64_t first_pixel;  // This is the pixel under the first tap of the first window.
+  int64_t taps, tap_stride;
+  int64_t windows, window_stride;  // This stride counts pixels.
+  int64_t columns;
+  Output outputs[2];
+  int64_t output_count, output_stride;
+  int64_t outputs_ahead;
 };
 
 // These are sums for each row of a matrix x, or else for each column. The arrays of columns have room for whole
@@ -286,7 +315,10 @@ struct Kernels {
   void (*multiply_pairs)(const MicrokernelArgs&);
   void (*multiply_pairs_vnni)(const MicrokernelArgs&);  // It exists from Isa::avx512_vnni on.
   void (*multiply_quads)(const MicrokernelArgs&);       // So does this, and for Isa::avx2.
-  void (*multiply_bfloats)(const MicrokernelArgs&);     // It exists only for Isa::avx512_bf16.
+  void (*multiply_bfloats)(const MicrokernelArgs&);     // It exists from Isa::avx512_bf16 on.
+  // These two exist only for Isa::avx512_amx. They need a single segment of evenly spaced rows, and take no `places`.
+  void (*multiply_quads_amx)(const MicrokernelArgs&);
+  void (*multiply_bfloats_amx)(const MicrokernelArgs&);
 
   void (*multiply_streamed)(const StreamedProduct&);
 
@@ -295,6 +327,8 @@ struct Kernels {
 
   void (*reduce)(Windows::Reduction, const Windows&);
   void (*correlate)(const Correlation&);
+  void (*convolve_lines)(const DepthwiseLines&);
+  void (*correlate_lines)(const DepthwiseLines&);
 
   // In these two, the data of `y` may be null.
   void (*add_moments)(const Floats& x, const Floats& y, const Sums&);

@@ -1,7 +1,9 @@
 // Every kernel, for the instruction set ANYDNN_ISA.
 #pragma once
 
+#include "cpu/simd/amx.hpp"
 #include "cpu/simd/conversion.hpp"
+#include "cpu/simd/depthwise.hpp"
 #include "cpu/simd/folds.hpp"
 #include "cpu/simd/gemm.hpp"
 #include "cpu/simd/local_response.hpp"
@@ -32,11 +34,15 @@ const Kernels& kernels() {  // NOLINT(misc-definitions-in-headers): each include
       .multiply_pairs_vnni = multiply<VnniArithmetic>,
       .multiply_quads = multiply<QuadArithmetic>,
       .multiply_bfloats = multiply<BFloatArithmetic>,
+      .multiply_quads_amx = multiply_with_amx<QuadArithmetic>,
+      .multiply_bfloats_amx = multiply_with_amx<BFloatArithmetic>,
       .multiply_streamed = multiply_streamed,
       .winograd4 = Transforms<Winograd4>::kKernels,
       .winograd6 = Transforms<Winograd6>::kKernels,
       .reduce = reduce,
       .correlate = correlate,
+      .convolve_lines = slide_filter<false>,
+      .correlate_lines = slide_filter<true>,
       .add_moments = add_moments,
       .rescale = rescale,
       .carry = carry_matrix,

@@ -1,4 +1,4 @@
-// Depthwise convolution and pooling: a few windows by a few vectors of channels stay in registers.
+// Pooling, and depthwise convolution with any filter: a few windows by a few vectors of channels stay in registers.
 #pragma once
 
 #include <algorithm>
@@ -17,28 +17,6 @@ HWY_INLINE const float* prefetch(const float* first) {
   UNROLL
   for (int i = 0; i < kVectors * kLanes; i += 16) __builtin_prefetch(first + i);
   return first + kVectors * kLanes;
-}
-
-// Adds a line of taps to windows that are one tap apart, and so loads each pixel once for all that cover it.
-template <int kTaps, int kWindows, int kVectors>
-HWY_INLINE void add_overlapping(const float* pixel, int64_t pixel_stride, const float* weights, int64_t weights_stride,
-                                Vector (&sums)[kWindows][kVectors]) {
-  UNROLL
-  for (int v = 0; v < kVectors; ++v) {
-    Vector taps[kTaps];
-    UNROLL
-    for (int x = 0; x < kWindows + kTaps - 1; ++x) {
-      if (x < kTaps) taps[x] = load(weights + x * weights_stride + v * kLanes);
-      Vector value = load(pixel + x * pixel_stride + v * kLanes);
-#if HWY_TARGET <= HWY_AVX2
-      asm("" : "+v"(value.raw));  // Without this, the compiler loads it again for each use.
-#endif
-      UNROLL
-      for (int i = 0; i < kWindows; ++i) {
-        if (x >= i && x - i < kTaps) sums[i][v] = fma(value, taps[x - i], sums[i][v]);
-      }
-    }
-  }
 }
 
 // Adds a line of taps to windows whose lanes each take all the channels of their group.
@@ -62,8 +40,7 @@ HWY_INLINE void add_groups(const Windows& w, const float* pixel, const float* we
   }
 }
 
-// kOverlapping is the number of taps for add_overlapping, or 0.
-template <Reduction kReduction, int kWindows, int kVectors, int kOverlapping>
+template <Reduction kReduction, int kWindows, int kVectors>
 HWY_INLINE void reduce_tile(const Windows& w, int64_t window, int64_t column) {
   constexpr bool kIsSum = kReduction != Reduction::maximum && kReduction != Reduction::maximum_and_argmax;
   const bool is_empty = w.line_count == 0 || w.taps == 0;
@@ -91,11 +68,6 @@ HWY_INLINE void reduce_tile(const Windows& w, int64_t window, int64_t column) {
     const int64_t first = line->tap + w.first_tap;
     if constexpr (kReduction == Reduction::weighted_sum_of_groups) {
       add_groups(w, pixel, w.weights + first * w.group * w.weights_stride + column, tile.sums);
-      continue;
-    }
-    if constexpr (kOverlapping > 0) {
-      add_overlapping<kOverlapping>(pixel, window_stride, w.weights + first * w.weights_stride + column,
-                                    w.weights_stride, tile.sums);
       continue;
     }
     for (int64_t tap = first; tap < first + w.taps; ++tap, pixel += w.tap_stride) {
@@ -135,36 +107,18 @@ HWY_INLINE void reduce_tile(const Windows& w, int64_t window, int64_t column) {
 }
 
 // Reduces kWindows at a time for as long as they last, and returns the first that is left.
-template <Reduction kReduction, int kWindows, int kVectors, int kOverlapping = 0>
+template <Reduction kReduction, int kWindows, int kVectors>
 HWY_NOINLINE int64_t reduce_windows(const Windows& given, int64_t window) {
   if (window + kWindows > given.to.rows) return window;
   const Windows w = given;  // No store can change this copy, so what follows from it is computed once.
   for (; window + kWindows <= w.to.rows; window += kWindows) {
     int64_t column = 0;
     for (; column + (kVectors - 1) * kLanes < w.to.columns; column += kVectors * kLanes) {
-      reduce_tile<kReduction, kWindows, kVectors, kOverlapping>(w, window, column);
+      reduce_tile<kReduction, kWindows, kVectors>(w, window, column);
     }
-    for (; column < w.to.columns; column += kLanes)
-      reduce_tile<kReduction, kWindows, 1, kOverlapping>(w, window, column);
+    for (; column < w.to.columns; column += kLanes) reduce_tile<kReduction, kWindows, 1>(w, window, column);
   }
   return window;
-}
-
-// Long lines of taps share more loads in a taller tile, for which only AVX-512 has the registers.
-template <int kTaps>
-int64_t sum_long_lines(const Windows& w) {
-  int64_t window = 0;
-  if constexpr (kLanes == 16) window = reduce_windows<Reduction::weighted_sum, 8, 2, kTaps>(w, window);
-  return reduce_windows<Reduction::weighted_sum, 4, 2, kTaps>(w, window);
-}
-
-inline int64_t sum_in_fours(const Windows& w) {
-  switch (w.tap_stride == w.window_stride ? w.taps : 0) {
-    case 3: return reduce_windows<Reduction::weighted_sum, 4, 2, 3>(w, 0);
-    case 5: return sum_long_lines<5>(w);
-    case 7: return sum_long_lines<7>(w);
-    default: return reduce_windows<Reduction::weighted_sum, 4, 2>(w, 0);
-  }
 }
 
 // Computes a sum or a mean over windows of more than kLongestChain taps, in blocks.
@@ -191,7 +145,9 @@ inline void reduce(Reduction reduction, const Windows& w) {
   const bool is_sum = reduction == Reduction::weighted_sum || reduction == Reduction::mean;
   if (is_sum && w.line_count * w.taps > kLongestChain) return sum_long_windows(w, reduction == Reduction::mean);
   switch (reduction) {
-    case Reduction::weighted_sum: reduce_windows<Reduction::weighted_sum, 1, 4>(w, sum_in_fours(w)); break;
+    case Reduction::weighted_sum:
+      reduce_windows<Reduction::weighted_sum, 1, 4>(w, reduce_windows<Reduction::weighted_sum, 4, 2>(w, 0));
+      break;
     case Reduction::weighted_sum_of_groups:
       reduce_windows<Reduction::weighted_sum_of_groups, 1, 4>(
           w, reduce_windows<Reduction::weighted_sum_of_groups, 4, 2>(w, 0));

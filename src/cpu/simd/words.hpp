@@ -77,11 +77,13 @@ inline void copy_words(const Rows<const std::byte> from, const Rows<std::byte> t
   const int64_t filled = round_up(skipped + from.columns, kWordBytes) - skipped;
 #if HWY_TARGET == HWY_AVX3
   // The strips of a stem are so short that a call of memcpy would take most of the time.
-  if (filled <= 32) {
-    const auto read = static_cast<__mmask32>((uint64_t{1} << from.columns) - 1);
-    const auto written = static_cast<__mmask32>((uint64_t{1} << filled) - 1);
-    for (int64_t r = 0; r < from.rows; ++r)
-      _mm256_mask_storeu_epi8(to.row(r), written, _mm256_maskz_loadu_epi8(read, from.row(r)));
+  if (filled < 64) {
+    const __mmask64 read = (uint64_t{1} << from.columns) - 1;
+    const __mmask64 written = (uint64_t{1} << filled) - 1;
+    for (int64_t r = 0; r < from.rows; ++r) {
+      filled <= 32 ? _mm256_mask_storeu_epi8(to.row(r), written, _mm256_maskz_loadu_epi8(read, from.row(r)))
+                   : _mm512_mask_storeu_epi8(to.row(r), written, _mm512_maskz_loadu_epi8(read, from.row(r)));
+    }
     return;
   }
 #endif

@@ -26,7 +26,7 @@ Answer<SlidingWindow::Plan> SlidingWindow::plan(const Problem& p, const Window& 
   constexpr int64_t kCachedFloats = 6 << 10;  // The weights, or the staged lines, should stay in L1.
   constexpr int64_t kLargestRing = 16 << 20;
   constexpr double kShortestTaskCycles = 10e3;
-  constexpr double kCachedBytesPerCore = 2 << 20;  // Prefetching only slows down tensors that stay near the cores.
+  constexpr double kCachedBytesPerCore = 1 << 20;  // Prefetching only slows down tensors that stay near the cores.
   const auto& [d, h, w] = window.axes;
   const int64_t lanes = lanes_of(isa_of(device));
   const int64_t channels = p.src.size(1);
@@ -36,14 +36,18 @@ Answer<SlidingWindow::Plan> SlidingWindow::plan(const Problem& p, const Window& 
   plan.in_place = !must_stage && MatrixView(p.src, pixels_by_channels()).holds_floats() && channels % lanes == 0;
   plan.prefetches =
       static_cast<double>(p.src.span_bytes() + p.dst.span_bytes()) > kCachedBytesPerCore * device.compute_units;
+  plan.by_lines =
+      group == 1 && w.step == 1 && DepthwiseLines::has_kernel(w.taps, w.stride) && window.taps() <= kLongestChain;
+  const int64_t at_once = plan.by_lines ? filter_lines_of(isa_of(device)) : 1;  // This many output lines go together.
   plan.span = div_up(w.out, div_up(w.out, kMostPixels));
   plan.spans = div_up(w.out, plan.span);
   plan.ring_depth = std::min(d.extent(), d.in);
-  plan.ring_height = std::min(h.extent(), h.in);
+  plan.ring_height = std::min(h.extent() + (at_once - 1) * h.stride, h.in);
   plan.ring_width = std::min((plan.span - 1) * w.stride + w.extent(), w.in);
   const int64_t ring_pixels = plan.ring_depth * plan.ring_height * plan.ring_width;
   const int64_t most_channels = std::clamp<int64_t>(
-      kCachedFloats / (plan.in_place ? window.taps() * group : ring_pixels + 1), 2 * kMostLanes, 512);
+      kCachedFloats / (plan.in_place ? window.taps() * std::max<int64_t>(group, 1) : ring_pixels + 1), 2 * kMostLanes,
+      512);
   plan.channels =
       round_up(div_up(channels, div_up(channels, most_channels)), channels > kMostLanes ? 2 * kMostLanes : lanes);
   plan.channel_blocks = div_up(channels, plan.channels);
@@ -52,20 +56,23 @@ Answer<SlidingWindow::Plan> SlidingWindow::plan(const Problem& p, const Window& 
   }
 
   const double staging = plan.in_place ? 0 : 6. * plan.ring_width * h.stride;
-  const double tap_cycles = group == 1 ? 0.75 : 1.1 * group;  // In a group, each multiplication needs a permutation.
+  const double tap_cycles = group <= 1 ? 0.75 : 1.1 * group;  // In a group, each multiplication needs a permutation.
   const double line_cycles = 200 + (staging + (3 + tap_cycles * window.taps()) * plan.span) * plan.channels / lanes;
   const int64_t columns = plan.spans * plan.channel_blocks;
   const int64_t even_band = div_up(lines, div_up(4 * device.compute_units, columns));
-  plan.band = std::min(lines, std::max<int64_t>(even_band, std::lround(kShortestTaskCycles / line_cycles)));
+  plan.band =
+      std::min(lines, round_up(std::max<int64_t>(even_band, std::lround(kShortestTaskCycles / line_cycles)), at_once));
   plan.bands = div_up(lines, plan.band);
   plan.workers = Workers(device, plan.bands * columns);
 
   ScratchLedger ledger;
   const int64_t ring_lines = plan.in_place ? 0 : plan.ring_depth * plan.ring_height;
-  plan.lines = plan.workers.book<Windows::Line>(ledger, std::min(d.taps, d.in) * std::min(h.taps, h.in));
+  const int64_t lines_under = std::min(d.taps, d.in) * std::min(h.taps, h.in);
+  plan.lines = plan.workers.book<Windows::Line>(ledger, lines_under);
+  plan.inputs = plan.workers.book<DepthwiseLines::Input>(ledger, plan.by_lines ? at_once * lines_under : 0);
   plan.ring = plan.workers.book(ledger, ring_lines * plan.ring_width * plan.channels);
   plan.tags = plan.workers.book<int64_t>(ledger, ring_lines);
-  plan.results = plan.workers.book(ledger, plan.span * plan.channels);
+  plan.results = plan.workers.book(ledger, at_once * plan.span * plan.channels);
   plan.argmax = plan.workers.book(ledger, plan.span * plan.channels);
   const double us = estimate_us(device, plan.workers, line_cycles * plan.band);
   return Offer<Plan>{.plan = plan, .us = us, .scratch = ledger, .variant = name_of(isa_of(device))};
@@ -175,38 +182,42 @@ void SlidingWindow::run_task(const Args& args, const Task& task, const Job& job,
 }
 
 void SlidingWindow::correlate(const Args& args, Buffer gradients, const Floats& first) const {
-  const MatrixView& dst = epilogue_.dst();
-  const WindowAxis& w = window_[2];
   plan_.workers.run([&](int64_t index, int worker) {
     const Task task = task_at(index, worker);
     const Floats sums{first.row(index / plan_.channel_blocks * first.rows) + task.channel, first.stride, first.rows,
                       task.channels};
     for (int64_t tap = 0; tap < sums.rows; ++tap) std::fill_n(sums.row(tap), sums.columns, 0.F);
-    Windows windows = start(args, task);
-    for (int64_t line = task.line; line < task.line + task.lines; ++line) {
-      const int64_t pixel = line * window_[2].out + task.x;
-      windows.line_count = find_lines(args, task, nullptr, line);
-      if (epilogue_.is_bypassed()) {
-        windows.to.data = gradients.as<float>() + dst.offset(pixel, task.channel);
-        windows.to.stride = dst.rows.stride();
-      } else {
-        dst.load(kernels_, gradients, pixel, task.channel, windows.to);
-      }
-      for (int64_t i = 0; i < windows.line_count; ++i) {
-        const auto [pixels, tap] = windows.lines[i];
-        const Floats under{const_cast<float*>(pixels), pixel_stride(), plan_.ring_width, task.channels};
-        // The first fetches the next line of gradients, and each of the others what takes its place then.
-        const float* next = i == 0 ? windows.to.row(task.pixels) : under.row(window_[1].stride * w.in);
-        kernels_.correlate({windows.to,
-                            under,
-                            task.x * w.stride - w.pad - first_input(task),
-                            w.stride,
-                            w.step,
-                            {sums.row(tap), sums.stride, w.taps, sums.columns},
-                            next});
-      }
-    }
+    plan_.by_lines ? correlate_lines(args, task, gradients, sums) : correlate_task(args, task, gradients, sums);
   });
+}
+
+void SlidingWindow::correlate_task(const Args& args, const Task& task, Buffer gradients, const Floats& sums) const {
+  const MatrixView& dst = epilogue_.dst();
+  const WindowAxis& w = window_[2];
+  Windows windows = start(args, task);
+  for (int64_t line = task.line; line < task.line + task.lines; ++line) {
+    const int64_t pixel = line * window_[2].out + task.x;
+    windows.line_count = find_lines(args, task, nullptr, line);
+    if (epilogue_.is_bypassed()) {
+      windows.to.data = gradients.as<float>() + dst.offset(pixel, task.channel);
+      windows.to.stride = dst.rows.stride();
+    } else {
+      dst.load(kernels_, gradients, pixel, task.channel, windows.to);
+    }
+    for (int64_t i = 0; i < windows.line_count; ++i) {
+      const auto [pixels, tap] = windows.lines[i];
+      const Floats under{const_cast<float*>(pixels), pixel_stride(), plan_.ring_width, task.channels};
+      // The first fetches the next line of gradients, and each of the others what takes its place then.
+      const float* next = i == 0 ? windows.to.row(task.pixels) : under.row(window_[1].stride * w.in);
+      kernels_.correlate({windows.to,
+                          under,
+                          task.x * w.stride - w.pad - first_input(task),
+                          w.stride,
+                          w.step,
+                          {sums.row(tap), sums.stride, w.taps, sums.columns},
+                          next});
+    }
+  }
 }
 
 // Finds the input lines under an output line, each from first_input() on. Returns their number.

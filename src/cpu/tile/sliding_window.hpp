@@ -66,15 +66,16 @@ class SlidingWindow {
   struct Plan {
     bool in_place;
     bool prefetches;
+    bool by_lines;                 // The kernels for DepthwiseLines take the filter.
     int64_t channels, span, band;  // These are the sizes of a task.
     int64_t channel_blocks, spans, bands;
     int64_t ring_depth, ring_height, ring_width;
     Workers workers;
-    Workers::Share lines, ring, tags, results, argmax;
+    Workers::Share lines, inputs, ring, tags, results, argmax;
   };
-  // Pass `must_stage` if Job::zero_points will be given. `group` is Job::group.
+  // Pass `must_stage` if Job::zero_points will be given. `group` is Job::group, or 0 if the windows have no weights.
   static Answer<Plan> plan(const Problem& p, const Window& window, bool must_stage, const DeviceInfo& device,
-                           int64_t group = 1);
+                           int64_t group = 0);
 
   SlidingWindow(const Problem& p, const Window& window, const Plan& plan, bool has_workspace, const Device& device);
 
@@ -100,7 +101,8 @@ class SlidingWindow {
     const FusedEpilogue fused = epilogue_.fused(args);
     plan_.workers.run([&](int64_t index, int worker) {
       const Task task = task_at(index, worker);
-      run_task(args, task, make_job(task), fused);
+      const Job job = make_job(task);
+      plan_.by_lines ? convolve_lines(args, task, job, fused) : run_task(args, task, job, fused);
     });
     epilogue_.clear_padding(args);
   }
@@ -112,6 +114,11 @@ class SlidingWindow {
  private:
   Task task_at(int64_t index, int worker) const;
   void run_task(const Args& args, const Task& task, const Job& job, const FusedEpilogue& fused) const;
+  DepthwiseLines describe_lines(const Args& args, const Task& task, int64_t line, const Floats& taps,
+                                float* zero_points) const;
+  void convolve_lines(const Args& args, const Task& task, const Job& job, const FusedEpilogue& fused) const;
+  void correlate_lines(const Args& args, const Task& task, Buffer gradients, const Floats& sums) const;
+  void correlate_task(const Args& args, const Task& task, Buffer gradients, const Floats& sums) const;
   int64_t find_lines(const Args& args, const Task& task, float* zero_points, int64_t line) const;
   Windows start(const Args& args, const Task& task) const;
   void slide(const Task& task, const Job& job, const Windows& whole) const;

@@ -29,10 +29,8 @@ class TileEpilogue {
   // Tells whether the kernel fuses all steps and dst holds floats. It then stores straight to dst, and leaves no tiles
   // to finish.
   bool is_bypassed() const { return is_bypassed_; }
-  // Tells whether a kernel that can store bytes could do the same.
-  bool leaves_only_bytes() const {
-    return stages_.empty() && is_int8(dst_.type) && dst_.rows.is_linear() && dst_.columns.is_contiguous();
-  }
+  // Tells whether a kernel that can store dst's type could do the same.
+  bool leaves_only_storing() const { return stages_.empty() && dst_.rows.is_linear() && dst_.columns.is_contiguous(); }
   const MatrixView& dst() const { return dst_; }
 
   // Returns where to make a tile of the sizes of `room`: in dst itself where that is safe, which saves a copy.
