@@ -19,6 +19,32 @@ int64_t chunk_words(const ConvProblem& p, Isa isa) {
   return p.pixels() > kTileRows ? 32 : 8;
 }
 
+// Returns the share of the products whose input lies in the padding.
+double share_in_padding(const Window& window) {
+  double inside = 1;
+  for (const WindowAxis& a : window.axes) {
+    int64_t count = 0;
+    for (int64_t tap = 0; tap < a.taps; ++tap) {
+      const auto outputs_before = [&](int64_t input) {
+        return std::min(div_up(std::max<int64_t>(input + a.pad - tap * a.step, 0), a.stride), a.out);
+      };
+      count += outputs_before(a.in) - outputs_before(0);
+    }
+    inside *= static_cast<double>(count) / static_cast<double>(a.taps * a.out);
+  }
+  return 1 - inside;
+}
+
+// Short chunks load and store their sums more often, which only a small image repays by the padding that it skips.
+KBlocking choose_k_blocking(const ConvProblem& p, Isa isa) {
+  constexpr double kWordsPerChunk = 4;  // A chunk's fixed cost is that of this many words.
+  KBlocking blocking(p, values_per_word(p, isa), chunk_words(p, isa));
+  if (blocking.strips > 1 && blocking.strip_taps == 1 && !uses_amx(p, isa) &&
+      share_in_padding(p.window) * static_cast<double>(blocking.piece_words) > kWordsPerChunk)
+    blocking.go_tap_by_tap(p.window);
+  return blocking;
+}
+
 // The TileEpilogue gets this many columns at a time, which fill a cache line even as bytes.
 int64_t finished_together(int64_t width) { return round_up(64, width); }
 
@@ -77,7 +103,7 @@ auto choose_kernel(const ConvProblem& p, Isa isa) {
 
 Gemm::Plan::Plan(const ConvProblem& p, const Repeats& repeats, const DeviceInfo& device, ScratchLedger& ledger,
                  const Blocking* shared)
-    : k_blocking(p, values_per_word(p, isa_of(device)), chunk_words(p, isa_of(device))),
+    : k_blocking(choose_k_blocking(p, isa_of(device))),
       blocking(shared != nullptr ? *shared : choose_blocking(p, k_blocking, repeats, device)),
       patches(p, k_blocking, blocking.rows, must_stage(p, isa_of(device)), blocking.workers, ledger),
       has_wide_totals(ExactnessGuard::check(p, INT32_MAX).has_value()) {
@@ -100,7 +126,6 @@ Gemm::Gemm(const ConvProblem& p, const Plan& plan, const Device& device)
       plan_(plan),
       lanes_(lanes_of(isa_of(device.info()))),
       multiply_(choose_kernel(p, isa_of(device.info()))),
-      may_skip_padding_(!uses_amx(p, isa_of(device.info()))),
       kernels_(kernels_for(device)),
       patches_(p, plan.k_blocking, plan.patches, kernels_),
       panels_(p, isa_of(device.info())) {}
@@ -130,29 +155,36 @@ Gemm::Task Gemm::task_at(int64_t index, int worker) const {
 }
 
 // Calls multiply(product, column of the task, is_first, is_last) with the operands of each chunk of each panel.
+// With `has_same_weights`, the worker's last walk was over the same columns of the same weights.
 template <class Multiply>
-void Gemm::walk(const Args& args, const Task& task, float* sums, const Multiply& multiply) const {
+void Gemm::walk(const Args& args, const Task& task, float* sums, bool has_same_weights,
+                const Multiply& multiply) const {
   const KBlocking& k_blocking = plan_.k_blocking;
   const int64_t width = panels_.width();
   const int64_t chunks = k_blocking.chunks();
   Patches::Block patches(patches_, args, task.worker, task.group, task.row, task.rows);
-  Panels::Block panels(panels_, args, task.group, task.column, task.columns, plan_.panels.of(args, task.worker));
+  Panels::Block panels(panels_, args, task.group, task.column, task.columns, plan_.panels.of(args, task.worker),
+                       has_same_weights && chunks == 1 && task.columns <= width);
   Prefetch successor = task.column + task.columns == p_.group_oc() ? patches.successor() : Prefetch();
   LongSums long_sums(kernels_, {sums, plan_.pitch, task.rows, task.columns},
                      p_.is_integer() ? nullptr : plan_.totals.if_booked(args, task.worker));
+  // Chunks that leave pixels out add to the sums of the others, so those start as zeros.
+  const bool skips_padding = k_blocking.rotation > 0;
+  for (int64_t r = 0; r < task.rows && skips_padding; ++r)
+    std::fill_n(sums + r * plan_.pitch, round_up(task.columns, lanes_), 0.F);
   for (int64_t i = 0; i < chunks; ++i) {
     const KBlocking::Chunk chunk = k_blocking.chunk(i);
     const bool is_last = i + 1 == chunks;
     if (is_last) long_sums.finish();  // The last chunk's kernel also applies the epilogue.
     MicrokernelArgs product{.later = &successor};
-    patches.point(chunk, may_skip_padding_ && i > 0 && !is_last, product);
+    patches.point(chunk, skips_padding && !is_last, product);
     for (int64_t column = 0; column < task.columns && product.rows > 0; column += width) {
       product.vectors = div_up(std::min(width, task.columns - column), lanes_);
       panels.fetch(chunk, column, product);
       product.next = column + width < task.columns ? panels.source(chunk, column + width)
                      : is_last                     ? Prefetch()
                                                    : panels.source(k_blocking.chunk(i + 1), 0);
-      multiply(product, column, i == 0, is_last);
+      multiply(product, column, i == 0 && !skips_padding, is_last);
     }
     if (!is_last) long_sums.count(chunk.strips * chunk.values);
   }
@@ -164,16 +196,17 @@ void Gemm::finish_wide(const Args& args, const Task& task, const TileEpilogue& e
   const Rows<int64_t> totals{plan_.totals.of<int64_t>(args, task.worker), sums.stride, sums.rows, sums.columns};
   std::fill(sums.data, sums.row(sums.rows), 0.F);
   std::fill(totals.data, totals.row(totals.rows), 0);
-  walk(args, task, sums.data, [&](MicrokernelArgs& product, int64_t column, bool /*is_first*/, bool /*is_last*/) {
-    product.from = product.to = sums.data + column;
-    product.from_stride = product.to_stride = sums.stride;
-    multiply_(product);
-    const int64_t end = column + product.vectors * lanes_;
-    for (int64_t r = 0; r < sums.rows; ++r) {
-      for (int64_t c = column; c < end; ++c) totals.row(r)[c] += std::bit_cast<int32_t>(sums.row(r)[c]);
-      std::fill(sums.row(r) + column, sums.row(r) + end, 0.F);
-    }
-  });
+  walk(args, task, sums.data, false,
+       [&](MicrokernelArgs& product, int64_t column, bool /*is_first*/, bool /*is_last*/) {
+         product.from = product.to = sums.data + column;
+         product.from_stride = product.to_stride = sums.stride;
+         multiply_(product);
+         const int64_t end = column + product.vectors * lanes_;
+         for (int64_t r = 0; r < sums.rows; ++r) {
+           for (int64_t c = column; c < end; ++c) totals.row(r)[c] += std::bit_cast<int32_t>(sums.row(r)[c]);
+           std::fill(sums.row(r) + column, sums.row(r) + end, 0.F);
+         }
+       });
   std::transform(totals.data, totals.row(totals.rows), sums.data, [&](int64_t total) {
     if (!epilogue.stores_words()) return static_cast<float>(total);
     return std::bit_cast<float>(static_cast<int32_t>(std::clamp<int64_t>(total, INT32_MIN, INT32_MAX)));
@@ -193,33 +226,34 @@ void Gemm::finish(const Args& args, const Task& task, const TileEpilogue& epilog
                              epilogue.leaves_only_storing() &&
                              (p_.is_integer() ? is_int8(view.type) : is_half(view.type));
   int64_t finished = 0;
-  walk(args, task, sums, [&](MicrokernelArgs& product, int64_t column, bool is_first, bool is_last) {
-    product.to = sums + (is_first && is_last ? column - finished : column);
-    product.from = is_first ? nullptr : product.to;
-    product.from_stride = product.to_stride = plan_.pitch;
-    if (!is_last) return multiply_(product);
-    const int64_t offset = epilogue.is_bypassed() ? epilogue.dst().offset(row, channel + column) : 0;
-    const FusedEpilogue own = fused.shifted(offset, channel + column);
-    product.fused = epilogue.stores_words() ? nullptr : &own;
-    if (stores_narrow) {
-      std::byte* const first = args[ANYDNN_ARG_DST].as() + view.offset(row, channel + column) * size_of(view.type);
-      product.narrow = {view.type, first, view.rows.stride(), 1};
-      finished = column + panels_.width();
-      return multiply_(product);
-    }
-    if (epilogue.is_bypassed()) {
-      product.to = dst + offset;
-      product.to_stride = epilogue.dst().rows.stride();
-      finished = column + panels_.width();
-      return multiply_(product);
-    }
-    multiply_(product);
-    const int64_t end = std::min(column + panels_.width(), task.columns);
-    if (end < task.columns && end - finished < finished_together(panels_.width())) return;
-    epilogue.finish(args, {product.to - (column - finished), plan_.pitch, task.rows, end - finished}, row,
-                    channel + finished);
-    finished = end;
-  });
+  walk(args, task, sums, task.repeats_columns,
+       [&](MicrokernelArgs& product, int64_t column, bool is_first, bool is_last) {
+         product.to = sums + (is_first && is_last ? column - finished : column);
+         product.from = is_first ? nullptr : product.to;
+         product.from_stride = product.to_stride = plan_.pitch;
+         if (!is_last) return multiply_(product);
+         const int64_t offset = epilogue.is_bypassed() ? epilogue.dst().offset(row, channel + column) : 0;
+         const FusedEpilogue own = fused.shifted(offset, channel + column);
+         product.fused = epilogue.stores_words() ? nullptr : &own;
+         if (stores_narrow) {
+           std::byte* const first = args[ANYDNN_ARG_DST].as() + view.offset(row, channel + column) * size_of(view.type);
+           product.narrow = {view.type, first, view.rows.stride(), 1};
+           finished = column + panels_.width();
+           return multiply_(product);
+         }
+         if (epilogue.is_bypassed()) {
+           product.to = dst + offset;
+           product.to_stride = epilogue.dst().rows.stride();
+           finished = column + panels_.width();
+           return multiply_(product);
+         }
+         multiply_(product);
+         const int64_t end = std::min(column + panels_.width(), task.columns);
+         if (end < task.columns && end - finished < finished_together(panels_.width())) return;
+         epilogue.finish(args, {product.to - (column - finished), plan_.pitch, task.rows, end - finished}, row,
+                         channel + finished);
+         finished = end;
+       });
 }
 
 Floats Gemm::kept(const Args& args, const Task& task, int64_t index) const {
@@ -228,7 +262,7 @@ Floats Gemm::kept(const Args& args, const Task& task, int64_t index) const {
 }
 
 void Gemm::sum(const Args& args, const Task& task, const Floats& block, bool adds) const {
-  walk(args, task, block.data, [&](MicrokernelArgs& product, int64_t column, bool is_first, bool /*is_last*/) {
+  walk(args, task, block.data, false, [&](MicrokernelArgs& product, int64_t column, bool is_first, bool /*is_last*/) {
     product.to = block.data + column;
     product.from = is_first && !adds ? nullptr : product.to;
     product.from_stride = product.to_stride = block.stride;

@@ -47,7 +47,8 @@ class Gemm {
     int worker;
     int64_t batch, group;
     int64_t row, rows;
-    int64_t column, columns;  // Columns count within the group.
+    int64_t column, columns;       // Columns count within the group.
+    bool repeats_columns = false;  // The worker's last task had the same batch, group and columns.
   };
 
   // The problem must outlive it. Its dst and epilogue do not matter.
@@ -58,7 +59,16 @@ class Gemm {
 
   template <class Body>
   void for_each_task(const Body& body) const {
-    plan_.blocking.workers.run([&](int64_t index, int worker) { body(task_at(index, worker)); });
+    const Blocking& b = plan_.blocking;
+    int64_t last_columns[Workers::kMostWorkers];
+    std::fill_n(last_columns, b.workers.count(), -1);
+    b.workers.run([&](int64_t index, int worker) {
+      Task task = task_at(index, worker);
+      const int64_t columns = (task.batch * p_.groups() + task.group) * p_.group_oc() + task.column;
+      task.repeats_columns = last_columns[worker] == columns;
+      if (!task.repeats_columns) last_columns[worker] = columns;
+      body(task);
+    });
   }
   // Takes the task's results into dst, whose rows count through the batches.
   void finish(const Args& args, const Task& task, const TileEpilogue& epilogue) const;
@@ -71,13 +81,12 @@ class Gemm {
   Task task_at(int64_t index, int worker) const;
   void finish_wide(const Args& args, const Task& task, const TileEpilogue& epilogue) const;
   template <class Multiply>
-  void walk(const Args& args, const Task& task, float* sums, const Multiply& multiply) const;
+  void walk(const Args& args, const Task& task, float* sums, bool has_same_weights, const Multiply& multiply) const;
 
   const ConvProblem& p_;
   const Plan plan_;
   const int64_t lanes_;
   void (*const multiply_)(const MicrokernelArgs&);
-  const bool may_skip_padding_;
   const Kernels& kernels_;
   const Patches patches_;
   const Panels panels_;

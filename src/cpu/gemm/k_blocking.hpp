@@ -67,11 +67,20 @@ struct KBlocking {
     chunk_strips = pieces > 1 ? 1 : div_up(strips, div_up(strips, most_words / strip_words));
   }
 
+  // Makes each tap a chunk, so that the pixels for which it lies in the padding can be left out. The last chunk must
+  // have all pixels, so that becomes the middle tap.
+  void go_tap_by_tap(const Window& window) {
+    int64_t middle = 0;
+    for (const WindowAxis& a : window.axes) middle = middle * a.taps + a.taps / 2;
+    chunk_strips = 1;
+    rotation = middle + 1;
+  }
+
   int64_t chunks() const { return div_up(strips, chunk_strips) * pieces; }
   int64_t chunk_words() const { return chunk_strips * piece_words; }
   int64_t words() const { return strips * div_up(strip_values, per_word); }
   Chunk chunk(int64_t index) const {
-    const int64_t first_strip = index / pieces * chunk_strips;
+    const int64_t first_strip = (index / pieces * chunk_strips + rotation) % strips;
     const int64_t first_value = index % pieces * piece_words * per_word;
     const int64_t values = std::min(piece_words * per_word, strip_values - first_value);
     return {first_strip,
@@ -89,6 +98,7 @@ struct KBlocking {
   int64_t piece_words;
   int64_t pieces;
   int64_t chunk_strips;
+  int64_t rotation = 0;  // The first chunk starts at this strip, and later ones wrap around.
 };
 
 }  // namespace anydnn::impl::cpu

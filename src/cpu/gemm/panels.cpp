@@ -147,6 +147,7 @@ const float* Panels::Block::words(const KBlocking::Chunk& chunk, int64_t column,
   if (owner_.in_place() && owner_.packed_from(chunk.start, count) == count) {
     return reinterpret_cast<const float*>(owner_.find(weights_, group_, first_ + column, chunk.start));
   }
+  if (is_staged_) return room;
   float* to = room;
   if (owner_.stages_blocks_ && !owner_.reads_rows_) {
     if (column == 0) stage_all(chunk);

@@ -38,14 +38,17 @@ class Panels {
   // A Block is one worker's pass over the panels from column `first` on. Its functions count columns from there.
   class Block {
    public:
-    Block(const Panels& panels, const Args& args, int64_t group, int64_t first, int64_t columns, float* room)
+    // With `is_staged`, there is one chunk of one panel, and `room` still holds any copy that it needs.
+    Block(const Panels& panels, const Args& args, int64_t group, int64_t first, int64_t columns, float* room,
+          bool is_staged)
         : owner_(panels),
           args_(args),
           weights_(args[ANYDNN_ARG_WEIGHTS]),
           group_(group),
           first_(first),
           columns_(columns),
-          room_(room) {}
+          room_(room),
+          is_staged_(is_staged) {}
     // Sets B, once A is set. The panels of a chunk must be fetched in order.
     void fetch(const KBlocking::Chunk& chunk, int64_t column, MicrokernelArgs& product) const;
     // Returns what fetch() will read, if it lies in one piece.
@@ -60,6 +63,7 @@ class Panels {
     Buffer weights_;
     int64_t group_, first_, columns_;
     float* room_;
+    bool is_staged_;
   };
 
  private:

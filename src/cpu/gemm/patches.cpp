@@ -36,7 +36,7 @@ Patches::Plan::Plan(const ConvProblem& p, const KBlocking& k_blocking, int64_t r
 
 bool Patches::reads_in_place(const ConvProblem& p, const KBlocking& k_blocking) {
   const bool stays_as_it_is = k_blocking.per_word * size_of(p.src.type) == sizeof(float);
-  return stays_as_it_is && k_blocking.strip_values % k_blocking.per_word == 0 &&
+  return stays_as_it_is && (k_blocking.strip_values % k_blocking.per_word == 0 || k_blocking.strip_taps > 1) &&
          IndexMap(p.src, p.src.sizes(), {1}).is_contiguous();
 }
 
@@ -54,7 +54,9 @@ Patches::Patches(const ConvProblem& p, const KBlocking& k_blocking, const Plan& 
       window_stride_(is_pointwise_ || p.window.out_pixels() == 1 ? images_.stride()
                                                                  : p.window[2].stride * p.src.stride(4)),
       channels_(p.src, p.src.sizes(), {1}),
-      zeros_(k_blocking.piece_words) {}
+      zeros_(k_blocking.piece_words),
+      overhang_(plan.in_place ? round_up(k_blocking.strip_values, k_blocking.per_word) - k_blocking.strip_values : 0),
+      overhung_pixels_(div_up(overhang_, p.group_ic())) {}
 
 Patches::Block::Block(const Patches& patches, const Args& args, int worker, int64_t group, int64_t first, int64_t rows)
     : owner_(patches),
@@ -95,7 +97,7 @@ void Patches::Block::find_spans(int64_t first) {
     const int64_t start = images.offset(image) + z * p.src.stride(2) + y * p.src.stride(3);
     for (int64_t i = at % w.out, rows = 0; i < w.out && at < end; i += rows, at += rows) {
       const int64_t x = i * w.stride - w.pad;
-      const int64_t room = w.in - w.extent() - x;
+      const int64_t room = w.in - w.extent() - owner_.overhung_pixels_ - x;
       rows = p.window.out_pixels() == 1 ? images.run(image)
              : x < 0 || room < 0        ? 1
                                         : std::min(room / w.stride + 1, w.out - i);
@@ -113,6 +115,7 @@ void Patches::Block::point(const KBlocking::Chunk& chunk, bool may_skip, Microke
   for (int64_t r = 0; r < product.rows && !in_place; ++r) pointers_[r] = stage_ + r * owner_.plan_.pitch;
   product.segments = in_place ? chunk.strips : 1;
   product.size_k = chunk.words * chunk.strips / product.segments;
+  product.ends_in_half_word = owner_.overhang_ > 0 && !owner_.p_.is_integer();
   product.places = product.rows < rows_ ? places_ : nullptr;
 }
 
@@ -136,10 +139,12 @@ inline Patches::Block::Taps Patches::Block::taps_inside(const Span& span, const 
   const Window& window = owner_.p_.window;
   for (const int axis : {0, 1}) {
     const int64_t i = span.pixel[axis] + strip.shift[axis];
-    if (i < 0 || i >= window[axis].in) return {0, 0};
+    if (i < 0 || i >= window[axis].in) return {0, 0, false};
   }
   const int64_t x = span.pixel[2] + strip.shift[2];
-  return {std::max<int64_t>(-x, 0), std::min(window[2].in - x, owner_.k_blocking_.strip_taps)};
+  const int64_t taps = owner_.k_blocking_.strip_taps;
+  return {std::max<int64_t>(-x, 0), std::min(window[2].in - x, taps),
+          x >= 0 && x + taps + owner_.overhung_pixels_ <= window[2].in};
 }
 
 // Calls visit(offset of the strip in src, its taps, first row of A, rows), and returns the number of rows.
@@ -165,19 +170,21 @@ int64_t Patches::Block::point_into_src(const KBlocking::Chunk& chunk, bool skips
   const int64_t pitch = owner_.plan_.pitch;
   int64_t count = 0;
   for (int64_t s = 0; s < chunk.strips; ++s) {
-    count = for_each_span(chunk.first_strip + s, skips, [&](int64_t offset, Taps taps, int64_t row, int64_t rows) {
-      const float** pointers = pointers_ + s * rows_ + row;
-      if (taps.end - taps.begin == owner_.k_blocking_.strip_taps) {
-        const std::byte* first = src_ + (offset + first_channel_ + chunk.first_value) * bytes;
-        for (int64_t i = 0; i < rows; ++i) pointers[i] = reinterpret_cast<const float*>(first + i * stride);
-      } else if (taps.begin >= taps.end) {
-        std::fill_n(pointers, rows, owner_.zeros_.data());
-      } else {
-        float* to = stage_ + (s * rows_ + row) * pitch;
-        stage_cut({offset, rows, to}, taps, chunk);
-        for (int64_t i = 0; i < rows; ++i) pointers[i] = to + i * pitch;
-      }
-    });
+    count =
+        for_each_span(chunk.first_strip + s, skips, [&](int64_t offset, const Taps& taps, int64_t row, int64_t rows) {
+          const float** pointers = pointers_ + s * rows_ + row;
+          if (taps.are_whole) {
+            const std::byte* first = src_ + (offset + first_channel_ + chunk.first_value) * bytes;
+#pragma GCC unroll 4
+            for (int64_t i = 0; i < rows; ++i) pointers[i] = reinterpret_cast<const float*>(first + i * stride);
+          } else if (taps.begin >= taps.end) {
+            std::fill_n(pointers, rows, owner_.zeros_.data());
+          } else {
+            float* to = stage_ + (s * rows_ + row) * pitch;
+            stage_cut({offset, rows, to}, taps, chunk);
+            for (int64_t i = 0; i < rows; ++i) pointers[i] = to + i * pitch;
+          }
+        });
   }
   return count;
 }
@@ -189,23 +196,24 @@ int64_t Patches::Block::stage_all(const KBlocking::Chunk& chunk, bool skips) {
   int64_t count = 0;
   for (int64_t s = 0; s < chunk.strips; ++s) {
     Run run;
-    count = for_each_span(chunk.first_strip + s, skips, [&](int64_t offset, Taps taps, int64_t row, int64_t rows) {
-      float* to = stage_ + row * pitch + s * chunk.words;
-      if (taps.end - taps.begin < owner_.k_blocking_.strip_taps) {
-        stage_cut({offset, rows, to}, taps, chunk);
-      } else if (run.rows > 0 && offset == run.offset + run.rows * stride && to == run.to + run.rows * pitch) {
-        run.rows += rows;
-      } else {
-        copy(std::exchange(run, {offset, rows, to}), chunk.first_value, chunk.values, 0);
-      }
-    });
+    count =
+        for_each_span(chunk.first_strip + s, skips, [&](int64_t offset, const Taps& taps, int64_t row, int64_t rows) {
+          float* to = stage_ + row * pitch + s * chunk.words;
+          if (!taps.are_whole) {
+            stage_cut({offset, rows, to}, taps, chunk);
+          } else if (run.rows > 0 && offset == run.offset + run.rows * stride && to == run.to + run.rows * pitch) {
+            run.rows += rows;
+          } else {
+            copy(std::exchange(run, {offset, rows, to}), chunk.first_value, chunk.values, 0);
+          }
+        });
     copy(run, chunk.first_value, chunk.values, 0);
   }
   return count;
 }
 
 // Stages strips that lie partly or wholly in the padding.
-void Patches::Block::stage_cut(const Run& run, Taps taps, const KBlocking::Chunk& chunk) const {
+void Patches::Block::stage_cut(const Run& run, const Taps& taps, const KBlocking::Chunk& chunk) const {
   for (int64_t r = 0; r < run.rows; ++r) std::memset(run.to + r * owner_.plan_.pitch, 0, chunk.words * sizeof(float));
   if (taps.begin >= taps.end) return;
   const int64_t channels = owner_.p_.group_ic();

@@ -56,6 +56,7 @@ class Patches {
     // These are the taps of a strip that lie inside the image.
     struct Taps {
       int64_t begin, end;
+      bool are_whole;  // All of them do, and so does the overhang.
     };
     // These are rows to stage, whose inputs are evenly spaced.
     struct Run {
@@ -70,7 +71,7 @@ class Patches {
     int64_t for_each_span(int64_t strip_index, bool skips, const Visit& visit);
     int64_t point_into_src(const KBlocking::Chunk& chunk, bool skips);
     int64_t stage_all(const KBlocking::Chunk& chunk, bool skips);
-    void stage_cut(const Run& run, Taps taps, const KBlocking::Chunk& chunk) const;
+    void stage_cut(const Run& run, const Taps& taps, const KBlocking::Chunk& chunk) const;
     void copy(const Run& run, int64_t first_value, int64_t values, int64_t skipped) const;
 
     const Patches& owner_;
@@ -95,6 +96,9 @@ class Patches {
   const int64_t window_stride_;
   const IndexMap channels_;
   const std::vector<float> zeros_;
+  // A line of taps that is read in place may end within a word. The rest of that word is so many values, of so many
+  // further pixels. They meet weights of 0.
+  const int64_t overhang_, overhung_pixels_;
 };
 
 }  // namespace anydnn::impl::cpu

@@ -124,6 +124,18 @@ HWY_INLINE void store_as(Tile<kRows, kVectors>& tile, const Strided& to, int64_t
   ANYDNN_EACH_SUM(store_from_floats(sum, kFloats, values + r * stride + c));
 }
 
+// Converts in one instruction, which comes with the bf16 dot product and likewise takes subnormal numbers as 0.
+template <int kRows, int kVectors>
+HWY_INLINE void store_as_flushed_bfloats(Tile<kRows, kVectors>& tile, const Strided& to, int64_t first) {
+  const int64_t stride = to.row_stride;
+  BFloat16* const values = static_cast<BFloat16*>(to.data) + first * stride;
+  __m256i converted;
+  ANYDNN_EACH_SUM(asm("vcvtneps2bf16 %1, %0"
+                      : "=v"(converted)
+                      : "v"(sum.raw));
+                  _mm256_storeu_si256(reinterpret_cast<__m256i*>(values + r * stride + c), converted));
+}
+
 // Takes a tile through dst's scale and zero point, into the rows of bytes from `first` on.
 template <int kRows, int kVectors>
 HWY_INLINE void store_as_bytes(Tile<kRows, kVectors>& tile, const FusedEpilogue& e, const Strided& to, int64_t first) {
@@ -162,7 +174,9 @@ HWY_NOINLINE void multiply_tile(const MicrokernelArgs& p, int64_t first, const f
 
   const float* b = p.b;
   const int64_t b_stride = p.b_stride;
-  const int64_t last = p.a_offset + p.size_k;
+  constexpr bool kHasBfloats = HWY_TARGET == HWY_AVX3 && std::is_same_v<Arithmetic, BFloatArithmetic>;
+  const bool ends_in_half_word = kHasBfloats && p.ends_in_half_word;
+  const int64_t last = p.a_offset + p.size_k - (ends_in_half_word ? 1 : 0);
   const float* const* rows = p.a + first;
   [[maybe_unused]] const int32_t* repeated = p.repeated;
   for (int64_t left = p.segments; left > 0; --left, rows += p.rows) {
@@ -180,6 +194,11 @@ HWY_NOINLINE void multiply_tile(const MicrokernelArgs& p, int64_t first, const f
       for (int64_t i = 0; i < kWordsPerPrefetch<kVectors>; ++i) step(k + i);
     }
     for (; k < last; ++k) step(k);
+    if (ends_in_half_word) {
+      const Vector lower_half = hn::BitCast(kFloats, hn::Set(kInts, 0xffff));
+      ANYDNN_EACH_SUM(sum = Arithmetic::add_products(hn::And(splat_word(a[r] + k), lower_half), load(b + c), sum));
+      b += b_stride;
+    }
     if constexpr (HWY_TARGET == HWY_AVX2 && std::is_same_v<Arithmetic, QuadArithmetic>) {
       for (int32_t word = 0; (word = *repeated++) >= 0;) step(word);
     }
@@ -204,6 +223,7 @@ HWY_NOINLINE void multiply_tile(const MicrokernelArgs& p, int64_t first, const f
       if constexpr (Arithmetic::kIsInteger) {
         return store_as_bytes(tile, *e, p.narrow, first);
       } else {
+        if (kHasBfloats && p.narrow.type == DataType::bf16) return store_as_flushed_bfloats(tile, p.narrow, first);
         return p.narrow.type == DataType::f16 ? store_as<Half>(tile, p.narrow, first)
                                               : store_as<BFloat16>(tile, p.narrow, first);
       }

@@ -79,8 +79,9 @@ struct MicrokernelArgs {
   int64_t a_offset = 0;             // This is added to each pointer of `a`.
   int64_t rows = 0;
   int64_t segments = 1;
-  int64_t size_k = 0;        // A segment has this many words.
-  const float* b = nullptr;  // B is [segments * size_k][b_stride].
+  int64_t size_k = 0;              // A segment has this many words.
+  bool ends_in_half_word = false;  // This is only for bf16: the last value of each segment of A counts as 0.
+  const float* b = nullptr;        // B is [segments * size_k][b_stride].
   int64_t b_stride = 0;
   int64_t vectors = 0;  // This is the panel's width.
   // This is only for quads on AVX2, where each segment of B has one more row for each word that split_quads lists here.
@@ -290,7 +291,7 @@ struct Kernels {
   // it is 0.
   void (*widen)(const Strided& from, const int16_t* zeros, int64_t zero_stride, const Rows<int16_t>& to);
   // Copies rows of bytes. The rest of each row's last word becomes 0.
-  void (*copy_words)(Rows<const std::byte> from, Rows<std::byte> to);
+  void (*copy_words)(const Rows<const std::byte>& from, const Rows<std::byte>& to);
   // Makes words of each `per_word` rows of integers. Rows that the last words lack count as 0.
   void (*interleave)(const Floats& from, int per_word, const Floats& to);
   // Does the same for pairs of rows whose values came from bf16.

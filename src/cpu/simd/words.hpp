@@ -71,7 +71,7 @@ constexpr decltype(Kernels::split_quads) split_quads = nullptr;
 #endif
 
 // The rest of a last word meets weights of 0, and must be no NaN. A row may start inside a word.
-inline void copy_words(const Rows<const std::byte> from, const Rows<std::byte> to) {
+inline void copy_words(const Rows<const std::byte>& from, const Rows<std::byte>& to) {
   constexpr int64_t kWordBytes = sizeof(float);
   const auto skipped = static_cast<int64_t>(reinterpret_cast<uintptr_t>(to.data) % kWordBytes);
   const int64_t filled = round_up(skipped + from.columns, kWordBytes) - skipped;
