@@ -1,6 +1,8 @@
-// The matrix products on host pointers. They are matmuls on one CPU engine, whose cache keeps the plans of recent
-// sizes.
+// The matrix products on host pointers. They are matmuls on one CPU engine.
+#include <array>
+#include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "common/c_api/handles.hpp"
 #include "common/tensor/data_type.hpp"
@@ -39,10 +41,27 @@ void check_sizes(int64_t m, int64_t n, int64_t k, float alpha, float beta) {
   require(!std::isunordered(alpha, beta), "alpha is {} and beta {}; neither may be NaN", alpha, beta);
 }
 
-void multiply(std::unordered_map<int, memory> args, const primitive_attr& attr) {
-  const matmul::primitive_desc product(host_stream().get_engine(), args[ANYDNN_ARG_SRC].get_desc(),
-                                       args[ANYDNN_ARG_WEIGHTS].get_desc(), args[ANYDNN_ARG_DST].get_desc(), attr);
-  matmul(product).execute(host_stream(), args);
+// A Signature is all that decides a call's primitive: A's type, the transpositions, the sizes and strides, and two
+// words for the attributes.
+using Signature = std::array<int64_t, 11>;
+struct SignatureHash {
+  size_t operator()(const Signature& words) const {
+    return std::accumulate(words.begin(), words.end(), size_t{0},
+                           [](size_t hash, int64_t word) { return 1021 * hash + word; });
+  }
+};
+
+// Even the engine's own cache would take as long as a small product, so recent primitives are kept by their signature.
+template <class MakeAttributes>
+void multiply(const std::unordered_map<int, memory>& args, const Signature& signature, MakeAttributes make_attributes) {
+  constexpr size_t kKeptPrimitives = 256;
+  static impl::Immortal<impl::LruCache<Signature, primitive, SignatureHash>> recent;
+  const auto desc = [&](int arg) { return args.at(arg).get_desc(); };
+  const primitive product = recent->get(signature, kKeptPrimitives, [&] {
+    return matmul({host_stream().get_engine(), desc(ANYDNN_ARG_SRC), desc(ANYDNN_ARG_WEIGHTS), desc(ANYDNN_ARG_DST),
+                   make_attributes()});
+  });
+  product.execute(host_stream(), args);
 }
 
 // This is what follows the exact product of integers.
@@ -82,17 +101,23 @@ anydnn_status_t integer_gemm(char transa, char transb, char offsetc, int64_t m, 
     if (m == 0 || n == 0) return;
     const IntegerEpilogue epilogue{alpha, beta, offset_kind, &pointee(co, "co")};
 
-    primitive_attr attr;
+    std::vector<int> with_zero_points;
     for (const auto& [arg, zero_point] : {std::pair(ANYDNN_ARG_SRC, &ao), std::pair(ANYDNN_ARG_WEIGHTS, &bo)}) {
       if (*zero_point == 0) continue;
-      attr.set_zero_points_mask(arg, 0);
+      with_zero_points.push_back(arg);
       args[ANYDNN_ARG_ATTR_ZERO_POINTS | arg] =
           memory({{1}, Type::s32, memory::dims()}, result.get_engine(), zero_point);
     }
     const memory products = args[ANYDNN_ARG_DST] =
         beta == 0 ? result : memory({{m, n}, Type::s32, memory::dims()}, result.get_engine());
-    multiply(std::move(args), attr);
-    epilogue.apply(m, n, static_cast<int32_t*>(products.get_data_handle()), beta == 0 ? ldc : n, c, ldc);
+    const int64_t stride = beta == 0 ? ldc : n;
+    const auto type = static_cast<int64_t>(data_type_of<A>::value);
+    multiply(args, {type, transa, transb, m, n, k, lda, ldb, stride, ao != 0 ? 1 : 0, bo != 0 ? 1 : 0}, [&] {
+      primitive_attr attr;
+      for (const int arg : with_zero_points) attr.set_zero_points_mask(arg, 0);
+      return attr;
+    });
+    epilogue.apply(m, n, static_cast<int32_t*>(products.get_data_handle()), stride, c, ldc);
   });
 }
 
@@ -103,16 +128,21 @@ anydnn_status_t anydnn_sgemm(char transa, char transb, anydnn_dim_t m, anydnn_di
                              anydnn_dim_t ldc) {
   return call([&] {
     check_sizes(m, n, k, alpha, beta);
-    post_ops ops;
-    if (alpha != 1) ops.append_eltwise(algorithm::eltwise_linear, alpha, 0);
-    if (beta != 0) ops.append_sum(beta);
-    primitive_attr attr;
-    attr.set_post_ops(ops);
+    const auto make_attributes = [&] {
+      post_ops ops;
+      if (alpha != 1) ops.append_eltwise(algorithm::eltwise_linear, alpha, 0);
+      if (beta != 0) ops.append_sum(beta);
+      primitive_attr attr;
+      attr.set_post_ops(ops);
+      return attr;
+    };
     const int64_t terms = alpha == 0 ? 0 : k;  // As in BLAS, an alpha of 0 leaves A and B unread.
     multiply({{ANYDNN_ARG_SRC, matrix('a', transa, m, terms, a, lda)},
               {ANYDNN_ARG_WEIGHTS, matrix('b', transb, terms, n, b, ldb)},
               {ANYDNN_ARG_DST, matrix('c', 'N', m, n, c, ldc)}},
-             attr);
+             {static_cast<int64_t>(Type::f32), transa, transb, m, n, terms, lda, ldb, ldc,
+              std::bit_cast<int32_t>(alpha), std::bit_cast<int32_t>(beta)},
+             make_attributes);
   });
 }
 

@@ -108,6 +108,41 @@ void AttentionHead::multiply(const Floats& a, const Floats& b, const Floats& c, 
   }
 }
 
+bool AttentionHead::can_stream(int64_t rows) const {
+  const auto has_channels_inside = [](const Tensor& t) {
+    return t.stride(Attention::kChannel) == 1 && t.stride(Attention::kToken) > 1;
+  };
+  return rows <= StreamedProduct::kMostRows && has_channels_inside(p_.keys) && has_channels_inside(p_.values);
+}
+
+void AttentionHead::add_streamed(const Floats& x, const Strided& matrix, const Floats& sums) const {
+  kernels_.multiply_streamed({.x = x,
+                              .weights = matrix,
+                              .group = round_up(x.columns, kMostLanes),
+                              .skipped = 0,
+                              .zero_points = nullptr,
+                              .scales = nullptr,
+                              .sums = sums});
+}
+
+void AttentionHead::stream_keys(const Floats& queries, int64_t first_key, const Floats& scores) const {
+  fill(scores, 0);
+  for_each_stretch(first_key, scores.columns, [&](int64_t page, int64_t token, int64_t done, int64_t count) {
+    if (page < 0) return;
+    const Strided keys = tokens_in(p_.keys, args_[ANYDNN_ARG_KEYS], page, key_head_, token);
+    add_streamed(queries, transposed(keys), columns_of(scores, done, count));
+  });
+}
+
+void AttentionHead::stream_values(const Floats& probabilities, int64_t first_key, const Floats& product) const {
+  fill(product, 0);
+  for_each_stretch(first_key, probabilities.columns, [&](int64_t page, int64_t token, int64_t done, int64_t count) {
+    if (page < 0) return;
+    const Strided values = tokens_in(p_.values, args_[ANYDNN_ARG_VALUES], page, key_head_, token);
+    add_streamed(columns_of(probabilities, done, count), values, product);
+  });
+}
+
 void AttentionHead::scale_queries(const Floats& rows) const {
   const float cap = p_.options.soft_cap;
   kernels_.apply({.alg = algorithm::eltwise_linear, .alpha = cap != 0 ? p_.scale() / cap : p_.scale()}, rows, {}, {});

@@ -60,6 +60,11 @@ class AttentionHead {
 
   // Sets c = a x b, or adds that to it.
   void multiply(const Floats& a, const Floats& b, const Floats& c, bool adds = false) const;
+  // Tells whether so few rows can be multiplied by keys and values where those lie, which then costs less than a copy.
+  bool can_stream(int64_t rows) const;
+  // These two do that. The rows of `queries` must be filled up to whole vectors with zeros.
+  void stream_keys(const Floats& queries, int64_t first_key, const Floats& scores) const;
+  void stream_values(const Floats& probabilities, int64_t first_key, const Floats& product) const;
   // Multiplies queries by the factor that makes their products the scores, or the argument of the soft cap's tanh.
   void scale_queries(const Floats& rows) const;
   // Applies the soft cap and all masks to such products. `slopes`, unless it is null, gets the cap's derivative.
@@ -71,6 +76,7 @@ class AttentionHead {
   template <class Visit>
   void for_each_stretch(int64_t first_key, int64_t count, Visit visit) const;
   Strided row_in(const Tensor& tensor, int id, int64_t row) const;
+  void add_streamed(const Floats& x, const Strided& matrix, const Floats& sums) const;
   void apply_mask(const Floats& scores, int64_t row, int64_t first_key) const;
 
   const Attention& p_;

@@ -1,5 +1,6 @@
 // Attention by blocks. A task takes a tile of queries with all heads of a group, and passes once over their keys with
-// an online softmax. Each block of keys is converted and transposed once for the whole tile.
+// an online softmax. Each block of keys is converted and transposed once for the whole tile, unless
+// that has so few rows that it reads them in place.
 #include "cpu/runtime/cost.hpp"
 #include "cpu/sdpa/blocks.hpp"
 #include "cpu/tile/tile_epilogue.hpp"
@@ -75,6 +76,9 @@ class Sdpa {
     const OnlineSoftmax softmax{.maxima = state.row(0), .sums = state.row(1), .corrections = state.row(2)};
     head.load_rows(p_.src, ANYDNN_ARG_QUERIES, first_row, queries);
     head.scale_queries(queries);
+    const bool streams = head.can_stream(rows);
+    for (int64_t r = 0; r < rows && streams; ++r)
+      std::fill(queries.row(r) + queries.columns, queries.row(r) + round_up(queries.columns, kMostLanes), 0.F);
     fill(sums, 0);
     std::fill_n(softmax.maxima, rows, -HUGE_VALF);
     std::fill_n(softmax.sums, rows, 0.F);
@@ -84,18 +88,21 @@ class Sdpa {
       const int64_t count = std::min(kScoreKeys, seen.end - first_key);
       const Floats keys = plan_.keys.of(args, worker, p_.head_size(), count);
       const Floats values = plan_.values.of(args, worker, count, p_.value_size());
-      head.load_keys(p_.keys, ANYDNN_ARG_KEYS, first_key, Tokens::as_columns, keys);
-      head.load_keys(p_.values, ANYDNN_ARG_VALUES, first_key, Tokens::as_rows, values);
+      if (!streams) {
+        head.load_keys(p_.keys, ANYDNN_ARG_KEYS, first_key, Tokens::as_columns, keys);
+        head.load_keys(p_.values, ANYDNN_ARG_VALUES, first_key, Tokens::as_rows, values);
+      }
       for (int64_t r = 0; r < rows; r += kScoreRows) {
         const int64_t height = std::min(kScoreRows, rows - r);
         const sequences::Range own = head.keys_seen(first_row + r, height);
         if (own.begin >= first_key + count || own.end <= first_key) continue;
         const Floats scores = plan_.scores.of(args, worker, height, std::min(count, own.end - first_key));
         const Floats product = plan_.product.of(args, worker, height, p_.value_size());
-        head.multiply(rows_of(queries, r, height), keys, scores);
+        streams ? head.stream_keys(queries, first_key, scores)
+                : head.multiply(rows_of(queries, r, height), keys, scores);
         head.finish_scores(scores, first_row + r, first_key);
         kernels_.update_softmax(scores, {softmax.maxima + r, softmax.sums + r, softmax.corrections + r});
-        head.multiply(scores, values, product);
+        streams ? head.stream_values(scores, first_key, product) : head.multiply(scores, values, product);
         kernels_.rescale(rows_of(sums, r, height), product, {.by_row = true, .gains = softmax.corrections + r});
       }
     }
