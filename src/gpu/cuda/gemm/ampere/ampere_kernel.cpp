@@ -14,10 +14,13 @@ using Plan = AmpereKernel::Plan;
 using Tiling = AmpereKernel::Tiling;
 
 constexpr int kSliceBytes = 64;
-constexpr int kMostBlocksPerSm = 2;    // The registers have room for no more.
+constexpr int kMostWarpsPerSm = 8;     // The registers have room for no more in the largest tiles.
 constexpr int kMaxAccumulators = 128;  // A thread has registers for this many.
 
-constexpr std::array<Tiling, 5> kTilings{{{.m = 128, .n = 128, .warps_m = 2, .warps_n = 2, .share_of_peak = 0.8},
+// The first two read a quarter less from the L2 cache than the third. Their share is predicted from that, not fitted.
+constexpr std::array<Tiling, 7> kTilings{{{.m = 128, .n = 256, .warps_m = 2, .warps_n = 4, .share_of_peak = 0.95},
+                                          {.m = 256, .n = 128, .warps_m = 4, .warps_n = 2, .share_of_peak = 0.95},
+                                          {.m = 128, .n = 128, .warps_m = 2, .warps_n = 2, .share_of_peak = 0.8},
                                           {.m = 128, .n = 64, .warps_m = 2, .warps_n = 2, .share_of_peak = 0.6},
                                           {.m = 64, .n = 64, .warps_m = 2, .warps_n = 2, .share_of_peak = 0.45},
                                           {.m = 128, .n = 32, .warps_m = 4, .warps_n = 1, .share_of_peak = 0.4},
@@ -31,13 +34,16 @@ int shared_bytes(const GemmShape& s, const Tiling& t, int stages) {
   return stages * (s.a_planes * t.m + s.accumulator_sets * t.n) * kSliceBytes;
 }
 
-int blocks_per_sm(int bytes, const DeviceInfo& device) {
-  return static_cast<int>(std::min<int64_t>(blocks_that_fit(bytes, device), kMostBlocksPerSm));
+bool is_pipelined(const Tiling& t) { return t.warps_m * t.warps_n == kMostWarpsPerSm; }
+
+int blocks_per_sm(const GemmShape& s, const Tiling& t, int stages, const DeviceInfo& device) {
+  return static_cast<int>(
+      std::min<int64_t>(blocks_that_fit(shared_bytes(s, t, stages), device), is_pipelined(t) ? 1 : 2));
 }
 
 // A second block hides more latency than a fourth stage does. That matters on cards with 100 KB in an SM.
 int stages_for(const GemmShape& s, const Tiling& t, const DeviceInfo& device) {
-  return blocks_per_sm(shared_bytes(s, t, 3), device) > blocks_per_sm(shared_bytes(s, t, 4), device) ? 3 : 4;
+  return blocks_per_sm(s, t, 3, device) > blocks_per_sm(s, t, 4, device) ? 3 : 4;
 }
 
 double estimate_us(const Plan& plan, const DeviceInfo& device) {
@@ -55,14 +61,16 @@ double estimate_us(const Plan& plan, const DeviceInfo& device) {
   // busy.
   constexpr double kFedOperationsPerClock = 0.55 * 4096;  // The rate is for 16-bit values in one SM.
   constexpr double kBusyShare = 0.9;
-  const double fed_rate = std::min(0.8, t.share_of_peak * std::sqrt(s.accumulator_sets)) * kFedOperationsPerClock * 2 /
-                          static_cast<double>(element) * device.sm_clocks;
+  const double fed_rate = std::min(std::max(0.8, t.share_of_peak), t.share_of_peak * std::sqrt(s.accumulator_sets)) *
+                          kFedOperationsPerClock * 2 / static_cast<double>(element) * device.sm_clocks;
   const double operations = 2. * s.products() * t.m * t.n * kSliceBytes / static_cast<double>(element);
   const double slice_us = operations * device.compute_units *
                           std::max((s.is_matmul_like ? 1 : kGathering) / fed_rate,
                                    1 / (narrowness * kBusyShare * mma_rate(device, s.type)));
+  constexpr int kExposedSlices = 6;  // With one block in an SM, nothing hides its epilogue, which takes this long.
+  const int idle_slices = plan.stages + (is_pipelined(t) ? kExposedSlices : 0);
   const auto slices =
-      static_cast<double>((div_up(slices_of(s), plan.slices.split.count) + plan.stages) * plan.slices.launches());
+      static_cast<double>((div_up(slices_of(s), plan.slices.split.count) + idle_slices) * plan.slices.launches());
   const auto waves = static_cast<double>(div_up(s.tiles(t.m, t.n) * plan.slices.at_once(), device.compute_units));
   const double bytes = plan.walk.read_bytes + gemm.operand_bytes() + gemm.written_bytes();
   constexpr double kStartUs = 0.6;
@@ -89,8 +97,12 @@ void AmpereKernel::offer(const std::shared_ptr<const Gemm>& gemm, const Factors&
   const int most_accumulators = is_fp8(s.type) ? kMaxAccumulators / 2 : kMaxAccumulators;
   for (const Tiling& t : kTilings) {
     if (s.accumulator_sets * t.m * t.n > most_accumulators * 32 * t.warps_m * t.warps_n) continue;
+    // The pipelined loop has registers only for copies of whole chunks, and none for the taps of phases.
+    const bool copies_chunks =
+        std::min(factors[0].vector_width, factors[2].vector_width) * size_of(s.type) == kVectorBytes;
+    if (is_pipelined(t) && (!copies_chunks || s.has_phases || s.rows < t.m || s.columns < t.n)) continue;
     const int stages = stages_for(s, t, device);
-    const int blocks = blocks_per_sm(shared_bytes(s, t, stages), device);
+    const int blocks = blocks_per_sm(s, t, stages, device);
     if (blocks == 0) continue;
     Plan plan{gemm, factors, t, stages, {s, t.m, t.n, int64_t{blocks} * device.compute_units, device}};
     for (const SplitK& split : gemm->splits(slices_of(s), s.tiles(t.m, t.n), device.compute_units, blocks)) {
@@ -113,6 +125,7 @@ AmpereKernel::AmpereKernel(const Plan& plan, gpu::Source source, const char* ent
   const Tiling& t = plan.tiling;
   define_gemm(source, *plan.gemm, t.m, t.n, plan.slices.split.count);
   extent_ = extent_of(s, t.m, t.n, static_cast<int>(kSliceBytes / size_of(s.type)), plan.slices.at_once(), plan.walk);
+  source.define("PIPELINED", is_pipelined(t));
   source.define("STAGES", plan.stages).define("WARPS_M", t.warps_m).define("WARPS_N", t.warps_n);
   source.define("A_VEC", plan.factors[0].vector_width)
       .define("B0_VEC", plan.factors[2].vector_width)

@@ -15,6 +15,11 @@ constexpr bool COLUMNS_PERMUTED = !B0_MN_MAJOR && !B1_MN_MAJOR;  // column_of_li
 
 using Accumulators = Accumulator[ACCUMULATOR_SETS][WARP_M / 16][WARP_N / 8][4];
 
+// This is a warp's first row and column in the tile.
+struct WarpCorner {
+  u32 row, column;
+};
+
 struct Tensors {
   const SRC_T* a[2];
   const SRC_T* b[2];
@@ -33,10 +38,11 @@ struct Stage {
   FUNC B1 b1() const { return {b0().base + B0::BYTES}; }
 };
 
+// From `end_k` on, a slice gets zeros.
 template <class Loader>
-FUNC void copy_slice(const Loader& loader, const Extent& extent, Stage stage, u32 slice) {
+FUNC void copy_slice(const Loader& loader, const Extent& extent, Stage stage, u32 slice, u32 end_k) {
   const auto unless = [&](bool is_outside, u32 k, Element element) {
-    element.exists = element.exists && !is_outside && k < loader.size_k(extent);
+    element.exists = element.exists && !is_outside && k < end_k;
     return element;
   };
   const auto find_b = [&](int set) {
@@ -76,59 +82,127 @@ FUNC void multiply_columns(Accumulator (&accumulators)[WARP_M / 16][WARP_N / 8][
   }
 }
 
-FUNC void multiply_slice(Accumulators& accumulators, Stage stage, u32 warp_row, u32 warp_column) {
-  UNROLL
-  for (int half = 0; half < 2; ++half) {
-    u32 a[A_PLANES][WARP_M / 16][4];
+// A Half is a warp's operands for half a slice, in registers.
+struct Half {
+  WarpCorner warp;
+  u32 a[A_PLANES][WARP_M / 16][4];
+  u32 b[WARP_N / 16][ACCUMULATOR_SETS][4];
+
+  FUNC void read_a(Stage stage, int half) {
     UNROLL
     for (int i = 0; i < A_PLANES * WARP_M / 16; ++i)
-      stage.a(i % A_PLANES).read<false>(a[i % A_PLANES][i / A_PLANES], warp_row + i / A_PLANES * 16, half);
-    UNROLL
-    for (int j = 0; j < WARP_N / 8; j += 2) {
-      u32 b[ACCUMULATOR_SETS][4];
-      stage.b0().read<true>(b[0], warp_column + 8 * j, half);
-      if constexpr (ACCUMULATOR_SETS == 2) stage.b1().read<true>(b[ACCUMULATOR_SETS - 1], warp_column + 8 * j, half);
-      multiply_columns<1>(accumulators[0], j, a[0], b[0]);
+      stage.a(i % A_PLANES).read<false>(a[i % A_PLANES][i / A_PLANES], warp.row + i / A_PLANES * 16, half);
+  }
+  // These two take the 16 columns from 16 * j on.
+  FUNC void read_b(Stage stage, int half, int j) {
+    stage.b0().read<true>(b[j][0], warp.column + 16 * j, half);
+    if constexpr (ACCUMULATOR_SETS == 2) stage.b1().read<true>(b[j][ACCUMULATOR_SETS - 1], warp.column + 16 * j, half);
+  }
+  FUNC void add_columns(Accumulators& accumulators, int j) const {
+    multiply_columns<1>(accumulators[0], 2 * j, a[0], b[j][0]);
 #if A_PLANES == 2
-      multiply_columns<WEIGHTS_SIGN>(accumulators[1], j, a[0], b[1]);
-      multiply_columns<-SRC_SIGN * WEIGHTS_SIGN>(accumulators[0], j, a[1], b[1]);
-      multiply_columns<SRC_SIGN>(accumulators[1], j, a[1], b[0]);
+    multiply_columns<WEIGHTS_SIGN>(accumulators[1], 2 * j, a[0], b[j][1]);
+    multiply_columns<-SRC_SIGN * WEIGHTS_SIGN>(accumulators[0], 2 * j, a[1], b[j][1]);
+    multiply_columns<SRC_SIGN>(accumulators[1], 2 * j, a[1], b[j][0]);
 #elif ACCUMULATOR_SETS == 2
-      multiply_columns<1>(accumulators[1], j, a[0], b[1]);
+    multiply_columns<1>(accumulators[1], 2 * j, a[0], b[j][1]);
 #endif
+  }
+
+  FUNC void read(Stage stage, int half) {
+    read_a(stage, half);
+    UNROLL
+    for (int j = 0; j < WARP_N / 16; ++j) read_b(stage, half, j);
+  }
+  FUNC void add_to(Accumulators& accumulators) const {
+    UNROLL
+    for (int j = 0; j < WARP_N / 16; ++j) add_columns(accumulators, j);
+  }
+  // Takes both halves, and reads each part of B only when it is needed.
+  FUNC void add_slice(Accumulators& accumulators, Stage stage) {
+    UNROLL
+    for (int half = 0; half < 2; ++half) {
+      read_a(stage, half);
+      UNROLL
+      for (int j = 0; j < WARP_N / 16; ++j) read_b(stage, half, j), add_columns(accumulators, j);
     }
   }
+};
+
+FUNC Stage stage_of(u32 step) {
+  extern __shared__ __align__(128) char shared_bytes[];
+  return {shared_address(shared_bytes) + step % STAGES * Stage::BYTES};
+}
+
+// Waits for the oldest slice. All warps have then also read the one before it, whose stage the next copy takes.
+FUNC void await_slice() {
+  copy_async_wait<STAGES - 2>();
+  __syncthreads();
+}
+
+// Both main loops add `steps` slices to the accumulators. copy(step) starts to copy one, and carry(step) follows it.
+//
+// This loop copies and multiplies in turn. It takes few registers, and other blocks use the tensor cores meanwhile.
+template <class Copy, class Carry>
+FUNC void multiply_in_turns(Accumulators& accumulators, WarpCorner warp, u32 steps, Copy copy, Carry carry) {
+  NO_UNROLL
+  for (u32 step = 0; step < steps + STAGES - 1; ++step) {
+    await_slice();
+    if (step < steps) copy(step);
+    copy_async_commit();
+    if (step >= STAGES - 1) Half{warp}.add_slice(accumulators, stage_of(step + 1));
+    carry(step);
+  }
+}
+
+// This loop is for a block that has its SM to itself. Each half is multiplied while the next is read, even across the
+// barrier. The body has no branch, so that the compiler can spread the copies among the products.
+template <class Copy, class Carry>
+FUNC void multiply_pipelined(Accumulators& accumulators, WarpCorner warp, u32 steps, Copy copy, Carry carry) {
+  NO_UNROLL
+  for (u32 step = 0; step < STAGES - 1; ++step) copy(step), copy_async_commit();
+  Half early{warp}, late{warp};  // At first `late` holds zeros.
+  NO_UNROLL
+  for (u32 step = 0; step < steps; ++step) {
+    await_slice();
+    early.read(stage_of(step), 0);
+    late.add_to(accumulators);
+    late.read(stage_of(step), 1);
+    copy(step + STAGES - 1);
+    copy_async_commit();
+    early.add_to(accumulators);
+    carry(step);
+  }
+  late.add_to(accumulators);
+  copy_async_wait<0>();
 }
 
 template <class Loader>
 FUNC void gemm(const Sizes& sizes, const Tensors& tensors, const Extent& extent, const Results& results) {
-  extern __shared__ __align__(128) char shared_bytes[];
-  const auto stage = [&](u32 step) { return Stage{shared_address(shared_bytes) + step % STAGES * Stage::BYTES}; };
   const Tile tile = Scheduler<false, 1, 1>{extent, results}.tile(0);
   const Loader loader{sizes, tensors, tile};
   const u32 all = (loader.size_k(extent) + SLICE - 1) / SLICE;
   const u32 first = slice_start(&results, tile.slice, all);
   const u32 steps = slice_start(&results, tile.slice + 1, all) - first;
-  const u32 warp_row = warp_id() / WARPS_N * WARP_M;
-  const u32 warp_column = warp_id() % WARPS_N * WARP_N;
+  const u32 end_k = PIPELINED ? min(loader.size_k(extent), (first + steps) * SLICE) : loader.size_k(extent);
+  const WarpCorner warp{warp_id() / WARPS_N * WARP_M, warp_id() % WARPS_N * WARP_N};
   await_previous_kernel();
 
-  // Each iteration copies one slice and multiplies the one that is STAGES - 1 behind it.
   Accumulators accumulators = {};
   Totals<sizeof(Accumulators) / sizeof(Accumulator)> totals;
-  NO_UNROLL
-  for (u32 step = 0; step < steps + STAGES - 1; ++step) {
-    copy_async_wait<STAGES - 2>();
-    __syncthreads();
-    if (step < steps) copy_slice(loader, extent, stage(step), first + step);
-    copy_async_commit();
-    if (step >= STAGES - 1) multiply_slice(accumulators, stage(step + 1), warp_row, warp_column);
+  const auto copy = [&](u32 step) { copy_slice(loader, extent, stage_of(step), first + step, end_k); };
+  const auto carry = [&](u32 step) {
     if (LONG_SUMS && (step + 1) % (TENSOR_CORE_BLOCK / SLICE) == 0) totals.carry_all(&accumulators[0][0][0][0]);
+  };
+  if constexpr (PIPELINED) {
+    multiply_pipelined(accumulators, warp, steps, copy, carry);
+  } else {
+    multiply_in_turns(accumulators, warp, steps, copy, carry);
   }
   totals.finish(&accumulators[0][0][0][0]);
   store_accumulators<COLUMNS_PERMUTED>(
       accumulators, results, tile.slice, [&](u32 row, u32 column, int vector_width, Position& at) {
-        return locate_in(sizes, extent, tile, warp_row + row, warp_column + column, vector_width, at);
+        return locate_in(sizes, extent, tile, warp.row + row, warp.column + column, vector_width, at);
       });
 }
 
