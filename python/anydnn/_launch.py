@@ -37,11 +37,11 @@ class Candidate(NamedTuple):
 
 
 class PackedWeights(NamedTuple):
-    """Weights of this shape, in a flat array whose layout has this tag or these strides."""
+    """Weights of this shape, in a flat array whose layout is a tag, or strides as in "72x1x24x8"."""
 
     storage: Array
     shape: tuple[int, ...]
-    layout: str | tuple[int, ...]
+    layout: str
 
 
 def activation(name: str, *parameters: float) -> tuple[str, float, float]:
@@ -75,8 +75,11 @@ def launch(kind: str, options: Options, inputs: Arrays, outputs: Arrays, post_op
             steps.append(activation(name, *values))
     if isinstance(weights := inputs.get("weights"), PackedWeights):
         inputs["weights"] = weights.storage
-        layout_option = "weights_tag" if isinstance(weights.layout, str) else "weights_strides"
-        options |= {"weights_shape": weights.shape, layout_option: weights.layout}
+        options["weights_shape"] = weights.shape
+        if weights.layout[0].isdigit():
+            options["weights_strides"] = tuple(map(int, weights.layout.split("x")))
+        else:
+            options["weights_tag"] = weights.layout
 
     def operation() -> _core.Operation:
         return _operation(kind, tuple(options.items()), tuple(steps))
@@ -141,4 +144,4 @@ def pack(function: Callable[..., Array], src: Array, weights: Array, /, *args: A
     with intercepted(copy):
         function(src, weights, *args, **kwargs)
     layout = layouts[0]
-    return PackedWeights(storages[0], tuple(weights.shape), layout if isinstance(layout, str) else tuple(layout))
+    return PackedWeights(storages[0], tuple(weights.shape), layout if isinstance(layout, str) else "x".join(map(str, layout)))

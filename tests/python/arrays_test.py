@@ -84,7 +84,7 @@ def test_packed_weights_may_have_gaps():
     x, filters = normal(2, 5, 6, 6), normal(4, 5, 3, 3)
     storage = np.full((4, 3, 3, 8), np.nan, np.float32)
     storage[..., :5] = filters.transpose(0, 2, 3, 1)
-    packed = anydnn.PackedWeights(storage.ravel(), filters.shape, (72, 1, 24, 8))
+    packed = anydnn.PackedWeights(storage.ravel(), filters.shape, "72x1x24x8")
     assert_same(anydnn.convolution(x, packed), F.conv2d(T(x), T(filters)))
 
 
