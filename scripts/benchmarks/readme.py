@@ -20,6 +20,7 @@ ROWS = [
     ("cuda", "complex-matmul", "Complex matmul", "cuBLASLt"),
     ("ocl", "winograd-nchw", "OpenCL Winograd in f32", "cuDNN's strict f32"),
     ("cpu", "forward-1", "CPU: ResNet-50's convolutions in f32, batch 1", "oneDNN"),
+    ("cpu", "bf16", "CPU: the same in bf16", "oneDNN"),
     ("cpu", "int8", "CPU: the same in int8", "oneDNN"),
     ("cpu", "depthwise", "CPU: depthwise convolution", "oneDNN"),
     ("cpu", "backward-weights", "CPU: ResNet-50's gradients of weights", "oneDNN"),

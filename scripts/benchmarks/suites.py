@@ -48,6 +48,7 @@ SUITES = {
         Suite("forward-8", "resnet50", f"{SINGLE} --mb=8"),
         Suite("winograd", "conv3x3", f"{SINGLE} --mb=1 --alg=auto"),
         Suite("depthwise", "depthwise", f"{SINGLE} --mb=1"),
+        Suite("bf16", "resnet50", f"{SINGLE} --mb=1 --dt=bf16"),
         Suite("int8", "resnet50", f"{SINGLE} --mb=1 --dt=u8:s8:u8 {SCALES}"),
         Suite("backward-data", "resnet50", "--conv --dir=BWD_D --mb=8"),
         Suite("strided", "strided", "--conv --dir=BWD_D --mb=8"),

@@ -77,6 +77,21 @@ TEST(Gemm, OfFloats) { check_random_products<float, float, float>(); }
 TEST(Gemm, OfUnsignedBySignedBytes) { check_random_products<uint8_t, int8_t, int32_t>(); }
 TEST(Gemm, OfSignedBytes) { check_random_products<int8_t, int8_t, int32_t>(); }
 
+TEST(Gemm, CallsOfTheSameSizesKeepTheirOwnScalarsAndStrides) {
+  const auto result = [](char transb, float alpha, memory::dim ldb, float beta) {
+    const std::array<float, 2> a{1, 10};
+    const std::array<float, 4> b{1, 2, 3, 4};
+    float c = 100;
+    EXPECT_EQ(anydnn_sgemm('N', transb, 1, 1, 2, alpha, a.data(), 2, b.data(), ldb, beta, &c, 1), anydnn_success);
+    return c;
+  };
+  EXPECT_EQ(result('N', 1, 2, 0), 31);
+  EXPECT_EQ(result('T', 1, 2, 0), 21);
+  EXPECT_EQ(result('N', 2, 2, 0), 62);
+  EXPECT_EQ(result('N', 1, 3, 0), 41);
+  EXPECT_EQ(result('N', 1, 2, 3), 331);
+}
+
 TEST(Gemm, NamesTheArgumentAtFault) {
   std::array<float, 4> a{};
   std::array<float, 4> c{};

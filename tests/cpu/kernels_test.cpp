@@ -58,6 +58,23 @@ class CpuKernels : public testing::TestWithParam<const char*> {
 INSTANTIATE_TEST_SUITE_P(Isa, CpuKernels, testing::Values("scalar", "neon", "avx2", "avx512"),
                          [](const auto& instance) { return instance.param; });
 
+TEST_P(CpuKernels, DepthwiseCountsEveryLineOfAnImageThatBroadcasts) {
+  const memory::desc src({1, 32, 3, 3}, dt::f32, {32, 1, 0, 0});
+  const memory::desc weights({32, 1, 1, 3, 3}, dt::f32, tag::goihw);
+  const memory::desc dst({1, 32, 3, 3}, dt::f32, tag::nhwc);
+  const convolution_forward::primitive_desc chosen(cpu_, prop_kind::forward_inference, algorithm::convolution_direct,
+                                                   src, weights, dst, {1, 1}, {1, 1}, {1, 1});
+  EXPECT_THAT(chosen.impl_info_str(), HasSubstr("depthwise"));
+  std::vector<float> ones(size_t{32} * 9, 1);
+  std::vector<float> sums(ones.size(), NAN);
+  convolution_forward(chosen).execute(stream_, {{ANYDNN_ARG_SRC, memory(src, cpu_, ones.data())},
+                                                {ANYDNN_ARG_WEIGHTS, memory(weights, cpu_, ones.data())},
+                                                {ANYDNN_ARG_DST, memory(dst, cpu_, sums.data())}});
+  stream_.wait();
+  const std::array<float, 9> taps_inside{4, 6, 4, 6, 9, 6, 4, 6, 4};
+  for (size_t i = 0; i < sums.size(); ++i) EXPECT_EQ(sums[i], taps_inside.at(i / 32)) << i;
+}
+
 TEST_P(CpuKernels, IntegerSumsNeitherSaturateNorRound) {
   EXPECT_THAT(sums_of_largest_bytes(4, 0), Each(129540));
   EXPECT_THAT(sums_of_largest_bytes(4001, 0), Each(4001 * 255 * 127));

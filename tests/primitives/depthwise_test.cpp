@@ -50,8 +50,9 @@ TEST(DepthwiseMap, CoversEveryTileExactlyOnce) {
                                {9, 144, 30, 5, "acdeb"},
                                {40, 1030, 2, 3, "acdeb"},
                                {2, 10, 40, 31, "abcde"}}) {
-      for (const bool makes_gradient : {false, true}) {
-        const DepthwiseTiling t = depthwise_tiling(pass_over(layer, makes_gradient), device);
+      std::vector<DepthwiseTiling> tilings = depthwise_tilings(pass_over(layer, false), device);
+      std::ranges::copy(depthwise_tilings(pass_over(layer, true), device), std::back_inserter(tilings));
+      for (const DepthwiseTiling& t : tilings) {
         EXPECT_LE(t.grid().threads, most_threads);
         EXPECT_GE(t.bands * t.iterations, layer.size);
         EXPECT_LT((t.bands - 1) * t.iterations, layer.size);

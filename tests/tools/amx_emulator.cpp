@@ -1,5 +1,6 @@
-// Lets the AMX kernels run on a processor without AMX. With this library in LD_PRELOAD, the request for the tile
-// registers succeeds, and each AMX instruction raises SIGILL and is carried out here, as Intel's manual defines it.
+// Lets the AMX kernels run on a processor without AMX. With this library in LD_PRELOAD, Linux seems to offer and
+// grant the tile registers, and each AMX instruction raises SIGILL and is carried out here, as Intel's manual defines
+// it.
 #include <dlfcn.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -142,14 +143,17 @@ void emulate() {
   action.sa_sigaction = on_illegal_instruction;
   action.sa_flags = SA_SIGINFO;
   sigaction(SIGILL, &action, nullptr);
-  std::atexit([] { expect(products > 0, "no product ran on AMX"); });
+  static const bool is_checked_at_exit = std::atexit([] { expect(products > 0, "no product ran on AMX"); }) == 0;
+  expect(is_checked_at_exit, "atexit failed");
 }
 
 }  // namespace
 
 // NOLINTNEXTLINE(cert-dcl50-cpp, readability-inconsistent-declaration-parameter-name): it stands in for libc's.
 extern "C" [[gnu::visibility("default")]] long syscall(long number, ...) noexcept {
-  constexpr long kRequestPermission = 0x1023;
+  constexpr long kGetSupportedFeatures = 0x1021;
+  constexpr long kRequestFeature = 0x1023;
+  constexpr uint64_t kTileData = 1 << 18;
   std::array<long, 6> a{};
   va_list arguments;
   va_start(arguments, number);
@@ -157,7 +161,11 @@ extern "C" [[gnu::visibility("default")]] long syscall(long number, ...) noexcep
   va_end(arguments);
   static const auto real = reinterpret_cast<long (*)(long, ...)>(dlsym(RTLD_NEXT, "syscall"));
   const long result = real(number, a[0], a[1], a[2], a[3], a[4], a[5]);
-  if (number != SYS_arch_prctl || a[0] != kRequestPermission || result == 0) return result;
-  emulate();
+  if (number != SYS_arch_prctl) return result;
+  if (a[0] == kRequestFeature) return 0;
+  if (a[0] != kGetSupportedFeatures) return result;
+  uint64_t& features = *std::bit_cast<uint64_t*>(a[1]);
+  if ((features & kTileData) == 0) emulate();
+  features |= kTileData;
   return 0;
 }

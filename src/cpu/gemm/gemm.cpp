@@ -78,6 +78,9 @@ Gemm::Blocking choose_blocking(const ConvProblem& p, const KBlocking& k_blocking
   Gemm::Blocking best{0, 0, 0, 0, {}, HUGE_VAL};
   for (int64_t most_rows = kMostRows; most_rows >= kTileRows; most_rows -= kTileRows) {
     const int64_t rows = div_up(p.pixels(), div_up(p.pixels(), most_rows));
+    const int64_t last_rows = (p.pixels() - 1) % rows + 1;
+    if (uses_amx(p, isa) && last_rows < kAmxTile && best.rows > 0)
+      continue;  // That block would not fill a tile register.
     for (int64_t most_panels = std::min({panels, most_staged, most_sums / (rows * width)}); most_panels > 0;
          most_panels -= div_up(most_panels, 8)) {
       const int64_t columns = width * div_up(panels, div_up(panels, most_panels));
@@ -93,7 +96,8 @@ Gemm::Blocking choose_blocking(const ConvProblem& p, const KBlocking& k_blocking
 
 auto choose_kernel(const ConvProblem& p, Isa isa) {
   const Kernels& kernels = kernels_for(isa);
-  if (uses_amx(p, isa)) return p.is_integer() ? kernels.multiply_quads_amx : kernels.multiply_bfloats_amx;
+  if (uses_amx(p, isa) && request_amx())
+    return p.is_integer() ? kernels.multiply_quads_amx : kernels.multiply_bfloats_amx;
   if (!p.is_integer()) return multiplies_bfloats(p, isa) ? kernels.multiply_bfloats : kernels.multiply_floats;
   if (values_per_word(p, isa) == 4) return kernels.multiply_quads;
   return isa >= Isa::avx512_vnni ? kernels.multiply_pairs_vnni : kernels.multiply_pairs;

@@ -9,17 +9,26 @@
 namespace anydnn::impl::cpu {
 namespace {
 
-// Asks Linux to let this process use the tile registers. It agrees only if the processor has them.
-bool is_amx_granted() {
+// These are ARCH_GET_XCOMP_SUPP and ARCH_REQ_XCOMP_PERM, which older headers lack, and the number of AMX's tile
+// registers among the features that they name.
+constexpr long kGetSupportedFeatures = 0x1021;
+constexpr long kRequestFeature = 0x1023;
+constexpr long kTileData = 18;
+
+// Tells whether arch_prctl succeeds, which only x86 has.
+template <class Argument>
+bool control_features([[maybe_unused]] long request, [[maybe_unused]] Argument argument) {
 #if defined(__x86_64__)
-  constexpr long kRequestPermission = 0x1023;  // This is ARCH_REQ_XCOMP_PERM, which older headers lack.
-  constexpr long kTileData = 18;               // This is the registers' number among the XSAVE features.
-  static const bool is_granted =
-      __builtin_cpu_supports("avx512bf16") && syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
-  return is_granted;
+  return __builtin_cpu_supports("avx512bf16") && syscall(SYS_arch_prctl, request, argument) == 0;
 #else
   return false;
 #endif
+}
+
+// Linux lists the tile registers only if both it and the processor support them.
+bool has_amx() {
+  uint64_t features = 0;
+  return control_features(kGetSupportedFeatures, &features) && (features >> kTileData & 1) != 0;
 }
 
 // Returns the best instruction set short of AMX.
@@ -47,9 +56,11 @@ Isa host_isa() {
 Isa best_isa(std::string_view cap) {
   const Isa host = host_isa();
   if (cap == "scalar" || (cap == "neon" && host != Isa::neon)) return Isa::scalar;
-  if (cap.empty() && is_amx_granted()) return Isa::avx512_amx;
+  if (cap.empty() && has_amx()) return Isa::avx512_amx;
   return cap == "avx2" ? std::min(host, Isa::avx2) : host;
 }
+
+bool request_amx() { return control_features(kRequestFeature, kTileData); }
 
 const char* name_of(Isa isa) {
   // Tuning files store these names, so the last two go by that of avx512_vnni.

@@ -14,6 +14,9 @@ enum class Isa { scalar, neon, avx2, avx512, avx512_vnni, avx512_bf16, avx512_am
 // empty.
 Isa best_isa(std::string_view cap);
 const char* name_of(Isa isa);
+// Asks Linux to let this process use AMX, and tells whether it agrees. From then on the process's signal stacks must
+// have room for the tile registers, so only a kernel that needs them asks.
+bool request_amx();
 inline Isa isa_of(const DeviceInfo& device) { return static_cast<Isa>(device.arch); }
 
 // Returns the floats in a vector.

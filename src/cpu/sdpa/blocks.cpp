@@ -112,7 +112,10 @@ bool AttentionHead::can_stream(int64_t rows) const {
   const auto has_channels_inside = [](const Tensor& t) {
     return t.stride(Attention::kChannel) == 1 && t.stride(Attention::kToken) > 1;
   };
-  return rows <= StreamedProduct::kMostRows && has_channels_inside(p_.keys) && has_channels_inside(p_.values);
+  // The ends of rows that are no whole vectors would each be copied.
+  const bool has_whole_vectors = p_.head_size() % kMostLanes == 0 && p_.value_size() >= kMostLanes;
+  return rows <= StreamedProduct::kMostRows && has_whole_vectors && has_channels_inside(p_.keys) &&
+         has_channels_inside(p_.values);
 }
 
 void AttentionHead::add_streamed(const Floats& x, const Strided& matrix, const Floats& sums) const {

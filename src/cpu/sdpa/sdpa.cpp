@@ -77,8 +77,6 @@ class Sdpa {
     head.load_rows(p_.src, ANYDNN_ARG_QUERIES, first_row, queries);
     head.scale_queries(queries);
     const bool streams = head.can_stream(rows);
-    for (int64_t r = 0; r < rows && streams; ++r)
-      std::fill(queries.row(r) + queries.columns, queries.row(r) + round_up(queries.columns, kMostLanes), 0.F);
     fill(sums, 0);
     std::fill_n(softmax.maxima, rows, -HUGE_VALF);
     std::fill_n(softmax.sums, rows, 0.F);

@@ -33,8 +33,10 @@ DepthwiseLines SlidingWindow::describe_lines(const Args& args, const Task& task,
     const int64_t count = find_lines(args, task, zero_points, line + n);
     for (int64_t i = 0; i < count; ++i) {
       DepthwiseLines::Input* const end = inputs + lines.input_count;
-      DepthwiseLines::Input* const input =
-          std::ranges::find(inputs, end, found[i].pixels, &DepthwiseLines::Input::pixels);
+      // In a tensor that broadcasts, several lines under one window have the same place.
+      DepthwiseLines::Input* const input = std::find_if(inputs, end, [&](const DepthwiseLines::Input& earlier) {
+        return earlier.pixels == found[i].pixels && earlier.taps[n] == nullptr;
+      });
       if (input == end) inputs[lines.input_count++] = {found[i].pixels, {}, 0};
       input->taps[n] = taps.row(found[i].tap);
       // The last lines under a window are those that no earlier output line has read.

@@ -36,10 +36,10 @@ class Depthwise {
 
   static Answer<Plan> plan(Problem& p, const PlanContext& device) {
     // A float holds the sum of this many products exactly.
-    constexpr int64_t kMostExactTaps = (1 << 24) / (255 * 255);
-    if (is_integer(p.src.type) && p.window.taps() > kMostExactTaps) {
-      return decline("the filter has {} taps; with integers the limit is {}", p.window.taps(), kMostExactTaps);
-    }
+    constexpr int64_t kMostExactTerms = (1 << 24) / (255 * 255);
+    const int64_t terms = p.window.taps() * (std::is_same_v<Problem, ConvProblem> ? 1 : p.group_oc());
+    if (is_integer(p.src.type) && terms > kMostExactTerms)
+      return decline("a sum has {} terms; with integers the limit is {}", terms, kMostExactTerms);
     if (const auto refusal = check_zero_points(p, device)) return *refusal;
     if (has_zero_points(p) && p.dst.type == DataType::s32)
       return decline("with zero points, an s32 dst needs more digits than its f32 sums have");
@@ -47,12 +47,19 @@ class Depthwise {
     p.settle_layouts();
     const DepthwisePass pass = pass_of(p);
     if (const std::string obstacle = pass.obstacle(); !obstacle.empty()) return Decline{obstacle};
-    const DepthwiseTiling t = depthwise_tiling(pass, device);
-    Offer<Plan> offer{.plan = {t}, .us = t.us(device), .variant = t.name(), .needs_alignment = p.aligned};
-    if (!has_zero_points(p)) return offer;
-    offer.plan.zero_points = plan_zero_points(p, device, offer.scratch);
-    for (const auto& preparation : offer.plan.zero_points->preparations) offer.us += preparation.step.us;
-    return offer;
+    Offer<Plan> corrections{.plan = {}, .us = 0, .needs_alignment = p.aligned};
+    if (has_zero_points(p)) {
+      corrections.plan.zero_points = plan_zero_points(p, device, corrections.scratch);
+      for (const auto& preparation : corrections.plan.zero_points->preparations) corrections.us += preparation.step.us;
+    }
+    std::vector<Offer<Plan>> offers;
+    for (const DepthwiseTiling& t : depthwise_tilings(pass, device)) {
+      Offer<Plan>& offer = offers.emplace_back(corrections);
+      offer.plan.tiling = t;
+      offer.us += t.us(device);
+      offer.variant = t.name();
+    }
+    return offers;
   }
 
   Depthwise(const Problem& p, const Plan& plan, impl::Device& device) : p_(p), zero_points_(plan.zero_points) {
@@ -112,17 +119,18 @@ class DepthwiseWeights {
     p.settle_layouts();
     const DepthwisePass pass = pass_of(p);
     if (const std::string obstacle = pass.obstacle(); !obstacle.empty()) return Decline{obstacle};
-    DepthwiseTiling t = depthwise_tiling(pass, device);
     std::vector<Offer<Plan>> offers;
-    for (const SplitK& split : splits_to_offer(p.attr, t.tiles(), {t.map.height})) {
-      ScratchLedger ledger;
-      const SplitPlan slices(p, split, device, ledger);
-      t.map.height = slices.at_once();
-      offers.push_back({.plan = {t, slices},
-                        .us = t.us(device) + slices.us,
-                        .scratch = ledger,
-                        .variant = t.name() + slices.suffix(),
-                        .needs_alignment = p.aligned});
+    for (DepthwiseTiling& t : depthwise_tilings(pass, device)) {
+      for (const SplitK& split : splits_to_offer(p.attr, t.tiles(), {t.map.height})) {
+        ScratchLedger ledger;
+        const SplitPlan slices(p, split, device, ledger);
+        t.map.height = slices.at_once();
+        offers.push_back({.plan = {t, slices},
+                          .us = t.us(device) + slices.us,
+                          .scratch = ledger,
+                          .variant = t.name() + slices.suffix(),
+                          .needs_alignment = p.aligned});
+      }
     }
     return offers;
   }

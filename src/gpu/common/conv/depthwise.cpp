@@ -58,16 +58,24 @@ int best_strip(const DepthwisePass& pass, int64_t longest) {
   return static_cast<int>(best);
 }
 
+// Returns the strip that is one vector of pixels.
+int short_strip(const DepthwisePass& pass) { return static_cast<int>(round_up(pass.pixels_in_vector(), pass.up[2])); }
+
+// Returns how many times as long as a copy the tiling takes to move the images. For long strips in NCHW, that was
+// measured on one 5x5 layer. For short ones it is assumed.
+double memory_factor(const DepthwisePass& pass, const DepthwiseTiling& t) {
+  if (pass.has_pixels_inside()) return t.strip <= short_strip(pass) ? 1.5 : 7.5;
+  return innermost_axis(pass.out) == 1 ? 1.15 : 2.5;
+}
+
 // Chooses what a thread holds: the first choice that its registers have room for.
-DepthwiseTiling shape_threads(const DepthwisePass& pass) {
+DepthwiseTiling shape_threads(const DepthwisePass& pass, bool has_short_strips) {
   const WindowAxis& d = pass.window[0];
   const bool can_roll = d.in == 1 && d.out == 1 && d.taps == 1 && d.pad == 0 && !pass.sums_filters;
   const int longest = pass.weights.size(1) > 1 ? 1 : vector_length({&pass.src, &pass.out}, 1, pass.aligned);
   std::vector<DepthwiseTiling> choices;
   const auto add = [&](int vector_width, int64_t strip, bool rolling, int ahead) {
-    // Where pixels are innermost, a strip is one vector. A warp then reads and writes whole stretches of a row.
-    const int width = pass.has_pixels_inside() ? static_cast<int>(round_up(pass.pixels_in_vector(), pass.up[2]))
-                                               : best_strip(pass, round_up(strip, pass.up[2]));
+    const int width = has_short_strips ? short_strip(pass) : best_strip(pass, round_up(strip, pass.up[2]));
     choices.push_back({std::min(vector_width, longest), width, rolling, ahead});
   };
   // Wider vectors were measured to lose: their filters take the registers of loads that are under way.
@@ -116,8 +124,7 @@ void shape_grid(DepthwiseTiling& t, const DepthwisePass& pass, const DeviceInfo&
   t.map.height = div_up(tiles, div_up(tiles, std::min(most, kMaxInt32 / t.map.columns + 1)));
 
   t.patch_instructions = static_cast<double>((t.iterations + (t.bands > 1 ? work.warm_up : 0)) * work.instructions);
-  const double waste = innermost_axis(pass.out) == 1 ? 1.15 : 2.5;
-  t.bytes = waste * static_cast<double>(pass.src.span_bytes() + pass.out.span_bytes());
+  t.bytes = memory_factor(pass, t) * static_cast<double>(pass.src.span_bytes() + pass.out.span_bytes());
 }
 
 }  // namespace
@@ -181,10 +188,11 @@ void settle_depthwise_weights(Tensor& weights) {
   if (weights.any) weights = weights.laid_out({2, 3, 4, 5, 0, 1});
 }
 
-DepthwiseTiling depthwise_tiling(const DepthwisePass& pass, const DeviceInfo& device) {
-  DepthwiseTiling t = shape_threads(pass);
-  shape_grid(t, pass, device);
-  return t;
+std::vector<DepthwiseTiling> depthwise_tilings(const DepthwisePass& pass, const DeviceInfo& device) {
+  std::vector<DepthwiseTiling> tilings{shape_threads(pass, false)};
+  if (pass.has_pixels_inside() && short_strip(pass) != tilings[0].strip) tilings.push_back(shape_threads(pass, true));
+  for (DepthwiseTiling& t : tilings) shape_grid(t, pass, device);
+  return tilings;
 }
 
 Source depthwise_source(const char* file, const Problem& problem, const DepthwisePass& pass, const DepthwiseTiling& t) {

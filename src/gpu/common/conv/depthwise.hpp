@@ -47,7 +47,9 @@ struct DepthwiseTiling {
 
 // Weights that are `any` get their channels innermost, like the images.
 void settle_depthwise_weights(Tensor& weights);
-DepthwiseTiling depthwise_tiling(const DepthwisePass& pass, const DeviceInfo& device);
+// Where pixels are innermost there may be two: long strips load the least, and short ones let a warp read and write
+// whole stretches of a row.
+std::vector<DepthwiseTiling> depthwise_tilings(const DepthwisePass& pass, const DeviceInfo& device);
 // Returns a source with the constants of depthwise.h, and the types and offsets of src and of `out` as dst.
 Source depthwise_source(const char* file, const Problem& problem, const DepthwisePass& pass,
                         const DepthwiseTiling& tiling);

@@ -161,6 +161,12 @@ std::optional<Decline> check_conv_zero_points(const Problem& problem, const Devi
   const int64_t taps = pass.window.taps();
   if (pass.src_zero_point && taps > usual_threads(device))
     return decline("the filter has {} taps; with zero points of src the limit is {}", taps, usual_threads(device));
+  // The table has a class of pixels for each phase, however small the image is.
+  constexpr double kMostPhases = 4096;
+  double phases = 1;
+  for (int i = 0; i < 3; ++i) phases *= static_cast<double>(pass.borders(i).period);
+  if (pass.src_zero_point && phases > kMostPhases)
+    return decline("the strides make {} phases; with zero points of src the limit is {}", phases, kMostPhases);
   return check_corrected_terms(pass.src_channels * taps);
 }
 

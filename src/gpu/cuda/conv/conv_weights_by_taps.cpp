@@ -2,6 +2,8 @@
 //
 // wgmma reads tf32 only with K innermost, and here K counts the batch and the pixels. TMA cannot start a line at any
 // pixel, as a tap would need. So both images are copied with their batch innermost, and a tap moves by whole lines.
+#include <numeric>
+
 #include "gpu/common/conv/conv_source.hpp"
 #include "gpu/cuda/gemm/hopper/hopper_kernel.hpp"
 
@@ -24,7 +26,7 @@ class ConvWeightsByTaps : public HopperKernel {
     stage(*gemm, ANYDNN_ARG_SRC, p.src, k_bytes, device);
     stage(*gemm, ANYDNN_ARG_DIFF_DST, p.diff_dst, k_bytes, device);
     if (!p.dst.is_plain()) gemm->staging.copy_out(p, p.dst.laid_out(weights_channels_last_order()), device);
-    gemm->shape = shape_of(p);
+    gemm->shape = shape_of(p, k_bytes);
     if (const auto refusal = check_counts(*gemm)) return *refusal;
     std::vector<Offer<Plan>> offers;
     offer(gemm, {k_bytes}, device, offers);
@@ -39,9 +41,11 @@ class ConvWeightsByTaps : public HopperKernel {
  private:
   static const Problem& problem_of(const Plan& plan) { return static_cast<const Problem&>(*plan.gemm->results); }
 
-  // Returns the longest K block of which the batch wastes at most a quarter, or else the shortest.
+  // Returns the longest K block that divides the batch, since TMA is slow on lines that run past its end. Failing that,
+  // it is the longest of which at most a quarter is wasted, or else the shortest.
   static int k_bytes_for(int64_t batch) {
     const int64_t bytes = batch * size_of(DataType::f32);
+    if (bytes % 32 == 0) return static_cast<int>(std::gcd(bytes, 128));
     for (const int k_bytes : {128, 64}) {
       if (4 * bytes >= 3 * round_up(bytes, k_bytes)) return k_bytes;
     }
@@ -55,7 +59,7 @@ class ConvWeightsByTaps : public HopperKernel {
     gemm.staging.copy_in(id, image, in_aligned_lines(image, order, k_bytes), gemm.results->aligned, device);
   }
 
-  static GemmShape shape_of(const Problem& p) {
+  static GemmShape shape_of(const Problem& p, int k_bytes) {
     GemmShape s;
     s.type = p.src.type;
     s.rows = p.group_oc();
@@ -67,6 +71,8 @@ class ConvWeightsByTaps : public HopperKernel {
     // The pixels take the place of the taps in K, and the batch that of the channels.
     s.taps = static_cast<double>(p.window.out_pixels());
     s.channels = p.src.size(0);
+    // The score takes a line that runs past the end of the batch for a misaligned one.
+    if (s.channels * size_of(s.type) % k_bytes != 0) s.a_alignment = s.b_alignment = kVectorBytes;
     s.axis = 2;
     s.row_axes = {0, 1, 2, 3, 4, 5};
     s.a_bytes = static_cast<double>(p.diff_dst.span_bytes());

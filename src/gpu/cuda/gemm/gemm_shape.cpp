@@ -26,6 +26,8 @@ void Gemm::prepare_zero_points(const PlanContext& context) {
 int64_t most_terms_in_s32(DataType src) { return kMaxInt32 / (255 * (src == DataType::u8 ? 255 : 128)); }
 
 bool Gemm::has_long_sums(int slices) const {
+  // check_zero_points has admitted only sums that fit. A rewrite lengthens K, but by weights of 0.
+  if (gpu::has_zero_points(*results)) return false;
   // The tensor cores add several products at once, so they lose less for each term than a chain of additions does.
   constexpr double kLongestRealSum = 4 * kLongestChain;
   const double k =
