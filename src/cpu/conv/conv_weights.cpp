@@ -63,7 +63,7 @@ struct Slices {
 
 class ConvWeights {
   static constexpr int64_t kMostPixels = 128;
-  static constexpr int64_t kMostRows = 192;
+  static constexpr int64_t kMostRows = 256;
   struct Blocking {
     KBlocking k_blocking;
     int64_t rows, row_blocks;
@@ -91,7 +91,7 @@ class ConvWeights {
     ScratchLedger ledger;
     Plan plan{
         b, Patches::Plan(forward, b.k_blocking, b.pixels, true, b.workers, ledger),
-        b.workers.book(ledger, b.rows * spread(b.pixels)),
+        b.workers.book(ledger, spread(b.rows) * spread(b.pixels)),
         b.workers.book(ledger, b.rows * spread(b.k_blocking.chunk_words())),
         b.workers.book(ledger, LongSums::room(p.pixels() / b.slices, b.rows * spread(b.k_blocking.chunk_words())))};
     if (b.slices > 1) plan.slices = Slices(b.slices, p.groups() * p.group_oc(), b.k_blocking.words(), device, ledger);
@@ -101,10 +101,11 @@ class ConvWeights {
   ConvWeights(const Problem& p, const Plan& plan, Device& device)
       : forward_(forward_pass(p)),
         plan_(plan),
-        isa_(isa_of(device.info())),
+        has_channels_inside_(MatrixView(p.diff_dst, pixels_by_channels()).columns.is_contiguous()),
         kernels_(kernels_for(device)),
         patches_(forward_, plan.blocking.k_blocking, plan.patches, kernels_),
-        gradients_(p.diff_dst, {{1}, pixels_by_channels().rows}),
+        gradients_(p.diff_dst,
+                   has_channels_inside_ ? pixels_by_channels() : MatrixAxes{{1}, pixels_by_channels().rows}),
         epilogue_(p, {{0, 1}, {3, 4, 5, 2}}, kernels_) {}
 
   void run(const Args& args, Queue& /*queue*/) const {
@@ -124,7 +125,7 @@ class ConvWeights {
     for (const int64_t most_columns : {256, 128, 64}) {
       const KBlocking k_blocking(p, 1, most_columns);
       const int64_t columns = round_up(k_blocking.chunk_words(), lanes_of(isa));
-      for (int64_t most_rows = kMostRows; most_rows >= 24; most_rows /= 2) {
+      for (int64_t most_rows = kMostRows; most_rows >= 16; most_rows /= 2) {
         const int64_t rows = div_up(p.group_oc(), div_up(p.group_oc(), most_rows));
         const int64_t row_blocks = div_up(p.group_oc(), rows);
         const int64_t blocks = p.groups() * row_blocks * k_blocking.chunks();
@@ -151,42 +152,71 @@ class ConvWeights {
     const int64_t channel = group * forward_.group_oc() + row;
     const Floats sums{plan_.sums.of(args, worker), spread(b.k_blocking.chunk_words()),
                       std::min(b.rows, forward_.group_oc() - row), chunk.strips * chunk.values};
-    Floats gradients{plan_.gradients.of(args, worker), spread(b.pixels), sums.rows, 0};
-    const float* rows[kMostRows];
-    for (int64_t r = 0; r < sums.rows; ++r) rows[r] = gradients.row(r);
-
-    const int64_t lanes = lanes_of(isa_);
-    const int64_t vectors = div_up(sums.columns, lanes);
-    const int64_t width = div_up(vectors, div_up(vectors, tile_vectors_of(isa_)));
     const int64_t first = slice * b.pixel_blocks / b.slices;
     LongSums long_sums(kernels_, sums, plan_.totals.if_booked(args, worker));
     for (int64_t block = first; block < (slice + 1) * b.pixel_blocks / b.slices; ++block) {
       const int64_t pixel = block * b.pixels;
-      gradients.columns = std::min(b.pixels, forward_.pixels() - pixel);
-      gradients_.load(kernels_, args[ANYDNN_ARG_DIFF_DST], channel, pixel, gradients);
-      const Floats patches = Patches::Block(patches_, args, worker, group, pixel, gradients.columns).stage(chunk);
-      for (int64_t v = 0; v < vectors; v += width) {
-        kernels_.multiply_floats({.a = rows,
-                                  .rows = sums.rows,
-                                  .size_k = patches.rows,
-                                  .b = patches.data + v * lanes,
-                                  .b_stride = patches.stride,
-                                  .vectors = std::min(width, vectors - v),
-                                  .from = block > first ? sums.data + v * lanes : nullptr,
-                                  .from_stride = sums.stride,
-                                  .to = sums.data + v * lanes,
-                                  .to_stride = sums.stride});
-      }
-      long_sums.count(gradients.columns);
+      const int64_t pixels = std::min(b.pixels, forward_.pixels() - pixel);
+      const Floats gradients = stage_gradients(args, worker, channel, sums.rows, pixel, pixels);
+      Patches::Block inputs(patches_, args, worker, group, pixel, pixels);
+      multiply(gradients, inputs.stage(chunk), sums, block > first,
+               {inputs.successor(chunk), gradients_after(args, channel, sums.rows, pixel)});
+      long_sums.count(pixels);
     }
     long_sums.finish();
     if (b.slices == 1) return epilogue_.finish(args, sums, channel, chunk.start);
     kernels_.store(sums, {DataType::f32, plan_.slices.row(args, slice, channel) + chunk.start, plan_.slices.pitch, 1});
   }
 
+  // Copies a block of diff_dst without transposing it, so its rows are pixels or channels.
+  Floats stage_gradients(const Args& args, int worker, int64_t channel, int64_t channels, int64_t pixel,
+                         int64_t pixels) const {
+    const auto [rows, columns] = has_channels_inside_ ? std::pair(pixels, channels) : std::pair(channels, pixels);
+    const Floats staged{plan_.gradients.of(args, worker), spread(columns), rows, columns};
+    gradients_.load(kernels_, args[ANYDNN_ARG_DIFF_DST], has_channels_inside_ ? pixel : channel,
+                    has_channels_inside_ ? channel : pixel, staged);
+    return staged;
+  }
+
+  // Returns the next block of diff_dst, if the task needs most of one stretch of memory.
+  Prefetch gradients_after(const Args& args, int64_t channel, int64_t channels, int64_t pixel) const {
+    if (!has_channels_inside_ || !gradients_.rows.is_linear() || gradients_.rows.stride() > 2 * channels) return {};
+    const int64_t size = size_of(gradients_.type);
+    const int64_t bytes = plan_.blocking.pixels * gradients_.rows.stride() * size;
+    return {args[ANYDNN_ARG_DIFF_DST].as() + gradients_.offset(pixel, channel) * size + bytes, bytes};
+  }
+
+  // Meanwhile the kernel fetches what the next block will stage: the smaller part during the first panel.
+  void multiply(const Floats& gradients, const Floats& patches, const Floats& sums, bool adds,
+                std::array<Prefetch, 2> coming) const {
+    if (coming[0].bytes > coming[1].bytes) std::swap(coming[0], coming[1]);
+    const float* rows[kMostRows];
+    for (int64_t r = 0; r < (has_channels_inside_ ? 1 : sums.rows); ++r) rows[r] = gradients.row(r);
+    const auto kernel = has_channels_inside_ ? kernels_.multiply_transposed : kernels_.multiply_floats;
+    const int64_t lanes = lanes_of(kernels_.isa);
+    const int64_t vectors = div_up(sums.columns, lanes);
+    const int64_t panels = div_up(vectors, tile_vectors_of(kernels_.isa));
+    for (int64_t panel = 0; panel < panels; ++panel) {
+      const int64_t first = vectors * panel / panels;
+      kernel({.a = rows,
+              .a_stride = gradients.stride,
+              .rows = sums.rows,
+              .size_k = patches.rows,
+              .b = patches.data + first * lanes,
+              .b_stride = patches.stride,
+              .vectors = vectors * (panel + 1) / panels - first,
+              .next = panel == 0 ? coming[0] : Prefetch(),
+              .later = &coming[1],
+              .from = adds ? sums.data + first * lanes : nullptr,
+              .from_stride = sums.stride,
+              .to = sums.data + first * lanes,
+              .to_stride = sums.stride});
+    }
+  }
+
   const ConvProblem forward_;
   const Plan plan_;
-  const Isa isa_;
+  const bool has_channels_inside_;  // This tells of diff_dst.
   const Kernels& kernels_;
   const Patches patches_;
   const MatrixView gradients_;

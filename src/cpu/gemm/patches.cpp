@@ -127,6 +127,17 @@ Prefetch Patches::Block::successor() const {
   return {src_ + spans_[0].offset * size + bytes, bytes};
 }
 
+Prefetch Patches::Block::successor(const KBlocking::Chunk& chunk) const {
+  const ConvProblem& p = owner_.p_;
+  const bool skips_lines = p.window[1].stride > p.window[1].taps;
+  if (!owner_.channels_.is_contiguous() || chunk.values < p.src.size(1) || skips_lines) return {};
+  const Span& last = spans_[span_count_ - 1];
+  const int64_t end = last.offset + last.rows * owner_.window_stride_;
+  const int64_t size = size_of(p.src.type);
+  return {src_ + (end + strip_at(chunk.first_strip + chunk.strips - 1).distance) * size,
+          (end - spans_[0].offset) * size};
+}
+
 Patches::Block::Strip Patches::Block::strip_at(int64_t index) const {
   const Tensor& src = owner_.p_.src;
   const auto& [d, h, w] = owner_.p_.window.axes;

@@ -42,6 +42,8 @@ class Patches {
     void point(const KBlocking::Chunk& chunk, bool may_skip, MicrokernelArgs& product);
     // Returns what the next block of as many pixels will read, if that is small and lies in one piece.
     Prefetch successor() const;
+    // Returns about what the next block will read for this chunk and this one has not, if that lies in one piece.
+    Prefetch successor(const KBlocking::Chunk& chunk) const;
     // Stages the chunk of every pixel, for a plan that must stage.
     Floats stage(const KBlocking::Chunk& chunk) {
       return {stage_, owner_.plan_.pitch, stage_all(chunk, false), chunk.strips * chunk.words};

@@ -24,6 +24,9 @@ struct FloatArithmetic {
   }
 };
 
+// This has the same arithmetic, and tells the kernel that A is column-major.
+struct TransposedFloats : FloatArithmetic {};
+
 // Multiplies pairs of s16 into s32, which never saturates.
 struct PairArithmetic {
   static constexpr bool kIsInteger = true;
@@ -177,14 +180,18 @@ HWY_NOINLINE void multiply_tile(const MicrokernelArgs& p, int64_t first, const f
   constexpr bool kHasBfloats = HWY_TARGET == HWY_AVX3 && std::is_same_v<Arithmetic, BFloatArithmetic>;
   const bool ends_in_half_word = kHasBfloats && p.ends_in_half_word;
   const int64_t last = p.a_offset + p.size_k - (ends_in_half_word ? 1 : 0);
-  const float* const* rows = p.a + first;
+  constexpr bool kIsTransposed = std::is_same_v<Arithmetic, TransposedFloats>;
+  const float* const* rows = p.a + (kIsTransposed ? 0 : first);
   [[maybe_unused]] const int32_t* repeated = p.repeated;
   for (int64_t left = p.segments; left > 0; --left, rows += p.rows) {
     const float* a[kRows];
     UNROLL
-    for (int r = 0; r < kRows; ++r) a[r] = rows[r];
+    for (int r = 0; r < kRows; ++r) a[r] = kIsTransposed ? nullptr : rows[r];
+    const float* column = kIsTransposed ? p.a[0] + first : nullptr;
     const auto step = [&](int64_t k) HWY_ATTR __attribute__((always_inline)) {
-      ANYDNN_EACH_SUM(sum = Arithmetic::add_products(splat_word(a[r] + k), load(b + c), sum));
+      ANYDNN_EACH_SUM(
+          sum = Arithmetic::add_products(splat_word(kIsTransposed ? column + r : a[r] + k), load(b + c), sum));
+      if (kIsTransposed) column += p.a_stride;
       b += b_stride;
     };
     int64_t k = p.a_offset;
@@ -212,7 +219,7 @@ HWY_NOINLINE void multiply_tile(const MicrokernelArgs& p, int64_t first, const f
     for (int r = 0; r < kRows; ++r) places[r] = p.places[first + r] * stride;
     return ANYDNN_EACH_SUM(store(sum, all + places[r] + c));
   }
-  if (const FusedEpilogue* e = p.fused) {
+  if (const FusedEpilogue* e = kIsTransposed ? nullptr : p.fused) {
     if constexpr (Arithmetic::kIsInteger) {
       ANYDNN_EACH_SUM(sum = hn::ConvertTo(kFloats, hn::BitCast(kInts, sum)) * splat(e->factor));
       if (e->factors != nullptr) ANYDNN_EACH_SUM(sum = sum * load(e->factors + c));

@@ -77,6 +77,7 @@ struct Prefetch {
 struct MicrokernelArgs {
   const float* const* a = nullptr;  // The pointers are [segments][rows].
   int64_t a_offset = 0;             // This is added to each pointer of `a`.
+  int64_t a_stride = 0;             // This is only for multiply_transposed, where it leads from word to word along K.
   int64_t rows = 0;
   int64_t segments = 1;
   int64_t size_k = 0;              // A segment has this many words.
@@ -313,6 +314,8 @@ struct Kernels {
   }
 
   void (*multiply_floats)(const MicrokernelArgs&);
+  // Does the same for an A whose rows are neighbours in memory. It has one segment, and only the first row's pointer.
+  void (*multiply_transposed)(const MicrokernelArgs&);
   void (*multiply_pairs)(const MicrokernelArgs&);
   void (*multiply_pairs_vnni)(const MicrokernelArgs&);  // It exists from Isa::avx512_vnni on.
   void (*multiply_quads)(const MicrokernelArgs&);       // So does this, and for Isa::avx2.

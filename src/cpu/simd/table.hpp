@@ -30,6 +30,7 @@ const Kernels& kernels() {  // NOLINT(misc-definitions-in-headers): each include
       .split_quads = split_quads,
       .apply_into = apply_into,
       .multiply_floats = multiply<FloatArithmetic>,
+      .multiply_transposed = multiply<TransposedFloats>,
       .multiply_pairs = multiply<PairArithmetic>,
       .multiply_pairs_vnni = multiply<VnniArithmetic>,
       .multiply_quads = multiply<QuadArithmetic>,
