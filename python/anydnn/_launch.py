@@ -144,4 +144,6 @@ def pack(function: Callable[..., Array], src: Array, weights: Array, /, *args: A
     with intercepted(copy):
         function(src, weights, *args, **kwargs)
     layout = layouts[0]
-    return PackedWeights(storages[0], tuple(weights.shape), layout if isinstance(layout, str) else "x".join(map(str, layout)))
+    return PackedWeights(
+        storages[0], tuple(weights.shape), layout if isinstance(layout, str) else "x".join(map(str, layout))
+    )
