@@ -55,7 +55,7 @@ struct Instruction {
     stride = index == 4 ? 0 : registers[kRegisters.at(index)] << (sib >> 6);
     const bool is_relative = mod == 0 && rm == 5;
     int32_t displacement = 0;
-    if (mod == 1) displacement = std::bit_cast<int8_t>(*next++);
+    if (mod == 1) displacement = (*next++ ^ 0x80) - 0x80;  // The byte has a sign.
     if (mod == 2 || is_relative) std::memcpy(&displacement, next, 4), next += 4;
     const greg_t base =
         is_relative ? std::bit_cast<greg_t>(next) : registers[kRegisters.at((sib & 7) | (~code[1] >> 2 & 8))];

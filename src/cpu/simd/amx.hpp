@@ -7,10 +7,10 @@
 
 #include "cpu/simd/gemm.hpp"
 
+#if HWY_TARGET == HWY_AVX3
 HWY_BEFORE_NAMESPACE();
 namespace anydnn::impl::cpu::ANYDNN_ISA {
 
-#if HWY_TARGET == HWY_AVX3
 // While this exists, each of the thread's eight tile registers is kAmxTile rows of as many words. The instructions are
 // in assembly, because the rest of this file must also compile for processors without them.
 class TileRegisters {
@@ -45,7 +45,7 @@ class TileRegisters {
   // Adds the product of u8 and s8, or else of bf16.
   template <bool kIsInteger, int kSums, int kA, int kB>
   static HWY_INLINE void add_product() {
-    if constexpr (kIsInteger) {
+    if constexpr (kIsInteger) {  // NOLINT(bugprone-branch-clone): the check ignores the text of assembly.
       asm volatile("tdpbusd %%tmm%c2, %%tmm%c1, %%tmm%c0" ::"n"(kSums), "n"(kA), "n"(kB));
     } else {
       asm volatile("tdpbf16ps %%tmm%c2, %%tmm%c1, %%tmm%c0" ::"n"(kSums), "n"(kA), "n"(kB));
@@ -139,10 +139,14 @@ void multiply_with_amx(const MicrokernelArgs& p) {
     finish_tile_rows<Arithmetic>(p, first, rows, sums[repeated], std::ssize(sums[0]));
   }
 }
-#else
-template <class Arithmetic>
-constexpr void (*multiply_with_amx)(const MicrokernelArgs&) = nullptr;
-#endif
 
 }  // namespace anydnn::impl::cpu::ANYDNN_ISA
 HWY_AFTER_NAMESPACE();
+#else
+namespace anydnn::impl::cpu::ANYDNN_ISA {
+
+template <class Arithmetic>
+constexpr void (*multiply_with_amx)(const MicrokernelArgs&) = nullptr;
+
+}  // namespace anydnn::impl::cpu::ANYDNN_ISA
+#endif

@@ -55,7 +55,8 @@ double estimate_us(const ConvProblem& p, const Tiling& t, const PlanContext& dev
   constexpr double kWgmmaShare = 0.83;  // With A in registers, wgmma reaches this share of its rate.
   const double start_us = kFirstPatchUs + device.launch_us + kFilterStepUs * static_cast<double>(t.steps);
   const double rate = t.by_warpgroup ? kWgmmaShare * tensor_rate(device, p.src.type) : mma_rate(device, p.src.type);
-  const auto flops = static_cast<double>(2 * (64 * t.rows) * t.n * t.steps * kStepBytes / size_of(p.src.type));
+  const int64_t size_k = t.steps * kStepBytes / size_of(p.src.type);
+  const auto flops = static_cast<double>(2 * size_k * 64 * t.rows * t.n);
   const auto waves = static_cast<double>(div_up(t.tiles * t.columns, device.compute_units));
   return start_us +
          soft_max(3, {waves * (kTileUs + flops * device.compute_units / rate), p.argument_bytes() / device.bandwidth});
