@@ -32,6 +32,7 @@ std::map<std::string, Folders> layers() {
       {"common/c_api", {"common/runtime"}},
       {"cpu/runtime", {"common/core"}},
       {"cpu/simd", {"cpu/runtime"}},
+      {"cpu/simd/targets", {"cpu/simd"}},
       {"cpu/tile", {"cpu/simd", "common/problems"}},
       {"cpu/gemm", {"cpu/tile"}},
       {"cpu/ref", {"cpu/tile"}},

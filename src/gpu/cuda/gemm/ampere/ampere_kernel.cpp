@@ -41,6 +41,13 @@ int blocks_per_sm(const GemmShape& s, const Tiling& t, int stages, const DeviceI
       std::min<int64_t>(blocks_that_fit(shared_bytes(s, t, stages), device), is_pipelined(t) ? 1 : 2));
 }
 
+// The pipelined loop has registers only for copies of whole chunks, and none for the taps of phases. Before sm_90, it
+// also spills if it gathers windows for A.
+bool has_registers_to_pipeline(const GemmShape& s, const AmpereKernel::Factors& factors, const DeviceInfo& device) {
+  const int vector_width = std::min(factors[0].vector_width, factors[2].vector_width);
+  return vector_width * size_of(s.type) == kVectorBytes && !s.has_phases && (s.is_matmul_like || device.arch >= 90);
+}
+
 // A second block hides more latency than a fourth stage does. That matters on cards with 100 KB in an SM.
 int stages_for(const GemmShape& s, const Tiling& t, const DeviceInfo& device) {
   return blocks_per_sm(s, t, 3, device) > blocks_per_sm(s, t, 4, device) ? 3 : 4;
@@ -97,10 +104,8 @@ void AmpereKernel::offer(const std::shared_ptr<const Gemm>& gemm, const Factors&
   const int most_accumulators = is_fp8(s.type) ? kMaxAccumulators / 2 : kMaxAccumulators;
   for (const Tiling& t : kTilings) {
     if (s.accumulator_sets * t.m * t.n > most_accumulators * 32 * t.warps_m * t.warps_n) continue;
-    // The pipelined loop has registers only for copies of whole chunks, and none for the taps of phases.
-    const bool copies_chunks =
-        std::min(factors[0].vector_width, factors[2].vector_width) * size_of(s.type) == kVectorBytes;
-    if (is_pipelined(t) && (!copies_chunks || s.has_phases || s.rows < t.m || s.columns < t.n)) continue;
+    if (is_pipelined(t) && (!has_registers_to_pipeline(s, factors, device) || s.rows < t.m || s.columns < t.n))
+      continue;
     const int stages = stages_for(s, t, device);
     const int blocks = blocks_per_sm(s, t, stages, device);
     if (blocks == 0) continue;

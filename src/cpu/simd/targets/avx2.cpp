@@ -2,5 +2,5 @@
 #ifdef __x86_64__
 #define ANYDNN_ISA avx2
 #define HWY_BASELINE_TARGETS HWY_AVX2
-#include "cpu/simd/table.hpp"
+#include "cpu/simd/targets/table.hpp"
 #endif

@@ -1,4 +1,4 @@
 // The kernels for any processor: a vector has one lane.
 #define ANYDNN_ISA scalar
 #define HWY_COMPILE_ONLY_SCALAR
-#include "cpu/simd/table.hpp"
+#include "cpu/simd/targets/table.hpp"

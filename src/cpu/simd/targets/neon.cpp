@@ -2,5 +2,5 @@
 #ifdef __aarch64__
 #define ANYDNN_ISA neon
 #define HWY_BASELINE_TARGETS HWY_NEON
-#include "cpu/simd/table.hpp"
+#include "cpu/simd/targets/table.hpp"
 #endif
