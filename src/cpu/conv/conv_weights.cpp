@@ -186,7 +186,8 @@ class ConvWeights {
     return {args[ANYDNN_ARG_DIFF_DST].as() + gradients_.offset(pixel, channel) * size + bytes, bytes};
   }
 
-  // Meanwhile the kernel fetches what the next block will stage: the smaller part during the first panel.
+  // Multiplies a block of gradients by its patches. The kernel meanwhile prefetches `coming`, which the next block will
+  // stage: the smaller of its two parts during the first panel.
   void multiply(const Floats& gradients, const Floats& patches, const Floats& sums, bool adds,
                 std::array<Prefetch, 2> coming) const {
     if (coming[0].bytes > coming[1].bytes) std::swap(coming[0], coming[1]);
@@ -216,7 +217,7 @@ class ConvWeights {
 
   const ConvProblem forward_;
   const Plan plan_;
-  const bool has_channels_inside_;  // This tells of diff_dst.
+  const bool has_channels_inside_;  // The channels of diff_dst are neighbours in memory.
   const Kernels& kernels_;
   const Patches patches_;
   const MatrixView gradients_;

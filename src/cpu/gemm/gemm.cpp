@@ -5,6 +5,7 @@
 #include "cpu/gemm/zero_points.hpp"
 #include "cpu/runtime/cost.hpp"
 #include "cpu/tile/long_sums.hpp"
+#include "cpu/tile/sliding_window.hpp"
 
 namespace anydnn::impl::cpu {
 namespace {
@@ -25,10 +26,8 @@ double share_in_padding(const Window& window) {
   for (const WindowAxis& a : window.axes) {
     int64_t count = 0;
     for (int64_t tap = 0; tap < a.taps; ++tap) {
-      const auto outputs_before = [&](int64_t input) {
-        return std::min(div_up(std::max<int64_t>(input + a.pad - tap * a.step, 0), a.stride), a.out);
-      };
-      count += outputs_before(a.in) - outputs_before(0);
+      const auto [first, end] = readers_of(a, -tap * a.step, a.in - 1 - tap * a.step, 0);
+      count += std::max<int64_t>(end - first, 0);
     }
     inside *= static_cast<double>(count) / static_cast<double>(a.taps * a.out);
   }
@@ -79,8 +78,8 @@ Gemm::Blocking choose_blocking(const ConvProblem& p, const KBlocking& k_blocking
   for (int64_t most_rows = kMostRows; most_rows >= kTileRows; most_rows -= kTileRows) {
     const int64_t rows = div_up(p.pixels(), div_up(p.pixels(), most_rows));
     const int64_t last_rows = (p.pixels() - 1) % rows + 1;
-    if (uses_amx(p, isa) && last_rows < kAmxTile && best.rows > 0)
-      continue;  // That block would not fill a tile register.
+    // With AMX, the last block too should fill a tile register.
+    if (uses_amx(p, isa) && last_rows < kAmxTile && best.rows > 0) continue;
     for (int64_t most_panels = std::min({panels, most_staged, most_sums / (rows * width)}); most_panels > 0;
          most_panels -= div_up(most_panels, 8)) {
       const int64_t columns = width * div_up(panels, div_up(panels, most_panels));
@@ -236,7 +235,7 @@ void Gemm::finish(const Args& args, const Task& task, const TileEpilogue& epilog
          product.from = is_first ? nullptr : product.to;
          product.from_stride = product.to_stride = plan_.pitch;
          if (!is_last) return multiply_(product);
-         const int64_t offset = epilogue.is_bypassed() ? epilogue.dst().offset(row, channel + column) : 0;
+         const int64_t offset = epilogue.is_bypassed() ? view.offset(row, channel + column) : 0;
          const FusedEpilogue own = fused.shifted(offset, channel + column);
          product.fused = epilogue.stores_words() ? nullptr : &own;
          if (stores_narrow) {
@@ -247,7 +246,7 @@ void Gemm::finish(const Args& args, const Task& task, const TileEpilogue& epilog
          }
          if (epilogue.is_bypassed()) {
            product.to = dst + offset;
-           product.to_stride = epilogue.dst().rows.stride();
+           product.to_stride = view.rows.stride();
            finished = column + panels_.width();
            return multiply_(product);
          }

@@ -108,10 +108,9 @@ void Patches::Block::find_spans(int64_t first) {
 }
 
 void Patches::Block::point(const KBlocking::Chunk& chunk, bool may_skip, MicrokernelArgs& product) {
-  const bool skips = may_skip && chunk.strips == 1 && owner_.p_.window.taps() > 1;
   const bool in_place = owner_.plan_.in_place;
   product.a = pointers_;
-  product.rows = in_place ? point_into_src(chunk, skips) : stage_all(chunk, skips);
+  product.rows = in_place ? point_into_src(chunk, may_skip) : stage_all(chunk, may_skip);
   for (int64_t r = 0; r < product.rows && !in_place; ++r) pointers_[r] = stage_ + r * owner_.plan_.pitch;
   product.segments = in_place ? chunk.strips : 1;
   product.size_k = chunk.words * chunk.strips / product.segments;

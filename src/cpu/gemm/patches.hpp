@@ -38,7 +38,7 @@ class Patches {
   class Block {
    public:
     Block(const Patches& patches, const Args& args, int worker, int64_t group, int64_t first, int64_t rows);
-    // Sets A. If `may_skip`, it may leave out pixels for which the chunk lies in the padding, even all.
+    // Sets A. If `may_skip`, the chunk must be one tap, and pixels for which it lies in the padding may be left out.
     void point(const KBlocking::Chunk& chunk, bool may_skip, MicrokernelArgs& product);
     // Returns what the next block of as many pixels will read, if that is small and lies in one piece.
     Prefetch successor() const;

@@ -62,7 +62,7 @@ class AttentionHead {
   void multiply(const Floats& a, const Floats& b, const Floats& c, bool adds = false) const;
   // Tells whether so few rows can be multiplied by keys and values where those lie, which then costs less than a copy.
   bool can_stream(int64_t rows) const;
-  // These two do that.
+  // These multiply by the keys or the values in place, which `can_stream` must allow.
   void stream_keys(const Floats& queries, int64_t first_key, const Floats& scores) const;
   void stream_values(const Floats& probabilities, int64_t first_key, const Floats& product) const;
   // Multiplies queries by the factor that makes their products the scores, or the argument of the soft cap's tanh.

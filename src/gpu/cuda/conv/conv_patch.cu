@@ -29,8 +29,8 @@ constexpr int WRITTEN_ROW = INTEGER_SUMS ? (15 * STRIDE_W + TAPS_W) * IC : PATCH
 constexpr int PATCH_COLUMNS = (WRITTEN_ROW + THREADS - 1) / THREADS;  // One thread loads this many.
 
 struct Shared {
-  alignas(
-      256) WEIGHTS_T filters[STEPS][TILE_N][2 * CHUNK];  // A line's chunks swap every 4 lines, against bank conflicts.
+  // A line's chunks swap every 4 lines, against bank conflicts.
+  alignas(256) WEIGHTS_T filters[STEPS][TILE_N][2 * CHUNK];
   alignas(16) SRC_T patches[2][TAPS_D * PATCH_H][PATCH_PITCH];
 };
 static_assert(sizeof(Shared) <= SHARED_BYTES);

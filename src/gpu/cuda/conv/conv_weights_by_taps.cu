@@ -36,10 +36,10 @@ struct Region {
         w(int(tap_w(tap)) * STEP_W - PAD_W, STRIDE_W, IN_W, OUT_W) {}
   FUNC u32 pixels() const { return d.count * h.count * w.count; }
 
-  // Returns the coordinates, within the region, of the pixel with this number.
   struct Pixel {
     u32 d, h, w;
   };
+  // Returns the coordinates, within the region, of the pixel with this number.
   FUNC Pixel pixel(u32 number) const {
     const u32 line = number / w.count;
     const u32 plane = HAS_D ? line / h.count : 0;

@@ -85,7 +85,7 @@ struct Gemm {
   void define_accumulators(gpu::Source& source, bool are_long = false) const;
   double written_bytes() const;
   double operand_bytes() const;
-  // Returns the time that such stores lose by writing parts of sectors.
+  // Returns the time lost where direct stores into a channels-first dst write only parts of sectors.
   double partial_sectors_us(const gpu::SplitPlan& slices) const;
   // Returns the operands that are the same for all rows. A kernel keeps a few of them in registers.
   std::vector<Operand> column_operands() const;

@@ -14,7 +14,7 @@ using Plan = AmpereKernel::Plan;
 using Tiling = AmpereKernel::Tiling;
 
 constexpr int kSliceBytes = 64;
-constexpr int kMostWarpsPerSm = 8;     // The registers have room for no more in the largest tiles.
+constexpr int kPipelinedWarps = 8;     // The largest tiles have this many warps, whose registers fill an SM.
 constexpr int kMaxAccumulators = 128;  // A thread has registers for this many.
 
 // The first two read a quarter less from the L2 cache than the third. Their share is predicted from that, not fitted.
@@ -34,7 +34,7 @@ int shared_bytes(const GemmShape& s, const Tiling& t, int stages) {
   return stages * (s.a_planes * t.m + s.accumulator_sets * t.n) * kSliceBytes;
 }
 
-bool is_pipelined(const Tiling& t) { return t.warps_m * t.warps_n == kMostWarpsPerSm; }
+bool is_pipelined(const Tiling& t) { return t.warps_m * t.warps_n == kPipelinedWarps; }
 
 int blocks_per_sm(const GemmShape& s, const Tiling& t, int stages, const DeviceInfo& device) {
   return static_cast<int>(
