@@ -21,8 +21,9 @@ if(ANYDNN_CUDA AND CUDAToolkit_FOUND)
     target_include_directories(${tool} SYSTEM PRIVATE . ${CUDAToolkit_INCLUDE_DIRS})
     target_link_libraries(${tool} PRIVATE anydnn fmt::fmt ${CMAKE_DL_LIBS})
   endforeach()
-
-  endif()
+endif()
+add_executable(new_shapes tools/new_shapes.cpp)
+target_link_libraries(new_shapes PRIVATE anydnn fmt::fmt)
 add_subdirectory(peers)
 install(TARGETS benchdnn)
 

@@ -1,4 +1,6 @@
 // benchdnn checks and times anyDNN's primitives. docs/benchdnn.md is its manual.
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "cli/interpreter.hpp"
@@ -23,6 +25,8 @@ constexpr const char* kUsage = R"(usage: benchdnn [GLOBAL OPTION...] --DRIVER [O
   --batch=FILE           read options and problems from a file
   --match=REGEX  --reset  --max-ms-per-prb=MS  --fix-times-per-prb=N  --repeats-per-prb=N  -v1
   --jobs=N               in mode I, compile N cases at a time into the kernel cache; 0 uses every core
+  --shard=INDEX:COUNT    run every COUNTth case, from number INDEX on
+  --turns=FILE           use the device in turns with the other processes that name this lock file
   --list-devices         show each device, and why a backend is absent
 
 Drivers, and their options with the defaults. A comma list of values runs each.
@@ -81,6 +85,9 @@ int run(const bench::Words& words) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  // Freed memory is kept for the next case, because the page faults of large tensors take longer than filling them.
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, -1);
   try {
     const int code = run(bench::Words(argv + 1, argv + argc));
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) bench::raise("cannot write the standard output");

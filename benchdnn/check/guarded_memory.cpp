@@ -6,6 +6,7 @@
 #include <span>
 
 #include "check/parallel.hpp"
+#include "check/turns.hpp"
 
 namespace bench {
 namespace {
@@ -127,6 +128,7 @@ void GuardedMemory::reset(const HostTensor* values) const {
   const DataType type = desc_.get_data_type();
   const size_t element = memory::data_type_size(type);
   if (values != nullptr) {
+    const HostWork encoding;
     const std::span<std::byte> bytes = mapping.bytes().subspan(start_, desc_.get_size());
     std::vector<std::byte> nibbles = bits_of(type) == 4 ? spread_nibbles(bytes) : std::vector<std::byte>();
     std::byte* first = nibbles.empty() ? bytes.data() : nibbles.data();
@@ -149,6 +151,7 @@ GuardedMemory::Contents GuardedMemory::read() const {
   const DataType type = desc_.get_data_type();
   const bool has_nibbles = bits_of(type) == 4;
   std::vector<std::byte> copy = has_nibbles ? spread_nibbles(bytes()) : bytes();
+  const HostWork decoding;
   const size_t start = has_nibbles ? 2 * start_ : start_;
   const size_t element = memory::data_type_size(type);
   const std::byte mark = has_nibbles ? poison() >> 4 : poison();

@@ -104,12 +104,22 @@ Fill parse_fill(const std::string& text, char mode) {
 HostTensor fill(const Input& input, Fill kind, uint64_t seed) {
   HostTensor tensor(input.dims);
   const uint64_t stream = mix(mix(seed + 1) + input.arg);
-  parallel_each(tensor.size(), [&](int64_t i) {
-    const uint64_t random = mix(stream + i * 0x9e3779b97f4a7c15);
+  const auto random_at = [&](int64_t i) { return mix(stream + i * 0x9e3779b97f4a7c15); };
+  const auto value_at = [&](int64_t i) {
+    const uint64_t random = random_at(i);
     const double value =
         input.choices.empty() ? draw(input, kind, random, i) : input.choices[random % input.choices.size()];
-    tensor[i] = static_cast<float>(round_to(input.type, value));
-  });
+    return static_cast<float>(round_to(input.type, value));
+  };
+  // A gaussian value is slow to draw, so a large tensor picks each of its own from a pool.
+  constexpr int64_t kPoolSize = 1 << 16;
+  if (kind != Fill::gaussian || tensor.size() < 4 * kPoolSize) {
+    parallel_each(tensor.size(), [&](int64_t i) { tensor[i] = value_at(i); });
+    return tensor;
+  }
+  std::vector<float> pool(kPoolSize);
+  parallel_each(kPoolSize, [&](int64_t i) { pool[i] = value_at(-1 - i); });
+  parallel_each(tensor.size(), [&](int64_t i) { tensor[i] = pool[random_at(i) % kPoolSize]; });
   return tensor;
 }
 

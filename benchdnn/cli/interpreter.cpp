@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 namespace bench {
 namespace {
@@ -43,6 +44,15 @@ int parse_jobs(const std::string& text) {
   return jobs > 0 ? static_cast<int>(jobs) : tbb::info::default_concurrency();
 }
 
+std::pair<int64_t, int64_t> parse_shard(const std::string& text) {
+  const Words parts = split(text.empty() ? "0:1" : text, ':');
+  if (parts.size() != 2) raise("'{}' is not INDEX:COUNT", text);
+  const std::pair shard{parse_integer(parts[0]), parse_integer(parts[1])};
+  if (shard.first < 0 || shard.first >= shard.second)
+    raise("the index {} is not from 0 to below {}", shard.first, shard.second);
+  return shard;
+}
+
 double parse_factor(const std::string& text) {
   const double factor = text.empty() ? 0 : parse_real(text);
   if (!text.empty() && (factor < 1 || std::isnan(factor))) raise("{} is not at least 1", text);
@@ -78,6 +88,7 @@ std::map<std::string, Interpreter::Setter> Interpreter::make_setters() {
       {"mode", [this, modes](auto& v) { globals_.mode = v.empty() ? 'C' : modes[parse_choice(v, modes)][0]; }},
       {"peer", flag(globals_.peer)},
       {"peer-keeps-layout", flag(globals_.peer_keeps_layout)},
+      {"turns", [this](auto& v) { globals_.turns = v; }},
       {"explain", flag(globals_.explain)},
       {"all-impls", flag(globals_.all_impls)},
       {"within", [this](auto& v) { globals_.within = parse_factor(v); }},
@@ -94,6 +105,7 @@ std::map<std::string, Interpreter::Setter> Interpreter::make_setters() {
       {"match", [this](auto& v) { match_ = parse_pattern(v); }},
       {"reset", [this](auto&) { reset(); }},
       {"jobs", [this](auto& v) { globals_.jobs = parse_jobs(v); }},
+      {"shard", [this](auto& v) { std::tie(shard_, shards_) = parse_shard(v); }},
       {"start", [this](auto& v) { start_ = v.empty() ? 0 : parse_integer(v); }},
   };
   // These steer oneDNN's own driver or kernels, and change no result.
@@ -185,8 +197,8 @@ void Interpreter::read_batch(const std::string& name) {
 void Interpreter::expand(Case& problem, size_t option) {
   if (option == driver_->options.size()) {
     if (match_ && regexec(match_.get(), join(problem.words(), " ").c_str(), 0, nullptr, 0) != 0) return;
-    for (int64_t i = 0; i < repeats_; ++i) {
-      if (cases_++ >= start_) run_(globals_, problem);
+    for (int64_t i = 0; i < repeats_; ++i, ++cases_) {
+      if (cases_ >= start_ && cases_ % shards_ == shard_) run_(globals_, problem);
     }
     return;
   }

@@ -36,7 +36,8 @@ class Interpreter {
   std::shared_ptr<regex_t> match_;
   int64_t repeats_ = 1;
   int64_t cases_ = 0;
-  int64_t start_ = 0;  // the first case that runs
+  int64_t start_ = 0;               // the first case that runs
+  int64_t shard_ = 0, shards_ = 1;  // Only the cases whose number leaves this remainder run.
   BatchFinder finder_;
   std::vector<std::filesystem::path> open_files_;
   std::map<std::string, Setter> setters_ = make_setters();

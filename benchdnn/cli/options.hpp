@@ -17,6 +17,7 @@ struct Globals {
   char mode = 'C';
   bool peer = false;
   bool peer_keeps_layout = false;
+  std::string turns;  // This is the path of a lock file.
   bool explain = false;
   bool all_impls = false;
   double within = 0;  // of the first score, for all_impls; 0: any

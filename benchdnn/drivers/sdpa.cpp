@@ -33,8 +33,8 @@ void poison_unused(const HostTensor& tensor, const std::vector<Sequence>& sequen
       for (int64_t head = 0; head < dims[1]; ++head) is_used[row + head * dims[2]] = true;
     }
   }
-  for (int64_t i = 0; i < tensor.size(); ++i) {
-    if (!is_used[i / dims[3]]) tensor[i] = NAN;
+  for (int64_t row = 0; row < std::ssize(is_used); ++row) {
+    if (!is_used[row] && dims[3] > 0) std::fill_n(&tensor[row * dims[3]], dims[3], NAN);
   }
 }
 
@@ -48,6 +48,7 @@ class Sdpa final : public Workload {
     Dims queries = shapes[0];
     Dims keys{shapes[1][0], shapes[1][1], shapes[1][3], shapes[1][2]};
     Dims values = shapes[2];
+    most_keys_ = keys[2];
     read_masking({queries[0], queries[1], queries[2], keys[2]});
     const int64_t keys_seen =
         definition_.right == 0 && definition_.left < 0 && queries[2] == keys[2] ? keys[2] / 2 : keys[2];
@@ -97,14 +98,17 @@ class Sdpa final : public Workload {
     return arg == kForwardResult ? ANYDNN_ARG_DST : arg == ANYDNN_ARG_DST ? ANYDNN_ARG_DIFF_QUERIES : arg;
   }
 
-  void complete_inputs(Tensors& tensors) const override {
-    for (const auto& [arg, entries] : tables_) std::copy(entries.begin(), entries.end(), &tensors.at(arg)[0]);
-    if (!is_valid()) return;
-    shape_scores(tensors);
-    poison_unused(tensors.at(ANYDNN_ARG_QUERIES), definition_.sequences, &Sequence::queries);
-    for (const int arg : {ANYDNN_ARG_KEYS, ANYDNN_ARG_VALUES})
-      poison_unused(tensors.at(arg), definition_.sequences, &Sequence::keys);
+  // The reference's forward pass takes minutes on long sequences. Gaussian scores have about this log-sum-exp.
+  void complete_unchecked_inputs(Tensors& tensors) const override {
+    complete_forward_inputs(tensors);
     if (direction_.is_forward()) return;
+    const HostTensor& log_sum_exp = tensors.at(ANYDNN_ARG_LOG_SUM_EXP);
+    for (int64_t i = 0; i < log_sum_exp.size(); ++i) log_sum_exp[i] = std::log1p(static_cast<float>(most_keys_)) + 0.5F;
+  }
+
+  void complete_inputs(Tensors& tensors) const override {
+    complete_forward_inputs(tensors);
+    if (direction_.is_forward() || !is_valid()) return;
     for (const auto& [arg, results] : attention_forward(definition_, tensors)) {
       const bool is_result = arg == ANYDNN_ARG_DST;
       const HostTensor& saved = tensors.at(is_result ? kForwardResult : arg);
@@ -136,6 +140,15 @@ class Sdpa final : public Workload {
   }
 
  private:
+  void complete_forward_inputs(Tensors& tensors) const {
+    for (const auto& [arg, entries] : tables_) std::copy(entries.begin(), entries.end(), &tensors.at(arg)[0]);
+    if (!is_valid()) return;
+    shape_scores(tensors);
+    poison_unused(tensors.at(ANYDNN_ARG_QUERIES), definition_.sequences, &Sequence::queries);
+    for (const int arg : {ANYDNN_ARG_KEYS, ANYDNN_ARG_VALUES})
+      poison_unused(tensors.at(arg), definition_.sequences, &Sequence::keys);
+  }
+
   void read_masking(Dims scores) {
     const std::string& mask = kMasks[parse_choice(problem_["mask"], kMasks)];
     std::tie(definition_.left, definition_.right) = parse_window(problem_["window"]);
@@ -261,6 +274,7 @@ class Sdpa final : public Workload {
   Direction direction_;
   std::mt19937 random_;
   AttentionDefinition definition_;
+  int64_t most_keys_ = 0;
   Input result_;
   std::map<int, std::vector<int64_t>> tables_;
   // One computation gives every output for a factor type.

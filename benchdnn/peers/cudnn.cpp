@@ -7,6 +7,7 @@
 #include <set>
 
 #include "check/parallel.hpp"
+#include "check/turns.hpp"
 #include "run/cuda_driver.hpp"
 
 #define BENCHDNN_CUDNN_UNCHECKED(function) BENCHDNN_LATE("libcudnn.so.9", function)
@@ -123,6 +124,19 @@ std::string attempt(const std::function<void()>& step) {
   }
 }
 
+// Some plans compile kernels, so they are built in parallel.
+void build_plans(const anydnn::stream& stream, cudnnHandle_t handle, std::vector<Plan>& plans) {
+  parallel_for(std::ssize(plans), 1, [&](int64_t i, int64_t /*end*/) {
+    BENCHDNN_CUDA(cuCtxSetCurrent, anydnn::cuda_interop::get_context(stream.get_engine()));
+    attempt([&] {
+      plans[i].built = Descriptor(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR)
+                           .set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, &handle)
+                           .set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, {plans[i].configuration})
+                           .finish();
+    });
+  });
+}
+
 int64_t workspace_bytes(const Plan& plan) {
   return query<int64_t>(*plan.built, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1).at(0);
 }
@@ -209,18 +223,11 @@ Peer fastest(const anydnn::stream& stream, const std::vector<Graph>& graphs, boo
   std::vector<Plan> plans;
   std::string refusal = "its heuristics offer none";
   const auto note = [&](const std::string& reason) { refusal = reason.empty() ? refusal : reason; };
-  for (const Graph& graph : graphs) note(attempt([&] { list_plans(handle, graph, strict_f32, plans); }));
-
-  // Some plans compile kernels.
-  parallel_for(std::ssize(plans), 1, [&](int64_t i, int64_t /*end*/) {
-    BENCHDNN_CUDA(cuCtxSetCurrent, anydnn::cuda_interop::get_context(stream.get_engine()));
-    attempt([&] {
-      plans[i].built = Descriptor(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR)
-                           .set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, &handle)
-                           .set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, {plans[i].configuration})
-                           .finish();
-    });
-  });
+  {
+    const HostWork planning;
+    for (const Graph& graph : graphs) note(attempt([&] { list_plans(handle, graph, strict_f32, plans); }));
+    build_plans(stream, handle, plans);
+  }
   constexpr int64_t kLargestWorkspace = int64_t{4} << 30;
   std::erase_if(plans, [](const Plan& plan) { return !plan.built || workspace_bytes(plan) > kLargestWorkspace; });
   int64_t bytes = 1;

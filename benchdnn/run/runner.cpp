@@ -1,5 +1,6 @@
 #include "run/runner.hpp"
 
+#include "check/turns.hpp"
 #include "cli/interpreter.hpp"
 #include "run/trial.hpp"
 
@@ -113,6 +114,7 @@ std::unique_ptr<Workload> prepare(const Globals& globals, const Case& problem, c
 
 void run_case(const Globals& globals, const Case& problem, const Workload& workload, const anydnn::stream& stream,
               int number, const Emit& emit) {
+  const DeviceTurn turn(globals.mode == 'I' ? "" : globals.turns);
   Outcome outcome;
   if (!attempt(outcome, [&] { run_implementations(globals, problem, workload, stream, number, emit); })) emit(outcome);
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "check/reference_attention.hpp"
+#include "check/turns.hpp"
 
 namespace bench {
 
@@ -50,12 +51,13 @@ Trial::Trial(const Globals& globals, const Case& problem, const Workload& worklo
       fill_(parse_fill(problem["fill"], globals.mode)),
       inputs_(workload.inputs),
       outputs_(workload.more_outputs) {
+  const HostWork filling;
   outputs_.insert(outputs_.begin(), workload.dst);
   if (attributes.dropout() && attributes.dropout()->tag != "undef")
     outputs_.push_back({ANYDNN_ARG_ATTR_DROPOUT_MASK, workload.dst.dims, DataType::u8});
   inputs_.insert(inputs_.end(), attributes.inputs().begin(), attributes.inputs().end());
   for (const Input& input : inputs_) tensors_[input.arg] = fill(input, fill_, parse_integer(problem["seed"]));
-  workload.complete_inputs(tensors_);
+  globals.mode == 'F' ? workload.complete_unchecked_inputs(tensors_) : workload.complete_inputs(tensors_);
   if (tensors_.contains(ANYDNN_ARG_DST)) tensors_[ANYDNN_ARG_DST] = tensors_[place_of(ANYDNN_ARG_DST)];
 }
 
@@ -142,9 +144,10 @@ void Trial::check(const anydnn::primitive_desc& chosen, int number, Outcome& out
   }
   Tensors got;
   for (const Input& output : outputs_) {
-    if (!bounds.contains(output.arg)) bounds[output.arg] = expect(output, workload_, attributes_, tensors_, chosen);
     const std::string name = name_of_argument(output.arg);
     const GuardedMemory::Contents contents = memories_.at(place_of(output.arg)).read();
+    const HostWork comparing;
+    if (!bounds.contains(output.arg)) bounds[output.arg] = expect(output, workload_, attributes_, tensors_, chosen);
     compare(name.c_str(), contents.values, bounds.at(output.arg), outcome);
     damaged(name, contents.damage);
     got[output.arg] = contents.values;
@@ -226,23 +229,26 @@ void Trial::measure(const anydnn::primitive& primitive, const Arguments& argumen
   if (peer.stopwatch && agrees(peer, outcome)) outcome.peer_us = times[1];
 }
 
-// A peer that computed something else would make its time meaningless. The first image tells.
+// A peer that computed something else would make its time meaningless. The first image tells. It is compared with the
+// reference, or with our result if the mode has none.
 bool Trial::agrees(const Peer& peer, Outcome& outcome) const {
-  if (bounds_.empty() || tensors_.contains(ANYDNN_ARG_DST) || workload_.in_place)
-    return true;  // a sum has been added many times over by now
+  if (tensors_.contains(ANYDNN_ARG_DST) || workload_.in_place) return true;  // a sum has been added many times over
   Dims image = workload_.dst.dims;
   image[0] = 1;
-  const memory first = peer.result.view(peer.result.get_desc().submemory_desc(image, Dims(image.size())));
-  const memory plain = reordered(stream_, first, make_desc(image, DataType::f32, "abx"));
-  auto* values = plain.map_data<float>();
-  const HostTensor& expected = bounds_.begin()->second.at(ANYDNN_ARG_DST).high;
+  const auto first_image = [&](const memory& whole) {
+    const memory first = whole.view(whole.get_desc().submemory_desc(image, Dims(image.size())));
+    const bool is_ours = whole.get_engine() == stream_.get_engine();
+    return anydnn::copy_to_host(is_ours ? stream_ : anydnn::stream(whole.get_engine()), first);
+  };
+  const std::vector<float> values = first_image(peer.result);
+  const std::vector<float> ours = bounds_.empty() ? first_image(sets_[0].at(ANYDNN_ARG_DST)) : std::vector<float>();
+  const float* expected = bounds_.empty() ? ours.data() : &bounds_.begin()->second.at(ANYDNN_ARG_DST).high[0];
   double error = 0;
   double size = 0;
-  for (int64_t i = 0; i < product(image); ++i) {
+  for (size_t i = 0; i < values.size(); ++i) {
     error += std::pow(values[i] - expected[i], 2);
     size += std::pow(expected[i], 2);
   }
-  plain.unmap_data(values);
   if (error <= 1e-3 * size) return true;
   outcome.peer =
       fmt::format("{} gave another result: its relative error is {:.2g}", peer.name, std::sqrt(error / size));

@@ -40,6 +40,8 @@ class Workload {
   }
   // Changes inputs that cannot be drawn at random, such as what a forward pass would have left.
   virtual void complete_inputs(Tensors& /*tensors*/) const {}
+  // The same for a run that is only timed, where plausible values will do.
+  virtual void complete_unchecked_inputs(Tensors& tensors) const { complete_inputs(tensors); }
   // The exact contents of the workspace, for a primitive that writes one and documents them.
   virtual HostTensor reference_workspace(const Tensors& /*tensors*/) const { return {}; }
   // benchdnn knows the main input and the result as ANYDNN_ARG_SRC and ANYDNN_ARG_DST; a backward pass does not.

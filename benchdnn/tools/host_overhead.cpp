@@ -83,7 +83,7 @@ int main() try {
                              {1, 512, 7, 512, 3, 1},
                              {1, 256, 14, 1024, 1, 1}}) {
     const auto create = [&] { return convolution_forward(describe(eng, layer)); };
-    const double first = time_us(create);
+    const double first = time_us([&] { create().wait_until_compiled(); });
     const double again = median_us(queue, create);
     const auto descriptor = describe(eng, layer);
     std::unordered_map<int, memory> args;
