@@ -88,6 +88,7 @@ struct Implementation {
 
   // Declines the types that it has not opted in to, and otherwise plans.
   Answer<KernelFactory> answer(Problem& problem, const PlanContext& context) const {
+    if (types == TypeSet::all()) return plan(problem, context);
     for (const Argument& a : problem.arguments()) {
       if (!types.contains(a.tensor.type))
         return decline("{} is {}, a type that it does not take", argument_name(a.key), a.tensor.type);

@@ -10,6 +10,7 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "common/util/float_mode.hpp"
 #include "common/util/lifetime.hpp"
@@ -26,7 +27,8 @@ class CompilePool {
     const std::lock_guard lock(mutex_);
     if (is_closed_) return;
     queued_.push_back({owner, std::move(work)});
-    if (threads_ >= most_threads) return;
+    has_work_.notify_one();
+    if (threads_ >= most_threads || std::cmp_less_equal(queued_.size(), idle_threads_)) return;
     try {
       std::thread([this] { serve(); }).detach();
       ++threads_;
@@ -62,6 +64,11 @@ class CompilePool {
     const DefaultFloatMode mode;
     std::unique_lock lock(mutex_);
     while (true) {
+      // Starting a thread takes longer than a job whose kernel is at hand, so an idle one stays for a while.
+      constexpr std::chrono::milliseconds kLongestIdle{100};
+      ++idle_threads_;
+      has_work_.wait_for(lock, kLongestIdle, [&] { return !queued_.empty() || is_closed_; });
+      --idle_threads_;
       changed_.wait(lock, [&] { return forks_ == 0; });
       if (queued_.empty() || is_closed_) break;
       running_.splice(running_.begin(), queued_, queued_.begin());
@@ -98,16 +105,18 @@ class CompilePool {
 
   void after_fork_in_child() {
     if (is_pool_thread) return;
-    forks_ = threads_ = 0;
-    new (&changed_) std::condition_variable;  // The old one counts waiters that the child does not have.
+    forks_ = threads_ = idle_threads_ = 0;
+    // The old ones count waiters that the child does not have.
+    new (&changed_) std::condition_variable;
+    new (&has_work_) std::condition_variable;
     mutex_.unlock();
   }
 
   std::once_flag hooks_;
   std::mutex mutex_;
-  std::condition_variable changed_;
+  std::condition_variable changed_, has_work_;
   std::list<Job> queued_, running_;
-  int threads_ = 0;
+  int threads_ = 0, idle_threads_ = 0;
   int forks_ = 0;  // This many threads are waiting to fork.
   bool is_closed_ = false;
 };

@@ -77,6 +77,7 @@ class TypeSet {
   }
   static constexpr TypeSet all() { return TypeSet(~uint64_t{0}); }
   constexpr bool contains(DataType type) const { return (bits_ >> static_cast<int>(type) & 1) != 0; }
+  bool operator==(const TypeSet&) const = default;
   constexpr TypeSet operator|(TypeSet other) const { return TypeSet(bits_ | other.bits_); }
 
  private:

@@ -67,7 +67,7 @@ int whole_number(const char* name, const char* unit, int least, int most, int ot
 
 int compile_threads() {
   constexpr int kMostThreads = 256;
-  constexpr int kMostUsefulThreads = 8;  // NVRTC serialises a part of each compilation, so more gain nothing.
+  constexpr int kMostUsefulThreads = 16;  // NVRTC serialises a part of each compilation, so more gain nothing.
   static const int cores = static_cast<int>(std::thread::hardware_concurrency());
   return whole_number("ANYDNN_COMPILE_THREADS", "threads", 0, kMostThreads, std::clamp(cores, 1, kMostUsefulThreads));
 }

@@ -22,9 +22,9 @@ const Nvrtc& nvrtc_for(int driver_version) {
 // From this version on, NVRTC keeps a cache of its own.
 constexpr int kFirstVersionWithCache = 12090;
 
-// The options suppress warnings of unused functions and variables, and comparisons and code that constants make
-// pointless.
-constexpr std::array kOptions{"-std=c++20", "-default-device", "-Xptxas=-warn-spills",
+// --minimal leaves out textures and the device's runtime, which no kernel uses. The last option suppresses warnings of
+// unused functions and variables, and comparisons and code that constants make pointless.
+constexpr std::array kOptions{"-std=c++20", "-default-device", "--minimal", "-Xptxas=-warn-spills",
                               "-diag-suppress=177,550,186,128,39,179"};
 
 }  // namespace
