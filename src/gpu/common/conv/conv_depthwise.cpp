@@ -92,7 +92,9 @@ class Depthwise {
     KernelArgs values(kernel_.sizes, args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_WEIGHTS], args[ANYDNN_ARG_DST]);
     if (zero_points_) {
       for (const NestedPrimitive& correction : corrections_) correction.run(args, queue);
-      for (const auto& preparation : zero_points_->preparations) values.add(args[preparation.slot]);
+      Args prepared = args;
+      for (const auto& [step, id, slot] : zero_points_->preparations) prepared.set(id, args[slot]);
+      zero_points_->head->add_args(values, p_, prepared);
     }
     add_epilogue_args(values, p_.epilogue, args);
     kernel_.launch(queue, values);

@@ -103,16 +103,20 @@ struct Elementwise : ElementwiseKernel {
     const Walk walk = walk_in_memory_order(p.dst, vector_width);
     Source source = start_source("gpu/common/elementwise/elementwise.cl", p, threads, walk, axis, vector_width);
     source.define("AXIS", axis).define("VEC", vector_width).define("SRC_VECTORS", both > 1);
-    source.define("SRC_PER_UNIT", elements_per_address(p.src.type));
+    constexpr int64_t kMostRepeats = 4;
+    const int64_t widest = std::max(bytes_for(p.src.type, vector_width), bytes_for(p.dst.type, vector_width));
+    const int64_t repeats = is_tiny ? 1 : std::clamp<int64_t>(kVectorBytes / widest, 1, kMostRepeats);
+    source.define("SRC_PER_UNIT", elements_per_address(p.src.type)).define("REPEATS", repeats);
 
     // A gather uses one element of each 32-byte sector, unless lines are so short that the cache holds the rest.
     const bool gathers = p.src.size(axis) > 1 && innermost_axis(p.src) != axis;
     const double waste = gathers ? std::clamp(static_cast<double>(p.src.size(axis)) / 4, 1., 4.) : 1;
     const double us = roofline_us(device, 0, given.argument_bytes() * waste * narrowness(p.dst, vector_width));
 
-    return Offer<Plan>{.plan = {p.epilogue, source, thread_each(length_of(walk), device), "elementwise"},
-                       .us = us,
-                       .needs_alignment = p.aligned};
+    return Offer<Plan>{
+        .plan = {p.epilogue, source, thread_each(div_up(length_of(walk), repeats), device), "elementwise"},
+        .us = us,
+        .needs_alignment = p.aligned};
   }
 };
 

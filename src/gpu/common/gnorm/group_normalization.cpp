@@ -12,6 +12,7 @@ class GroupNormalization {
   using Problem = GroupNormalizationProblem;
   struct Plan {
     FoldTiling tiling;
+    int64_t applying_splits = 1;
     Slot parts = {}, coefficients = {};
   };
 
@@ -24,14 +25,16 @@ class GroupNormalization {
     if (p.input) tensors.push_back(&p.input);
     // Only channels can share a thread's vector of results.
     Plan plan{{tensors, planes, p.aligned && innermost_axis(p.src) != 0, device}};
-    plan.tiling.splits =
-        plan.tiling.good_splits(device, kLongestChain / (plan.tiling.vector_width / plan.tiling.own()));
+    constexpr int64_t kResidentGroups = 4;  // An SM has registers for this many groups of sum_planes.
+    plan.tiling.splits = plan.tiling.good_splits(device, kLongestChain / (plan.tiling.vector_width / plan.tiling.own()),
+                                                 kResidentGroups);
+    plan.applying_splits = std::max(plan.tiling.splits, plan.tiling.finest_splits(device));
 
     constexpr int64_t kPartialFloats = 3;
     constexpr int64_t kCoefficientFloats = 4;
     ScratchLedger ledger;
     plan.parts = ledger.book<float>(kPartialFloats * planes.elements() * plan.tiling.splits);
-    plan.coefficients = ledger.book<float>(kCoefficientFloats * planes.elements());
+    plan.coefficients = ledger.book<float>(kCoefficientFloats * coefficient_pitch(p));
     const double summed = sums_planes(p) ? static_cast<double>(p.src.span_bytes() + p.input.span_bytes()) : 0;
     return Offer<Plan>{.plan = plan,
                        .us = 2 * device.launch_us + roofline_us(device, 0, 1.1 * (p.argument_bytes() + summed)),
@@ -50,7 +53,7 @@ class GroupNormalization {
     Source source = source_of(kApply);
     define_tensor(source, "dst", p_.dst);
     emit_epilogue(source, p_.epilogue, p_.dst, {plan.tiling.axis, plan.tiling.vector_width, p_.aligned});
-    kernels_.emplace_back(device, source, "apply", pass);
+    kernels_.emplace_back(device, source, "apply", tiling_of(kApply).grid());
   }
 
   void run(const Args& args, Queue& queue) const {
@@ -70,10 +73,17 @@ class GroupNormalization {
  private:
   enum KernelStep { kSumPlanes, kJoinGroups, kSumGradients, kApply };
 
+  static int64_t coefficient_pitch(const Problem& p) { return round_up(p.dst.size(0) * p.dst.size(1), kVectorBytes); }
   static bool sums_planes(const Problem& p) { return !p.has_global_stats || p.has_channel_gradients(); }
 
-  Source source_of(KernelStep step) const {
+  FoldTiling tiling_of(KernelStep step) const {
     FoldTiling tiling = plan_.tiling;
+    if (step == kApply) tiling.splits = plan_.applying_splits;
+    return tiling;
+  }
+
+  Source source_of(KernelStep step) const {
+    FoldTiling tiling = tiling_of(step);
     const bool passes_over_tensors = step == kSumPlanes || step == kApply;
     if (!passes_over_tensors) {
       // The other kernels know no layout, so every problem shares them.
@@ -96,6 +106,7 @@ class GroupNormalization {
                                        {"HAS_DIFF_SHIFT", &p_.diff_shift}}) {
       if (!passes_over_tensors) source.define(name, static_cast<bool>(*tensor));
     }
+    source.pass("coefficient_pitch", coefficient_pitch(p_));
     source.pass("images", p_.dst.size(0))
         .pass("channels", p_.dst.size(1))
         .pass_divisor("group_channels", p_.group_channels());

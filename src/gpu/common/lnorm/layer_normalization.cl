@@ -1,4 +1,5 @@
 // Layer and RMS normalization, forward and BACKWARD.
+#include "gpu/common/codegen/prefetch.h"
 #include "gpu/common/reduce/normalization.h"
 #include "gpu/common/reduce/rows.h"
 
@@ -20,11 +21,36 @@
 #endif
 
 #if !BACKWARD
+#ifdef SHIFT_T
+#define READ_SHIFTS(x, row, c) READ_CHANNELS(SHIFT_T, x, shift, row, c)
+#else
+#define READ_SHIFTS(x, row, c) \
+  UNROLL                       \
+  for (int i = 0; i < VEC; ++i) x[i] = 0
+#endif
+
+// With FEW_ROWS the kernel's time is the latency of its loads. So scale and shift are drawn into the cache while the
+// previous kernel runs, and are read together with the row.
 KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS EPILOGUE_PARAMETERS) {
   SHARED float smem[2][LANES_SMEM];
   const Row row = row_at(sizes, group_id());
+  if (FEW_ROWS) EACH_CHUNK(c) {
+      if (!has_chunk(row, c)) continue;
+#ifdef SCALE_T
+      prefetch_to_l2(ADDRESS(SCALE_T, scale) + chunk_at(row, c).d[AXIS]);
+#endif
+#ifdef SHIFT_T
+      prefetch_to_l2(ADDRESS(SHIFT_T, shift) + chunk_at(row, c).d[AXIS]);
+#endif
+    }
   admit_next_and_await_previous();
   KEEP_ROW(SRC_T, src, row);
+  float scales[KEPT][VEC];
+  float shifts[KEPT][VEC];
+  if (FEW_ROWS) EACH_CHUNK(c) {
+      READ_SCALES(scales[c], row, c);
+      READ_SHIFTS(shifts[c], row, c);
+    }
   float x[VEC];
   float mean = 0;
   float variance = 0;
@@ -75,15 +101,14 @@ KERNEL(THREADS) layer_normalization(NORMALIZATION_PARAMETERS EPILOGUE_PARAMETERS
   const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
   const float norm = inverse_root(variance, epsilon);
   EACH_CHUNK(c) {
-    float scales[VEC];
-    float shifts[VEC] = {0};
+    const int kept = FEW_ROWS ? c : 0;
     READ_CHUNK(SRC_T, x, src, row, c);
-    READ_SCALES(scales, row, c);
-#ifdef SHIFT_T
-    READ_CHANNELS(SHIFT_T, shifts, shift, row, c);
-#endif
+    if (!FEW_ROWS) {
+      READ_SCALES(scales[0], row, c);
+      READ_SHIFTS(shifts[0], row, c);
+    }
     UNROLL
-    for (int i = 0; i < VEC; ++i) x[i] = (x[i] - mean) * norm * scales[i] + shifts[i];
+    for (int i = 0; i < VEC; ++i) x[i] = (x[i] - mean) * norm * scales[kept][i] + shifts[kept][i];
     finish_chunk(&epilogue, ADDRESS(DST_T, dst), row, c, x);
   }
 }

@@ -15,6 +15,7 @@ class LayerNormalization {
     Grid grid;
     int64_t parts = 0;  // The sums for diff_scale and diff_shift have this many parts.
     Slot sums = {};
+    bool has_few_rows = false;
   };
 
   static Answer<Plan> plan(Problem& p, const DeviceInfo& device) {
@@ -22,8 +23,12 @@ class LayerNormalization {
     const auto inputs =
         p.is_backward() ? std::vector<const Tensor*>{&p.src, &p.input} : std::vector<const Tensor*>{&p.src};
     if (!p.has_channel_gradients()) {
-      const RowTiling t = RowTiling::choose(p, p.channel_axis(), inputs, device);
-      return Offer<Plan>{.plan = {t, t.grid()}, .us = t.us(p, device), .needs_alignment = p.aligned};
+      RowTiling t = RowTiling::choose(p, p.channel_axis(), inputs, device);
+      const bool has_few_rows = !p.is_backward() && t.has_few_rows(device);
+      if (has_few_rows) t = t.with_more_lanes(p, device);
+      return Offer<Plan>{.plan = {.tiling = t, .grid = t.grid(), .has_few_rows = has_few_rows},
+                         .us = t.us(p, device),
+                         .needs_alignment = p.aligned};
     }
 
     // As many groups as run at once take all the rows, so that the parts are few.
@@ -53,6 +58,7 @@ class LayerNormalization {
         .define("CHANNEL_SUMS", plan.parts > 0);
     const int64_t rows_per_thread = div_up(plan.tiling.grid().groups, plan.grid.groups);
     source.define("LONG_SUMS", rows_per_thread > kLongestChain);
+    source.define("FEW_ROWS", plan.has_few_rows);
     define_normalization(source, p);
     kernel_ = SizedKernel(device, source.pass("groups", plan.grid.groups), "layer_normalization", plan.grid);
     if (plan.parts > 0) join_.emplace(p, plan.parts, plan.sums, device);

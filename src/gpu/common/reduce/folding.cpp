@@ -46,11 +46,16 @@ FoldTiling::FoldTiling(const std::vector<const Tensor*>& tensors, const Tensor& 
   places = threads / lanes;
 }
 
-int64_t FoldTiling::good_splits(const DeviceInfo& device, int64_t most_steps) const {
-  constexpr int64_t kGroupsPerUnit = 8;
+int64_t FoldTiling::good_splits(const DeviceInfo& device, int64_t most_steps, int64_t groups_per_unit) const {
   const int64_t steps = div_up(length_of(folded), lanes);
-  const int64_t filling = kGroupsPerUnit * device.compute_units / div_up(length_of(kept), places);
+  const int64_t filling = groups_per_unit * device.compute_units / div_up(length_of(kept), places);
   return std::max({std::min(filling, steps / (2 * kLoadsAtOnce)), div_up(steps, most_steps), int64_t{1}});
+}
+
+int64_t FoldTiling::finest_splits(const DeviceInfo& device) const {
+  constexpr int64_t kGroupsPerUnit = 32;
+  const int64_t filling = kGroupsPerUnit * device.compute_units / div_up(length_of(kept), places);
+  return std::max<int64_t>(std::min(filling, div_up(length_of(folded), lanes * kLoadsAtOnce)), 1);
 }
 
 Source FoldTiling::source(const char* file, const Problem& p) const {

@@ -12,7 +12,9 @@ struct FoldTiling {
   FoldTiling(const std::vector<const Tensor*>& tensors, const Tensor& results, bool aligned, const DeviceInfo& device);
 
   // Returns the number of splits that fills the device, and leaves no thread more than `most_steps`.
-  int64_t good_splits(const DeviceInfo& device, int64_t most_steps) const;
+  int64_t good_splits(const DeviceInfo& device, int64_t most_steps, int64_t groups_per_unit = 8) const;
+  // Returns the number of splits for a pass that leaves no parts to join, and so may have many short groups.
+  int64_t finest_splits(const DeviceInfo& device) const;
   // A thread has this many results.
   int own() const { return folds_vectors ? 1 : vector_width; }
   Grid grid() const { return {div_up(length_of(kept), places) * splits, lanes * places}; }

@@ -8,6 +8,12 @@
 
 namespace anydnn::impl::gpu {
 
+namespace {
+
+constexpr int64_t kFewRowsPerUnit = 2;
+
+}  // namespace
+
 RowTiling RowTiling::choose(const Problem& p, int axis, std::vector<const Tensor*> inputs, const DeviceInfo& device,
                             int most_lanes) {
   const auto count = static_cast<int64_t>(inputs.size());
@@ -44,9 +50,8 @@ RowTiling RowTiling::for_changing_lengths(const Problem& p, const DeviceInfo& de
   // With a few short rows the launch takes most of the time, so one kernel serves them all.
   constexpr int kLanes = 256;
   constexpr int kChunks = 8;
-  constexpr int64_t kRowsPerUnit = 2;
   if (device.max_group_size >= kLanes && p.dst.axes[axis].padded <= kLanes * kChunks &&
-      rows <= kRowsPerUnit * device.compute_units) {
+      rows <= kFewRowsPerUnit * device.compute_units) {
     return {.axis = axis,
             .vector_width = 1,
             .lanes = kLanes,
@@ -61,6 +66,18 @@ RowTiling RowTiling::for_changing_lengths(const Problem& p, const DeviceInfo& de
   if (bytes_for(p.src.type, vector_width) == kVectorBytes || !in_registers) return t;
   t.chunks = static_cast<int64_t>(std::bit_ceil<uint64_t>(chunks));
   t.whole_chunks = std::min(whole_chunks, t.chunks / 2);
+  return t;
+}
+
+bool RowTiling::has_few_rows(const DeviceInfo& device) const {
+  return in_registers && rows <= kFewRowsPerUnit * device.compute_units && threads <= usual_threads(device);
+}
+
+RowTiling RowTiling::with_more_lanes(const Problem& p, const DeviceInfo& device) const {
+  RowTiling t = *this;
+  while (t.chunks > 1 && 2 * t.lanes <= usual_threads(device)) t.lanes *= 2, t.chunks = div_up(t.chunks, 2);
+  t.threads = std::max(t.threads, t.lanes);
+  t.whole_chunks = (p.dst.size(axis) - 1) / (t.lanes * vector_width);
   return t;
 }
 

@@ -23,6 +23,11 @@ struct RowTiling {
   // Returns a tiling whose kernel serves more lengths, where that costs little.
   RowTiling for_changing_lengths(const Problem& p, const DeviceInfo& device) const;
 
+  // Tells whether the rows are too few to fill the device, so that the time is that of one thread.
+  bool has_few_rows(const DeviceInfo& device) const;
+  // Returns a tiling that gives each thread less of such a row.
+  RowTiling with_more_lanes(const Problem& p, const DeviceInfo& device) const;
+
   Grid grid() const { return {div_up(rows, threads / lanes), threads}; }
   double us(const Problem& p, const DeviceInfo& device) const;
   // Returns a source with src, dst and the epilogue.

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "common/core/implementation.hpp"
 #include "common/problems/image_filters.hpp"
 #include "gpu/common/codegen/epilogue.hpp"
@@ -20,10 +22,12 @@ class Resampling {
   Resampling(const Problem& p, const Plan& /*plan*/, impl::Device& device) : p_(p) {
     const int axis = innermost_axis(p.dst);
     const int shared_width = axis == 1 ? vector_length({&p.src, &p.dst}, axis, p.aligned) : 1;
-    constexpr int kMostPixels = 4;  // Each of a vector's pixels has loops of its own.
+    constexpr int kMostPixels = 4;  // Each of a vector's pixels finds its inputs anew.
     const int vector_width =
         shared_width > 1 ? shared_width : std::min(vector_length({&p.dst}, axis, p.aligned), kMostPixels);
-    const Walk walk = walk_in_memory_order(p.dst, vector_width);
+    Walk walk = walk_in_memory_order(p.dst, vector_width);
+    const int64_t planes = planes_of(p, axis, vector_width);
+    std::ranges::find(walk, 1, &Digit::axis)->count /= planes;
     const Grid grid = thread_each(length_of(walk), device.info());
 
     Source source("gpu/common/resampling/resampling.cl");
@@ -32,6 +36,7 @@ class Resampling {
         .define("VEC", vector_width)
         .define("SHARES_PIXEL", shared_width > 1);
     source.define("BACKWARD", p.is_backward()).define("LINEAR", p.is_linear()).pass("count", length_of(walk));
+    source.define("PLANES", planes).pass("plane_step", p.dst.size(1) / planes);
     int64_t largest_place = 0;
     for (int d = 2; d < 5; ++d) {
       const char name = "DHW"[d - 2];
@@ -56,6 +61,17 @@ class Resampling {
   }
 
  private:
+  // Returns into how many equal parts the channels are cut. Where they are innermost, each part fills a line of the
+  // cache.
+  static int64_t planes_of(const Problem& p, int axis, int vector_width) {
+    constexpr int64_t kLineBytes = 128;
+    const int64_t unit = axis == 1 ? std::max<int64_t>(vector_width, kLineBytes / size_of(p.dst.type)) : 1;
+    if (!p.dst.is_plain() || p.dst.is_padded() || p.dst.size(1) % unit != 0) return 1;
+    // A thread finds its pixels' inputs once for all its planes, which matters most where that takes longest.
+    const int64_t most_planes = axis != 1 && p.is_linear() ? 8 : 4;
+    return std::gcd(p.dst.size(1) / unit, most_planes);
+  }
+
   const Problem& p_;
   SizedKernel kernel_;
 };
