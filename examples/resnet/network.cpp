@@ -138,6 +138,7 @@ Network::Image Network::conv(const Image& src, const std::string& name, const st
   if (options.relu) ops.append_eltwise(algorithm::eltwise_relu, 0, 0);
   primitive_attr attr;
   attr.set_post_ops(ops);
+  attr.set_constant_weights(true);
   if (is_quantized()) {
     // The sums are brought to the units of the residual if there is one, and from there to those of the result.
     const Values& units = options.residual.data ? options.residual.scales : scales;

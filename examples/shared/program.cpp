@@ -77,7 +77,8 @@ memory heads_of(const memory& rows, memory::dim batch, memory::dim first_head, m
 
 void add_linear(Program& program, const Weights& weights, const std::string& prefix,
                 const std::vector<std::string>& names, const memory& src, const memory& dst,
-                const anydnn::primitive_attr& attr, Program::Arguments more) {
+                anydnn::primitive_attr attr, Program::Arguments more) {
+  attr.set_constant_weights(true);
   const memory::dim inputs = src.get_desc().get_dims()[1];
   const memory::dim outputs = dst.get_desc().get_dims()[1];
   std::vector<Weights::Part> matrices;

@@ -50,7 +50,7 @@ anydnn::memory heads_of(const anydnn::memory& rows, anydnn::memory::dim batch, a
 // lie side by side. `more` has the arguments of the attributes.
 void add_linear(Program& program, const Weights& weights, const std::string& prefix,
                 const std::vector<std::string>& names, const anydnn::memory& src, const anydnn::memory& dst,
-                const anydnn::primitive_attr& attr = {}, Program::Arguments more = {});
+                anydnn::primitive_attr attr = {}, Program::Arguments more = {});
 // Adds attention without a mask. Each row of `qkv` has a token's queries, keys and values.
 void add_self_attention(Program& program, const anydnn::memory& qkv, const anydnn::memory& dst,
                         anydnn::memory::dim batch, anydnn::memory::dim heads);

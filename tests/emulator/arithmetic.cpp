@@ -238,9 +238,12 @@ Action decode_conversion(const Instruction& i) {
   }
   if (to.is_integer() && from.is_integer() && !saturates)
     return lanewise(i, [=](u64 a, u64, u64, u64) { return extended(extended(a, from), to); });
-  if (to.kind == Type::tf32)
-    return lanewise(
-        i, [](u64 a, u64, u64, u64) { return std::isnan(as_float(a)) ? 0x7fffffff : (a + 0x1000) & ~u64{0x1fff}; });
+  if (to.kind == Type::tf32) {
+    return lanewise(i, [ties_go_away = i.has("rna")](u64 a, u64, u64, u64) {
+      const u64 tie_goes_up = ties_go_away ? 1 : a >> 13 & 1;
+      return std::isnan(as_float(a)) ? 0x7fffffff : (a + 0xfff + tie_goes_up) & ~u64{0x1fff};
+    });
+  }
 
   using Rounding = double (*)(double);
   const Rounding round = i.has("rni")   ? Rounding([](double x) { return std::nearbyint(x); })

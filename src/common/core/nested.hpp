@@ -44,6 +44,7 @@ Nested nested_in(const Problem& parent, primitive::kind kind) {
   Nested p;
   p.kind = kind;
   p.attr = parent.attr;
+  p.attr.constant_weights = false;  // The step's weights may be any tensor of the parent's.
   p.aligned = parent.aligned;
   return p;
 }

@@ -102,6 +102,8 @@ struct Problem {
   virtual std::vector<Operand*> operands() { return epilogue.operands(); }
   std::vector<const Operand*> operands() const;
 
+  // Tells whether a kernel may read ANYDNN_ARG_WEIGHTS while the previous one still runs.
+  bool has_constant_weights() const { return attr.constant_weights && prop != prop_kind::backward_weights; }
   // Returns all arguments but the scratchpad, as the user knows them.
   std::vector<Argument> arguments() const;
   bool has_runtime_dims() const;

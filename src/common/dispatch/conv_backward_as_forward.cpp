@@ -14,6 +14,7 @@ Answer<KernelFactory> plan_as_forward(const Implementation& forward, BuildFlip b
   ConvProblem inner = p.as_forward();
   inner.prop = prop_kind::forward_training;  // For inference, an implementation might ask for opaque weights.
   inner.weights = p.flipped_weights();
+  inner.attr.constant_weights = false;
   NestedSequence flipping;
   const Slot flipped = flipping.ledger.book(inner.weights);
   inner.attr.scratchpad_limit = flipping.ledger.rest_of(inner.attr.scratchpad_limit);

@@ -63,14 +63,15 @@ Answer<KernelFactory> convert_then_plan(const Implementation& inner, Problem& pr
   if (problem.conversions.empty()) return inner.answer(problem, context);
   std::vector<InputConversion> conversions = std::exchange(problem.conversions, {});
   // The implementation must not see the zero points and scales that are applied before it, or it may decline them.
-  const auto quantization = problem.attr.quantization;
+  const Attributes given = problem.attr;
+  problem.attr.constant_weights = false;  // They may be written by a conversion.
   for (const InputConversion& each : conversions) {
     for (const Operand* operand : each.epilogue.operands()) problem.attr.quantization.erase(operand->arg);
   }
   Answer<KernelFactory> answer = inner.answer(problem, context);
   problem.settle_layouts();
   NestedPlan last{problem.clone(), {}};
-  problem.attr.quantization = quantization;
+  problem.attr = given;
   problem.conversions = std::move(conversions);
   problem.settle_layouts();
   if (answer.offers.empty()) return answer;

@@ -112,7 +112,7 @@ class MatmulStream {
         .define("THREADS_N", t.threads_n)
         .define("THREADS_K", t.threads_k);
     source.define("WEIGHTS_PER_UNIT", elements_per_address(p.weights.type))
-        .define("CONSTANT_WEIGHTS", p.attr.constant_weights && p.prop != prop_kind::backward_weights);
+        .define("CONSTANT_WEIGHTS", p.has_constant_weights());
     WeightTables(p).define(source);
     source.pass_divisor("row_tiles", div_up(p.rows(), t.rows))
         .pass_divisor("column_tiles", div_up(p.columns(), 4 * t.threads_n));

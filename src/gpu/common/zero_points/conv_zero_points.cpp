@@ -63,22 +63,25 @@ struct Pass {
   int64_t src_channels, dst_channels;  // A group has this many.
 };
 
-// The first term is a table of s64, with the channels for each class of pixels.
+// The first term is a table of s64, with the channels for each class of pixels. Their lower halves follow it as s32.
 std::string emit_table(EpilogueEmitter& e, const Pass& pass, const Tensor& dst) {
   Source& source = e.source();
-  e.add_buffer(DataType::s32, "corrections");
-  e.write("  GLOBAL const s64* corrections = (GLOBAL const s64*)e->corrections + at.d[1];\n");
+  std::string offset = "at.d[1]";
   int64_t stride = dst.size(1);
   for (int i = 2; i >= 0; --i) {
     const Borders borders = pass.borders(i);
     if (borders.classes == 1) continue;
     const std::string first = source.size(borders.first);
     const std::string end = source.size(borders.end);
-    e.write(fmt::format("  corrections += border_class(at.d[{}], {}, {}, {}) * {};\n", 2 + i, first, end,
-                        borders.period, source.size(stride)));
+    offset += fmt::format(" + border_class(at.d[{}], {}, {}, {}) * {}", 2 + i, first, end, borders.period,
+                          source.size(stride));
     stride *= borders.classes;
   }
-  return "corrections[i]";
+  source.generate("#include \"gpu/common/zero_points/zero_points.h\"\n").pass("corrections", stride);
+  source.generate_function("index_t", "corrections_offset", "Position at", fmt::format("return {};", offset));
+  e.add_buffer(DataType::s32, "corrections");
+  e.add_buffer(pass.src_zero_point.tensor.type, "src_zero");
+  return "((GLOBAL const s64*)e->corrections)[corrections_offset(at) + i]";
 }
 
 // The second term is an s64 for each window sum.
@@ -98,24 +101,33 @@ void emit(EpilogueEmitter& e, const Problem& problem) {
   const Pass pass = Pass::of(problem);
   const std::string table = pass.src_zero_point ? emit_table(e, pass, problem.dst) : "0";
   const std::string sums = pass.weights_zero_point ? emit_window_sums(e, pass, problem.dst) : "0";
+  e.write("#if !CORRECTS_TILE\n");
   emit_correction(e, table + " + " + sums);
+  e.write("#endif\n");
 }
 
 void add_args(KernelArgs& values, const Problem& problem, const Args& args) {
   const Pass pass = Pass::of(problem);
-  if (pass.src_zero_point) values.add(args[kArgWeightsSums]);
+  if (pass.src_zero_point) values.add(args[kArgWeightsSums]), values.add(args[pass.src_zero_point.arg]);
   if (pass.weights_zero_point) values.add(args[kArgSrcSums]);
 }
 
 std::unique_ptr<Executable> build_table(const Problem& problem, impl::Device& device) {
   const Pass pass = Pass::of(problem);
   const auto taps = static_cast<int>(pass.window.taps());
-  const int most_lanes = usual_threads(device.info()) / taps;
-  const auto lanes = static_cast<int>(std::min<uint64_t>(most_lanes, std::bit_ceil<uint64_t>(pass.src_channels)));
   const int64_t filters = problem.dst.size(1);
+  // Weights that share their zero point of src are summed in vectors.
+  const int k_axis = pass.is_backward ? 1 : 2;
+  const int vector_width =
+      pass.src_zero_point.tensor.elements() == 1 ? vector_length({&pass.weights}, k_axis, problem.aligned) : 1;
+  constexpr int64_t kMostLanes = 16;
+  const int threads = usual_threads(device.info());
+  const auto lanes = static_cast<int>(
+      std::bit_floor<uint64_t>(std::min<int64_t>({threads / taps, pass.src_channels / vector_width, kMostLanes})));
+  const int own_filters = std::min(threads / (lanes * taps), 32);
   Source source = pass.source("gpu/common/zero_points/zero_point_corrections.cl", problem);
-  source.pass_divisor("dst_channels", pass.dst_channels).pass("filters", filters);
-  source.define("LANES", lanes).define("THREADS", lanes * taps).pass("classes", pass.classes());
+  source.pass_divisor("dst_channels", pass.dst_channels).pass("filters", filters).pass("classes", pass.classes());
+  source.define("LANES", lanes).define("FILTERS", own_filters).define("VEC", vector_width);
   define_tensor(source, "weights", pass.weights);
   define_tensor(source, "src_zero", pass.src_zero_point.tensor, problem.src);
   for (int i = 0; i < 3; ++i) {
@@ -125,7 +137,8 @@ std::unique_ptr<Executable> build_table(const Problem& problem, impl::Device& de
         .pass(named("end"), borders.end)
         .pass_divisor(named("classes"), borders.classes);
   }
-  const SizedKernel kernel(device, source, "zero_point_corrections", {filters, lanes * taps});
+  const SizedKernel kernel(device, source, "zero_point_corrections",
+                           {div_up(filters, own_filters), own_filters * lanes * taps});
   const int src_zero = pass.src_zero_point.arg;
   const int weights_zero = pass.weights_zero_point ? pass.weights_zero_point.arg : src_zero;  // It may go unread.
   return make_executable([=](const Args& args, Queue& queue) {
@@ -170,6 +183,11 @@ std::optional<Decline> check_conv_zero_points(const Problem& problem, const Devi
   return check_corrected_terms(pass.src_channels * taps);
 }
 
+bool has_row_of_corrections(const Problem& problem) {
+  const auto* p = dynamic_cast<const ConvProblem*>(&problem);
+  return p != nullptr && p->src_zero_point && p->src_zero_point.tensor.elements() == 1 && !p->weights_zero_point;
+}
+
 ZeroPointPlan plan_conv_zero_points(const Problem& problem, const PlanContext& context, ScratchLedger& ledger) {
   static constexpr EpilogueHead kHead{.emit = emit, .add_args = add_args};
   const Pass pass = Pass::of(problem);
@@ -180,7 +198,8 @@ ZeroPointPlan plan_conv_zero_points(const Problem& problem, const PlanContext& c
         {{.plan = NestedPlan{problem.clone(), build}.route(ANYDNN_ARG_DST, slot), .us = us}, id, slot});
   };
   if (pass.src_zero_point) {
-    prepare(kArgWeightsSums, pass.classes() * problem.dst.size(1), build_table,
+    const int64_t entries = pass.classes() * problem.dst.size(1);
+    prepare(kArgWeightsSums, entries + div_up(entries, 2) + kCorrectionsSlack, build_table,
             roofline_us(context, 0, 2 * static_cast<double>(pass.weights.elements())));
   }
   if (pass.weights_zero_point) {

@@ -11,4 +11,11 @@ namespace anydnn::impl::gpu {
 std::optional<Decline> check_conv_zero_points(const Problem& problem, const DeviceInfo& device);
 ZeroPointPlan plan_conv_zero_points(const Problem& problem, const PlanContext& context, ScratchLedger& ledger);
 
+// Tells whether the problem is a forward convolution whose only zero point is one for all of src. A kernel may then
+// define CORRECTS_TILE, and subtract the corrections itself. Those of a pixel lie side by side from
+// corrections_offset(at) on, both as s64 in the epilogue's `corrections` and as s32 in NARROW_CORRECTIONS(epilogue).
+// Reading up to kCorrectionsSlack past the last channel is safe.
+bool has_row_of_corrections(const Problem& problem);
+constexpr int64_t kCorrectionsSlack = 256;
+
 }  // namespace anydnn::impl::gpu

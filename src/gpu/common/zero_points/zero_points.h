@@ -10,6 +10,9 @@ FUNC float corrected_sum(float plain, s64 correction) {
   return fma((float)(s32)((sum - lower) >> 32), 4294967296.f, (float)lower);
 }
 
+// These are the lower halves of a convolution's corrections.
+#define NARROW_CORRECTIONS(epilogue) ((epilogue).corrections + 2 * (s64)(epilogue).sizes.corrections)
+
 // Along an axis of a convolution, the pixels of dst from `first` up to `end` are far from the image's borders. Their
 // corrections repeat with a period, which is the stride in backward data and otherwise 1. Each pixel before and after
 // those has a correction of its own. This returns the number of a pixel's.

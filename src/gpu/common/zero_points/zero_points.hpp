@@ -20,8 +20,8 @@ struct ZeroPointPlan {
     int id;
     Slot slot;
   };
-  std::vector<Preparation> preparations;  // They are in the order of the head's parameters.
-  const EpilogueHead* head;               // The kernel's source must define the macros that zero_points.h names.
+  std::vector<Preparation> preparations;
+  const EpilogueHead* head;  // The kernel's source must define the macros that zero_points.h names.
 };
 
 // The problem's layouts must be decided.

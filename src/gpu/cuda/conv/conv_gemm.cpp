@@ -211,7 +211,7 @@ ConvGemms lower(ConvBackwardWeightsProblem& p, bool use_tma, const PlanContext& 
   lowering.layer().weights = p.dst;
   lowering.layer().dst = p.diff_dst;
   lowering.layer().window = p.window;
-  if (!use_tma || !lowering.add(pack_stem)) lowering.add();
+  if (!lowering.add(pack_stem) || !use_tma) lowering.add();
   lowering.add(merge_groups);
   return lowering.gemms;
 }

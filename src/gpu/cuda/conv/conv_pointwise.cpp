@@ -47,7 +47,6 @@ Answer<KernelFactory> plan_forward(Problem& problem, const PlanContext& context)
   const int64_t pixels = p.window.out_pixels();
   auto product = nested_in<MatmulProblem>(p, primitive::kind::matmul);
   product.attr.split = Attributes().split;  // A forward convolution ignores it.
-  product.attr.constant_weights = false;    // The product's weights are the image.
   product.src = as_matrix(p.weights);
   product.weights = with_flat_pixels(p.src, pixels);
   product.dst = with_flat_pixels(p.dst, pixels);
@@ -72,7 +71,6 @@ Answer<KernelFactory> plan_weights(Problem& problem, const PlanContext& context)
   if (p.attr.split != Attributes().split) return decline("it lacks the split-K that was asked for");
   const int64_t pixels = p.window.out_pixels();
   auto product = nested_in<MatmulProblem>(p, primitive::kind::matmul);
-  product.attr.constant_weights = false;
   product.src = with_flat_pixels(p.diff_dst, pixels);
   product.weights = swap_axes(with_flat_pixels(p.src, pixels), 1);
   product.dst = Tensor::row_major({p.src.size(0), p.group_oc(), p.group_ic()}, DataType::f32);

@@ -10,13 +10,15 @@ struct Loader {
 
   FUNC u32 size_k(const Extent& extent) const { return extent.size_k; }
   FUNC Element a(int, u32 row, u32 k) const {
-    return {tensors.a[0], dst_offset(output_at(sizes, k, tile.group * sizes.oc + row)), true};
+    const Position channel = {{0, index_t(tile.group * sizes.oc + row)}};
+    return {tensors.a[0], sum_of_parts(dst_offset(channel), dst_offset(output_at(sizes, k, 0))), true};
   }
   FUNC Element b(int, u32 column, u32 k) const {
-    const Position at =
-        under_tap(window_corner(output_at(sizes, k, tile.group * sizes.ic + modulo(column, sizes.by_ic))),
-                  quotient(column, sizes.by_ic));
-    return {tensors.b[0], src_offset(at), is_in_image(sizes, at)};
+    const u32 tap = quotient(column, sizes.by_ic);
+    const Position step = under_tap({{0, index_t(tile.group * sizes.ic + modulo(column, sizes.by_ic))}}, tap);
+    const Position corner = window_corner(output_at(sizes, k, 0));
+    return {tensors.b[0], sum_of_parts(src_offset(step), src_offset(corner)),
+            is_in_image(sizes, under_tap(corner, tap))};
   }
 };
 

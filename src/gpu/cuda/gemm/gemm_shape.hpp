@@ -127,7 +127,7 @@ inline double tensor_rate(const DeviceInfo& device, DataType type) {
 
 // Returns the rate through mma.sync. Hopper reaches its full rate only with wgmma.
 inline double mma_rate(const DeviceInfo& device, DataType type) {
-  return tensor_rate(device, type) * (device.arch == 90 ? 0.55 : 1);
+  return tensor_rate(device, type) * (device.arch == 90 ? 0.7 : 1);
 }
 
 // Returns a smooth maximum (the p-norm), because limits that are close to each other partly add up.

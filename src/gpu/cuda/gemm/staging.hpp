@@ -26,6 +26,10 @@ class Staging {
   // Adds any other step before the kernel. It writes the slots of `replacements`, to which its plan routes its outputs.
   void prepare(NestedOffer step, const std::vector<Replacement>& replacements);
 
+  bool replaces(int id) const { return std::ranges::count(replacements_, id, &Replacement::id) > 0; }
+  // Tells whether the last step before the kernel makes this argument.
+  bool ends_with(int id) const { return !replacements_.empty() && replacements_.back().id == id; }
+
   ScratchLedger ledger;
   double us = 0;
 

@@ -10,11 +10,16 @@
 #define MMA_SHAPE_f8_e4m3 "m16n8k32.row.col.f32." FP8_NAMES ".f32"  // This needs sm_89.
 #define MMA_SHAPE_f8_e5m2 MMA_SHAPE_f8_e4m3
 
-// Rounds f32 to tf32, since mma would otherwise truncate it.
+// Rounds f32 to tf32, since mma would otherwise truncate it. From sm_90 on, ties to even take only one instruction.
+#if __CUDA_ARCH__ >= 900
+#define ROUND_TO_TF32 "cvt.rn.tf32.f32"
+#else
+#define ROUND_TO_TF32 "cvt.rna.tf32.f32"
+#endif
 FUNC void round_operands(u32 (&x)[4]) {
   if constexpr (sizeof(SRC_T) == 4) {
     UNROLL
-    for (u32& word : x) asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(word) : "f"(__uint_as_float(word)));
+    for (u32& word : x) asm(ROUND_TO_TF32 " %0, %1;" : "=r"(word) : "f"(__uint_as_float(word)));
   }
 }
 

@@ -1,12 +1,11 @@
 // Warp-level instructions of sm_80 and later. Shared memory is named by 32-bit addresses.
 #pragma once
+#include "gpu/common/codegen/prefetch.h"
 
 FUNC u32 shared_address(const void* pointer) { return (u32)__cvta_generic_to_shared(pointer); }
 FUNC u32 lane_id() { return threadIdx.x % 32; }
 // The shuffle tells the compiler that the value is the same across the warp.
 FUNC u32 warp_id() { return __shfl_sync(~0u, threadIdx.x / 32, 0); }
-
-FUNC void prefetch_to_l2(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
 // Copies 4, 8 or 16 bytes in the background, or writes zeros and reads nothing if the source is not `valid`.
 template <int BYTES>

@@ -18,10 +18,6 @@ constexpr int64_t kMostRowsOfPlainWeights = 64;
 constexpr int64_t kMostGroups = 4096;
 constexpr int kSrcChunkElements = 8;
 
-bool has_constant_weights(const MatmulProblem& p) {
-  return p.attr.constant_weights && p.prop != prop_kind::backward_weights;
-}
-
 std::optional<Decline> check_kind(const MatmulProblem& p, const DeviceInfo& device) {
   if (device.arch < 80) return decline("the card is sm_{}; it needs sm_80 or later", device.arch);
   if (!is_half(p.src.type)) return decline("src is {}; it takes f16 and bf16", p.src.type);
@@ -78,7 +74,7 @@ class StreamingMatmul {
                                .weights_type = p.weights.type,
                                .tables = weights.tables(),
                                .groups = kStreamingStepK / weights.group_k(),
-                               .constant_weights = has_constant_weights(p),
+                               .constant_weights = p.has_constant_weights(),
                                .bytes = given.argument_bytes()};
     std::vector<Offer<Plan>> offers;
     for (const StreamingTiling& t : streaming_tilings(shape, device)) {
@@ -117,7 +113,7 @@ class StreamingMatmul {
     source.define("ROWS", t.rows).define("WARP_TILES", t.warp_tiles).define("TEAM_WARPS", t.team_warps);
     source.define("TEAMS", t.teams).define("STAGES", t.stages).define("STAGE_BYTES", t.stage_bytes);
     source.define("BLOCKS_PER_SM", t.blocks_per_sm).define("SUM_STRIDE", t.sum_stride());
-    source.define("CONSTANT_WEIGHTS", has_constant_weights(p));
+    source.define("CONSTANT_WEIGHTS", p.has_constant_weights());
     source.define("COLUMN_OPERANDS", std::ssize(column_operands(p)));
     source.define("IS_BF16", p.src.type == DataType::bf16);
     source.define("INTEGER_SUMS", false).define("RAW_SUMS", false).define("LONG_SUMS", false);

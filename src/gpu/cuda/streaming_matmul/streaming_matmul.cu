@@ -99,6 +99,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
   admit_next_kernel();
   const Results results = RESULTS_FROM_PARAMETERS;
   const Place at(sizes);
+  SrcStream::prefetch(sizes, ADDRESS(SRC_T, src), at);
   const WEIGHTS_T* const matrices[2] = {ADDRESS(WEIGHTS_T, weights0), ADDRESS(WEIGHTS_T, weights1)};
   WeightStream weights(sizes, matrices, at);
   const ScaleStream scales(sizes, ADDRESS(u8, scales0), ADDRESS(u8, scales1), at);

@@ -17,7 +17,6 @@ constexpr int kMostBlockRows = 64;
 constexpr int kMostGroups = 8;
 constexpr int kNamedBarriers = 15;
 constexpr int kFewestStages = 3;
-
 constexpr int kSrcRowBytes = 2 * kStreamingStepK;
 
 int stage_bytes(const Shape& s, const Tiling& t) {
@@ -46,9 +45,8 @@ bool fit_rings(Tiling& t, const Shape& s, const DeviceInfo& device) {
   // Half as many warps have twice the registers, and each of them has more bytes on their way.
   const bool needs_registers = t.rows > 16 || (warp_units > 1 && (t.rows > 1 || has_shortest_groups(s)));
   const int warps = is_wide || needs_registers || t.blocks_per_sm > 1 ? 8 : 16;
-  // With one row, deeper rings than about 64 KB lose, unless 16-bit weights can fill them early.
-  const bool is_deep_enough = t.rows == 1 && warps * warp_units * s.unit_bytes() > 16 << 10;
-  const int stages = is_deep_enough && !(is_wide && s.constant_weights) ? kFewestStages : kFewestStages + 1;
+  // Deeper rings lose, unless 16-bit weights can fill them early.
+  const int stages = is_wide && s.constant_weights ? kFewestStages + 1 : kFewestStages;
   const int64_t room = shared_bytes_for_each(t.blocks_per_sm, device);
   for (t.teams = std::min(warps / t.team_warps, t.team_warps > 1 ? kNamedBarriers : warps); t.teams > 0; --t.teams) {
     for (t.stages = stages; t.stages >= kFewestStages; --t.stages) {
@@ -95,10 +93,10 @@ double estimate_us(const Shape& s, const Tiling& t, const DeviceInfo& device) {
 }
 
 // On Hopper, wgmma reads plain 16-bit weights as well, and its fitted scores are up to 17% below the time that the
-// memory needs. One row is scored on that scale. More rows are left to wgmma, which is the one that was timed on them.
+// memory needs. Up to 16 rows are scored on that scale, and more are left to wgmma.
 double factor_against_wgmma(const Shape& s, const DeviceInfo& device) {
   if (device.arch != 90 || bits_of(s.weights_type) < 16 || s.tables > 0) return 1;
-  return s.rows == 1 ? 0.8 : 2;
+  return s.rows <= 16 ? 0.8 : 2;
 }
 
 std::optional<Tiling> tiling_for(int rows, int tiles, const Shape& s, const DeviceInfo& device) {
@@ -106,7 +104,7 @@ std::optional<Tiling> tiling_for(int rows, int tiles, const Shape& s, const Devi
   t.rows = rows;
   // Two units of a warp share their reads of src, and the work of a step that is not arithmetic. One row of wider
   // weights has time for both.
-  const bool shares = s.matrices == 1 && tiles >= 4 && (rows > 1 || bits_of(s.weights_type) == 4);
+  const bool shares = s.matrices == 1 && (tiles >= 4 || tiles == 2) && (rows > 1 || bits_of(s.weights_type) == 4);
   if (shares && tiles % 2 != 0) return std::nullopt;
   t.warp_tiles = shares ? 2 : 1;
   if (t.warp_tiles * s.matrices > 1 && rows > most_rows_for_two_units(s)) return std::nullopt;

@@ -84,6 +84,16 @@ struct SrcStream {
     first = pinned((const u8*)(matrix + s64{row} * sizes.src_row_stride + chunk * CHUNK_K));
   }
 
+  // Asks the L2 cache for the block's rows. The blocks that share them take their lines in turn.
+  FUNC static void prefetch(const Sizes sizes, const SRC_T* src, const Place& at) {
+    constexpr int LINE_K = 128 / sizeof(SRC_T);
+    const u32 line = local_id() * sizes.column_blocks.value + at.block_column / BLOCK_COLUMNS;
+    const int row = at.first_row + line % ROWS;
+    const int k = line / ROWS * LINE_K;
+    if (row < sizes.rows && k < sizes.size_k)
+      prefetch_to_l2(src + src_offset(element_at(sizes, at.batch, 0, 0)) + s64{row} * sizes.src_row_stride + k);
+  }
+
   FUNC void load_step(const Sizes sizes, u32 stage, int k) const {
     if (!takes_part) return;
     const int rows = k < end_k ? rows_left : 0;

@@ -17,9 +17,11 @@ constexpr int kSliceBytes = 64;
 constexpr int kPipelinedWarps = 8;     // The largest tiles have this many warps, whose registers fill an SM.
 constexpr int kMaxAccumulators = 128;  // A thread has registers for this many.
 
-// The first two read a quarter less from the L2 cache than the third. Their share is predicted from that, not fitted.
-constexpr std::array<Tiling, 7> kTilings{{{.m = 128, .n = 256, .warps_m = 2, .warps_n = 4, .share_of_peak = 0.95},
+// The tiles of 192 rows are there to fill the last wave.
+constexpr std::array<Tiling, 9> kTilings{{{.m = 128, .n = 256, .warps_m = 2, .warps_n = 4, .share_of_peak = 0.95},
                                           {.m = 256, .n = 128, .warps_m = 4, .warps_n = 2, .share_of_peak = 0.95},
+                                          {.m = 192, .n = 128, .warps_m = 4, .warps_n = 2, .share_of_peak = 0.9},
+                                          {.m = 256, .n = 64, .warps_m = 4, .warps_n = 1, .share_of_peak = 0.72},
                                           {.m = 128, .n = 128, .warps_m = 2, .warps_n = 2, .share_of_peak = 0.8},
                                           {.m = 128, .n = 64, .warps_m = 2, .warps_n = 2, .share_of_peak = 0.6},
                                           {.m = 64, .n = 64, .warps_m = 2, .warps_n = 2, .share_of_peak = 0.45},
@@ -36,15 +38,18 @@ int shared_bytes(const GemmShape& s, const Tiling& t, int stages) {
 
 bool is_pipelined(const Tiling& t) { return t.warps_m * t.warps_n == kPipelinedWarps; }
 
+bool is_large(const Tiling& t) { return is_pipelined(t) || t.m > 128; }
+
 int blocks_per_sm(const GemmShape& s, const Tiling& t, int stages, const DeviceInfo& device) {
   return static_cast<int>(
       std::min<int64_t>(blocks_that_fit(shared_bytes(s, t, stages), device), is_pipelined(t) ? 1 : 2));
 }
 
 // The pipelined loop has registers only for copies of whole chunks, and none for the taps of phases. Before sm_90, it
-// also spills if it gathers windows for A.
+// also spills if it gathers windows for A. Nor has it any for two MN-major tf32 operands, which ldmatrix cannot read.
 bool has_registers_to_pipeline(const GemmShape& s, const AmpereKernel::Factors& factors, const DeviceInfo& device) {
   const int vector_width = std::min(factors[0].vector_width, factors[2].vector_width);
+  if (size_of(s.type) == 4 && s.a_mn_major && s.has_mn_major_b()) return false;
   return vector_width * size_of(s.type) == kVectorBytes && !s.has_phases && (s.is_matmul_like || device.arch >= 90);
 }
 
@@ -55,25 +60,26 @@ int stages_for(const GemmShape& s, const Tiling& t, const DeviceInfo& device) {
 
 double estimate_us(const Plan& plan, const DeviceInfo& device) {
   constexpr double kSliceLatencyUs = 0.2;  // No slice of K takes less time than this.
-  // Gathering windows is slower than reading the rows of a matrix by this factor.
-  constexpr double kGathering = 1.35;
   const Gemm& gemm = *plan.gemm;
   const GemmShape& s = gemm.shape;
   const Tiling& t = plan.tiling;
+  // Gathering windows is slower than reading the rows of a matrix by this factor. The largest tiles hide most of that
+  // in forward convolution.
+  const bool hides_gathering = is_large(t) && !s.has_phases && s.has_fixed_k;
+  const double gathering = s.is_matmul_like && s.has_fixed_k && !s.has_phases ? 1 : hides_gathering ? 1.1 : 1.5;
   const int64_t element = size_of(s.type);
   const double narrowness = std::sqrt(
       16. / static_cast<double>(std::min(plan.factors[0].vector_width, plan.factors[2].vector_width) * element));
   // Shared memory feeds mma.sync at the same rate per clock on every card, and the tilings' shares are fitted to that
   // rate on the H100. On most other cards the tensor cores are slower than the feed, so even small tiles keep them
   // busy.
-  constexpr double kFedOperationsPerClock = 0.55 * 4096;  // The rate is for 16-bit values in one SM.
+  constexpr double kFedOperationsPerClock = 0.66 * 4096;  // The rate is for 16-bit values in one SM.
   constexpr double kBusyShare = 0.9;
   const double fed_rate = std::min(std::max(0.8, t.share_of_peak), t.share_of_peak * std::sqrt(s.accumulator_sets)) *
                           kFedOperationsPerClock * 2 / static_cast<double>(element) * device.sm_clocks;
   const double operations = 2. * s.products() * t.m * t.n * kSliceBytes / static_cast<double>(element);
   const double slice_us = operations * device.compute_units *
-                          std::max((s.is_matmul_like ? 1 : kGathering) / fed_rate,
-                                   1 / (narrowness * kBusyShare * mma_rate(device, s.type)));
+                          std::max(gathering / fed_rate, 1 / (narrowness * kBusyShare * mma_rate(device, s.type)));
   constexpr int kExposedSlices = 6;  // With one block in an SM, nothing hides its epilogue, which takes this long.
   const int idle_slices = plan.stages + (is_pipelined(t) ? kExposedSlices : 0);
   const auto slices =
@@ -85,8 +91,11 @@ double estimate_us(const Plan& plan, const DeviceInfo& device) {
          roofline_us(device, slices * narrowness * std::max(waves * slice_us, kSliceLatencyUs), 1.2 * bytes);
 }
 
-// The columns of an N-major B cannot be permuted (see column_of_line), so a thread has only pairs of neighbours.
-gpu::EpilogueForm form_of(const Gemm& gemm) { return gemm.form(gemm.shape.has_mn_major_b() ? 2 : 8); }
+// The columns of an N-major B cannot be permuted (see column_of_line), so a thread has only pairs of neighbours. Where
+// those of four lanes would not fill a sector, the lanes swap them.
+gpu::EpilogueForm form_of(const Gemm& gemm) {
+  return gemm.form(gemm.shape.has_mn_major_b() && size_of(gemm.results->dst.type) >= 4 ? 2 : 8);
+}
 
 }  // namespace
 
@@ -104,8 +113,7 @@ void AmpereKernel::offer(const std::shared_ptr<const Gemm>& gemm, const Factors&
   const int most_accumulators = is_fp8(s.type) ? kMaxAccumulators / 2 : kMaxAccumulators;
   for (const Tiling& t : kTilings) {
     if (s.accumulator_sets * t.m * t.n > most_accumulators * 32 * t.warps_m * t.warps_n) continue;
-    if (is_pipelined(t) && (!has_registers_to_pipeline(s, factors, device) || s.rows < t.m || s.columns < t.n))
-      continue;
+    if (is_large(t) && (!has_registers_to_pipeline(s, factors, device) || s.rows < t.m || s.columns < t.n)) continue;
     const int stages = stages_for(s, t, device);
     const int blocks = blocks_per_sm(s, t, stages, device);
     if (blocks == 0) continue;

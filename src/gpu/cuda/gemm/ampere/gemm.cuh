@@ -141,6 +141,7 @@ FUNC void await_slice() {
 }
 
 // Both main loops add `steps` slices to the accumulators. copy(step) starts to copy one, and carry(step) follows it.
+// They also copy the zeros past the last slice, since a branch would keep the copies' invariants in the loop.
 //
 // This loop copies and multiplies in turn. It takes few registers, and other blocks use the tensor cores meanwhile.
 template <class Copy, class Carry>
@@ -148,11 +149,12 @@ FUNC void multiply_in_turns(Accumulators& accumulators, WarpCorner warp, u32 ste
   NO_UNROLL
   for (u32 step = 0; step < steps + STAGES - 1; ++step) {
     await_slice();
-    if (step < steps) copy(step);
+    copy(step);
     copy_async_commit();
     if (step >= STAGES - 1) Half{warp}.add_slice(accumulators, stage_of(step + 1));
     carry(step);
   }
+  copy_async_wait<0>();
 }
 
 // This loop is for a block that has its SM to itself. Each half is multiplied while the next is read, even across the
@@ -184,7 +186,7 @@ FUNC void gemm(const Sizes& sizes, const Tensors& tensors, const Extent& extent,
   const u32 all = (loader.size_k(extent) + SLICE - 1) / SLICE;
   const u32 first = slice_start(&results, tile.slice, all);
   const u32 steps = slice_start(&results, tile.slice + 1, all) - first;
-  const u32 end_k = PIPELINED ? min(loader.size_k(extent), (first + steps) * SLICE) : loader.size_k(extent);
+  const u32 end_k = min(loader.size_k(extent), (first + steps) * SLICE);
   const WarpCorner warp{warp_id() / WARPS_N * WARP_M, warp_id() % WARPS_N * WARP_N};
   await_previous_kernel();
 
@@ -200,7 +202,10 @@ FUNC void gemm(const Sizes& sizes, const Tensors& tensors, const Extent& extent,
     multiply_in_turns(accumulators, warp, steps, copy, carry);
   }
   totals.finish(&accumulators[0][0][0][0]);
-  store_accumulators<COLUMNS_PERMUTED>(
+  constexpr bool SWAPS_PAIRS = !COLUMNS_PERMUTED && RESULT_VEC > 2;
+  UNROLL
+  for (int set = 0; set < SWAPS_PAIRS * ACCUMULATOR_SETS; ++set) permute_columns(accumulators[set]);
+  store_accumulators<COLUMNS_PERMUTED || SWAPS_PAIRS>(
       accumulators, results, tile.slice, [&](u32 row, u32 column, int vector_width, Position& at) {
         return locate_in(sizes, extent, tile, warp.row + row, warp.column + column, vector_width, at);
       });

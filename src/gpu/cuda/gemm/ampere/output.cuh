@@ -8,6 +8,25 @@
 // four pairs that a thread gets from each 32 lines are 8 neighbouring columns, which it stores as one vector.
 FUNC u32 column_of_line(u32 line) { return line / 32 * 32 + line % 8 / 2 * 8 + line % 32 / 8 * 2 + line % 2; }
 
+// Gives the same order to columns that were not permuted: each four lanes transpose their four pairs of 32 columns.
+template <int SIXTEENS, int EIGHTS>
+FUNC void permute_columns(Accumulator (&accumulators)[SIXTEENS][EIGHTS][4]) {
+  UNROLL
+  for (int bit = 1; bit <= 2; ++bit) {
+    const bool is_upper = (lane_id() & bit) != 0;
+    UNROLL
+    for (int n = 0; n < SIXTEENS * EIGHTS * 4; ++n) {
+      const int j = n / 4 % EIGHTS;
+      if ((j & bit) != 0) continue;
+      Accumulator& lower = accumulators[n / 4 / EIGHTS][j][n % 4];
+      Accumulator& upper = accumulators[n / 4 / EIGHTS][j | bit][n % 4];
+      const Accumulator received = __shfl_xor_sync(~0u, is_upper ? lower : upper, bit);
+      lower = is_upper ? received : lower;
+      upper = is_upper ? upper : received;
+    }
+  }
+}
+
 // locate(row, column, vector_width, at) is locate_in for a row and a column of the warp.
 template <bool IS_PERMUTED, int SIXTEENS, int EIGHTS, class Locate>
 FUNC void store_accumulators(const Accumulator (*accumulators)[SIXTEENS][EIGHTS][4], const Results& results, u32 slice,

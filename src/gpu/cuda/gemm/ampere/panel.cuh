@@ -14,11 +14,24 @@ struct Element {
   bool exists;  // An element that does not exist counts as 0.
 };
 
+// Hides how a value was made, so that the compiler keeps it whole instead of merging its terms with others.
+template <class Word>
+FUNC Word invariant(Word x) {
+  if constexpr (sizeof(Word) == 4) asm("" : "+r"(x));
+  return x;
+}
+FUNC index_t sum_of_parts(uindex_t of_line, uindex_t of_k) { return invariant(of_line) + invariant(of_k); }
+
 // In global memory the operand is K-major or MN_MAJOR, and comes in vectors of VEC elements.
 template <u32 LINES, bool MN_MAJOR, int VEC>
 struct Panel {
   static constexpr u32 BYTES = LINES * SLICE_BYTES;
   static constexpr u32 CHUNKS = MN_MAJOR ? LINES / CHUNK : 4;  // A row has this many chunks.
+
+  // This many threads copy a row. Where a row is one k, a thread takes several chunks of few rows, since finding a k
+  // may take divisions.
+  static constexpr u32 FEWEST_ROW_THREADS = THREADS / SLICE > 8 ? THREADS / SLICE : 8;
+  static constexpr u32 ROW_THREADS = CHUNKS < FEWEST_ROW_THREADS ? CHUNKS : FEWEST_ROW_THREADS;
 
   u32 base;
 
@@ -34,15 +47,15 @@ struct Panel {
     UNROLL
     for (u32 done = 0; done < BYTES / 16; done += THREADS) {
       if (BYTES / 16 % THREADS != 0 && done + threadIdx.x >= BYTES / 16) break;
-      const u32 row = done / CHUNKS + threadIdx.x / CHUNKS;
-      const u32 chunk = threadIdx.x % CHUNKS;
+      constexpr u32 OWN_CHUNKS = CHUNKS / ROW_THREADS;
+      const u32 row = done / THREADS / OWN_CHUNKS * (THREADS / ROW_THREADS) + threadIdx.x / ROW_THREADS;
+      const u32 chunk = done / THREADS % OWN_CHUNKS * ROW_THREADS + threadIdx.x % ROW_THREADS;
       Pack pack;
       UNROLL
       for (int i = 0; i < CHUNK; i += VEC) {
         const Element e = MN_MAJOR ? find(chunk * CHUNK + i, first + row) : find(row, first + chunk * CHUNK + i);
         if constexpr (VEC * sizeof(SRC_T) >= 4) {
-          copy_async<VEC * sizeof(SRC_T)>(address(row, chunk) + i * sizeof(SRC_T), e.tensor + (e.exists ? e.offset : 0),
-                                          e.exists);
+          copy_async<VEC * sizeof(SRC_T)>(address(row, chunk) + i * sizeof(SRC_T), e.tensor + e.offset, e.exists);
         } else {
           pack.JOIN(as_, SRC_T)[i] = e.exists ? e.tensor[e.offset] : 0;  // This is too small for cp.async.
         }

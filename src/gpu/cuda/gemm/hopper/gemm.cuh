@@ -14,6 +14,9 @@
 #if IS_FP8
 #include "gpu/cuda/gemm/hopper/promoting_loop.cuh"
 #endif
+#if CORRECTS_TILE
+#include "gpu/cuda/gemm/hopper/corrections.cuh"
+#endif
 #if PIECES > 0
 #include "gpu/cuda/gemm/hopper/staged_output.cuh"
 #else
@@ -52,9 +55,10 @@ FUNC void gemm(const Sizes& sizes, const Maps& maps, const Extent& extent, Cachi
   const auto k_range_of = [&](Tile tile) {
     return KRange::of(Loader::k_blocks(sizes, extent, tile), tile.slice, results);
   };
-  // The first slice of a serial split has waited for the operands. So the others can multiply beside it, and need to
-  // wait only for its sums.
-  const auto await_operands = [&] { follows_a_slice(&results) ? admit_next_kernel() : await_previous_kernel(); };
+  // The first slice of a serial split has waited for the operands, and so has a kernel that makes corrections. This one
+  // can then multiply beside it, and needs to wait only before its epilogue.
+  const bool waits_late = FOLLOWS_CORRECTIONS || follows_a_slice(&results);
+  const auto await_operands = [&] { waits_late ? admit_next_kernel() : await_previous_kernel(); };
 
   if (consumer.warp == CONSUMER_WARPS) {
     if (elect_one()) {
@@ -70,6 +74,9 @@ FUNC void gemm(const Sizes& sizes, const Maps& maps, const Extent& extent, Cachi
   if (consumer.warp >= CONSUMER_WARPS) {
     if constexpr (CONSUMER_REGISTERS > 0) shrink_registers<PRODUCER_REGISTERS>();
     if (consumer.warp == CONSUMER_WARPS && elect_one()) {
+      u32 early = 0;
+      if (CONSTANT_B && tiles.has(0))
+        early = load_b_early(shared, Loader(sizes, extent, maps, tiles.tile(0)), k_range_of(tiles.tile(0)));
       for (u32 wave = 0, left = caching.prefetched_k_blocks; left > 0 && tiles.has(wave); ++wave) {
         const Tile tile = tiles.tile(wave);
         const KRange k_range = k_range_of(tile);
@@ -80,7 +87,8 @@ FUNC void gemm(const Sizes& sizes, const Maps& maps, const Extent& extent, Cachi
       RingPosition ring = RingPosition::after(0);
       for (u32 wave = 0; tiles.has(wave); ++wave) {
         const Tile tile = tiles.tile(wave);
-        produce(shared, Loader(sizes, extent, maps, tile), k_range_of(tile), RESIDENT_BLOCKS == 0 || wave == 0, ring);
+        produce(shared, Loader(sizes, extent, maps, tile), k_range_of(tile), RESIDENT_BLOCKS == 0 || wave == 0,
+                wave == 0 ? early : 0, ring);
       }
       if (MULTICAST > 1) drain(shared, ring);
     }
@@ -95,26 +103,40 @@ FUNC void gemm(const Sizes& sizes, const Maps& maps, const Extent& extent, Cachi
     epilogue.move_to(tiles.tile(0));
     if (BLOCKS_PER_SM > 1 && consumer.warp == 0) epilogue.warm_cache();
     await_operands();
-    u32 steps = 0;  // The ring has advanced by this many stages, modulo two laps.
-    for (u32 wave = 0; tiles.has(wave); ++wave) {
-      const Tile tile = tiles.tile(wave);
-      const KRange k_range = k_range_of(tile);
-      if (wave % CONSUMER_GROUPS == consumer.group()) {
-        epilogue.move_to(tile);
-        epilogue.fetch_column_values();
-        output.begin(epilogue);
-        Accumulators accumulators;
+    // before_epilogue(accumulators) may change a tile's sums.
+    const auto consume = [&](auto before_epilogue) {
+      u32 steps = 0;  // The ring has advanced by this many stages, modulo two laps.
+      for (u32 wave = 0; tiles.has(wave); ++wave) {
+        const Tile tile = tiles.tile(wave);
+        const KRange k_range = k_range_of(tile);
+        if (wave % CONSUMER_GROUPS == consumer.group()) {
+          epilogue.move_to(tile);
+          epilogue.fetch_column_values();
+          output.begin(epilogue);
+          Accumulators accumulators;
 #if IS_FP8
-        multiply_and_promote(shared, consumer, RingPosition::after(steps), k_range, accumulators,
-                             [&](u32 row, u32 k) { return block_scale(results, extent, tile, row, k * BLOCK_K); });
+          multiply_and_promote(shared, consumer, RingPosition::after(steps), k_range, accumulators,
+                               [&](u32 row, u32 k) { return block_scale(results, extent, tile, row, k * BLOCK_K); });
 #else
-        multiply(shared, consumer, wave, RingPosition::after(steps), k_range, accumulators);
+          multiply(shared, consumer, wave, RingPosition::after(steps), k_range, accumulators);
 #endif
-        if (follows_a_slice(&results)) await_previous_kernel();
-        output.finish(epilogue, accumulators);
+          if (waits_late && wave < CONSUMER_GROUPS) await_previous_kernel();
+          before_epilogue(accumulators);
+          output.finish(epilogue, accumulators);
+        }
+        steps = (steps + k_range.end - k_range.first) % (2 * STAGES);
       }
-      steps = (steps + k_range.end - k_range.first) % (2 * STAGES);
+    };
+#if CORRECTS_TILE
+    // The whole loop exists twice, because a branch around the accumulators would make the compiler copy them.
+    if (has_near_zero_point(results.epilogue)) {
+      consume([&](Accumulators& sums) { correct_in_32_bits(sums, epilogue, consumer); });
+    } else {
+      consume([&](Accumulators& sums) { correct_in_64_bits(sums, epilogue, consumer); });
     }
+#else
+    consume([](Accumulators&) {});
+#endif
     if (TMA_STORE) wait_for_stores<0>();  // Shared memory must outlast the TMA stores that read it.
   }
 }

@@ -49,7 +49,7 @@ constexpr std::array kTilings{
 // The next two lists each win on only one kind of GEMM.
 constexpr std::array kConvolutionTilings{pingpong(256, 64, 2)};
 constexpr std::array kMatmulLikeTilings{
-    cooperative(128, 160, 2), cooperative(128, 192, 2), single_tile(64, 128, 4),
+    cooperative(128, 160, 2), cooperative(128, 192, 2), cooperative(64, 64, 1), single_tile(64, 128, 4),
     with_multicast(pingpong(128, 128, 2)), with_multicast(pingpong(128, 192, 2)), with_multicast(pingpong(192, 128, 2)),
     with_multicast(cooperative(128, 256, 2)), with_multicast(cooperative(128, 128, 2)),
 };
@@ -106,7 +106,7 @@ bool can_stage(const Gemm& gemm, const Tensor& tensor, bool is_operand) {
 }
 
 // A matrix whose rows are no whole vectors is staged too. If each row starts at a vector, TMA stores all but its end.
-// Otherwise the lanes store 16-bit values, in pairs or one by one.
+// Otherwise the lanes store real values, one by one or in pairs of 16 bits.
 void plan_ragged_output(HopperGemm& plan) {
   const GemmShape& s = plan.shape();
   const Problem& p = *plan.gemm->results;
@@ -114,9 +114,9 @@ void plan_ragged_output(HopperGemm& plan) {
   if (s.groups == 1 && s.columns * plan.stored_bytes() > kVectorBytes && matrix_strides(s, p.dst)) {
     plan.pieces = 1;
     plan.uses_tma_store = plan.has_ragged_end = true;
-  } else if (is_half(p.dst.type)) {
+  } else if (is_half(p.dst.type) || p.dst.type == DataType::f32) {
     plan.pieces = 1;
-    plan.store_bytes = s.neighbours % 2 == 0 && gpu::has_vectors(p.dst, s.axis, 2) ? 4 : 2;
+    plan.store_bytes = !is_half(p.dst.type) || (s.neighbours % 2 == 0 && gpu::has_vectors(p.dst, s.axis, 2)) ? 4 : 2;
   }
 }
 
@@ -216,7 +216,11 @@ bool fit(HopperGemm& plan, const DeviceInfo& device) {
   plan.grid.groups = t.is_persistent()
                          ? std::min(items, num_sms - num_sms % (plan.resident_b ? plan.tiles_per_row() : t.multicast))
                          : items;
-  plan.grid.shared_bytes = static_cast<int>(shared_bytes(plan));
+  plan.grid.shared_bytes = plan.used_shared_bytes = static_cast<int>(shared_bytes(plan));
+  // Blocks that load for long each need the link of a whole SM, which is worth more than an early start.
+  constexpr int kLongLoadBlocks = 16;
+  if (own_blocks >= kLongLoadBlocks)
+    plan.grid.shared_bytes = shared_bytes_to_spread(plan.grid.shared_bytes, items, device);
   plan.grid.cluster = t.split * t.multicast;
   return true;
 }

@@ -28,7 +28,8 @@ struct HopperGemm {
   int pieces = 0;  // A warp has this many buffers for the staged output. With 0, results are stored from registers.
   // This operand, such as a residual, is loaded through the buffers of the staged output.
   std::optional<Operand> tile_operand = {};
-  int table_bytes = 0;  // Each warp has a table of this size; see tile_epilogue.cuh.
+  int used_shared_bytes = 0;  // The grid may ask for more.
+  int table_bytes = 0;        // Each warp has a table of this size; see tile_epilogue.cuh.
   bool uses_tma_store = false;
   bool has_ragged_end = false;     // TMA stores only whole vectors, and the lanes store the rest of each row.
   int store_bytes = kVectorBytes;  // Without TMA, a lane stores this much of the staged output at a time.

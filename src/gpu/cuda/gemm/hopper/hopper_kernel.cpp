@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "gpu/common/zero_points/conv_zero_points.hpp"
 #include "gpu/cuda/runtime/queue.hpp"
 
 namespace anydnn::impl::cuda {
@@ -30,7 +31,7 @@ void define_constants(gpu::Source& source, const HopperGemm& plan) {
       .define("STORE_BYTES", plan.store_bytes)
       .define("TMA_STORE", plan.uses_tma_store)
       .define("RAGGED_END", plan.has_ragged_end);
-  source.define("THREADS", plan.grid.threads).define("SHARED_BYTES", plan.grid.shared_bytes);
+  source.define("THREADS", plan.grid.threads).define("SHARED_BYTES", plan.used_shared_bytes);
   source.define("CONSUMER_REGISTERS", plan.consumer_registers).define("PRODUCER_REGISTERS", plan.producer_registers);
 }
 
@@ -80,6 +81,15 @@ HopperKernel::HopperKernel(const Plan& plan, gpu::Source source, const char* ent
       extent_(extent_of(plan.shape(), plan.tiling.m * plan.tiling.multicast, plan.columns(), plan.block_k(),
                         plan.slices.at_once(), plan.walk)) {
   define_constants(source, plan);
+  const Staging& staging = plan.gemm->staging;
+  const auto is_constant = [&](const Factor& b) {
+    return (b.id == ANYDNN_ARG_WEIGHTS || b.id == ANYDNN_ARG_WEIGHTS_1) && !staging.replaces(b.id);
+  };
+  source.define("CONSTANT_B", results_->has_constant_weights() && plan.tiling.multicast == 1 &&
+                                  std::all_of(factors_.begin() + plan.shape().a_planes, factors_.end(), is_constant));
+  const bool corrects_tile = gpu::has_row_of_corrections(*results_) && plan.k_slices() == 1;
+  source.define("CORRECTS_TILE", corrects_tile);
+  source.define("FOLLOWS_CORRECTIONS", corrects_tile && staging.ends_with(gpu::kArgWeightsSums));
   const bool relu_in_pack = ends_in_free_relu(plan);
   if (relu_in_pack) results_->epilogue.steps.pop_back();
   gpu::EpilogueForm form = plan.gemm->form(2);

@@ -58,6 +58,11 @@ class Estimate {
                         std::max(reuses_stages ? latency_us / (plan_.stages - 1) : 0, costs_.shortest_step_us)});
   }
 
+  // A cluster reads an operand as large as dst only after it has added its sums.
+  double late_operand_us() const {
+    return plan_.gemm->operand_bytes() < plan_.gemm->written_bytes() ? 0 : kind_.l2_latency_us;
+  }
+
   // Returns the time from a tile's last wgmma to its last store.
   double epilogue_us() const {
     const double work = 1 + (plan_.gemm->results->kind == primitive::kind::dual_matmul ? costs_.gate_work : 0) +
@@ -68,7 +73,7 @@ class Estimate {
     return costs_.tile_end_us +
            work * storing * tiling_.m * tiling_.n /
                (tiling_.split * tiling_.warpgroups_per_tile * kind_.results_per_us) +
-           (tiling_.split > 1 ? costs_.cluster_reduce_us : 0);
+           (tiling_.split > 1 ? costs_.cluster_reduce_us + late_operand_us() : 0);
   }
 
   // Returns the time for all tiles of one SM. The epilogue of one tile hides behind the main loop of another consumer

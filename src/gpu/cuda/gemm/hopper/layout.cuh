@@ -32,6 +32,9 @@
 //   COLUMN_OPERANDS          This many operands are the same for all rows, and are loaded before the main loop.
 //   TABLE_BYTES              Unless it is 0, a warp keeps the column operands in a table of this size.
 //   RELU_IN_PACK             The conversion to 16 bits applies a last ReLU.
+//   CONSTANT_B               The first stages get their B while the previous kernel still runs.
+//   CORRECTS_TILE            corrections.cuh takes a zero point off the accumulators, in the place of the epilogue.
+//   FOLLOWS_CORRECTIONS      The previous kernel makes only those corrections.
 //   IS_FP8                   The factors are fp8, and the consumers run promoting_loop.cuh.
 //   INTEGER_SUMS, RAW_SUMS, LONG_SUMS  accumulator.cuh explains these.
 #pragma once

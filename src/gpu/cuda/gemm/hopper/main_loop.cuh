@@ -35,26 +35,48 @@ FUNC void warm_cache(const Loader& loader, KRange k_range, u32 most, const Exten
   }
 }
 
-// Fills the stages of one tile.
 template <class Loader>
-FUNC void produce(SharedMemory shared, const Loader& loader, KRange k_range, bool with_b, RingPosition& ring) {
+FUNC void load_b_of_stage(SharedMemory shared, const Loader& loader, u32 stage, u32 k, bool with_b) {
+  const Barrier full = shared.full(stage);
+  UNROLL
+  for (u32 line = 0; line < SHIFTS * B_LINES; line += B_BOX) {
+    const ToShared to{shared.b(stage, k) + line * K_BYTES, full};
+    if constexpr (MULTICAST > 1) {
+      if (line / B_BOX % MULTICAST == blockIdx.x % MULTICAST) loader.load_b(ToBothBlocks{to}, k, line);
+    } else if (with_b) {
+      loader.load_b(to, k, line);
+    }
+  }
+}
+
+// Starts to load B into the stages of a block's first tile, and returns how many those are.
+template <class Loader>
+FUNC u32 load_b_early(SharedMemory shared, const Loader& loader, KRange k_range) {
+  const u32 count = min(k_range.end - k_range.first, STAGES);
+  NO_UNROLL
+  for (u32 stage = 0; stage < count; ++stage) {
+    shared.full(stage).arrive_and_expect(A_BYTES + B_LOADED_BYTES);
+    load_b_of_stage(shared, loader, stage, k_range.first + stage, true);
+  }
+  return count;
+}
+
+// Fills the stages of one tile. The first `early` of them lack only their A.
+template <class Loader>
+FUNC void produce(SharedMemory shared, const Loader& loader, KRange k_range, bool with_b, u32 early,
+                  RingPosition& ring) {
   NO_UNROLL
   for (u32 k = k_range.first; k < k_range.end; ++k, ring.advance()) {
     const Barrier full = shared.full(ring.stage);
-    if (PERSISTENT || k >= k_range.first + STAGES) shared.empty(ring.stage).wait(ring.parity ^ 1);
-    full.arrive_and_expect(A_BYTES + (with_b ? B_LOADED_BYTES : 0));
+    const bool has_b = CONSTANT_B && k < k_range.first + early;
+    if (PERSISTENT || k >= k_range.first + STAGES) {
+      if (!has_b) shared.empty(ring.stage).wait(ring.parity ^ 1);
+    }
+    if (!has_b) full.arrive_and_expect(A_BYTES + (with_b ? B_LOADED_BYTES : 0));
     UNROLL
     for (u32 line = 0; line < A_LINES; line += A_BOX)
       loader.load_a(ToShared{shared.a(ring.stage) + line * K_BYTES, full}, k, line);
-    UNROLL
-    for (u32 line = 0; line < SHIFTS * B_LINES; line += B_BOX) {
-      const ToShared to{shared.b(ring.stage, k) + line * K_BYTES, full};
-      if constexpr (MULTICAST > 1) {
-        if (line / B_BOX % MULTICAST == blockIdx.x % MULTICAST) loader.load_b(ToBothBlocks{to}, k, line);
-      } else if (with_b) {
-        loader.load_b(to, k, line);
-      }
-    }
+    load_b_of_stage(shared, loader, ring.stage, k, with_b && !has_b);
   }
 }
 
