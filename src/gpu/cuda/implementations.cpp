@@ -16,6 +16,7 @@
   ANYDNN_IMPL(conv_weights_by_taps)    \
   ANYDNN_IMPL(sdpa_wgmma)              \
   ANYDNN_IMPL(sdpa_mma)                \
+  ANYDNN_IMPL(sdpa_halves)             \
   ANYDNN_IMPL(rnn_persistent)          \
   ANYDNN_IMPL(streaming_matmul)        \
   ANYDNN_IMPL(conv_pointwise)          \

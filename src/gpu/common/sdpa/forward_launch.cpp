@@ -31,14 +31,24 @@ KeySplit::KeySplit(const SdpaProblem& p, int64_t groups, ScratchLedger& ledger) 
   bytes = static_cast<double>(floats) * sizeof(float);
 }
 
+KeySplit KeySplit::in_cluster(int64_t groups) {
+  KeySplit split;
+  split.count = groups;
+  split.is_cluster = true;
+  return split;
+}
+
 ForwardLaunch::ForwardLaunch(const SdpaProblem& p, const KeySplit& split, Kernel kernel, impl::Device& device)
     : p_(p), split_(split) {
   const int64_t tiles = p.query_tiles(p.group(), kernel.tile_rows);
   kernel.source.define("IS_SPLIT", split.is_split()).pass_divisor("splits", split.count).pass("tiles", tiles);
-  define_results(kernel.source, p, split.is_split() ? Epilogue() : p.epilogue, kernel.vector_width);
+  define_results(kernel.source, p, split.needs_join() ? Epilogue() : p.epilogue, kernel.vector_width);
   main_ = SizedKernel(device, kernel.source, kernel.entry,
-                      {tiles * p.key_heads() * split.count, kernel.threads, kernel.shared_bytes});
-  if (!split.is_split()) return;
+                      {.groups = tiles * p.key_heads() * split.count,
+                       .threads = kernel.threads,
+                       .shared_bytes = kernel.shared_bytes,
+                       .cluster = split.is_cluster ? static_cast<int>(split.count) : 1});
+  if (!split.needs_join()) return;
 
   const Grid grid = thread_each(p.dst.elements(), device.info());
   Source join("gpu/common/sdpa/sdpa_join.cl");
@@ -53,13 +63,13 @@ ForwardLaunch::ForwardLaunch(const SdpaProblem& p, const KeySplit& split, Kernel
 
 void ForwardLaunch::run(const Args& args, Queue& queue) const {
   const Buffer log_sum_exp = p_.log_sum_exp ? args[ANYDNN_ARG_LOG_SUM_EXP] : Buffer{};
-  const Buffer parts = split_.is_split() ? args[split_.parts] : Buffer{};
+  const Buffer parts = split_.needs_join() ? args[split_.parts] : Buffer{};
   KernelArgs values(main_.sizes);
   add_attention_args(values, p_, args);
   for (const Buffer buffer : {args[ANYDNN_ARG_DST], log_sum_exp, parts}) values.add(buffer);
-  if (!split_.is_split()) add_epilogue_args(values, p_.epilogue, args);
+  if (!split_.needs_join()) add_epilogue_args(values, p_.epilogue, args);
   main_.launch(queue, values);
-  if (!split_.is_split()) return;
+  if (!split_.needs_join()) return;
 
   KernelArgs joining(join_.sizes, parts, args[ANYDNN_ARG_DST], log_sum_exp);
   add_epilogue_args(joining, p_.epilogue, args);

@@ -16,11 +16,15 @@ struct KeySplit {
   KeySplit() = default;
   // Books the parts that sdpa_join.cl reads.
   KeySplit(const SdpaProblem& p, int64_t groups, ScratchLedger& ledger);
+  // The groups are then a cluster of CUDA, which joins its parts itself.
+  static KeySplit in_cluster(int64_t groups);
 
   bool is_split() const { return count > 1; }
-  const char* suffix() const { return is_split() ? ":split" : ""; }
+  bool needs_join() const { return is_split() && !is_cluster; }
+  const char* suffix() const { return is_cluster ? ":cluster" : is_split() ? ":split" : ""; }
 
   int64_t count = 1;  // This many groups share the keys of a tile.
+  bool is_cluster = false;
   Slot parts = {};
   double bytes = 0;  // The kernel writes this many, and the join reads them.
 };

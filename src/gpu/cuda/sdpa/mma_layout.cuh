@@ -8,6 +8,7 @@
 //   MIN_BLOCKS            An SM has registers for this many blocks.
 //   SCALES_FIRST          The scores are scaled before the softmax, which otherwise folds in the positive scale.
 //   HAS_WINDOW            A row may not see the first keys.
+//   IN_CLUSTER            The blocks that split the keys are a cluster. Its inboxes start at INBOX_AT.
 //   DST_VEC               A thread stores this many channels at once.
 #pragma once
 #include "gpu/cuda/sdpa/quads.cuh"

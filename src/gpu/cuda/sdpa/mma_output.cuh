@@ -26,8 +26,16 @@ FUNC void share_results(SharedMemory shared, u32 warp, int m, const Sums& sums, 
   }
 }
 
+template <int COUNT>
+FUNC void load_floats(float (&x)[COUNT], const float* from) {
+  constexpr int AT_ONCE = COUNT < 4 ? COUNT : 4;
+  UNROLL
+  for (int i = 0; i < COUNT; i += AT_ONCE) load_f32(x + i, from + i, AT_ONCE);
+}
+
 // Gives x the results from `channel` on in a row of the warps from `first_warp` on, and returns the row's log-sum-exp.
-FUNC float join_warps(float (&x)[DST_VEC], SharedMemory shared, u32 first_warp, u32 row, u32 channel, float factor) {
+template <int COUNT>
+FUNC float join_warps(float (&x)[COUNT], SharedMemory shared, u32 first_warp, u32 row, u32 channel, float factor) {
   float peak = -INFINITY;
   UNROLL
   for (int w = 0; w < KEY_WARPS; ++w) peak = fmaxf(peak, shared.results(first_warp + w, row)[PEAK_AT]);
@@ -39,12 +47,10 @@ FUNC float join_warps(float (&x)[DST_VEC], SharedMemory shared, u32 first_warp, 
     const float* results = shared.results(first_warp + w, row);
     const float weight = KEY_WARPS == 1 ? 1 : quick_exp2((results[PEAK_AT] - peak) * factor);
     total += weight * results[TOTAL_AT];
-    constexpr int AT_ONCE = DST_VEC < 4 ? DST_VEC : 4;
-    float sums[DST_VEC];
+    float sums[COUNT];
+    load_floats(sums, results + channel);
     UNROLL
-    for (int i = 0; i < DST_VEC; i += AT_ONCE) load_f32(sums + i, results + channel + i, AT_ONCE);
-    UNROLL
-    for (int i = 0; i < DST_VEC; ++i) x[i] = w == 0 ? weight * sums[i] : fmaf(weight, sums[i], x[i]);
+    for (int i = 0; i < COUNT; ++i) x[i] = w == 0 ? weight * sums[i] : fmaf(weight, sums[i], x[i]);
   }
   const float inverse = total == 0 ? 0 : quick_inverse(total);
   UNROLL
@@ -52,10 +58,17 @@ FUNC float join_warps(float (&x)[DST_VEC], SharedMemory shared, u32 first_warp, 
   return fmaf(peak, SCALES_FIRST ? 1 : factor * LN_2, __logf(total));
 }
 
+// Takes the finished channels of a row, from `channel` on, through the epilogue into dst.
+FUNC void store_channels(float (&x)[DST_VEC], float logarithm, Position row, u32 channel, const Destination& to) {
+  const Sizes sizes = to.epilogue.sizes;
+  if (HAS_LOG_SUM_EXP && channel == 0) to.log_sum_exp[flat_offset(row)] = logarithm;
+  apply_epilogue(&to.epilogue, x, moved(row, 3, channel), nullptr);
+  STORE(DST_T, to.dst + dst_offset(moved(row, 3, channel)), x, DST_VEC);
+}
+
 // Stores the tile m of every warp.
 FUNC void store_results(SharedMemory shared, int m, const Head& head, Work work, float factor, const Destination& to) {
   constexpr u32 VECTORS = VALUE_SIZE / DST_VEC;
-  const Sizes sizes = head.sizes;
   NO_UNROLL
   for (u32 n = threadIdx.x; n < ROW_WARPS * 16 * VECTORS; n += THREADS) {
     const u32 channel = n % VECTORS * DST_VEC, line = n / VECTORS % 16, row_warp = n / VECTORS / 16;
@@ -72,9 +85,7 @@ FUNC void store_results(SharedMemory shared, int m, const Head& head, Work work,
       for (int i = 0; i < DST_VEC; ++i) part[channel + i] = x[i];
       if (channel == 0) part[VALUE_SIZE] = logarithm;
     } else {
-      if (HAS_LOG_SUM_EXP && channel == 0) to.log_sum_exp[flat_offset(at)] = logarithm;
-      apply_epilogue(&to.epilogue, x, moved(at, 3, channel), nullptr);
-      STORE(DST_T, to.dst + dst_offset(moved(at, 3, channel)), x, DST_VEC);
+      store_channels(x, logarithm, at, channel, to);
     }
   }
 }

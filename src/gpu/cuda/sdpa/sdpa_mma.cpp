@@ -30,6 +30,8 @@ constexpr std::array<Tiling, 7> kTilings{{{4, 1, 2, 64, 1, 0.65},
                                           {2, 2, 1, 32, 1, 0.4},
                                           {1, 4, 1, 16, 1, 0.3}}};
 
+constexpr int kLargestCluster = 8;
+
 // Counts the registers that a thread needs for its scores, its sums and its part of the mask.
 int tile_registers(const SdpaProblem& p, const Tiling& t) {
   const Tensor& mask = p.options.mask;
@@ -84,6 +86,11 @@ Block block_for(const SdpaProblem& p, const Tiling& t, const DeviceInfo& device)
   return block;
 }
 
+// Returns the bytes of mma_cluster.cuh's inbox, with its barrier.
+int inbox_bytes(const SdpaProblem& p, const Tiling& t) {
+  return (t.rows() + kLargestCluster - 1) * static_cast<int>(p.value_size() + 4) * 4 + 16;
+}
+
 // The longest of several overlapped times counts in full, and the others are never hidden completely.
 double overlapped(std::initializer_list<double> times) {
   constexpr double kExposedShare = 0.1;
@@ -130,7 +137,10 @@ double estimate_us(const StagedAttention& staged, const Block& block, const gpu:
   const double step_us = std::max(kStepLatencyUs, t.is_for_decoding() ? kMemoryLatencyUs / (block.stages - 0.5) : 0);
   const double feed_us = steps * std::max(sms * turns * step_bytes / (kSmBytesPerClock * device.sm_clocks),
                                           std::ceil(turns / resident) * step_us);
-  const double join_us = split.is_split() ? roofline_us(device, kMemoryLatencyUs, 2 * split.bytes) : 0;
+  constexpr double kClusterJoinUs = 0.5;
+  const double join_us = split.needs_join() ? roofline_us(device, kMemoryLatencyUs, 2 * split.bytes)
+                         : split.is_cluster ? kClusterJoinUs
+                                            : 0;
   return staged.staging.us + device.launch_us + kMemoryLatencyUs + join_us +
          overlapped({compute_us, feed_us, gpu::least_bytes(p) / device.bandwidth});
 }
@@ -145,7 +155,7 @@ class SdpaMma {
   };
 
   static Answer<Plan> plan(Problem& p, const PlanContext& device) {
-    if (auto refusal = check_attention(p, device)) return *refusal;
+    if (auto refusal = check_attention(p, device, Attention::kLargestHead)) return *refusal;
     p.settle_layouts();
     const auto staged = std::make_shared<const StagedAttention>(p, device);
     std::vector<Offer<Plan>> offers;
@@ -164,6 +174,11 @@ class SdpaMma {
         if (count > 1) splits.push_back(offer(staged, block, div_up(steps, div_up(steps, count)), device));
       }
       if (!splits.empty()) offers.push_back(std::ranges::min(splits, {}, &Offer<Plan>::us));
+
+      const int64_t cluster = std::min<int64_t>({device.compute_units / tiles, kLargestCluster, steps});
+      if (device.arch >= 90 && t.is_for_decoding() && cluster > 1 &&
+          block.shared_bytes + inbox_bytes(p, t) <= device.shared_per_group)
+        offers.push_back(offer(staged, block, div_up(steps, div_up(steps, cluster)), device, true));
     }
     if (offers.empty())
       return decline("no tiling for the head size {} fits {} bytes of shared memory", p.head_size(),
@@ -182,9 +197,10 @@ class SdpaMma {
 
  private:
   static Offer<Plan> offer(const std::shared_ptr<const StagedAttention>& staged, const Block& block, int64_t splits,
-                           const DeviceInfo& device) {
+                           const DeviceInfo& device, bool in_cluster = false) {
     ScratchLedger ledger = staged->staging.ledger;
-    const gpu::KeySplit split(staged->problem, splits, ledger);
+    const gpu::KeySplit split =
+        in_cluster ? gpu::KeySplit::in_cluster(splits) : gpu::KeySplit(staged->problem, splits, ledger);
     return {.plan = {staged, block, split},
             .us = estimate_us(*staged, block, split, device),
             .scratch = ledger,
@@ -196,18 +212,19 @@ class SdpaMma {
     const Tiling& t = plan.block.tiling;
     // The lanes of a split's store should write neighbouring floats.
     const int vector_width =
-        plan.split.is_split() ? 2 : std::min(8, gpu::vector_length({&p.dst}, Attention::kChannel, p.aligned));
+        plan.split.needs_join() ? 2 : std::min(8, gpu::vector_length({&p.dst}, Attention::kChannel, p.aligned));
     gpu::Source source = gpu::attention_source("gpu/cuda/sdpa/sdpa_mma.cu", p);
     define_operand_type(source, p.src.type);
     source.define("ROW_WARPS", t.row_warps).define("KEY_WARPS", t.key_warps).define("ROW_TILES", t.row_tiles);
     source.define("WARP_KEYS", t.warp_keys).define("STAGES", plan.block.stages).define("MIN_BLOCKS", plan.block.per_sm);
     source.define("SCALES_FIRST", !(p.scale() > 0) || p.options.soft_cap != 0 || static_cast<bool>(p.options.mask));
     source.define("HAS_WINDOW", p.options.left >= 0).define("DST_VEC", vector_width);
+    source.define("IN_CLUSTER", plan.split.is_cluster).define("INBOX_AT", plan.block.shared_bytes);
     return {.source = std::move(source),
             .entry = "sdpa_mma",
             .tile_rows = t.rows(),
             .threads = 32 * t.warps(),
-            .shared_bytes = plan.block.shared_bytes,
+            .shared_bytes = plan.block.shared_bytes + (plan.split.is_cluster ? inbox_bytes(p, t) : 0),
             .vector_width = vector_width};
   }
 

@@ -4,6 +4,9 @@
 // Blocks of K and of V arrive in turn by cp.async. While one is multiplied, 2 * STAGES - 1 more are on their way.
 #include "gpu/cuda/ptx/mma.cuh"
 #include "gpu/cuda/sdpa/mma_output.cuh"
+#if IN_CLUSTER
+#include "gpu/cuda/sdpa/mma_cluster.cuh"
+#endif
 
 // Copies queries, keys and values to shared memory. What does not exist is never read, and becomes zeros.
 struct Loader {
@@ -48,6 +51,25 @@ struct Loader {
     copy_async_commit();
   }
 };
+
+// While the previous kernel runs, draws the first keys and values into the L2 cache. The lengths cannot be read yet, so
+// it assumes that the sequence is full.
+FUNC void prefetch_first_blocks(Head head, const SRC_T* keys, const SRC_T* values) {
+  constexpr int LINE_CHANNELS = 128 / sizeof(SRC_T);
+  const Sizes sizes = head.sizes;
+  head.query_side.lengths = head.key_side.lengths = nullptr;
+  const Range own = enter_tile(&head, TILE_ROWS, BLOCK_KEYS).keys;
+  NO_UNROLL
+  for (index_t key = own.begin + threadIdx.x; key < min(own.end, own.begin + STAGES * BLOCK_KEYS); key += THREADS) {
+    const Position at = key_position(&head, key);
+    UNROLL
+    for (int channel = 0; channel < HEAD_SIZE; channel += LINE_CHANNELS)
+      prefetch_to_l2(keys + keys_offset(at) + channel);
+    UNROLL
+    for (int channel = 0; channel < VALUE_SIZE; channel += LINE_CHANNELS)
+      prefetch_to_l2(values + values_offset(at) + channel);
+  }
+}
 
 // Adds a times two neighbouring tiles of B, of 8 columns each, to the eight values at d.
 FUNC void multiply_pair(float* d, const u32 (&a)[4], const u32 (&b)[4]) {
@@ -102,8 +124,14 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
   extern __shared__ __align__(128) char shared_bytes[];
   const SharedMemory shared{shared_bytes};
   const WarpPlace place{warp_id()};
-  await_previous_kernel();
   Head head = HEAD_FROM_PARAMETERS;
+#if IN_CLUSTER
+  const Inbox inbox(shared);
+#endif
+  if (KEY_WARPS > 1 && !HAS_PAGES && !HAS_QUERY_OFFSETS && !HAS_KEY_OFFSETS)
+    prefetch_first_blocks(head, ADDRESS(SRC_T, keys), ADDRESS(SRC_T, values));
+  if (IN_CLUSTER) admit_next_kernel();
+  await_previous_kernel();
   const Work work = enter_tile(&head, TILE_ROWS, BLOCK_KEYS);
   if (!owns_row(&head, work.first_row)) return;
 
@@ -146,6 +174,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     __syncthreads();
     share_results(shared, place.warp, m, sums, softmax);
     __syncthreads();
+#if IN_CLUSTER
+    inbox.join_and_store(head, work, softmax.factor, to);
+#else
     store_results(shared, m, head, work, softmax.factor, to);
+#endif
   }
 }

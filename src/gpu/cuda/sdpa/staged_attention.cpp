@@ -4,8 +4,7 @@
 
 namespace anydnn::impl::cuda {
 
-std::optional<Decline> check_attention(const SdpaProblem& p, const DeviceInfo& device) {
-  constexpr int64_t kLargestHead = 256;
+std::optional<Decline> check_attention(const SdpaProblem& p, const DeviceInfo& device, int64_t largest_head) {
   constexpr int64_t kVectorChannels = 8;
   const DataType type = p.src.type;
   if (device.arch < 80) return decline("the card is sm_{}; it needs sm_80 or later", device.arch);
@@ -13,9 +12,9 @@ std::optional<Decline> check_attention(const SdpaProblem& p, const DeviceInfo& d
     return decline("queries, keys and values are {}, {} and {}; it needs f16 or bf16, the same for all", type,
                    p.keys.type, p.values.type);
   }
-  for (const int64_t size : {p.head_size(), p.value_size()}) {
-    if (size % kVectorChannels != 0 || size > kLargestHead)
-      return decline("a head size is {}; it takes multiples of {} up to {}", size, kVectorChannels, kLargestHead);
+  for (const auto& [size, largest] : {std::pair(p.head_size(), largest_head), {p.value_size(), kLargestValues}}) {
+    if (size % kVectorChannels != 0 || size > largest)
+      return decline("a head size is {}; it takes multiples of {} up to {}", size, kVectorChannels, largest);
   }
   if (p.src.elements() == 0 || p.keys.elements() == 0)
     return decline("queries {} or keys {} is empty", p.src.sizes(), p.keys.sizes());

@@ -9,13 +9,17 @@
 
 namespace anydnn::impl::cuda {
 
+// A warp has registers for the sums of this many channels.
+constexpr int64_t kLargestValues = 256;
+
 // In shared memory, heads are cut into boxes of this many channels, whose lines have 128 bytes.
 constexpr int kBoxChannels = 64;
 constexpr int kBoxLineBytes = 128;
 inline int boxes_of(int64_t channels) { return static_cast<int>(div_up(channels, kBoxChannels)); }
 
 // Declines the cards, types and head sizes that neither kernel takes.
-std::optional<Decline> check_attention(const SdpaProblem& p, const DeviceInfo& device);
+std::optional<Decline> check_attention(const SdpaProblem& p, const DeviceInfo& device,
+                                       int64_t largest_head = kLargestValues);
 
 // Holds a problem whose queries, keys and values have their channels inside, in lines that start at multiples of 16
 // bytes, and the copies that make it so.
