@@ -5,6 +5,7 @@ from typing import Literal
 
 from ._arrays import Array, shape_of, strides_of
 from ._launch import PostOp, launch, result
+from ._replay import replayed
 
 
 def head_order(array: Array) -> tuple[int, ...] | None:
@@ -13,6 +14,7 @@ def head_order(array: Array) -> tuple[int, ...] | None:
     return (0, 2, 1, 3) if 0 < strides[1] < strides[2] else None
 
 
+@replayed
 def attention(
     queries: Array,
     keys: Array,

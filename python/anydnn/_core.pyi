@@ -1,5 +1,8 @@
 from collections.abc import Callable, Mapping, Sequence
 
+class Launch:
+    def run(self, addresses: Sequence[int], stream: int, /) -> None: ...
+
 class Operation:
     def __init__(
         self,
@@ -9,6 +12,7 @@ class Operation:
         /,
     ) -> None: ...
     def run(self, inputs: dict[str, object], outputs: dict[str, object], stream: int, /) -> None: ...
+    def bind(self, inputs: dict[str, object], outputs: dict[str, object], positions: Sequence[int], /) -> Launch: ...
     def candidates(
         self, inputs: dict[str, object], outputs: dict[str, object], /
     ) -> list[tuple[str, float, int, str]]: ...

@@ -5,6 +5,7 @@ from typing import Literal
 
 from ._arrays import Array, image_order, shape_of
 from ._launch import PostOp, activation, launch, result
+from ._replay import replayed
 from ._shapes import Sizes, Window, broadcast, for_each_axis
 
 
@@ -14,6 +15,7 @@ def _checked_axis(axis: int, rank: int) -> int:
     return axis % rank
 
 
+@replayed
 def eltwise(
     name: str, src: Array, *parameters: float, post_ops: Sequence[PostOp] = (), out: Array | None = None
 ) -> Array:
@@ -24,6 +26,7 @@ def eltwise(
     return dst
 
 
+@replayed
 def binary(name: str, src: Array, other: Array, *, post_ops: Sequence[PostOp] = (), out: Array | None = None) -> Array:
     """Combines two arrays that broadcast, by an operation such as "add", "max" or "ge"."""
     shape = broadcast(shape_of(src, "src"), shape_of(other, "other"))
@@ -32,6 +35,7 @@ def binary(name: str, src: Array, other: Array, *, post_ops: Sequence[PostOp] = 
     return dst
 
 
+@replayed
 def softmax(
     src: Array, axis: int = -1, *, log: bool = False, post_ops: Sequence[PostOp] = (), out: Array | None = None
 ) -> Array:
@@ -49,6 +53,7 @@ def softmax(
     return dst
 
 
+@replayed
 def reduction(
     name: Literal["sum", "mean", "mul", "min", "max"],
     src: Array,
@@ -68,6 +73,7 @@ def reduction(
     return dst
 
 
+@replayed
 def pooling(
     name: Literal["max", "avg_include_padding", "avg_exclude_padding"],
     src: Array,

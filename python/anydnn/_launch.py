@@ -24,7 +24,7 @@ _USUAL_PARAMETERS = {
     "hardsigmoid": (1 / 6, 0.5),
 }
 
-_interceptor: ContextVar[Interceptor | None] = ContextVar("interceptor", default=None)
+interceptor: ContextVar[Interceptor | None] = ContextVar("interceptor", default=None)
 
 
 class Candidate(NamedTuple):
@@ -59,7 +59,7 @@ def _operation(
     return _core.Operation(kind, known, post_ops)
 
 
-def _lent(arrays: Arrays) -> dict[str, object]:
+def lent(arrays: Arrays) -> dict[str, object]:
     return {name: lend(array, name) for name, array in arrays.items() if array is not None}
 
 
@@ -84,10 +84,10 @@ def launch(kind: str, options: Options, inputs: Arrays, outputs: Arrays, post_op
     def operation() -> _core.Operation:
         return _operation(kind, tuple(options.items()), tuple(steps))
 
-    if interceptor := _interceptor.get():
-        interceptor(operation, inputs, outputs)
+    if intercept := interceptor.get():
+        intercept(operation, inputs, outputs)
     else:
-        operation().run(_lent(inputs), _lent(outputs), stream_of(next(iter(inputs.values()))))
+        operation().run(lent(inputs), lent(outputs), stream_of(next(iter(inputs.values()))))
 
 
 def result(out: Array | None, like: Array, shape: Sequence[int], order: Sequence[int] | None = None) -> Array:
@@ -99,13 +99,13 @@ def result(out: Array | None, like: Array, shape: Sequence[int], order: Sequence
 
 
 @contextmanager
-def intercepted(interceptor: Interceptor) -> Iterator[None]:
+def intercepted(intercept: Interceptor) -> Iterator[None]:
     """Makes the functions call this in the place of running."""
-    token = _interceptor.set(interceptor)
+    token = interceptor.set(intercept)
     try:
         yield
     finally:
-        _interceptor.reset(token)
+        interceptor.reset(token)
 
 
 def candidates(function: Callable[..., Array], /, *args: Any, **kwargs: Any) -> list[Candidate]:
@@ -113,7 +113,7 @@ def candidates(function: Callable[..., Array], /, *args: Any, **kwargs: Any) -> 
     found: list[Candidate] = []
 
     def ask(operation: Callable[[], _core.Operation], inputs: Arrays, outputs: Arrays) -> None:
-        found.extend(Candidate(*each) for each in operation().candidates(_lent(inputs), _lent(outputs)))
+        found.extend(Candidate(*each) for each in operation().candidates(lent(inputs), lent(outputs)))
 
     with intercepted(ask):
         function(*args, **kwargs)
@@ -139,7 +139,7 @@ def pack(function: Callable[..., Array], src: Array, weights: Array, /, *args: A
         return lend(storages[0], "storage")
 
     def copy(operation: Callable[[], _core.Operation], inputs: Arrays, outputs: Arrays) -> None:
-        layouts.append(operation().pack(_lent(inputs), _lent(outputs), allocate, stream_of(weights)))
+        layouts.append(operation().pack(lent(inputs), lent(outputs), allocate, stream_of(weights)))
 
     with intercepted(copy):
         function(src, weights, *args, **kwargs)

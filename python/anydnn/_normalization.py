@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ._arrays import Array, image_order, shape_of
 from ._launch import Arrays, PostOp, launch, result
+from ._replay import replayed
 
 
 def normalize(
@@ -25,6 +26,7 @@ def normalize(
     return dst
 
 
+@replayed
 def layer_norm(
     src: Array,
     scale: Array | None = None,
@@ -38,6 +40,7 @@ def layer_norm(
     return normalize("layer_norm", {"src": src, "scale": scale, "shift": shift}, epsilon, post_ops=post_ops, out=out)
 
 
+@replayed
 def rms_norm(
     src: Array,
     scale: Array | None = None,
@@ -50,6 +53,7 @@ def rms_norm(
     return normalize("rms_norm", {"src": src, "scale": scale}, epsilon, post_ops=post_ops, out=out)
 
 
+@replayed
 def group_norm(
     src: Array,
     groups: int,
@@ -65,6 +69,7 @@ def group_norm(
     return normalize("group_norm", inputs, epsilon, groups=groups, post_ops=post_ops, out=out)
 
 
+@replayed
 def batch_norm(
     src: Array,
     mean: Array | None = None,

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from ._arrays import Array, image_order, shape_of
 from ._launch import PackedWeights, PostOp, launch, result
+from ._replay import replayed
 from ._shapes import Sizes, Window, broadcast
 
 
+@replayed
 def convolution(
     src: Array,
     weights: Array | PackedWeights,
@@ -33,6 +35,7 @@ def convolution(
     return dst
 
 
+@replayed
 def linear(
     src: Array,
     weights: Array | PackedWeights,
@@ -48,6 +51,7 @@ def linear(
     return dst
 
 
+@replayed
 def matmul(
     src: Array,
     weights: Array,

@@ -67,13 +67,17 @@ void import_arrays(const nb::dict& given, bool are_written, std::vector<Array>& 
   }
 }
 
-anydnn::stream stream_for(const std::vector<Array>& arrays, uintptr_t native) {
+int device_of_all(const std::vector<Array>& arrays) {
   const int device = device_of(arrays.at(0));
   for (const Array& array : arrays) {
     if (device_of(array) == device) continue;
     throw std::invalid_argument(fmt::format("{} is on {}, but {} is on {}", array.name, device_name(device_of(array)),
                                             arrays[0].name, device_name(device)));
   }
+  return device;
+}
+
+anydnn::stream stream_on(int device, uintptr_t native) {
   // These are never destroyed, because a captured graph may still use their kernels and scratch memory.
   static auto& engines = *new std::map<int, anydnn::engine>;
   static auto& streams = *new std::map<std::pair<int, uintptr_t>, anydnn::stream>;

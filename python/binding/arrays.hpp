@@ -20,7 +20,12 @@ struct Array {
 // Appends the arrays of a dict by their names, but not None. The GIL must be held.
 void import_arrays(const nanobind::dict& given, bool are_written, std::vector<Array>& arrays);
 
-// Returns a stream on the device that holds all the arrays. On CUDA it launches on `native`.
-anydnn::stream stream_for(const std::vector<Array>& arrays, uintptr_t native);
+// Returns the CUDA ordinal of the device that holds all the arrays, or -1 for the host.
+int device_of_all(const std::vector<Array>& arrays);
+// Returns a stream on such a device. On CUDA it launches on `native`.
+anydnn::stream stream_on(int device, uintptr_t native);
+inline anydnn::stream stream_for(const std::vector<Array>& arrays, uintptr_t native) {
+  return stream_on(device_of_all(arrays), native);
+}
 
 }  // namespace binding

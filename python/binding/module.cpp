@@ -31,6 +31,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);  // The package keeps its operations until the process ends.
   nb::register_exception_translator(translate);
+  nb::class_<binding::Launch>(module, "Launch").def("run", &binding::Launch::run);
   nb::class_<Operation>(module, "Operation")  // NOLINT(performance-unnecessary-value-param): NB_MODULE copies it.
       .def("__init__",
            [](Operation* self, std::string kind, decltype(Request::options) options,
@@ -38,6 +39,7 @@ NB_MODULE(_core, module) {
              new (self) Operation({std::move(kind), std::move(options), std::move(post_ops)});
            })
       .def("run", &Operation::run)
+      .def("bind", &Operation::bind)
       .def("pack", &Operation::pack)
       .def("candidates", [](const Operation& self, const nb::dict& inputs, const nb::dict& outputs) {
         std::vector<std::tuple<std::string, double, size_t, std::string>> all;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 namespace binding {
 namespace {
@@ -56,10 +57,25 @@ void require_match(const Array& array, const memory::desc& wanted) {
   throw std::invalid_argument(fmt::format("{} is {}; it must be {}", array.name, to_string(given), to_string(wanted)));
 }
 
+// address_of(i) gives the address of array i.
+template <class AddressOf>
+void execute(const Prepared& prepared, const anydnn::stream& queue, AddressOf address_of) {
+  const anydnn::engine engine = queue.get_engine();
+  std::unordered_map<int, memory> arguments;
+  for (size_t i = 0; i < prepared.arguments.size(); ++i)
+    arguments.emplace(prepared.arguments[i].first, memory(prepared.arguments[i].second, engine, address_of(i)));
+  prepared.primitive.execute(queue, arguments);
+}
+
 }  // namespace
 
-std::shared_ptr<const Operation::Prepared> Operation::prepare(const std::vector<Array>& arrays,
-                                                              const anydnn::engine& engine) {
+void Launch::run(const std::vector<uintptr_t>& addresses, uintptr_t stream) const {
+  const nb::gil_scoped_release released;
+  execute(*prepared, stream_on(device, stream),
+          [&](size_t i) { return std::bit_cast<void*>(addresses.at(positions.at(i))); });
+}
+
+std::shared_ptr<const Prepared> Operation::prepare(const std::vector<Array>& arrays, const anydnn::engine& engine) {
   constexpr size_t kMostRemembered = 1024;
   std::vector<int64_t> signature = signature_of(arrays);
   {
@@ -82,12 +98,14 @@ void Operation::run(const nb::dict& inputs, const nb::dict& outputs, uintptr_t s
   const std::vector<Array> arrays = import_all(inputs, outputs);
   const nb::gil_scoped_release released;
   const anydnn::stream queue = stream_for(arrays, stream);
-  const anydnn::engine engine = queue.get_engine();
-  const std::shared_ptr<const Prepared> prepared = prepare(arrays, engine);
-  std::unordered_map<int, memory> arguments;
-  for (size_t i = 0; i < arrays.size(); ++i)
-    arguments[prepared->arguments[i].first] = memory(prepared->arguments[i].second, engine, arrays[i].data());
-  prepared->primitive.execute(queue, arguments);
+  execute(*prepare(arrays, queue.get_engine()), queue, [&](size_t i) { return arrays[i].data(); });
+}
+
+Launch Operation::bind(const nb::dict& inputs, const nb::dict& outputs, std::vector<size_t> positions) {
+  const std::vector<Array> arrays = import_all(inputs, outputs);
+  const nb::gil_scoped_release released;
+  const int device = device_of_all(arrays);
+  return {prepare(arrays, stream_on(device, 0).get_engine()), device, std::move(positions)};
 }
 
 std::vector<anydnn::candidate> Operation::candidates(const nb::dict& inputs, const nb::dict& outputs) const {

@@ -10,12 +10,28 @@
 
 namespace binding {
 
+struct Prepared {
+  anydnn::primitive primitive;
+  std::vector<std::pair<int, anydnn::memory::desc>> arguments;  // These are in the order of the arrays.
+};
+
+// A Launch is a primitive for arrays of known layouts, and so needs only their addresses.
+struct Launch {
+  // It is called with the GIL, and releases it.
+  void run(const std::vector<uintptr_t>& addresses, uintptr_t stream) const;
+
+  std::shared_ptr<const Prepared> prepared;
+  int device;
+  std::vector<size_t> positions;  // Each argument's address has this place in the list.
+};
+
 // The functions are called with the GIL, and release it while they work.
 class Operation {
  public:
   explicit Operation(Request request) : request_(std::move(request)) {}
 
   void run(const nanobind::dict& inputs, const nanobind::dict& outputs, uintptr_t stream);
+  Launch bind(const nanobind::dict& inputs, const nanobind::dict& outputs, std::vector<size_t> positions);
   std::vector<anydnn::candidate> candidates(const nanobind::dict& inputs, const nanobind::dict& outputs) const;
   // Copies the weights into the layout that these arrays prefer, and returns its strides if it is plain, or else its
   // tag. `allocate` gives a flat array of so many elements for that.
@@ -24,10 +40,6 @@ class Operation {
               uintptr_t stream) const;
 
  private:
-  struct Prepared {
-    anydnn::primitive primitive;
-    std::vector<std::pair<int, anydnn::memory::desc>> arguments;  // These are in the order of the arrays.
-  };
   std::shared_ptr<const Prepared> prepare(const std::vector<Array>& arrays, const anydnn::engine& engine);
 
   const Request request_;

@@ -5,6 +5,7 @@ import copy
 import anydnn.torch
 import pytest
 import torch
+import torch.fx.experimental.proxy_tensor
 from torch import nn
 
 
@@ -71,6 +72,17 @@ def test_packed_weights_follow_every_change():
         model.load_state_dict(theirs.state_dict())
         assert_close(model(x), theirs(x))
         torch.testing.assert_close(model.bfloat16()(x.bfloat16()).float(), theirs(x), atol=0.1, rtol=0.1)
+        theirs.image[1].running_mean.add_(torch.arange(8) / 4)
+        model.load_state_dict(theirs.state_dict())
+        torch.testing.assert_close(model(x.bfloat16()).float(), theirs(x), atol=0.1, rtol=0.1)
+
+
+@torch.no_grad()
+def test_a_trace_of_inference_sees_the_operators():
+    theirs = Model().eval()
+    traced = torch.fx.experimental.proxy_tensor.make_fx(converted(theirs))(torch.randn(2, 3, 8, 8))
+    x = torch.randn(2, 3, 8, 8)
+    assert_close(traced(x), theirs(x))
 
 
 @pytest.mark.parametrize("backend", [None, "aot_eager", "inductor"])

@@ -8,7 +8,7 @@ from torch import Tensor
 from .. import _attention as arrays
 from .._arrays import empty
 from .._launch import launch
-from ._operators import autocast, operator
+from ._operators import autocast, needs_no_operator, operator
 
 
 @operator
@@ -66,5 +66,10 @@ def attention(
     scale: float | None = None,
 ) -> Tensor:
     """Stands for scaled_dot_product_attention on (batch, heads, tokens, channels), with enable_gqa and no dropout."""
-    result: Tensor = _attention(*autocast(query, key, value), attn_mask, is_causal, scale)[0]
+    result: Tensor
+    if needs_no_operator(query):
+        causal: Any = "top_left" if is_causal else None
+        result = arrays.attention(query, key, value, mask=attn_mask, causal=causal, scale=scale)
+    else:
+        result = _attention(*autocast(query, key, value), attn_mask, is_causal, scale)[0]
     return result

@@ -5,9 +5,11 @@ from typing import Any, NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
+from .. import _normalization
 from .. import _products as arrays
 from .._launch import PackedWeights, pack
-from ._normalization import batch_norm, group_norm, layer_norm, rms_norm
+from ._normalization import as_f32, batch_norm, group_norm, layer_norm, rms_norm
+from ._operators import needs_no_operator
 from ._products import convolution, linear
 
 
@@ -18,34 +20,44 @@ class Report(NamedTuple):
     left: dict[str, str]
 
 
+def _versions(tensors: tuple[Tensor | None, ...]) -> tuple[int, ...]:
+    versions: tuple[int, ...] = ()
+    for tensor in tensors:
+        if tensor is not None:
+            versions += tensor.data_ptr(), 0 if tensor.is_inference() else tensor._version
+    return versions
+
+
 class _Packing(nn.Module):
-    """In evaluation mode it keeps a packed copy of its weight, which it renews whenever that may have changed."""
+    """In evaluation mode it keeps a copy of its tensors in the form that its kernel wants.
 
-    weight: Tensor
-    packed: PackedWeights | None = None
-    packed_version = (0, 0)
+    It renews that copy whenever they may have changed.
+    """
 
-    def make_packed(self) -> PackedWeights:
+    packed: Any = None
+    packed_versions: tuple[int, ...] = ()
+
+    def originals(self) -> tuple[Any, ...]:
+        return (self.weight,)
+
+    def make_packed(self) -> Any:
         raise NotImplementedError
 
-    def weight_version(self) -> tuple[int, int]:
-        return self.weight.data_ptr(), 0 if self.weight.is_inference() else self.weight._version
+    def current_packed(self, input: Tensor) -> Any:
+        # A compiled graph cannot tell when a tensor changes, and a gradient needs the tensor itself.
+        if self.training or torch.is_grad_enabled() or torch.compiler.is_compiling():
+            return None
+        # Nor can a captured graph, which would also outlive the copy.
+        if input.is_cuda and torch.cuda.is_current_stream_capturing():
+            return None
+        if self.packed is None or self.packed_versions != _versions(self.originals()):
+            self.repack()
+        return self.packed
 
     def repack(self) -> None:
         self.packed = None
         if not self.training and not _obstacle_in_weight(self):
-            self.packed, self.packed_version = self.make_packed(), self.weight_version()
-
-    def current_packed(self) -> PackedWeights | None:
-        # A compiled graph cannot tell when the weight changes, and a gradient needs the weight itself.
-        if self.training or torch.is_grad_enabled() or torch.compiler.is_compiling():
-            return None
-        # Nor can a captured graph, which would also outlive the copy.
-        if self.weight.is_cuda and torch.cuda.is_current_stream_capturing():
-            return None
-        if self.packed is None or self.packed_version != self.weight_version():
-            self.repack()
-        return self.packed
+            self.packed, self.packed_versions = self.make_packed(), _versions(self.originals())
 
     def train(self, mode: bool = True) -> Self:
         self.packed = None
@@ -68,7 +80,7 @@ class _Convolution(_Packing, nn.modules.conv._ConvNd):
             padding,
             self.dilation,
             self.groups,
-            packed=self.current_packed(),
+            packed=self.current_packed(input),
         )
 
 
@@ -89,7 +101,7 @@ class Linear(_Packing, nn.Linear):
         return pack(arrays.linear, self.weight.new_empty(64, self.in_features), self.weight)
 
     def forward(self, input: Tensor) -> Tensor:
-        return linear(input, self.weight, self.bias, packed=self.current_packed())
+        return linear(input, self.weight, self.bias, packed=self.current_packed(input))
 
 
 def _check_channels(input: Tensor, channels: int) -> None:
@@ -114,9 +126,19 @@ class GroupNorm(nn.GroupNorm):
         return group_norm(input, self.num_groups, self.weight, self.bias, self.eps)
 
 
-class _BatchNorm(nn.modules.batchnorm._BatchNorm):
+class _BatchNorm(_Packing, nn.modules.batchnorm._BatchNorm):
+    def originals(self) -> tuple[Any, ...]:
+        return self.running_mean, self.running_var, self.weight, self.bias
+
+    def make_packed(self) -> list[Tensor | None]:
+        with torch.no_grad():
+            return as_f32(*self.originals())
+
     def forward(self, input: Tensor) -> Tensor:
         self._check_input_dim(input)
+        if needs_no_operator(input) and (packed := self.current_packed(input)) and packed[0] is not None:
+            result: Tensor = _normalization.batch_norm(input, packed[0], packed[1], packed[2], packed[3], self.eps)
+            return result
         is_tracking = self.training and self.track_running_stats
         if is_tracking and self.num_batches_tracked is not None:
             self.num_batches_tracked.add_(1)
@@ -145,6 +167,14 @@ _SUBSTITUTES: dict[type[nn.Module], type[nn.Module]] = {
 }
 
 
+# These subclasses are known to compute what their base does.
+_EQUIVALENTS: dict[str, type[nn.Module]] = {"timm.layers.norm.LayerNorm": nn.LayerNorm}
+
+
+def _kind(module: nn.Module) -> type[nn.Module]:
+    return _EQUIVALENTS.get(f"{type(module).__module__}.{type(module).__name__}", type(module))
+
+
 def _obstacle_in_weight(module: nn.Module) -> str:
     weight = getattr(module, "weight", None)
     if weight is None:
@@ -158,7 +188,7 @@ def _obstacle_in_weight(module: nn.Module) -> str:
 
 def _obstacle(module: nn.Module) -> str:
     """Returns why a module must stay as it is, or nothing. A subclass may compute anything, so it stays."""
-    if type(module) not in _SUBSTITUTES:
+    if _kind(module) not in _SUBSTITUTES:
         return f"there is no substitute for {type(module).__name__}"
     if getattr(module, "padding_mode", "zeros") != "zeros" or isinstance(getattr(module, "padding", 0), str):
         return "its padding is not a number of zeros"
@@ -180,7 +210,7 @@ def convert(model: nn.Module) -> Report:
             if next(module.children(), None) is None or next(module.parameters(recurse=False), None) is not None:
                 report.left[name] = obstacle
             continue
-        module.__class__ = _SUBSTITUTES.get(type(module), type(module))
+        module.__class__ = _SUBSTITUTES.get(_kind(module), type(module))
         if isinstance(module, _Packing):
             module.repack()
         report.converted.append(name)

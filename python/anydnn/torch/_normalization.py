@@ -5,10 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import _normalization as arrays
 from .._arrays import empty, image_order
 from .._launch import Options, launch
-from .._normalization import normalize
-from ._operators import operator
+from ._operators import needs_no_operator, operator
 
 
 @operator
@@ -26,7 +26,7 @@ def _normalization(
     shape = {"batch_norm": src.shape[1:2], "group_norm": (src.shape[0], groups)}.get(kind, src.shape[:-1])
     statistics = {name: empty(src, shape if variance is None else (0,), f32=True) for name in ("mean", "variance")}
     inputs = {"src": src, "scale": scale, "shift": shift, "mean": mean, "variance": variance}
-    dst = normalize(kind, inputs, epsilon, groups=groups, statistics=statistics if variance is None else None)
+    dst = arrays.normalize(kind, inputs, epsilon, groups=groups, statistics=statistics if variance is None else None)
     return dst, statistics["mean"], statistics["variance"]
 
 
@@ -76,20 +76,28 @@ def _gradients(ctx: Any, gradient: Tensor, *_: Tensor) -> tuple[Tensor | None, .
 torch.library.register_autograd(_normalization, _gradients, setup_context=_save)
 
 
-def _as_f32(*parameters: Tensor | None) -> list[Tensor | None]:
+def as_f32(*parameters: Tensor | None) -> list[Tensor | None]:
     return [None if each is None else each.float().contiguous() for each in parameters]
 
 
 def layer_norm(src: Tensor, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5) -> Tensor:
     """Stands for torch.nn.functional.layer_norm along the last axis."""
-    result: Tensor = _normalization("layer_norm", src, weight, bias, None, None, eps, 1)[0]
+    result: Tensor
+    if needs_no_operator(src):
+        result = arrays.layer_norm(src, weight, bias, eps)
+    else:
+        result = _normalization("layer_norm", src, weight, bias, None, None, eps, 1)[0]
     return result
 
 
 def rms_norm(src: Tensor, weight: Tensor | None = None, eps: float | None = None) -> Tensor:
     """Stands for torch.nn.functional.rms_norm along the last axis."""
-    usual = torch.finfo(torch.promote_types(src.dtype, torch.float32)).eps
-    result: Tensor = _normalization("rms_norm", src, weight, None, None, None, usual if eps is None else eps, 1)[0]
+    eps = torch.finfo(torch.promote_types(src.dtype, torch.float32)).eps if eps is None else eps
+    result: Tensor
+    if needs_no_operator(src):
+        result = arrays.rms_norm(src, weight, eps)
+    else:
+        result = _normalization("rms_norm", src, weight, None, None, None, eps, 1)[0]
     return result
 
 
@@ -97,7 +105,12 @@ def group_norm(
     src: Tensor, num_groups: int, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
 ) -> Tensor:
     """Stands for torch.nn.functional.group_norm."""
-    result: Tensor = _normalization("group_norm", src, *_as_f32(weight, bias), None, None, eps, num_groups)[0]
+    scale, shift = as_f32(weight, bias)
+    result: Tensor
+    if needs_no_operator(src):
+        result = arrays.group_norm(src, num_groups, scale, shift, eps)
+    else:
+        result = _normalization("group_norm", src, scale, shift, None, None, eps, num_groups)[0]
     return result
 
 
@@ -117,9 +130,9 @@ def batch_norm(
     count = src.numel() // max(src.shape[1], 1)
     if training and count == 1:
         raise ValueError(f"src has the shape {tuple(src.shape)}; training needs more than one value for each channel")
-    given = [None, None] if training else _as_f32(running_mean, running_var)
+    given = [None, None] if training else as_f32(running_mean, running_var)
     result: Tensor
-    result, mean, variance = _normalization("batch_norm", src, *_as_f32(weight, bias), *given, eps, 1)
+    result, mean, variance = _normalization("batch_norm", src, *as_f32(weight, bias), *given, eps, 1)
     if training and running_mean is not None and running_var is not None and count > 0:
         running_mean.lerp_(mean.to(running_mean.dtype), momentum)
         running_var.lerp_((variance * (count / (count - 1))).to(running_var.dtype), momentum)

@@ -25,6 +25,20 @@ def operator(function: Callable[..., Any]) -> Any:
     return getattr(torch.ops.anydnn, name).default
 
 
+def needs_no_operator(src: torch.Tensor) -> bool:
+    """Tells whether nothing in PyTorch watches or changes this call, so that it may skip the dispatcher's time."""
+    return not (
+        torch.is_grad_enabled()
+        or torch.compiler.is_compiling()
+        or type(src) is not torch.Tensor
+        or src.is_meta
+        or torch._C._is_any_autocast_enabled()
+        or torch._C._is_tracing()
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._are_functorch_transforms_active()
+    )
+
+
 def autocast(*tensors: torch.Tensor | None) -> list[Any]:
     """Returns the factors of a product in the type that torch.autocast asks for, if it is on."""
     device = next(tensor.device.type for tensor in tensors if tensor is not None)

@@ -9,7 +9,7 @@ from .. import _products
 from .._arrays import empty, image_order
 from .._launch import PackedWeights, launch
 from .._shapes import Sizes, Window
-from ._operators import autocast, operator
+from ._operators import autocast, needs_no_operator, operator
 
 
 def _stored(weights: Tensor, packed: Tensor | None, layout: str) -> Any:
@@ -108,10 +108,14 @@ def convolution(
     packed: PackedWeights | None = None,
 ) -> Tensor:
     """Stands for conv1d, conv2d and conv3d of torch.nn.functional. `packed` is a copy of the weights by anydnn.pack."""
-    src, weights, bias = autocast(src, weights, bias)
+    result: Tensor
     is_batch = src.dim() == weights.dim()
+    if is_batch and needs_no_operator(src):
+        result = _products.convolution(src, packed or weights, bias, stride, padding, dilation, groups)
+        return result
+    src, weights, bias = autocast(src, weights, bias)
     window = [[sizes] if isinstance(sizes, int) else list(sizes) for sizes in (stride, padding, dilation)]
-    result: Tensor = _convolution(
+    result = _convolution(
         src if is_batch else src[None], weights, bias, *window, groups, *_packing(packed, weights)
     )
     return result if is_batch else result[0]
@@ -119,6 +123,10 @@ def convolution(
 
 def linear(src: Tensor, weights: Tensor, bias: Tensor | None = None, *, packed: PackedWeights | None = None) -> Tensor:
     """Stands for torch.nn.functional.linear. `packed` is a copy of the weights by anydnn.pack."""
-    src, weights, bias = autocast(src, weights, bias)
-    result: Tensor = _linear(src, weights, bias, *_packing(packed, weights))
+    result: Tensor
+    if needs_no_operator(src):
+        result = _products.linear(src, packed or weights, bias)
+    else:
+        src, weights, bias = autocast(src, weights, bias)
+        result = _linear(src, weights, bias, *_packing(packed, weights))
     return result
