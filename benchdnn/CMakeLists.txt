@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp cli/*.cpp check/*.cpp run/*.cpp drivers/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp cli/*.cpp check/*.cpp reference/*.cpp run/*.cpp drivers/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/(engine|graph_stopwatch).cpp$")
 # The tests link these objects with an engine of their own.
 add_library(benchdnn_objects OBJECT ${sources})
@@ -8,7 +8,7 @@ add_executable(benchdnn cli/engine.cpp)
 target_link_libraries(benchdnn PRIVATE benchdnn_objects anydnn)
 target_precompile_headers(benchdnn_objects PRIVATE run/workload.hpp <algorithm> <cmath>)
 # The reference's inner loop is written for the vectoriser, which a sanitizer would hinder.
-set_source_files_properties(check/reference_conv.cpp check/reference_product.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+set_source_files_properties(reference/conv.cpp reference/product.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fopenmp-simd;-fno-sanitize=all")
 
 # Headers only: the driver and the peers are opened at run time.

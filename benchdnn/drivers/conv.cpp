@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "check/reference_conv.hpp"
-#include "check/reference_product.hpp"
 #include "peers/cublaslt.hpp"
 #include "peers/cudnn_conv.hpp"
 #include "peers/ocl_conv_peer.hpp"
 #include "peers/onednn.hpp"
+#include "reference/conv.hpp"
+#include "reference/product.hpp"
 #include "run/workload.hpp"
 
 namespace bench {

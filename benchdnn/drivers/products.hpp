@@ -1,7 +1,7 @@
 // What the drivers of the matrix products share.
 #pragma once
 
-#include "check/reference_product.hpp"
+#include "reference/product.hpp"
 #include "run/workload.hpp"
 
 namespace bench {

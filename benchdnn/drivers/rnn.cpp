@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "check/guarded_memory.hpp"
-#include "check/reference_rnn.hpp"
 #include "peers/onednn.hpp"
+#include "reference/rnn.hpp"
 #include "run/workload.hpp"
 
 namespace bench {

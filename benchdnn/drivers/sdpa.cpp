@@ -4,8 +4,8 @@
 #include <numeric>
 #include <random>
 
-#include "check/reference_attention.hpp"
 #include "peers/cudnn_sdpa.hpp"
+#include "reference/attention.hpp"
 
 namespace bench {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "check/reference_attention.hpp"
+#include "reference/attention.hpp"
 
 namespace bench {
 

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "check/interval.hpp"
-#include "check/reference_dropout.hpp"
 #include "cli/options.hpp"
+#include "reference/dropout.hpp"
 
 namespace bench {
 

@@ -4,8 +4,9 @@
 #include <cmath>
 #include <utility>
 
-#include "check/reference_attention.hpp"
 #include "check/turns.hpp"
+#include "reference/attention.hpp"
+#include "reference/product.hpp"
 
 namespace bench {
 
@@ -137,7 +138,8 @@ void Trial::check(const anydnn::primitive_desc& chosen, int number, Outcome& out
     outcome.status = Status::failed;
     outcome.reason = name + ": " + damage;
   };
-  std::map<int, Bounds>& bounds = bounds_[{chosen.get_algorithm(), rounds_probabilities(chosen)}];
+  std::map<int, Bounds>& bounds =
+      bounds_[{chosen.get_algorithm(), rounds_probabilities(chosen) || has_short_sums(chosen)}];
   if (const std::optional<Dropout>& dropout = attributes_.dropout()) {
     const memory::desc mask = chosen.arg_desc(ANYDNN_ARG_ATTR_DROPOUT_MASK);
     tensors_[ANYDNN_ARG_ATTR_DROPOUT_MASK] = dropout->kept(mask ? mask : chosen.dst_desc());

@@ -40,7 +40,7 @@ class Trial {
   // These are kept from one implementation to the next, for as long as they fit.
   std::map<int, GuardedMemory> memories_;
   std::vector<Arguments> sets_;
-  // Candidates share their bounds unless they differ in their algorithm, or in whether they round probabilities.
+  // Candidates share their bounds unless they differ in their algorithm, or in whether tensor cores round more.
   std::map<std::pair<anydnn::algorithm, bool>, std::map<int, Bounds>> bounds_;
 };
 

@@ -1,3 +1,8 @@
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <future>
 #include <thread>
 
 #include "support/program.hpp"
@@ -28,6 +33,23 @@ TEST_F(Benchdnn, OptionsStayMultiplyAndReset) {
                           "--eltwise --dt=bf16 --attr-post-ops=abs 3", "--eltwise 4", "--eltwise --attr-post-ops=abs 4",
                           "--eltwise 5"));
   EXPECT_THAT(list("--eltwise --match='x[23]$' 1x2 1x4 1x3"), ElementsAre("--eltwise 1x2", "--eltwise 1x3"));
+}
+
+TEST_F(Benchdnn, ShardsShareTheCasesOut) {
+  EXPECT_THAT(list("--shard=0:2 --eltwise 1 2 3"), ElementsAre("--eltwise 1", "--eltwise 3"));
+  EXPECT_THAT(list("--shard=1:2 --eltwise 1 2 3"), ElementsAre("--eltwise 2"));
+  EXPECT_THAT(bench("--shard=2:2"), exits(1, "--shard: the index 2 is not from 0 to below 2"));
+  EXPECT_THAT(bench("--shard=2"), exits(1, "--shard: '2' is not INDEX:COUNT"));
+}
+
+TEST_F(Benchdnn, ProcessesTakeTurns) {
+  const int lock = open((folder() + "/lock").c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+  ASSERT_EQ(flock(lock, LOCK_EX), 0);
+  auto result = std::async(std::launch::async, [&] { return bench("--turns=lock --eltwise 17 18"); });
+  EXPECT_EQ(result.wait_for(std::chrono::milliseconds(500)), std::future_status::timeout);
+  close(lock);
+  EXPECT_THAT(result.get(), exits(0, "passed:2 "));
+  EXPECT_THAT(bench("--turns=absent/lock --eltwise 17"), exits(1, "--turns: cannot lock 'absent/lock'"));
 }
 
 TEST_F(Benchdnn, BatchFilesNestGlueAndComment) {

@@ -1,4 +1,4 @@
-#include "check/reference_dropout.hpp"
+#include "reference/dropout.hpp"
 
 #include <array>
 

@@ -21,6 +21,9 @@ using Factor = std::function<void(int64_t batch, int64_t line, int64_t first, in
 // `dims` is {batch..., rows, columns}.
 HostTensor multiply(const Dims& dims, int64_t size_k, const Factor& rows, const Factor& columns);
 
+// Tells whether the candidate adds fp8 products on the tensor cores, which keep fewer bits.
+bool has_short_sums(const anydnn::primitive_desc& chosen);
+
 class SumError {
  public:
   // For sums of `size_k` products of values like those in a and b, which are of `type`.

@@ -1,9 +1,9 @@
-#include "check/reference_conv.hpp"
+#include "reference/conv.hpp"
 
 #include <algorithm>
 
 #include "check/parallel.hpp"
-#include "check/reference_product.hpp"
+#include "reference/product.hpp"
 
 namespace bench {
 namespace {

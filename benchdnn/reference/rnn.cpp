@@ -1,4 +1,4 @@
-#include "check/reference_rnn.hpp"
+#include "reference/rnn.hpp"
 
 #include <cmath>
 

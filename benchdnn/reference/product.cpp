@@ -1,4 +1,4 @@
-#include "check/reference_product.hpp"
+#include "reference/product.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -109,6 +109,10 @@ HostTensor multiply(const Dims& dims, int64_t size_k, const Factor& rows, const 
   return result;
 }
 
+bool has_short_sums(const anydnn::primitive_desc& chosen) {
+  return std::string_view(chosen.impl_info_str()).starts_with("cuda:fp8_");
+}
+
 // A sum's error is a share of its largest partial sums, which its own size and four deviations stand for.
 // Matrix units truncate, so their errors add up in proportion to K and not to its root.
 SumError::SumError(const HostTensor& a, const HostTensor& b, double size_k, DataType type,
@@ -128,7 +132,7 @@ SumError::SumError(const HostTensor& a, const HostTensor& b, double size_k, Data
   // The tensor cores keep 14 bits of each sum of up to 128 fp8 products, which is exact only for very small integers.
   const bool is_tiny =
       first.integral && second.integral && first.largest * second.largest * std::min(size_k, 128.) < 0x1p14;
-  if (std::string_view(chosen.impl_info_str()).starts_with("cuda:fp8_") && !is_tiny) share_ += 0x1p-7;
+  if (has_short_sums(chosen) && !is_tiny) share_ += 0x1p-7;
   const anydnn::algorithm alg = chosen.get_algorithm();
   if (alg == anydnn::algorithm::convolution_winograd || alg == anydnn::algorithm::deconvolution_winograd)
     share_ += 1e-4;  // its transforms round, and amplify

@@ -1,4 +1,4 @@
-#include "check/reference_attention.hpp"
+#include "reference/attention.hpp"
 
 #include <cmath>
 
