@@ -53,7 +53,8 @@ class MatmulStream {
     given.settle_layouts();
     const Problem p = given.as_stored();
     if (p.dual && p.dual->weights.type != p.weights.type) return decline("its two matrices of weights differ in type");
-    if (p.rows() > kMostRows) return decline("it has {} rows; the limit is {}", p.rows(), kMostRows);
+    // Off alignment it stands in for kernels that promised the user no scratchpad, and so takes any rows.
+    if (p.aligned && p.rows() > kMostRows) return decline("it has {} rows; the limit is {}", p.rows(), kMostRows);
     if (p.dst.is_padded()) return decline("dst {} has padding", p.dst);
     constexpr int64_t kSharedBytes = 17 << 10;
     if (device.max_group_size < kFewestThreads || device.shared_per_group < kSharedBytes) {
