@@ -88,10 +88,11 @@ std::vector<SplitK> Gemm::splits(int64_t steps, int64_t tiles, int64_t num_sms, 
   if (shape.has_phases || is_integer(shape.type)) return {SplitK()};
   const int64_t fewest_steps = shape.is_matmul_like ? 4 : div_up(12, shape.shifts);
   std::vector<int64_t> useful;
-  // The useful counts give each SM one block, or two if it can hold two or if one would leave many SMs idle.
-  for (const int64_t blocks : {1, 2}) {
+  // The useful counts give each SM one block, or more if it can hold them, or two if one would leave many SMs idle.
+  for (const int64_t blocks : {1, 2, 4}) {
     const int64_t count = std::min(blocks * num_sms / tiles, steps / fewest_steps);
-    if (count > 1 && (blocks <= blocks_per_sm || num_sms % tiles > num_sms / 5)) useful.push_back(count);
+    const bool fills_wave = blocks == 2 && num_sms % tiles > num_sms / 5;
+    if (count > 1 && (blocks <= blocks_per_sm || fills_wave)) useful.push_back(count);
   }
   return gpu::splits_to_offer(shape.is_matmul_like ? results->attr : Attributes(), steps, useful);
 }

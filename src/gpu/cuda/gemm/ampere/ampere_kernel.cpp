@@ -118,7 +118,10 @@ void AmpereKernel::offer(const std::shared_ptr<const Gemm>& gemm, const Factors&
     const int blocks = blocks_per_sm(s, t, stages, device);
     if (blocks == 0) continue;
     Plan plan{gemm, factors, t, stages, {s, t.m, t.n, int64_t{blocks} * device.compute_units, device}};
-    for (const SplitK& split : gemm->splits(slices_of(s), s.tiles(t.m, t.n), device.compute_units, blocks)) {
+    // The gradients of weights have few tiles and a long K, and need many small blocks to hide their latencies.
+    constexpr int kSmallTile = 64 * 64;
+    const int most_blocks = !s.has_fixed_k && t.m * t.n <= kSmallTile ? 2 * blocks : blocks;
+    for (const SplitK& split : gemm->splits(slices_of(s), s.tiles(t.m, t.n), device.compute_units, most_blocks)) {
       ScratchLedger ledger = gemm->staging.ledger;
       plan.slices = gpu::SplitPlan(*gemm->results, split, device, ledger);
       offers.push_back({.plan = plan,

@@ -246,9 +246,9 @@ std::vector<HopperGemm> plan_hopper_gemms(const std::shared_ptr<const Gemm>& gem
                            {},      {s, t.m * t.multicast, t.n / s.accumulator_sets, places / t.multicast, device}};
     const bool admits_cluster = wanted.kind != split_k_kind::serial && (wanted.count == 0 || wanted.count == t.split);
     if (t.split > 1 && (!admits_cluster || whole.k_blocks() < t.split)) continue;
-    for (const SplitK& split :
-         t.split > 1 ? std::vector{SplitK()}
-                     : gemm->splits(whole.k_blocks(), whole.work_items(), device.compute_units, t.blocks_per_sm)) {
+    for (const SplitK& split : t.split > 1 ? std::vector{SplitK()}
+                                           : gemm->splits(whole.k_blocks(), whole.work_items(), device.compute_units,
+                                                          std::min(t.blocks_per_sm, 2))) {
       // With split-K a block gets too few tiles for ping-pong.
       if (split.count > 1 && t.consumer_groups > 1) continue;
       HopperGemm plan = whole;
