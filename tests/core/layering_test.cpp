@@ -44,7 +44,7 @@ std::map<std::string, Folders> layers() {
       {"gpu/common/zero_points", {"gpu/common/reduce"}},
       {"gpu/common", {"common/dispatch"}},
       {"gpu/cuda/runtime", {"gpu/common/jit", "common/runtime"}},
-      {"gpu/cuda/ptx", {}},
+      {"gpu/cuda/ptx", {"gpu/common/codegen"}},
       {"gpu/cuda/gemm", {"gpu/common/gemm", "gpu/common/zero_points", "gpu/cuda/runtime", "gpu/cuda/ptx"}},
       {"gpu/cuda/gemm/ampere", {"gpu/cuda/gemm"}},
       {"gpu/cuda/gemm/hopper", {"gpu/cuda/gemm"}},

@@ -45,7 +45,8 @@ TEST(ForwardAttentionPlanning, SixteenBitsRunOnTheTensorCores) {
       EXPECT_THAT(choice_on(kRtx3060, s, masked), StartsWith("cuda:sdpa_mma:")) << size;
     }
   }
-  for (const Shape& s : {Shape{.size = 264}, Shape{.size = 20}, Shape{.type = dt::f32}})
+  EXPECT_EQ(choice_on(kH100, {.size = 264}), "cuda:sdpa_mma_halves");
+  for (const Shape& s : {Shape{.size = 20}, Shape{.type = dt::f32}})
     EXPECT_THAT(choice_on(kH100, s), StartsWith("cuda:sdpa_tiled:"));
   EXPECT_THAT(choice_on(kT4, {}), StartsWith("cuda:sdpa_tiled:"));
 }

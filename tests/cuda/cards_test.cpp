@@ -65,7 +65,8 @@ TEST_P(DescribedCard, CompilesWhatItChoosesWithinItsSharedMemory) {
   }
   EXPECT_EQ(offline.card->warnings(), "");
   EXPECT_LE(offline.card->most_shared_bytes(), GetParam().shared_per_block);
-  if (GetParam().arch >= 80) {
+  // Before sm_90, no convolution gets a tile that has an SM to itself.
+  if (GetParam().arch >= 80 && GetParam().arch < 90) {
     EXPECT_LE(2 * (offline.card->most_shared_bytes() + 1024), GetParam().shared_per_multiprocessor);
   }
 }

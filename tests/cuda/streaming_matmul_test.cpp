@@ -48,8 +48,8 @@ TEST_P(StreamingMatmul, PacksCompressedWeightsThatAreAny) {
 TEST_P(StreamingMatmul, LeavesManyRowsToAGemmOnTheTensorCores) {
   const bool is_hopper = GetParam().arch == 90;
   EXPECT_THAT(product(2048, dt::u4, 128).impl_info_str(), StartsWith(is_hopper ? "cuda:wgmma:" : "cuda:mma:"));
-  EXPECT_THAT(product(16, dt::bf16, 0, tag::ba).impl_info_str(),
-              StartsWith(is_hopper ? "cuda:wgmma:" : "cuda:streaming:"));
+  EXPECT_THAT(product(16, dt::bf16, 0, tag::ba).impl_info_str(), StartsWith("cuda:streaming:"));
+  EXPECT_THAT(product(128, dt::bf16, 0, tag::ba).impl_info_str(), StartsWith(is_hopper ? "cuda:wgmma:" : "cuda:mma:"));
 }
 
 TEST_P(StreamingMatmul, LeavesOtherLayoutsAndGroupsToOthers) {

@@ -124,6 +124,8 @@ inline Samples sample_problems() {
   add_convolutions(samples, cpu);
   const memory::desc prompt({1, 2, 20, 8}, dt::f16, tag::acbd);
   samples.push_back(problem_of(sdpa_forward::primitive_desc(cpu, training, prompt, prompt, prompt, prompt)));
+  const memory::desc wide({1, 1, 3, 264}, dt::f16, tag::acbd);
+  samples.push_back(problem_of(sdpa_forward::primitive_desc(cpu, training, wide, wide, wide, wide)));
   for (const primitive_desc& step : transformer_steps(cpu, 5)) samples.push_back(problem_of(step));
   for (const primitive_desc& step : image_steps(cpu, 3)) samples.push_back(problem_of(step));
 
