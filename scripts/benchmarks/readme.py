@@ -9,8 +9,9 @@ from .tables import table
 # Each row has the backend, the suite, what the README calls it, and the peer.
 ROWS = [
     ("cuda", "forward-128", "ResNet-50's convolutions in f16, batch 128", "cuDNN"),
-    ("cuda", "forward-1", "The same at batch 1", "cuDNN"),
+    ("cuda", "forward-1", "The same at batch 1, with constant weights", "cuDNN"),
     ("cuda", "networks", "Layers of other networks", "cuDNN"),
+    ("cuda", "everyday", "Everyday layers in PyTorch's layouts and types", "cuDNN, cuBLASLt"),
     ("cuda", "backward-data", "ResNet-50's gradients of data", "cuDNN"),
     ("cuda", "backward-weights", "ResNet-50's gradients of weights", "cuDNN"),
     ("cuda", "int8", "ResNet-50's convolutions in int8", "cuDNN's graph API"),
@@ -18,6 +19,10 @@ ROWS = [
     ("cuda", "matmul", "Matmul", "cuBLASLt"),
     ("cuda", "dual-matmul", "Dual matmul", "cuBLASLt"),
     ("cuda", "complex-matmul", "Complex matmul", "cuBLASLt"),
+    ("cuda", "linear-u4", "Linear layers with 4-bit weights", "cuBLASLt on bf16"),
+    ("cuda", "attention", "Attention in bf16", "cuDNN"),
+    ("cuda", "attention-backward", "Its gradients", "cuDNN"),
+    ("cuda", "attention-decode", "Attention of one new token", "cuDNN"),
     ("ocl", "winograd-nchw", "OpenCL Winograd in f32", "cuDNN's strict f32"),
     ("cpu", "forward-1", "CPU: ResNet-50's convolutions in f32, batch 1", "oneDNN"),
     ("cpu", "bf16", "CPU: the same in bf16", "oneDNN"),

@@ -1,7 +1,7 @@
 """Reads benchdnn's CSV files."""
 
 import csv
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -47,10 +47,21 @@ def name_of(row: dict[str, str]) -> str:
     return (row["problem"].partition("n")[2].strip('"') or row["problem"]).partition("*")[0]
 
 
+def names_of(rows: list[dict[str, str]]) -> list[str]:
+    """Where a suite repeats its problems, each name is followed by the options that not all rows have."""
+    names = [name_of(row) for row in rows]
+    if len(set(names)) == len(names):
+        return names
+    options = [row["options"].split() for row in rows]
+    common = set.intersection(*map(set, options))
+    return [" ".join([name, *(o for o in own if o not in common)]) for name, own in zip(names, options, strict=True)]
+
+
 def read_lines(path: Path) -> list[Line]:
+    rows = timed_rows(path)
     return [
         Line(
-            name_of(row),
+            name,
             row["impl"],
             float(row["us"]),
             float(row["peer_us"]) if row["peer_us"] else None,
@@ -58,14 +69,20 @@ def read_lines(path: Path) -> list[Line]:
             float(row["gflops"] or 0) * float(row["us"]) * 1e3,
             float(row["min_bytes"]),
         )
-        for row in timed_rows(path)
+        for name, row in zip(names_of(rows), rows, strict=True)
     ]
+
+
+def with_peer_of(lines: list[Line], others: list[Line]) -> list[Line]:
+    """Gives each line the peer of the other line that has its name."""
+    by_name = {other.name: other for other in others}
+    return [replace(line, peer_us=by_name[line.name].peer_us, peer=by_name[line.name].peer) for line in lines]
 
 
 def read_losses(path: Path) -> list[tuple[float, str]]:
     """From a run with --all-impls, in which each problem's first row is the default choice."""
     losses = []
-    for name, rows in groupby(timed_rows(path), name_of):
+    for (name, _), rows in groupby(timed_rows(path), lambda row: (name_of(row), row.get("options"))):
         times = [float(row["us"]) for row in rows]
         losses.append((times[0] / min(times) - 1, name))
     return losses

@@ -49,6 +49,19 @@ class Benchmark(unittest.TestCase):
             readme.read_text(), r"\ABefore\n\n\| Work.*\n.*\n.*int8.*\| 0\.50x \| 0\.12x \| 1 of 2 \|\n\nAfter\n\Z"
         )
 
+    def test_takes_a_peer_from_another_suite_and_tells_repeated_problems_apart(self):
+        (self.folder / "cuda").mkdir()
+        (self.folder / "cuda/device.txt").write_text("a card")
+        (self.folder / "cuda/linear.csv").write_text(HEADER + "1x1,a,10,12,1,1,peer\n2x2,a,10,30,1,1,peer\n")
+        (self.folder / "cuda/linear-u4.csv").write_text(HEADER + "2x2,b,5,,1,1,it lacks u4\n")
+        (self.folder / "cuda/everyday.csv").write_text(
+            f"options,{HEADER}mb=1 dt=f16,3x3,c,1,2,1,1,peer\nmb=1 dt=f32,3x3,c,4,2,1,1,peer\n"
+        )
+        self.assertEqual(self.benchmark("cuda", "--only").returncode, 0)
+        page = (self.folder / "cuda.md").read_text()
+        self.assertIn("| 2x2 | b | 5.00 | 30.0 | 6.00 |", page)
+        self.assertIn("| 3x3 dt=f16 | c | 1.00 | 2.00 | 2.00 |\n| 3x3 dt=f32 | c | 4.00 | 2.00 | 0.50 |", page)
+
     def test_runs_a_suite(self):
         self.assertEqual(self.benchmark("cpu", "--only", "depthwise").returncode, 0)
         self.assertIn("| mobilenet_7_s1 | depthwise:", (self.folder / "cpu.md").read_text())
