@@ -115,9 +115,7 @@ def convolution(
         return result
     src, weights, bias = autocast(src, weights, bias)
     window = [[sizes] if isinstance(sizes, int) else list(sizes) for sizes in (stride, padding, dilation)]
-    result = _convolution(
-        src if is_batch else src[None], weights, bias, *window, groups, *_packing(packed, weights)
-    )
+    result = _convolution(src if is_batch else src[None], weights, bias, *window, groups, *_packing(packed, weights))
     return result if is_batch else result[0]
 
 
