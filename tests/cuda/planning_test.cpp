@@ -1,4 +1,5 @@
 // What would be chosen on cards that need not be present.
+#include "gpu/cuda/runtime/occupancy.hpp"
 #include "support/offline_device.hpp"
 
 namespace anydnn::test {
@@ -27,6 +28,17 @@ template <class Field, class Value>
 ConvShape with(ConvShape shape, Field ConvShape::*field, Value value) {
   shape.*field = value;
   return shape;
+}
+
+TEST(CudaPlanning, ASpreadGridLeavesEachSmRoomForItsShareAlone) {
+  const impl::DeviceInfo h100 = impl::cuda::describe_card(kH100);
+  constexpr int kOwnBytes = 32 << 10;
+  for (const auto& [blocks, share] : {std::pair(88, 1), {132, 1}, {133, 2}, {468, 4}}) {
+    const int bytes = impl::cuda::shared_bytes_to_spread(kOwnBytes, blocks, h100, 4);
+    EXPECT_EQ(impl::cuda::blocks_that_fit(bytes, h100), share) << blocks;
+  }
+  EXPECT_EQ(impl::cuda::shared_bytes_to_spread(kOwnBytes, 133, h100), kOwnBytes);
+  EXPECT_EQ(impl::cuda::shared_bytes_to_spread(kOwnBytes, 88, impl::cuda::describe_card(kA100), 4), kOwnBytes);
 }
 
 TEST(CudaPlanning, HopperFillsTheCardAtEveryBatch) {

@@ -15,6 +15,7 @@ using Tiling = AmpereKernel::Tiling;
 
 constexpr int kSliceBytes = 64;
 constexpr int kPipelinedWarps = 8;     // The largest tiles have this many warps, whose registers fill an SM.
+constexpr int kMostSmallBlocks = 4;    // Split-K gives an SM up to this many blocks of the smallest tiles.
 constexpr int kMaxAccumulators = 128;  // A thread has registers for this many.
 
 // The tiles of 192 rows are there to fill the last wave.
@@ -120,7 +121,7 @@ void AmpereKernel::offer(const std::shared_ptr<const Gemm>& gemm, const Factors&
     Plan plan{gemm, factors, t, stages, {s, t.m, t.n, int64_t{blocks} * device.compute_units, device}};
     // The gradients of weights have few tiles and a long K, and need many small blocks to hide their latencies.
     constexpr int kSmallTile = 64 * 64;
-    const int most_blocks = !s.has_fixed_k && t.m * t.n <= kSmallTile ? 2 * blocks : blocks;
+    const int most_blocks = !s.has_fixed_k && t.m * t.n <= kSmallTile ? kMostSmallBlocks : blocks;
     for (const SplitK& split : gemm->splits(slices_of(s), s.tiles(t.m, t.n), device.compute_units, most_blocks)) {
       ScratchLedger ledger = gemm->staging.ledger;
       plan.slices = gpu::SplitPlan(*gemm->results, split, device, ledger);
@@ -147,8 +148,12 @@ AmpereKernel::AmpereKernel(const Plan& plan, gpu::Source source, const char* ent
       .define("B0_VEC", plan.factors[2].vector_width)
       .define("B1_VEC", plan.factors[3].vector_width);
   source.define("COLUMN_OPERANDS", std::ssize(plan.gemm->column_operands()));
-  const gpu::Grid grid{s.tiles(t.m, t.n) * plan.slices.at_once(), 32 * t.warps_m * t.warps_n,
-                       shared_bytes(s, t, plan.stages)};
+  gpu::Grid grid{s.tiles(t.m, t.n) * plan.slices.at_once(), 32 * t.warps_m * t.warps_n,
+                 shared_bytes(s, t, plan.stages)};
+  // For blocks that run for long, an even spread is worth more than an early start.
+  constexpr int64_t kLongRunSlices = 16;
+  if (slices_of(s) >= kLongRunSlices * plan.slices.split.count)
+    grid.shared_bytes = shared_bytes_to_spread(grid.shared_bytes, grid.groups, device.info(), kMostSmallBlocks);
   kernel_ = gpu::SizedKernel(device, source, entry, grid);
 }
 
