@@ -28,11 +28,11 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 
 }  // namespace
 
-NB_MODULE(_core, module) {
+NB_MODULE(_core, module) {       // NOLINT(performance-unnecessary-value-param): the macro copies it.
   nb::set_leak_warnings(false);  // The package keeps its operations until the process ends.
   nb::register_exception_translator(translate);
   nb::class_<binding::Launch>(module, "Launch").def("run", &binding::Launch::run);
-  nb::class_<Operation>(module, "Operation")  // NOLINT(performance-unnecessary-value-param): NB_MODULE copies it.
+  nb::class_<Operation>(module, "Operation")
       .def("__init__",
            [](Operation* self, std::string kind, decltype(Request::options) options,
               decltype(Request::post_ops) post_ops) {
