@@ -46,15 +46,24 @@ FoldTiling::FoldTiling(const std::vector<const Tensor*>& tensors, const Tensor& 
   places = threads / lanes;
 }
 
+namespace {
+
+// Returns the number of splits that gives each compute unit so many groups.
+int64_t splits_to_fill(const FoldTiling& t, const DeviceInfo& device, int64_t groups_per_unit) {
+  return groups_per_unit * device.compute_units / div_up(length_of(t.kept), t.places);
+}
+
+}  // namespace
+
 int64_t FoldTiling::good_splits(const DeviceInfo& device, int64_t most_steps, int64_t groups_per_unit) const {
   const int64_t steps = div_up(length_of(folded), lanes);
-  const int64_t filling = groups_per_unit * device.compute_units / div_up(length_of(kept), places);
+  const int64_t filling = splits_to_fill(*this, device, groups_per_unit);
   return std::max({std::min(filling, steps / (2 * kLoadsAtOnce)), div_up(steps, most_steps), int64_t{1}});
 }
 
 int64_t FoldTiling::finest_splits(const DeviceInfo& device) const {
   constexpr int64_t kGroupsPerUnit = 32;
-  const int64_t filling = kGroupsPerUnit * device.compute_units / div_up(length_of(kept), places);
+  const int64_t filling = splits_to_fill(*this, device, kGroupsPerUnit);
   return std::max<int64_t>(std::min(filling, div_up(length_of(folded), lanes * kLoadsAtOnce)), 1);
 }
 

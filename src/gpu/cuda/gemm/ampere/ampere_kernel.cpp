@@ -18,7 +18,7 @@ constexpr int kPipelinedWarps = 8;     // The largest tiles have this many warps
 constexpr int kMostSmallBlocks = 4;    // Split-K gives an SM up to this many blocks of the smallest tiles.
 constexpr int kMaxAccumulators = 128;  // A thread has registers for this many.
 
-// The tiles of 192 rows are there to fill the last wave.
+// The tile of 192 rows is for problems whose last wave the larger tiles would leave partly empty.
 constexpr std::array<Tiling, 9> kTilings{{{.m = 128, .n = 256, .warps_m = 2, .warps_n = 4, .share_of_peak = 0.95},
                                           {.m = 256, .n = 128, .warps_m = 4, .warps_n = 2, .share_of_peak = 0.95},
                                           {.m = 192, .n = 128, .warps_m = 4, .warps_n = 2, .share_of_peak = 0.9},
@@ -47,7 +47,7 @@ int blocks_per_sm(const GemmShape& s, const Tiling& t, int stages, const DeviceI
 }
 
 // The pipelined loop has registers only for copies of whole chunks, and none for the taps of phases. Before sm_90, it
-// also spills if it gathers windows for A. Nor has it any for two MN-major tf32 operands, which ldmatrix cannot read.
+// also spills if it gathers windows for A. It spills too for two MN-major tf32 operands, which ldmatrix cannot read.
 bool has_registers_to_pipeline(const GemmShape& s, const AmpereKernel::Factors& factors, const DeviceInfo& device) {
   const int vector_width = std::min(factors[0].vector_width, factors[2].vector_width);
   if (size_of(s.type) == 4 && s.a_mn_major && s.has_mn_major_b()) return false;
@@ -59,15 +59,21 @@ int stages_for(const GemmShape& s, const Tiling& t, const DeviceInfo& device) {
   return blocks_per_sm(s, t, 3, device) > blocks_per_sm(s, t, 4, device) ? 3 : 4;
 }
 
+// Returns how much longer it takes to gather a convolution's windows than to read the rows of a matrix.
+double gathering_factor(const GemmShape& s, const Tiling& t) {
+  constexpr double kExposed = 1.5;
+  constexpr double kMostlyHidden = 1.1;  // Large tiles reach this in forward convolution.
+  if (s.has_phases || !s.has_fixed_k) return kExposed;
+  if (s.is_matmul_like) return 1;
+  return is_large(t) ? kMostlyHidden : kExposed;
+}
+
 double estimate_us(const Plan& plan, const DeviceInfo& device) {
   constexpr double kSliceLatencyUs = 0.2;  // No slice of K takes less time than this.
   const Gemm& gemm = *plan.gemm;
   const GemmShape& s = gemm.shape;
   const Tiling& t = plan.tiling;
-  // Gathering windows is slower than reading the rows of a matrix by this factor. The largest tiles hide most of that
-  // in forward convolution.
-  const bool hides_gathering = is_large(t) && !s.has_phases && s.has_fixed_k;
-  const double gathering = s.is_matmul_like && s.has_fixed_k && !s.has_phases ? 1 : hides_gathering ? 1.1 : 1.5;
+  const double gathering = gathering_factor(s, t);
   const int64_t element = size_of(s.type);
   const double narrowness = std::sqrt(
       16. / static_cast<double>(std::min(plan.factors[0].vector_width, plan.factors[2].vector_width) * element));

@@ -217,7 +217,7 @@ bool fit(HopperGemm& plan, const DeviceInfo& device) {
                          ? std::min(items, num_sms - num_sms % (plan.resident_b ? plan.tiles_per_row() : t.multicast))
                          : items;
   plan.grid.shared_bytes = plan.used_shared_bytes = static_cast<int>(shared_bytes(plan));
-  // Blocks that load for long each need the link of a whole SM, which is worth more than an early start.
+  // A block with many K blocks needs the whole bandwidth of an SM, which is worth more than an early start.
   constexpr int kLongLoadBlocks = 16;
   if (own_blocks >= kLongLoadBlocks)
     plan.grid.shared_bytes = shared_bytes_to_spread(plan.grid.shared_bytes, items, device);
@@ -246,9 +246,10 @@ std::vector<HopperGemm> plan_hopper_gemms(const std::shared_ptr<const Gemm>& gem
                            {},      {s, t.m * t.multicast, t.n / s.accumulator_sets, places / t.multicast, device}};
     const bool admits_cluster = wanted.kind != split_k_kind::serial && (wanted.count == 0 || wanted.count == t.split);
     if (t.split > 1 && (!admits_cluster || whole.k_blocks() < t.split)) continue;
-    for (const SplitK& split : t.split > 1 ? std::vector{SplitK()}
-                                           : gemm->splits(whole.k_blocks(), whole.work_items(), device.compute_units,
-                                                          std::min(t.blocks_per_sm, 2))) {
+    const int split_blocks_per_sm = std::min(t.blocks_per_sm, 2);  // The scores are not fitted to finer splits.
+    for (const SplitK& split :
+         t.split > 1 ? std::vector{SplitK()}
+                     : gemm->splits(whole.k_blocks(), whole.work_items(), device.compute_units, split_blocks_per_sm)) {
       // With split-K a block gets too few tiles for ping-pong.
       if (split.count > 1 && t.consumer_groups > 1) continue;
       HopperGemm plan = whole;
