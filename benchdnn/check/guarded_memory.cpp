@@ -84,6 +84,17 @@ void for_each_place(const memory::desc& desc, Visit visit) {
   });
 }
 
+void encode_all(const HostTensor& values, const memory::desc& desc, std::span<std::byte> bytes) {
+  const DataType type = desc.get_data_type();
+  const size_t element = memory::data_type_size(type);
+  std::vector<std::byte> nibbles = bits_of(type) == 4 ? spread_nibbles(bytes) : std::vector<std::byte>();
+  std::byte* first = nibbles.empty() ? bytes.data() : nibbles.data();
+  for_each_place(desc, [&](int64_t index, int64_t offset) {
+    encode(type, index < 0 ? 0 : values[index], first + offset * element);
+  });
+  if (!nibbles.empty()) pack_nibbles(nibbles, bytes);
+}
+
 memory::desc byte_desc(size_t count) { return {{static_cast<int64_t>(count)}, DataType::u8, memory::format_tag::a}; }
 
 }  // namespace
@@ -124,25 +135,21 @@ void GuardedMemory::reset(const HostTensor* values) const {
     return;
   }
   const Mapping mapping(whole_);
-  std::memset(mapping.bytes().data(), static_cast<int>(poison()), mapping.bytes().size());
-  const DataType type = desc_.get_data_type();
-  const size_t element = memory::data_type_size(type);
-  if (values != nullptr) {
+  {
     const HostWork encoding;
-    const std::span<std::byte> bytes = mapping.bytes().subspan(start_, desc_.get_size());
-    std::vector<std::byte> nibbles = bits_of(type) == 4 ? spread_nibbles(bytes) : std::vector<std::byte>();
-    std::byte* first = nibbles.empty() ? bytes.data() : nibbles.data();
-    for_each_place(desc_, [&](int64_t index, int64_t offset) {
-      encode(type, index < 0 ? 0 : (*values)[index], first + offset * element);
-    });
-    if (!nibbles.empty()) pack_nibbles(nibbles, bytes);
+    std::memset(mapping.bytes().data(), static_cast<int>(poison()), mapping.bytes().size());
+    if (values != nullptr) encode_all(*values, desc_, mapping.bytes().subspan(start_, desc_.get_size()));
   }
   mapping.close();
 }
 
 std::vector<std::byte> GuardedMemory::bytes() const {
   const Mapping mapping(whole_);
-  std::vector<std::byte> copy(mapping.bytes().begin(), mapping.bytes().end());
+  std::vector<std::byte> copy;
+  {
+    const HostWork copying;
+    copy.assign(mapping.bytes().begin(), mapping.bytes().end());
+  }
   mapping.close();
   return copy;
 }
