@@ -3,6 +3,7 @@
 
 #include <cudnn_frontend.h>
 
+#include "check/turns.hpp"
 #include "peers/cudnn.hpp"
 #include "peers/late_binding.hpp"
 
@@ -116,7 +117,10 @@ Peer make_cudnn_sdpa(const AttentionDefinition& definition, const PeerRequest& r
   cudnnHandle_t handle = cudnn::handle_on(request.stream);
   fe::cudnn_dlhandle = dlopen("libcudnn.so.9", RTLD_NOW | RTLD_LOCAL);  // handle_on has found it.
   const auto graph = AttentionGraph(definition, sets[0]).graph;
-  check(graph->build(handle, {fe::HeurMode_t::A, fe::HeurMode_t::B}, fe::BuildPlanPolicy_t::ALL));
+  {
+    const HostWork compiling;
+    check(graph->build(handle, {fe::HeurMode_t::A, fe::HeurMode_t::B}, fe::BuildPlanPolicy_t::ALL));
+  }
   const memory workspace(make_desc({graph->get_autotune_workspace_size() + 1}, DataType::u8, "a"),
                          request.stream.get_engine());
 

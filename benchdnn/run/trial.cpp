@@ -231,8 +231,8 @@ void Trial::measure(const anydnn::primitive& primitive, const Arguments& argumen
   if (peer.stopwatch && agrees(peer, outcome)) outcome.peer_us = times[1];
 }
 
-// A peer that computed something else would make its time meaningless. The first image tells. It is compared with the
-// reference, or with our result if the mode has none.
+// A peer that computed something else would make its time meaningless. The first image tells. It is compared with our
+// own result, which mode P has checked.
 bool Trial::agrees(const Peer& peer, Outcome& outcome) const {
   if (tensors_.contains(ANYDNN_ARG_DST) || workload_.in_place) return true;  // a sum has been added many times over
   Dims image = workload_.dst.dims;
@@ -243,8 +243,7 @@ bool Trial::agrees(const Peer& peer, Outcome& outcome) const {
     return anydnn::copy_to_host(is_ours ? stream_ : anydnn::stream(whole.get_engine()), first);
   };
   const std::vector<float> values = first_image(peer.result);
-  const std::vector<float> ours = bounds_.empty() ? first_image(sets_[0].at(ANYDNN_ARG_DST)) : std::vector<float>();
-  const float* expected = bounds_.empty() ? ours.data() : &bounds_.begin()->second.at(ANYDNN_ARG_DST).high[0];
+  const std::vector<float> expected = first_image(sets_[0].at(ANYDNN_ARG_DST));
   double error = 0;
   double size = 0;
   for (size_t i = 0; i < values.size(); ++i) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <thread>
 
 namespace example {
 
@@ -43,7 +44,11 @@ double Program::time_us(const std::function<void()>& before_each_burst) {
   const double once = burst_us(1);
   if (once > kLongestUs) return once;
   std::vector<double> times(kBursts);
-  for (double& time : times) time = burst_us(std::clamp(static_cast<int>(kBurstUs / once), 1, kMostRuns));
+  for (double& time : times) {
+    // Without rests a GPU reaches its power cap, and the time then depends on how long it has been running.
+    if (graph_) std::this_thread::sleep_for(std::chrono::duration<double, std::micro>(kBurstUs));
+    time = burst_us(std::clamp(static_cast<int>(kBurstUs / once), 1, kMostRuns));
+  }
   std::sort(times.begin(), times.end());
   return times[kBursts / 2];
 }

@@ -22,7 +22,7 @@ class Program {
 
   // Enqueues every step. On CUDA, the second run records a graph, which it and all later runs launch.
   void run();
-  // Runs it for a while, and returns the median time of one run in microseconds.
+  // Runs it in short bursts, and returns the median time of one run in microseconds.
   double time_us(const std::function<void()>& before_each_burst = [] {});
 
  private:

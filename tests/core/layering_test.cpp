@@ -62,6 +62,7 @@ std::map<std::string, Folders> layers() {
     below["gpu/ocl/" + name] = {"gpu/common/" + name};
   }
   below["gpu/cuda/conv/dp4a"] = {"gpu/cuda/conv"};
+  below["gpu/cuda/conv/by_taps"] = {"gpu/cuda/conv"};
   below["gpu/cuda/sdpa_backward"] = {"gpu/cuda/sdpa"};
   return below;
 }

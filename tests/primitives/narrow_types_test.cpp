@@ -121,6 +121,26 @@ TEST_P(NarrowTypes, AZeroPointThatBf16LacksIsTakenOffExactly) {
   EXPECT_THAT(copy_to_host(queue, dst), ElementsAre(32 * -100, 32 * 204, 32 * -512, 32 * 512));
 }
 
+TEST_P(NarrowTypes, ScalesMayLieOffAlignmentWhereTheWeightsDoNot) {
+  constexpr memory::dim kColumns = 16, kGroup = 128;
+  const matmul::primitive_desc product = grouped_product(2 * kGroup, kGroup, kColumns);
+  std::vector<float> numbers(1 + 2 * kColumns);
+  std::iota(numbers.begin(), numbers.end(), 0.F);
+  const memory all_scales = holding(plain({std::ssize(numbers)}), numbers);
+  const memory dst(product.dst_desc(), eng);
+  const stream queue(eng);
+  for (const int first : {0, 1}) {
+    matmul(product).execute(
+        queue, {{ANYDNN_ARG_SRC, holding(product.src_desc(), std::vector(2 * kGroup, 1.F))},
+                {ANYDNN_ARG_WEIGHTS, holding(product.weights_desc(), std::vector(2 * kGroup * kColumns, 3.F))},
+                {kScales, all_scales.view(plain({2, kColumns}), first * sizeof(float))},
+                {ANYDNN_ARG_DST, dst}});
+    std::vector<float> expected(kColumns);
+    for (int n = 0; n < kColumns; ++n) expected[n] = 3 * kGroup * (numbers[first + n] + numbers[first + kColumns + n]);
+    EXPECT_EQ(copy_to_host(queue, dst), expected);
+  }
+}
+
 TEST_P(NarrowTypes, SmallProductsOfFp8SurviveALargeOne) {
   std::vector<float> values(4097, 1);
   values[0] = 448;

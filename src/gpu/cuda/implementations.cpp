@@ -14,6 +14,7 @@
   ANYDNN_IMPL(conv_weights_wgmma)      \
   ANYDNN_IMPL(conv_weights_mma)        \
   ANYDNN_IMPL(conv_weights_by_taps)    \
+  ANYDNN_IMPL(conv_weights_by_rows)    \
   ANYDNN_IMPL(sdpa_wgmma)              \
   ANYDNN_IMPL(sdpa_mma)                \
   ANYDNN_IMPL(sdpa_halves)             \

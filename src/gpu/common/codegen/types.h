@@ -100,21 +100,22 @@ FUNC u32 word_s32(const float* x) { return narrow_s32(x[0]); }
 DEFINE_VECTOR_ACCESS(s32)
 
 FUNC u32 word_of_bytes(u8 a, u8 b, u8 c, u8 d) { return a | (u32)b << 8 | (u32)c << 16 | (u32)d << 24; }
+#ifdef PACKS_BYTES
+#define WORD_OF_INTEGERS(T, x) push_##T(push_##T(0, x[2], x[3]), x[0], x[1])
+#else
+#define WORD_OF_INTEGERS(T, x) word_of_bytes(narrow_##T(x[0]), narrow_##T(x[1]), narrow_##T(x[2]), narrow_##T(x[3]))
+#endif
 
 FUNC float widen_s8(s8 x) { return (float)x; }
 FUNC s8 narrow_s8(float x) { return (s8)max(-128, min(narrow_s32(x), 127)); }
 FUNC s8 saturate_s8(s64 x) { return (s8)max((s64)-128, min(x, (s64)127)); }
 FUNC float element_s8(u32 word, const int i) { return (float)(s8)(word >> 8 * i); }
-FUNC u32 word_s8(const float* x) {
-  return word_of_bytes(narrow_s8(x[0]), narrow_s8(x[1]), narrow_s8(x[2]), narrow_s8(x[3]));
-}
+FUNC u32 word_s8(const float* x) { return WORD_OF_INTEGERS(s8, x); }
 DEFINE_VECTOR_ACCESS(s8)
 
 FUNC float widen_u8(u8 x) { return (float)x; }
 FUNC u8 narrow_u8(float x) { return (u8)max(0, min(narrow_s32(x), 255)); }
 FUNC u8 saturate_u8(s64 x) { return (u8)max((s64)0, min(x, (s64)255)); }
 FUNC float element_u8(u32 word, const int i) { return (float)(u8)(word >> 8 * i); }
-FUNC u32 word_u8(const float* x) {
-  return word_of_bytes(narrow_u8(x[0]), narrow_u8(x[1]), narrow_u8(x[2]), narrow_u8(x[3]));
-}
+FUNC u32 word_u8(const float* x) { return WORD_OF_INTEGERS(u8, x); }
 DEFINE_VECTOR_ACCESS(u8)

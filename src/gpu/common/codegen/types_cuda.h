@@ -40,6 +40,20 @@ FUNC u32 word_bf16(const float* x) {
   return word;
 }
 
+// These shift a word up by two bytes, and put two neighbours into those, rounded and saturated.
+#define PACKS_BYTES
+FUNC u32 push_s8(u32 word, float low, float high) {
+  asm("cvt.pack.sat.s8.s32.b32 %0, %2, %1, %0;" : "+r"(word) : "r"(narrow_s32(low)), "r"(narrow_s32(high)));
+  return word;
+}
+
+// If both values come straight from a ReLU, CUDA 13.0 fuses it into F2IP.U8.RELU, which is an illegal instruction on
+// the H100. Adding 0 to one of them prevents that.
+FUNC u32 push_u8(u32 word, float low, float high) {
+  asm("cvt.pack.sat.u8.s32.b32 %0, %2, %1, %0;" : "+r"(word) : "r"(narrow_s32(low)), "r"(narrow_s32(high + 0.f)));
+  return word;
+}
+
 #else
 FUNC bf16 narrow_bf16(float x) {
   const u32 bits = __float_as_uint(x);

@@ -15,6 +15,13 @@ PanelAccess image_access(const Tensor& image, int64_t channels, bool aligned) {
           quad_vector_width(image, {1, channels}, aligned)};
 }
 
+// Tells whether each four taps along W are one aligned vector of the weights and of src, as in the patches of a ViT.
+bool has_quads_of_taps(const ConvProblem& p) {
+  const WindowAxis& w = p.window[2];
+  return w.step == 1 && w.stride % 4 == 0 && w.pad % 4 == 0 && quad_vector_width(p.src, {4, w.in}, p.aligned) == 4 &&
+         quad_vector_width(p.weights, {5, w.taps}, p.aligned) == 4;
+}
+
 struct Forward {
   using Problem = ConvProblem;
   static constexpr const char* kEntry = "conv_tiled";
@@ -30,6 +37,7 @@ struct Forward {
     const int64_t contiguous_k = taps_inside ? 1 : p.group_ic();
     access.panels = {image_access(p.src, contiguous_k, p.aligned),
                      PanelAccess::to(p.weights, {1, p.group_oc()}, {2, contiguous_k}, p.aligned)};
+    if (taps_inside && has_quads_of_taps(p)) access.panels = {{PanelAccess::along_k, 4}, {PanelAccess::along_k, 4}};
     access.whole_k_steps = shape(p).size_k % t.k_step() == 0;
     return conv_source("gpu/common/conv/conv_tiled.cl", p).define("TAPS_INSIDE", taps_inside);
   }
@@ -79,10 +87,12 @@ class ConvTiled {
       return decline("dst {} has padding on a spatial axis", p.dst);
     }
     const GemmShape shape = padded_shape(p);
+    constexpr double kGatheringFactor = 1.15;  // Without the channels innermost, loads and stores take single elements.
+    const double gathering = innermost_axis(p.src) == 1 ? 1 : kGatheringFactor;
     std::vector<Offer<Plan>> offers;
     for (const GemmTiling& t : gemm_tilings(shape, device)) {
       offers.push_back({.plan = t,
-                        .us = t.us(shape, p.argument_bytes(), device),
+                        .us = gathering * t.us(shape, p.argument_bytes(), device),
                         .variant = t.name(),
                         .needs_alignment = p.aligned});
     }

@@ -69,6 +69,11 @@ FUNC bool has_row(Rows rows, index_t y) { return y >= rows.low && y < rows.high;
 FUNC void fetch_pixels(Pack* pixels, GLOBAL const SRC_T* row, bool exists, index_t first, const int count,
                        index_t width, const s64 pitch) {
   row += first * pitch;
+#if defined(__CUDACC_RTC__) && ASM_LOADS
+  // Unless the address is hidden like this, the compiler computes it again under each load's condition.
+  asm("" : "+l"(row));
+  __builtin_assume(__isGlobal(row));
+#endif
   UNROLL
   for (int i = 0; i < count; ++i) {
     pixels[i] = load_pack_if(exists && (uindex_t)(first + i) < (uindex_t)width, row + i * pitch, VEC * sizeof(SRC_T));

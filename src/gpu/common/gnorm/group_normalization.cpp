@@ -12,7 +12,7 @@ class GroupNormalization {
   using Problem = GroupNormalizationProblem;
   struct Plan {
     FoldTiling tiling;
-    int64_t applying_splits = 1;
+    int64_t pieces = 1;  // The last kernel cuts each split into this many.
     Slot parts = {}, coefficients = {};
   };
 
@@ -25,10 +25,15 @@ class GroupNormalization {
     if (p.input) tensors.push_back(&p.input);
     // Only channels can share a thread's vector of results.
     Plan plan{{tensors, planes, p.aligned && innermost_axis(p.src) != 0, device}};
+    // Merging the sums of a whole group would take as long as reading a small plane, so a warp takes each of those.
+    constexpr int64_t kSmallPlaneVectors = 2048;
+    if (FoldTiling& t = plan.tiling;
+        t.folds_vectors && t.lanes > kWarpLanes && length_of(t.folded) <= kSmallPlaneVectors)
+      t.places *= std::exchange(t.lanes, kWarpLanes) / kWarpLanes;
     constexpr int64_t kResidentGroups = 4;  // An SM has registers for this many groups of sum_planes.
     plan.tiling.splits = plan.tiling.good_splits(device, kLongestChain / (plan.tiling.vector_width / plan.tiling.own()),
                                                  kResidentGroups);
-    plan.applying_splits = std::max(plan.tiling.splits, plan.tiling.finest_splits(device));
+    plan.pieces = plan.tiling.pieces_of_split(device);
 
     constexpr int64_t kPartialFloats = 3;
     constexpr int64_t kCoefficientFloats = 4;
@@ -47,10 +52,12 @@ class GroupNormalization {
     const Grid pass = plan.tiling.grid();
     if (sums_planes(p_)) kernels_.emplace_back(device, source_of(kSumPlanes), "sum_planes", pass);
     kernels_.emplace_back(device, source_of(kJoinGroups), "join_groups",
-                          Grid{p_.dst.size(0) * p_.groups, pass.threads});
+                          Grid{p_.dst.size(0) * p_.groups, tiling_of(kJoinGroups).lanes});
     if (p_.has_channel_gradients())
       kernels_.emplace_back(device, source_of(kSumGradients), "sum_gradients", Grid{p_.dst.size(1), pass.threads});
     Source source = source_of(kApply);
+    source.pass_divisor("summing_groups", pass.groups).pass("pieces", plan.pieces);
+    source.define("REVERSED", true);
     define_tensor(source, "dst", p_.dst);
     emit_epilogue(source, p_.epilogue, p_.dst, {plan.tiling.axis, plan.tiling.vector_width, p_.aligned});
     kernels_.emplace_back(device, source, "apply", tiling_of(kApply).grid());
@@ -73,27 +80,31 @@ class GroupNormalization {
  private:
   enum KernelStep { kSumPlanes, kJoinGroups, kSumGradients, kApply };
 
+  static constexpr int kWarpLanes = 32;
+
+  static bool is_pass(KernelStep step) { return step == kSumPlanes || step == kApply; }
   static int64_t coefficient_pitch(const Problem& p) { return round_up(p.dst.size(0) * p.dst.size(1), kVectorBytes); }
   static bool sums_planes(const Problem& p) { return !p.has_global_stats || p.has_channel_gradients(); }
 
   FoldTiling tiling_of(KernelStep step) const {
     FoldTiling tiling = plan_.tiling;
-    if (step == kApply) tiling.splits = plan_.applying_splits;
+    if (step == kApply) tiling.splits *= plan_.pieces;
+    if (is_pass(step)) return tiling;
+    // The other kernels know no layout, so every problem shares them.
+    tiling.lanes *= std::exchange(tiling.places, 1);
+    tiling.axis = 0;
+    tiling.vector_width = 1;
+    tiling.folds_vectors = false;
+    tiling.kept = tiling.folded = {{0, 1, 0}};
+    constexpr int64_t kFewParts = 256;  // One warp loads this many at once.
+    if (step == kJoinGroups && p_.group_channels() * tiling.splits <= kFewParts)
+      tiling.lanes = std::min(tiling.lanes, kWarpLanes);
     return tiling;
   }
 
   Source source_of(KernelStep step) const {
-    FoldTiling tiling = tiling_of(step);
-    const bool passes_over_tensors = step == kSumPlanes || step == kApply;
-    if (!passes_over_tensors) {
-      // The other kernels know no layout, so every problem shares them.
-      tiling.lanes *= std::exchange(tiling.places, 1);
-      tiling.axis = 0;
-      tiling.vector_width = 1;
-      tiling.folds_vectors = false;
-      tiling.kept = tiling.folded = {{0, 1, 0}};
-    }
-    Source source = tiling.source("gpu/common/gnorm/group_normalization.cl", p_);
+    const bool passes_over_tensors = is_pass(step);
+    Source source = tiling_of(step).source("gpu/common/gnorm/group_normalization.cl", p_);
     source.define("SUM_PLANES", kSumPlanes)
         .define("JOIN_GROUPS", kJoinGroups)
         .define("SUM_GRADIENTS", kSumGradients)

@@ -61,10 +61,12 @@ int64_t FoldTiling::good_splits(const DeviceInfo& device, int64_t most_steps, in
   return std::max({std::min(filling, steps / (2 * kLoadsAtOnce)), div_up(steps, most_steps), int64_t{1}});
 }
 
-int64_t FoldTiling::finest_splits(const DeviceInfo& device) const {
+int64_t FoldTiling::pieces_of_split(const DeviceInfo& device) const {
   constexpr int64_t kGroupsPerUnit = 32;
-  const int64_t filling = splits_to_fill(*this, device, kGroupsPerUnit);
-  return std::max<int64_t>(std::min(filling, div_up(length_of(folded), lanes * kLoadsAtOnce)), 1);
+  // In a round, a thread has kLoadsAtOnce loads in flight. All pieces but the last have whole rounds.
+  const int64_t rounds = std::max<int64_t>(div_up(length_of(folded), splits * lanes * kLoadsAtOnce), 1);
+  const int64_t filling = std::max<int64_t>(splits_to_fill(*this, device, kGroupsPerUnit) / splits, 1);
+  return div_up(rounds, div_up(rounds, filling));
 }
 
 Source FoldTiling::source(const char* file, const Problem& p) const {

@@ -13,8 +13,9 @@ struct FoldTiling {
 
   // Returns the number of splits that fills the device, and leaves no thread more than `most_steps`.
   int64_t good_splits(const DeviceInfo& device, int64_t most_steps, int64_t groups_per_unit = 8) const;
-  // Returns the number of splits for a pass that leaves no parts to join, and so may have many short groups.
-  int64_t finest_splits(const DeviceInfo& device) const;
+  // Returns into how many pieces to cut each split, for a pass that leaves no parts to join, and so may have many short
+  // groups.
+  int64_t pieces_of_split(const DeviceInfo& device) const;
   // A thread has this many results.
   int own() const { return folds_vectors ? 1 : vector_width; }
   Grid grid() const { return {div_up(length_of(kept), places) * splits, lanes * places}; }

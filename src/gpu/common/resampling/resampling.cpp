@@ -26,11 +26,17 @@ class Resampling {
     const int vector_width =
         shared_width > 1 ? shared_width : std::min(vector_length({&p.dst}, axis, p.aligned), kMostPixels);
     Walk walk = walk_in_memory_order(p.dst, vector_width);
-    const int64_t planes = planes_of(p, axis, vector_width);
+    const bool has_strips = true && suits_strips(p, axis);
+    const int64_t planes =
+        has_strips ? std::gcd<int64_t>(p.dst.size(1), kStripPlanes) : planes_of(p, axis, vector_width);
     std::ranges::find(walk, 1, &Digit::axis)->count /= planes;
+    if (has_strips)
+      *std::ranges::find(walk, kHeight, &Digit::axis) = {kHeight, div_up(p.dst.size(kHeight), kStripRows),
+                                                         kStripRows};
     const Grid grid = thread_each(length_of(walk), device.info());
 
-    Source source("gpu/common/resampling/resampling.cl");
+    Source source(has_strips ? "gpu/common/resampling/upsampling_strips.cl" : "gpu/common/resampling/resampling.cl");
+    source.define("STRIP_ROWS", kStripRows);
     source.define("THREADS", grid.threads)
         .define("AXIS", axis)
         .define("VEC", vector_width)
@@ -61,6 +67,19 @@ class Resampling {
   }
 
  private:
+  static constexpr int kHeight = 3;
+  static constexpr int kWidth = 4;
+  static constexpr int kStripRows = 16;
+  static constexpr int kStripPlanes = 2;
+
+  static bool suits_strips(const Problem& p, int axis) {
+    const bool is_2d = p.src.axes[2].implied && !p.src.axes[kHeight].implied;
+    const bool has_plain_rows =
+        axis == kWidth && p.src.is_plain() && p.src.stride(kWidth) == 1 && p.dst.is_plain() && !p.dst.is_padded();
+    return p.is_linear() && !p.is_backward() && is_2d && has_plain_rows &&
+           p.outputs_along(kHeight) >= p.inputs_along(kHeight);
+  }
+
   // Returns into how many equal parts the channels are cut. Where they are innermost, each part fills a line of the
   // cache.
   static int64_t planes_of(const Problem& p, int axis, int vector_width) {

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "gpu/common/conv/conv_source.hpp"
+#include "gpu/common/zero_points/conv_zero_points.hpp"
 #include "gpu/cuda/gemm/gemm_shape.hpp"
 #include "gpu/cuda/runtime/occupancy.hpp"
 
@@ -89,6 +90,9 @@ class ConvPatch {
         const Tiling t(p, rows, by_warpgroup);
         // Four rows leave no registers to load a residual ahead of its use, or for 64 filters of mma.sync.
         if (rows == 4 && (streams_operands || (t.n == 64 && !by_warpgroup))) continue;
+        // They also take twice as long to compile, which a few tiles for each SM do not repay.
+        constexpr int64_t kFewestTilesOfFourRows = 8;
+        if (rows == 4 && t.tiles * t.columns < kFewestTilesOfFourRows * device.compute_units) continue;
         if (t.fits(device))
           offers.push_back({.plan = {t, gemm},
                             .us = gemm->staging.us + estimate_us(p, t, device),
@@ -116,7 +120,8 @@ class ConvPatch {
         .define("WHOLE_TILES", p.window[1].out % (4 * t.rows) == 0 && p.window[2].out % 16 == 0);
     // src_offset ignores an axis of size 1, too.
     source.pass("row_stride", p.src.size(3) > 1 ? p.src.stride(3) : 0);
-    source.pass("plane_stride", p.src.size(2) > 1 ? p.src.stride(2) : 0);
+    source.define("CORRECTS_TILE", gpu::has_row_of_corrections(p));
+    source.define("CONSTANT_WEIGHTS", p.has_constant_weights() && !plan.gemm->staging.replaces(ANYDNN_ARG_WEIGHTS));
     source.define("FILTER_STRIDE", p.weights.stride(1));
     source.define("SHARED_BYTES", t.shared_bytes).define("BLOCKS_PER_SM", t.blocks_per_sm);
 

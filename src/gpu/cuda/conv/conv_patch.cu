@@ -52,11 +52,13 @@ FUNC void load_filters(const Sizes& sizes, Shared& shared, const WEIGHTS_T* weig
     const u32 e = k % (CHUNK * CHUNKS);
     const bool exists = h < TAPS_D * TAPS_H && e < FILTER_ROW && e % PIXEL < IC;
     const WEIGHTS_T* first = weights + weights_offset(weight_at(0, 0, e % PIXEL, h * TAPS_W + e / PIXEL));
-    WEIGHTS_T values[TILE_N];
-    UNROLL
-    for (int line = 0; line < TILE_N; ++line) {
-      const u32 filter = first_column + column_of_line(line);
-      values[line] = exists && (OC % TILE_N == 0 || filter < OC) ? first[(s64)filter * FILTER_STRIDE] : 0;
+    WEIGHTS_T values[TILE_N] = {};
+    if (exists) {  // A test at each load would make the kernel take a fifth longer to compile.
+      UNROLL
+      for (int line = 0; line < TILE_N; ++line) {
+        const u32 filter = first_column + column_of_line(line);
+        if (OC % TILE_N == 0 || filter < OC) values[line] = first[(s64)filter * FILTER_STRIDE];
+      }
     }
     UNROLL
     for (int line = 0; line < TILE_N; ++line)
@@ -64,6 +66,9 @@ FUNC void load_filters(const Sizes& sizes, Shared& shared, const WEIGHTS_T* weig
   }
   if (BY_WARPGROUP) publish_to_tma();  // wgmma reads through the async proxy, as TMA does.
 }
+
+// Returns a mask with a bit for each row of a patch that lies above this one.
+FUNC u64 bits_below(index_t row) { return (u64{1} << min(max(row, index_t{0}), index_t{PATCH_H})) - 1; }
 
 // Each thread loads whole columns of the patch into its registers.
 FUNC void fetch_patch(const Sizes& sizes, Fetched& fetched, const SRC_T* src, u32 tile) {
@@ -73,12 +78,17 @@ FUNC void fetch_patch(const Sizes& sizes, Fetched& fetched, const SRC_T* src, u3
     const u32 channel = e % WRITTEN_PIXEL;
     const Position top = moved(moved(window_corner(first_output(sizes, tile)), 4, e / WRITTEN_PIXEL), 1, channel);
     const bool exists = e < WRITTEN_ROW && channel < IC && uindex_t(top.d[4]) < IN_W;
-    const SRC_T* column = src + src_offset(top);  // The offset is signed, since the column may start above the image.
+    const u64 rows = exists ? bits_below(IN_H - top.d[3]) & ~bits_below(-top.d[3]) : 0;
     UNROLL
-    for (int n = 0; n < TAPS_D * PATCH_H; ++n) {
-      const int d = n / PATCH_H * STEP_D, h = n % PATCH_H;
-      const bool is_inside = exists && IS_WITHIN(top.d[2] + d, D) && uindex_t(top.d[3] + h) < IN_H;
-      fetched[i][n] = is_inside ? column[d * sizes.plane_stride + h * sizes.row_stride] : 0;
+    for (int d = 0; d < TAPS_D; ++d) {
+      const u64 inside = pinned(IS_WITHIN(top.d[2] + d * STEP_D, D) ? rows : 0);
+      // The offset is signed, since the column may start above the image.
+      const SRC_T* from = src + src_offset(moved(top, 2, d * STEP_D));
+      UNROLL
+      for (int h = 0; h < PATCH_H; ++h) {
+        fetched[i][d * PATCH_H + h] = (u32(inside >> h / 32 * 32) & 1u << h % 32) != 0 ? __ldg(from) : 0;
+        from = pinned(from + sizes.row_stride);
+      }
     }
   }
 }
@@ -155,6 +165,37 @@ FUNC void multiply(Accumulators& accumulators, const Shared& shared, u32 buffer)
 #endif
 }
 
+#if CORRECTS_TILE
+// Takes the zero point of src off the accumulators, as conv_zero_points.hpp describes. If src's type can hold it, it is
+// near, and every corrected sum fits an s32.
+template <bool IS_NEAR>
+FUNC void correct_sums(Accumulators& accumulators, const Epilogue& epilogue, Position corner) {
+  const Sizes& sizes = epilogue.sizes;
+  constexpr int OWN = TILE_N / 4;  // A thread has this many columns, in runs of 8.
+  constexpr int AT_ONCE = OC % 4 == 0 ? 4 : 1;
+  const auto column = [](int own) { return own / 8 * 32 + own % 8; };
+  UNROLL
+  for (int i = 0; i < 2 * ROWS; ++i) {
+    Position at = corner;
+    at.d[3] = min(at.d[3] + i / 2, OUT_H - 1);
+    at.d[4] = min(at.d[4] + i % 2 * 8 + index_t(lane_id() / 4), OUT_W - 1);
+    const index_t first = corrections_offset(at) + lane_id() % 4 * 8;
+    const auto sum = [&](int own) -> Accumulator& { return accumulators[i / 2][own / 2][i % 2 * 2 + own % 2]; };
+    if constexpr (IS_NEAR) {
+      UNROLL
+      for (int own = 0; own < OWN; own += AT_ONCE) {
+        const Pack corrections = load_pack(NARROW_CORRECTIONS(epilogue) + first + column(own), 4 * AT_ONCE);
+        UNROLL
+        for (int e = 0; e < AT_ONCE; ++e) subtract_correction(sum(own + e), corrections.word[e]);
+      }
+    } else {
+      subtract_wide_corrections<OWN>(sum,
+                                     [&](int own) { return ((const s64*)epilogue.corrections)[first + column(own)]; });
+    }
+  }
+}
+#endif
+
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
     conv_patch(const Sizes sizes, BUFFER(src), BUFFER(weights), u32 tiles RESULT_PARAMETERS) {
   extern __shared__ __align__(1024) char shared_bytes[];
@@ -162,6 +203,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
   const Results results = RESULTS_FROM_PARAMETERS;
   const u32 first_column = blockIdx.x % TILES_N * TILE_N;
   const u32 step = gridDim.x / TILES_N;
+  if (CONSTANT_WEIGHTS) load_filters(sizes, shared, ADDRESS(WEIGHTS_T, weights), first_column);
   await_previous_kernel();
 
   // Each iteration fetches a patch, and meanwhile computes from the one before it.
@@ -171,11 +213,19 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
     Fetched fetched;
     if (next < tiles) fetch_patch(sizes, fetched, ADDRESS(SRC_T, src), next);
     if (next == first) {
-      load_filters(sizes, shared, ADDRESS(WEIGHTS_T, weights), first_column);
+      if (!CONSTANT_WEIGHTS) load_filters(sizes, shared, ADDRESS(WEIGHTS_T, weights), first_column);
     } else {
       Accumulators accumulators = {};
       multiply(accumulators, shared, buffer ^ 1);
       const Position corner = moved(first_output(sizes, next - step), 3, warp_id() * ROWS);
+#if CORRECTS_TILE
+      const Position first_result = moved(corner, 1, first_column);
+      if (const s32 zero_point = *results.epilogue.src_zero; zero_point == (SRC_T)zero_point) {
+        correct_sums<true>(accumulators, results.epilogue, first_result);
+      } else {
+        correct_sums<false>(accumulators, results.epilogue, first_result);
+      }
+#endif
       store_accumulators<true>(&accumulators, results, 0, [&](u32 row, u32 column, int vector_width, Position& at) {
         at = moved(moved(corner, 3, row / 16), 4, row % 16);
         at.d[1] = min(first_column + column, u32(OC - vector_width));

@@ -72,6 +72,20 @@ void set_shape(MatmulGemm& gemm) {
   s.b_bytes = bytes_of(p.weights) + (s.accumulator_sets > 1 ? bytes_of(gemm.second_weights()) : 0);
 }
 
+// ldmatrix cannot transpose tf32, and two MN-major factors take too many loads of single words. So an A that is a small
+// part of the work is copied, as the weights of a 1x1 convolution are in backward data.
+void make_small_src_k_major(MatmulGemm& gemm, const PlanContext& device) {
+  constexpr int64_t kFewestUses = 1024;         // Each element of A must meet this many columns.
+  constexpr int64_t kFewestElements = 1 << 15;  // With fewer, the copy's launch costs more than it saves.
+  MatmulProblem& p = gemm.problem();
+  if (p.src.type != DataType::f32 || p.complex || p.attr.scratchpad_limit != SIZE_MAX ||
+      gpu::innermost_axis(p.src) != p.row_axis() || gpu::innermost_axis(p.weights) != p.column_axis() ||
+      p.src.elements() < kFewestElements)
+    return;
+  if (p.dst.elements() / kFewestUses < p.src.elements() / p.size_k()) return;
+  gemm.staging.copy_in(gemm.ids[0], p.src, in_aligned_lines(p.src, row_major_order(p.src.rank())), p.aligned, device);
+}
+
 class MatmulMma : public AmpereKernel {
  public:
   using Problem = MatmulProblem;
@@ -80,6 +94,7 @@ class MatmulMma : public AmpereKernel {
     if (const auto refusal = check_for_tensor_cores(given, device, false)) return *refusal;
     if (BlockScales(given)) return decline("the scales of its fp8 factors vary along K");
     const std::shared_ptr<MatmulGemm> gemm = start(given, device);
+    if (true) make_small_src_k_major(*gemm, device);
     set_shape(*gemm);
     if (const auto refusal = check_counts(*gemm)) return *refusal;
     const MatmulProblem& p = gemm->problem();

@@ -74,6 +74,25 @@ struct Totals {
   }
 };
 
+// Takes s64 corrections off COUNT accumulators, which then hold what result_of gives. This is rare, so it is a loop
+// over local memory, which takes no registers from the usual case.
+template <int COUNT, class AccumulatorAt, class CorrectionAt>
+FUNC void subtract_wide_corrections(AccumulatorAt accumulator_at, CorrectionAt correction_at) {
+  volatile Accumulator sums[COUNT];
+  UNROLL
+  for (int i = 0; i < COUNT; ++i) sums[i] = accumulator_at(i);
+  NO_UNROLL
+  for (int i = 0; i < COUNT; ++i) sums[i] = Totals<1>::result_of(sums[i] - correction_at(i));
+  UNROLL
+  for (int i = 0; i < COUNT; ++i) accumulator_at(i) = sums[i];
+}
+
+// Does the same for one correction, if the result is known to fit an s32.
+FUNC void subtract_correction(s32& accumulator, u32 correction) {
+  const s32 sum = u32(accumulator) - correction;
+  accumulator = RAW_SUMS ? sum : __float_as_int(float(sum));
+}
+
 FUNC float value_of(Accumulator accumulator) {
   return SUMS_AS_BITS || LONG_SUMS ? bits_as_float(accumulator) : float(accumulator);
 }

@@ -28,18 +28,11 @@ FUNC void copy_part_of_word_async(u32 to, const void* from, u32 count, bool want
       : "memory");
 }
 
-// These hide where a value comes from. The compiler would otherwise save its register, by computing it again in every
-// round of a loop.
-template <class Word>
-FUNC Word pinned(Word x) {
-  asm volatile("" : "+r"(x));
+FUNC u32 load_shared_byte(u32 from) {
+  u32 x;
+  asm volatile("ld.shared.u8 %0, [%1];" : "=r"(x) : "r"(from) : "memory");
   return x;
 }
-FUNC const u8* pinned(const u8* x) {
-  asm volatile("" : "+l"(x));
-  return x;
-}
-
 FUNC void store_shared_u32(u32 to, u32 x) { asm volatile("st.shared.b32 [%0], %1;" ::"r"(to), "r"(x) : "memory"); }
 
 // Loads 2 or 4 neighbouring words.

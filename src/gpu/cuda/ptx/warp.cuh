@@ -7,6 +7,18 @@ FUNC u32 lane_id() { return threadIdx.x % 32; }
 // The shuffle tells the compiler that the value is the same across the warp.
 FUNC u32 warp_id() { return __shfl_sync(~0u, threadIdx.x / 32, 0); }
 
+// This hides where a value comes from. The compiler would otherwise save its register, by computing it again in every
+// round of a loop.
+template <class Word>
+FUNC Word pinned(Word x) {
+  if constexpr (sizeof(Word) == 8) {
+    asm volatile("" : "+l"(x));
+  } else {
+    asm volatile("" : "+r"(x));
+  }
+  return x;
+}
+
 // Copies 4, 8 or 16 bytes in the background, or writes zeros and reads nothing if the source is not `valid`.
 template <int BYTES>
 FUNC void copy_async(u32 to, const void* from, bool valid) {
@@ -100,17 +112,6 @@ FUNC void store_matrices(u32 row, const u32 (&x)[4]) {  // This needs sm_90.
 DEFINE_PACK(f16)
 DEFINE_PACK(bf16)
 
-// Packs two neighbours as the low bytes of a word, rounded and saturated.
-FUNC u32 pack_s8(float low, float high) {
-  u32 word;
-  asm("cvt.pack.sat.s8.s32.b32 %0, %2, %1, 0;" : "=r"(word) : "r"(narrow_s32(low)), "r"(narrow_s32(high)));
-  return word;
-}
-
-// If both values come straight from a ReLU, CUDA 13.0 fuses it into F2IP.U8.RELU, which is an illegal instruction on
-// the H100. Adding 0 to one of them prevents that.
-FUNC u32 pack_u8(float low, float high) {
-  u32 word;
-  asm("cvt.pack.sat.u8.s32.b32 %0, %2, %1, 0;" : "=r"(word) : "r"(narrow_s32(low)), "r"(narrow_s32(high + 0.f)));
-  return word;
-}
+// These pack two neighbours as the low bytes of a word.
+FUNC u32 pack_s8(float low, float high) { return push_s8(0, low, high); }
+FUNC u32 pack_u8(float low, float high) { return push_u8(0, low, high); }

@@ -36,6 +36,14 @@ struct Offset {
     return {__byte_perm(word, 0, 0x1010), __byte_perm(word, 0, 0x3232)};
   }
 
+  // Takes entry i of a word with zero points of 4 or 8 bits, none of them far. CODE_BIAS is to them what SIGN_BIAS is
+  // to the weights.
+  template <int BITS, int CODE_BIAS>
+  FUNC static Offset of_code(u32 word, int i) {
+    const u32 code = BITS == 8 ? __byte_perm(word, 0, i == 0 ? 0x4040 : 0x4141) : (word >> 4 * i & 0xf) * BOTH_HALVES;
+    return {fma_pair(code ^ CODE_BIAS * BOTH_HALVES, power_pair(EXPONENT_BIAS) | SIGN_BITS, packed(-CODE_BIAS)), 0};
+  }
+
   // `codes` has an unsigned integer in each half, from bit `shift` on.
   FUNC u32 added_to(u32 codes, int shift) const {
     const u32 pair = fma_pair(codes, power_pair(EXPONENT_BIAS - shift), near);

@@ -12,7 +12,8 @@
 //   STAGES           the stages of a ring, each of STAGE_BYTES
 //   WEIGHT_BITS      4, 8 or 16
 //   GROUPS           the parts of a step that have scales or zero points of their own
-//   HAS_SCALES, HAS_ZERO_POINTS
+//   PACKED_WEIGHTS   the columns of a step lie side by side
+//   HAS_SCALES, HAS_ZERO_POINTS, and DENSE_TABLES if dense_tables.cuh can read them
 #pragma once
 #include "gpu/cuda/ptx/dequantize.cuh"
 #include "gpu/cuda/ptx/warp.cuh"
@@ -34,12 +35,9 @@ constexpr int SRC_ROW_CHUNKS = SRC_ROW_BYTES / CHUNK_BYTES;
 // A word of weights expands to this many registers, each with a pair of 16-bit values.
 constexpr int PAIRS_PER_WORD = 16 / WEIGHT_BITS;
 
-// A stage holds one step: the units, the rows of src, and a word for each scale and each zero point.
-constexpr int WARP_TABLE_BYTES = GROUPS * WARP_UNITS * TILE_COLUMNS * 4;
+// A stage holds one step: the units, the rows of src, and the scales and zero points.
 constexpr int SRC_START = TEAM_WARPS * WARP_UNITS * UNIT_BYTES;
-constexpr int SCALES_START = SRC_START + ROWS * SRC_ROW_BYTES;
-constexpr int ZERO_POINTS_START = SCALES_START + HAS_SCALES * TEAM_WARPS * WARP_TABLE_BYTES;
-static_assert(ZERO_POINTS_START + HAS_ZERO_POINTS * TEAM_WARPS * WARP_TABLE_BYTES <= STAGE_BYTES);
+constexpr int TABLES_START = SRC_START + ROWS * SRC_ROW_BYTES;
 
 // This is a thread's place in the block, and the block's in the problem.
 struct Place {
@@ -64,14 +62,14 @@ struct Place {
     batch = block;
   }
 
-  // These are offsets in a stage. The warp's units are the tiles of one matrix, or one tile of each of two.
+  // Returns an offset in a stage. The warp's units are the tiles of one matrix, or one tile of each of two.
   FUNC u32 first_unit() const { return member * WARP_UNITS * UNIT_BYTES; }
-  FUNC u32 first_table_entry() const { return member * WARP_TABLE_BYTES; }
 };
 
-// Returns the offset of an entry among those of a warp.
-FUNC u32 table_entry(u32 group, u32 unit, u32 column) {
-  return ((group * WARP_UNITS + unit) * TILE_COLUMNS + column) * 4;
+// A word of 4-bit weights expands to the pairs (0, 4), (1, 5), (2, 6) and (3, 7). Returns pair i of the chunk of src
+// that faces it.
+FUNC u32 pair_for_nibbles(const u32* words, int i) {
+  return __byte_perm(words[i / 2], words[i / 2 + 2], i % 2 == 0 ? 0x5410 : 0x7632);
 }
 
 // These two swizzle the chunks within each 128 bytes, so that neither cp.async nor the reads meet bank conflicts.

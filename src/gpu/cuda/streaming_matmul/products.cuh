@@ -5,7 +5,12 @@
 // the order of K, as long as src follows the same one.
 #pragma once
 #include "gpu/cuda/ptx/mma.cuh"
-#include "gpu/cuda/streaming_matmul/expansion.cuh"
+#include "gpu/cuda/streaming_matmul/tables.cuh"
+#if DENSE_TABLES
+#include "gpu/cuda/streaming_matmul/dense_tables.cuh"
+#else
+#include "gpu/cuda/streaming_matmul/scattered_tables.cuh"
+#endif
 
 constexpr int STEP_PAIRS = STEP_K / 8;  // A lane has this many pairs of each column and row. An mma takes two.
 constexpr int GROUP_PAIRS = STEP_PAIRS / GROUPS;
@@ -18,12 +23,11 @@ FUNC u32 group_in_span(u32 lane) { return GROUPS_SHARE_CHUNKS ? lane % 4 / 2 : 0
 
 // These are the places in a stage at which a lane starts to read.
 struct ReadOffsets {
-  u32 weights, src, tables;
+  u32 weights, src;
 
   FUNC explicit ReadOffsets(const Place& at) {
     const u32 lane = at.lane;
     weights = pinned(at.first_unit() + weights_chunk(lane % 8 * 2 + lane / 8 % 2, lane / 16));
-    tables = pinned(at.first_table_entry() + table_entry(0, 0, lane / 4 * 2));
     // ldmatrix gives the values that face 16-bit weights. Otherwise the lane reads those that face its word.
     const u32 row = ROWS == 1 ? 0 : WEIGHT_BITS == 16 ? lane % 8 : lane / 4;
     const u32 byte = WEIGHT_BITS == 16 ? lane / 8 * CHUNK_BYTES : lane % 4 * PAIRS_PER_WORD * 4;
@@ -43,32 +47,25 @@ struct Activations {
       u32 words[4];
       WEIGHT_BITS == 16 ? load_matrices(words, from) : load_shared_words<PAIRS_AT_ONCE>(words, from);
       UNROLL
-      for (int i = 0; i < PAIRS_AT_ONCE; ++i) pairs[n + i] = pair_from(words, i);
+      for (int i = 0; i < PAIRS_AT_ONCE; ++i)
+        pairs[n + i] = WEIGHT_BITS == 4 && !SHUFFLES_SRC ? pair_for_nibbles(words, i) : words[i];
     }
-  }
-
-  // Picks the values that face pair i of a word of weights.
-  FUNC static u32 pair_from(const u32* words, int i) {
-    return WEIGHT_BITS == 4 ? __byte_perm(words[i / 2], words[i / 2 + 2], i % 2 == 0 ? 0x5410 : 0x7632) : words[i];
   }
 };
 
 // These are a lane's weights and scales from one unit. The last index is that of its two columns.
 struct Unit {
   u32 pairs[STEP_PAIRS][2];
-  u32 scales[GROUPS][2];
+  float scales[GROUPS][2];
 
-  FUNC void read(u32 stage, int unit, const ReadOffsets& own, u32 lane) {
-    const auto read_entries = [&](u32(&entries)[2], u32 table, int group) {
-      load_shared_words<2>(entries, stage + table + own.tables + table_entry(group, unit, 0));
-    };
+  FUNC void read(u32 stage, int unit, const ReadOffsets& own, const TableStreams& tables, u32 lane) {
     UNROLL
-    for (int group = 0; group < HAS_SCALES * GROUPS; ++group) read_entries(scales[group], SCALES_START, group);
-    u32 offsets[GROUPS / GROUPS_IN_SPAN][2];
+    for (int group = 0; group < HAS_SCALES * GROUPS; ++group) tables.read_scales(scales[group], stage, group, unit);
+    Offset offsets[GROUPS / GROUPS_IN_SPAN][2];
     UNROLL
     for (int span = 0; span < GROUPS / GROUPS_IN_SPAN; ++span) {
-      offsets[span][0] = offsets[span][1] = Offset::packed(0);
-      if (HAS_ZERO_POINTS) read_entries(offsets[span], ZERO_POINTS_START, span * GROUPS_IN_SPAN + group_in_span(lane));
+      offsets[span][0] = offsets[span][1] = Offset::unpacked(Offset::packed(0));
+      if (HAS_ZERO_POINTS) tables.read_offsets(offsets[span], stage, span * GROUPS_IN_SPAN + group_in_span(lane), unit);
     }
     UNROLL
     for (int chunk = 0; chunk < COLUMN_CHUNKS; chunk += 2) {
@@ -77,7 +74,7 @@ struct Unit {
       UNROLL
       for (int w = 0; w < 4; ++w) {
         const int first = (chunk + w / 2) * PAIRS_PER_WORD;
-        const Offset offset = Offset::unpacked(offsets[first / SPAN_PAIRS][w % 2]);
+        const Offset offset = offsets[first / SPAN_PAIRS][w % 2];
         UNROLL
         for (int i = 0; i < PAIRS_PER_WORD; ++i)
           pairs[first + i][w % 2] = JOIN(expand_, WEIGHTS_T)(words[w], i, offset);
@@ -99,17 +96,17 @@ struct Unit {
             is_own ? x.pairs[n + 1] : 0);
       }
       UNROLL
-      for (int i = 0; i < 4; ++i) sums[i] += HAS_SCALES ? float_from_bits(scales[group][i / 2]) * dots[i] : dots[i];
+      for (int i = 0; i < 4; ++i) sums[i] += HAS_SCALES ? scales[group][i / 2] * dots[i] : dots[i];
     }
   }
 };
 
 using Sums = float[WARP_UNITS][ROW_TILES][4];
 
-FUNC void multiply_stage(Sums& sums, u32 stage, const ReadOffsets& own, u32 lane) {
+FUNC void multiply_stage(Sums& sums, u32 stage, const ReadOffsets& own, const TableStreams& tables, u32 lane) {
   Unit units[WARP_UNITS];
   UNROLL
-  for (int unit = 0; unit < WARP_UNITS; ++unit) units[unit].read(stage, unit, own, lane);
+  for (int unit = 0; unit < WARP_UNITS; ++unit) units[unit].read(stage, unit, own, tables, lane);
   UNROLL
   for (int row_tile = 0; row_tile < ROW_TILES; ++row_tile) {
     const Activations x(stage + own.src + 8 * row_tile * SRC_ROW_BYTES);

@@ -85,6 +85,24 @@ int StreamedWeights::group_k() const {
 
 int StreamedWeights::tables() const { return (first().scales ? 1 : 0) + (first().zero_points ? 1 : 0); }
 
+bool StreamedWeights::has_dense_tables() const {
+  const auto is_dense = [&](const Operand& operand) {
+    if (!operand) return true;
+    const Tensor table = operand.unexpanded();
+    return table.size(n_axis_) == dst_.size(n_axis_) &&
+           gpu::has_vectors(table, n_axis_, 8 * kTablePieceBytes / bits_of(table.type));
+  };
+  return true && tables() > 0 && is_dense(first().scales) && is_dense(first().zero_points);
+}
+
+bool StreamedWeights::has_aligned_tables(const Args& args, const impl::Device& device) const {
+  const auto is_aligned = [&](const Operand& table) {
+    return !table || device.position(args[table.arg]) % kTablePieceBytes == 0;
+  };
+  return std::ranges::all_of(matrices_,
+                             [&](const StoredWeights& w) { return is_aligned(w.scales) && is_aligned(w.zero_points); });
+}
+
 void StreamedWeights::define_table(gpu::Source& source, const std::string& name, const Operand& operand) const {
   source.define("HAS_" + upper_case(name), static_cast<bool>(operand));
   if (!operand) return;
@@ -103,6 +121,9 @@ void StreamedWeights::define(gpu::Source& source) const {
   source.define("WEIGHT_BITS", bits_of(t.type)).define("GROUPS", kStreamingStepK / group_k());
   source.define("INTEGER_WEIGHTS", is_integer(t.type)).define("SIGN_BIAS", sign_bias(t.type));
   source.define("FAR_ZERO_POINTS", zero_points && may_be_far(zero_points.tensor.type, t.type));
+  source.define("ZERO_POINTS_SIGN_BIAS",
+                zero_points && bits_of(zero_points.tensor.type) <= 8 ? sign_bias(zero_points.tensor.type) : 0);
+  source.define("PACKED_WEIGHTS", !t.is_plain() && t.stride(n_axis_) == kStreamingStepK);
   source.pass("column_bytes", t.size(n_axis_) > 1 ? bytes_for(t.type, t.stride(n_axis_)) : 0);
   source.pass("step_bytes", bytes_for(t.type, t.is_plain() ? kStreamingStepK : t.stride(k_axis_)));
   define_table(source, "scales", first().scales);

@@ -23,6 +23,9 @@ class StreamedWeights {
   int group_k() const;
   // Counts the tables that a matrix has: those of scales and of zero points.
   int tables() const;
+  // dense_tables.cuh needs the first of a problem, and the second of an execution.
+  bool has_dense_tables() const;
+  bool has_aligned_tables(const Args& args, const impl::Device& device) const;
 
   // Adds the constants and sizes that streams.cuh, tables.cuh and expansion.cuh need.
   void define(gpu::Source& source) const;

@@ -1,4 +1,5 @@
 // Products of few rows on the tensor cores, which stream the weights as the user stores them, compressed or not.
+#include <mutex>
 #include <numeric>
 
 #include "common/core/implementation.hpp"
@@ -88,17 +89,33 @@ class StreamingMatmul {
   StreamingMatmul(const Problem& given, const Plan& t, impl::Device& device)
       : p_(given.as_stored()),
         weights_(p_),
-
-        kernel_(p_, {}, form_of(p_, t), source_of(p_, weights_, t), "streaming_matmul",
-                {t.blocks, t.threads(), t.shared_bytes}, device) {}
+        tiling_(t),
+        device_(device),
+        has_dense_tables_(weights_.has_dense_tables()),
+        kernel_(build(has_dense_tables_)) {}
 
   void run(const Args& args, Queue& queue) const {
-    gpu::KernelArgs values(kernel_.sizes(), args[ANYDNN_ARG_SRC]);
+    const bool fits = !has_dense_tables_ || weights_.has_aligned_tables(args, device_);
+    const gpu::SummingKernel& kernel = fits ? kernel_ : kernel_for_any_tables();
+    gpu::KernelArgs values(kernel.sizes(), args[ANYDNN_ARG_SRC]);
     weights_.add_args(values, args);
-    kernel_.launch(values, args, queue);
+    kernel.launch(values, args, queue);
   }
 
  private:
+  gpu::SummingKernel build(bool for_dense_tables) const {
+    const gpu::Grid grid{tiling_.blocks, tiling_.threads(), tiling_.shared_bytes};
+    const gpu::Source source = source_of(p_, weights_, tiling_).define("DENSE_TABLES", for_dense_tables);
+    return {p_, {}, form_of(p_, tiling_), source, "streaming_matmul", grid, device_};
+  }
+
+  // Tables may lie at any address. The first execution that brings one off alignment compiles this kernel.
+  const gpu::SummingKernel& kernel_for_any_tables() const {
+    const std::lock_guard lock(mutex_);
+    if (!for_any_tables_) for_any_tables_.emplace(build(false));
+    return *for_any_tables_;
+  }
+
   static gpu::EpilogueForm form_of(const Problem& p, const Plan& t) {
     // One row has fewer results than the block has threads.
     return {.axis = p.column_axis(),
@@ -113,6 +130,8 @@ class StreamingMatmul {
     source.define("ROWS", t.rows).define("WARP_TILES", t.warp_tiles).define("TEAM_WARPS", t.team_warps);
     source.define("TEAMS", t.teams).define("STAGES", t.stages).define("STAGE_BYTES", t.stage_bytes);
     source.define("BLOCKS_PER_SM", t.blocks_per_sm).define("SUM_STRIDE", t.sum_stride());
+    source.define("SHUFFLES_SRC",
+                  true && bits_of(p.weights.type) == 4 && (t.rows == 1 || t.team_warps >= 4));
     source.define("CONSTANT_WEIGHTS", p.has_constant_weights());
     source.define("COLUMN_OPERANDS", std::ssize(column_operands(p)));
     source.define("IS_BF16", p.src.type == DataType::bf16);
@@ -127,8 +146,12 @@ class StreamingMatmul {
 
   Problem p_;
   StreamedWeights weights_;
-
+  Plan tiling_;
+  impl::Device& device_;
+  bool has_dense_tables_;
   gpu::SummingKernel kernel_;
+  mutable std::mutex mutex_;
+  mutable std::optional<gpu::SummingKernel> for_any_tables_;
 };
 
 }  // namespace

@@ -6,7 +6,6 @@
 #include "gpu/cuda/ptx/barrier.cuh"
 #include "gpu/cuda/streaming_matmul/products.cuh"
 #include "gpu/cuda/streaming_matmul/streams.cuh"
-#include "gpu/cuda/streaming_matmul/tables.cuh"
 
 constexpr int AHEAD = STAGES - 1;       // A team has this many steps on their way.
 constexpr int TURN_K = TEAMS * STEP_K;  // This leads from one step of a team to its next.
@@ -99,17 +98,14 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
   admit_next_kernel();
   const Results results = RESULTS_FROM_PARAMETERS;
   const Place at(sizes);
-  SrcStream::prefetch(sizes, ADDRESS(SRC_T, src), at);
   const WEIGHTS_T* const matrices[2] = {ADDRESS(WEIGHTS_T, weights0), ADDRESS(WEIGHTS_T, weights1)};
   WeightStream weights(sizes, matrices, at);
-  const ScaleStream scales(sizes, ADDRESS(u8, scales0), ADDRESS(u8, scales1), at);
-  const ZeroPointStream zero_points(sizes, ADDRESS(u8, zero_points0), ADDRESS(u8, zero_points1), at);
-  const SrcStream src(sizes, ADDRESS(SRC_T, src), at);
-  const ReadOffsets read_offsets(at);
+  const TableAddresses addresses = {{ADDRESS(u8, scales0), ADDRESS(u8, scales1)},
+                                    {ADDRESS(u8, zero_points0), ADDRESS(u8, zero_points1)}};
+  const TableStreams tables(sizes, addresses, at);
   const auto load_weights = [&](u32 stage, int k) {
     weights.load_step(sizes, stage, k);
-    scales.load_step(sizes, stage, k);
-    zero_points.load_step(sizes, stage, k);
+    tables.load_step(sizes, stage, k);
   };
   const int first_k = at.team * STEP_K;
   Ring reader = {shared_address(shared) + at.team * STAGES * STAGE_BYTES};
@@ -120,14 +116,16 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
     for (int turn = 0; turn < AHEAD; ++turn) load_weights(writer.stage + turn * STAGE_BYTES, first_k + turn * TURN_K);
   }
   // A prefetch reads nothing that could go stale, so it need not wait.
+  SrcStream::prefetch(sizes, ADDRESS(SRC_T, src), at);
   NO_UNROLL
   for (int turn = CONSTANT_WEIGHTS ? AHEAD : 0; first_k + turn * TURN_K < sizes.prefetched_k; ++turn) {
     const int k = first_k + turn * TURN_K;
     WeightStream::prefetch(sizes, matrices, turn, k, at);
-    scales.prefetch(sizes, k);
-    zero_points.prefetch(sizes, k);
+    tables.prefetch(sizes, k);
   }
   prefetch_column_operands(sizes, &results, at);
+  const SrcStream src(sizes, ADDRESS(SRC_T, src), at);
+  const ReadOffsets read_offsets(at);
 
   await_previous_kernel();
   UNROLL
@@ -142,13 +140,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
   NO_UNROLL
   for (int k = first_k; k < sizes.size_k; k += TURN_K) {
     copy_async_wait<AHEAD - 1>();
-    scales.decode_step(sizes, reader.stage, k);
-    zero_points.decode_step(sizes, reader.stage, k);
+    tables.decode_step(sizes, reader.stage, k);
+    src.shuffle_step(reader.stage);
     sync_team(at);  // This step has arrived, and the stage of the one before is free.
     src.load_step(sizes, writer.stage, k + AHEAD * TURN_K);
     load_weights(writer.stage, k + AHEAD * TURN_K);
     copy_async_commit();
-    multiply_stage(sums, reader.stage, read_offsets, at.lane);
+    multiply_stage(sums, reader.stage, read_offsets, tables, at.lane);
     writer.advance();
     reader.advance();
   }

@@ -20,9 +20,10 @@ constexpr int kFewestStages = 3;
 constexpr int kSrcRowBytes = 2 * kStreamingStepK;
 
 int stage_bytes(const Shape& s, const Tiling& t) {
-  const int table_bytes = s.tables * s.groups * kStreamingTileColumns * 4;
-  return static_cast<int>(
-      round_up(t.tiles() * s.matrices * (s.unit_bytes() + table_bytes) + t.rows * kSrcRowBytes, 128));
+  // A warp has a word for each entry of a table, and at least a piece for each lane.
+  const int units = t.warp_tiles * s.matrices;
+  const int table_bytes = s.tables == 0 ? 0 : std::max(s.tables * s.groups * units * kStreamingTileColumns * 4, 32 * kTablePieceBytes);
+  return static_cast<int>(round_up(t.team_warps * (units * s.unit_bytes() + table_bytes) + t.rows * kSrcRowBytes, 128));
 }
 
 // The sums of a team take the place of its ring in the end.
@@ -46,7 +47,7 @@ bool fit_rings(Tiling& t, const Shape& s, const DeviceInfo& device) {
   const bool needs_registers = t.rows > 16 || (warp_units > 1 && (t.rows > 1 || has_shortest_groups(s)));
   const int warps = is_wide || needs_registers || t.blocks_per_sm > 1 ? 8 : 16;
   // Deeper rings lose, unless 16-bit weights can fill them early.
-  const int stages = is_wide && s.constant_weights ? kFewestStages + 1 : kFewestStages;
+  const int stages = is_wide && s.constant_weights ? kFewestStages + 1 : kFewestStages + 0;
   const int64_t room = shared_bytes_for_each(t.blocks_per_sm, device);
   for (t.teams = std::min(warps / t.team_warps, t.team_warps > 1 ? kNamedBarriers : warps); t.teams > 0; --t.teams) {
     for (t.stages = stages; t.stages >= kFewestStages; --t.stages) {

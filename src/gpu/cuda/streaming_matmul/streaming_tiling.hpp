@@ -11,6 +11,7 @@ namespace anydnn::impl::cuda {
 
 constexpr int kStreamingTileColumns = 16;
 constexpr int kStreamingStepK = 128;
+constexpr int kTablePieceBytes = 8;  // A lane copies this much of a dense table.
 
 struct StreamingShape {
   int64_t batches, rows, columns, size_k;

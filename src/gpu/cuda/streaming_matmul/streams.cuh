@@ -13,9 +13,11 @@ struct WeightStream {
   int columns_left;                  // It counts from the lane's first column.
   int end_k;                         // The lane has chunks in the steps that start below this.
 
+  FUNC static int column_bytes(const Sizes sizes) { return PACKED_WEIGHTS ? COLUMN_BYTES : sizes.column_bytes; }
+
   FUNC static const u8* column_start(const Sizes sizes, const WEIGHTS_T* matrix, const Place& at, int column) {
     const uindex_t offset = weights_offset(element_at(sizes, at.batch, 0, 0));
-    return (const u8*)matrix + offset * u64{WEIGHT_BITS} / 8 + s64{column} * sizes.column_bytes +
+    return (const u8*)matrix + offset * u64{WEIGHT_BITS} / 8 + s64{column} * column_bytes(sizes) +
            s64{at.team} * sizes.step_bytes;
   }
 
@@ -39,7 +41,7 @@ struct WeightStream {
       for (int column = 0; column < WARP_TILES * TILE_COLUMNS; column += COLUMNS_AT_ONCE) {
         const u32 to = swizzled_sum(stage + own_chunk, weights_chunk(column % TILE_COLUMNS, 0));
         copy_async<CHUNK_BYTES>(to + (m * WARP_TILES + column / TILE_COLUMNS) * UNIT_BYTES, from, column < columns);
-        from += s64{COLUMNS_AT_ONCE} * sizes.column_bytes;
+        from += s64{COLUMNS_AT_ONCE} * column_bytes(sizes);
       }
       next[m] += s64{TEAMS} * sizes.step_bytes;
     }
@@ -102,6 +104,23 @@ struct SrcStream {
     for (int row = 0; row < ROWS; row += ROWS_AT_ONCE) {
       copy_async<CHUNK_BYTES>(swizzled_sum(stage + own_chunk, src_chunk(row, 0)), from, row < rows);
       from += s64{ROWS_AT_ONCE} * sizes.src_row_stride;
+    }
+  }
+
+  // With SHUFFLES_SRC, the lane that copied a chunk puts it in the order of 4-bit weights, once for all warps of the
+  // team. It must have waited for its copies.
+  FUNC void shuffle_step(u32 stage) const {
+    if (!SHUFFLES_SRC || !takes_part) return;
+    u32 chunks[ROWS / ROWS_AT_ONCE][4];
+    UNROLL
+    for (int row = 0; row < ROWS; row += ROWS_AT_ONCE)
+      load_shared_words<4>(chunks[row / ROWS_AT_ONCE], swizzled_sum(stage + own_chunk, src_chunk(row, 0)));
+    UNROLL
+    for (int row = 0; row < ROWS; row += ROWS_AT_ONCE) {
+      const u32* words = chunks[row / ROWS_AT_ONCE];
+      store_shared_chunk(swizzled_sum(stage + own_chunk, src_chunk(row, 0)),
+                         {pair_for_nibbles(words, 0), pair_for_nibbles(words, 1), pair_for_nibbles(words, 2),
+                          pair_for_nibbles(words, 3)});
     }
   }
 };

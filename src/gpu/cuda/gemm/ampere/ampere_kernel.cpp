@@ -19,12 +19,13 @@ constexpr int kMostSmallBlocks = 4;    // Split-K gives an SM up to this many bl
 constexpr int kMaxAccumulators = 128;  // A thread has registers for this many.
 
 // The tile of 192 rows is for problems whose last wave the larger tiles would leave partly empty.
-constexpr std::array<Tiling, 9> kTilings{{{.m = 128, .n = 256, .warps_m = 2, .warps_n = 4, .share_of_peak = 0.95},
+constexpr std::array<Tiling, 10> kTilings{{{.m = 128, .n = 256, .warps_m = 2, .warps_n = 4, .share_of_peak = 0.95},
                                           {.m = 256, .n = 128, .warps_m = 4, .warps_n = 2, .share_of_peak = 0.95},
                                           {.m = 192, .n = 128, .warps_m = 4, .warps_n = 2, .share_of_peak = 0.9},
                                           {.m = 256, .n = 64, .warps_m = 4, .warps_n = 1, .share_of_peak = 0.72},
                                           {.m = 128, .n = 128, .warps_m = 2, .warps_n = 2, .share_of_peak = 0.8},
-                                          {.m = 128, .n = 64, .warps_m = 2, .warps_n = 2, .share_of_peak = 0.6},
+                                          {.m = 128, .n = 128, .warps_m = 2, .warps_n = 4, .share_of_peak = 0.78},
+{.m = 128, .n = 64, .warps_m = 2, .warps_n = 2, .share_of_peak = 0.6},
                                           {.m = 64, .n = 64, .warps_m = 2, .warps_n = 2, .share_of_peak = 0.45},
                                           {.m = 128, .n = 32, .warps_m = 4, .warps_n = 1, .share_of_peak = 0.4},
                                           {.m = 32, .n = 32, .warps_m = 2, .warps_n = 1, .share_of_peak = 0.2}}};
@@ -39,7 +40,7 @@ int shared_bytes(const GemmShape& s, const Tiling& t, int stages) {
 
 bool is_pipelined(const Tiling& t) { return t.warps_m * t.warps_n == kPipelinedWarps; }
 
-bool is_large(const Tiling& t) { return is_pipelined(t) || t.m > 128; }
+bool is_large(const Tiling& t) { return t.m > 128 || t.n > 128; }
 
 int blocks_per_sm(const GemmShape& s, const Tiling& t, int stages, const DeviceInfo& device) {
   return static_cast<int>(
@@ -134,7 +135,7 @@ void AmpereKernel::offer(const std::shared_ptr<const Gemm>& gemm, const Factors&
       offers.push_back({.plan = plan,
                         .us = estimate_us(plan, device),
                         .scratch = ledger,
-                        .variant = fmt::format("{}x{}{}{}", t.m, t.n, plan.slices.suffix(), gemm->suffix),
+                        .variant = fmt::format("{}x{}{}{}{}", t.m, t.n, is_pipelined(t) && !is_large(t) ? ":warps8" : "", plan.slices.suffix(), gemm->suffix),
                         .needs_alignment = gemm->results->aligned});
     }
   }

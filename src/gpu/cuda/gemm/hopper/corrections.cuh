@@ -33,24 +33,18 @@ FUNC void correct_in_32_bits(Accumulators& accumulators, const TileEpilogue& til
       const s32* from = NARROW_CORRECTIONS(tile.results.epilogue) + first_correction(tile, consumer, row) + 8 * j;
       const int2 both = RESULT_VEC == 2 ? *(const int2*)from : int2{from[0], from[1]};
       Accumulator* pair = pair_in(accumulators, row, j);
-      const s32 sums[2] = {s32(u32(pair[0]) - both.x), s32(u32(pair[1]) - both.y)};
-      UNROLL
-      for (int i = 0; i < 2; ++i) pair[i] = RAW_SUMS ? sums[i] : __float_as_int(float(sums[i]));
+      subtract_correction(pair[0], both.x);
+      subtract_correction(pair[1], both.y);
     }
   }
 }
 
-// This is rare, so it is a loop over local memory, which takes no registers from the usual case.
 FUNC void correct_in_64_bits(Accumulators& accumulators, const TileEpilogue& tile, ConsumerWarp consumer) {
   UNROLL
   for (int row = 0; row < OWN_ROWS; ++row) {
     const s64* corrections = (const s64*)tile.results.epilogue.corrections + first_correction(tile, consumer, row);
-    volatile Accumulator sums[2 * ROW_PAIRS];
-    UNROLL
-    for (int i = 0; i < 2 * ROW_PAIRS; ++i) sums[i] = pair_in(accumulators, row, i / 2)[i % 2];
-    NO_UNROLL
-    for (int i = 0; i < 2 * ROW_PAIRS; ++i) sums[i] = Totals<1>::result_of(sums[i] - corrections[i / 2 * 8 + i % 2]);
-    UNROLL
-    for (int i = 0; i < 2 * ROW_PAIRS; ++i) pair_in(accumulators, row, i / 2)[i % 2] = sums[i];
+    subtract_wide_corrections<2 * ROW_PAIRS>(
+        [&](int i) -> Accumulator& { return pair_in(accumulators, row, i / 2)[i % 2]; },
+        [&](int i) { return corrections[i / 2 * 8 + i % 2]; });
   }
 }

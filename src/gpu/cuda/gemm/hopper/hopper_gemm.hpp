@@ -47,7 +47,7 @@ struct HopperGemm {
   // a_rows() rows of A are loaded. One TMA load brings a_box() lines of A, or b_box() lines of B.
   int a_rows() const {
     if (tiling.m == 64 && shape().rows <= 32 && shape().is_matmul_like && (!shape().a_mn_major || shape().box_taps > 1))
-      return 32;
+      return shape().rows <= 0 && shape().box_taps == 1 ? 16 : 32;
     return tiling.m + static_cast<int>(round_up((shape().shifts - 1) * shape().shift_rows, 8));
   }
   int a_box() const { return shape().a_mn_major ? std::min(64, a_rows()) : a_rows(); }

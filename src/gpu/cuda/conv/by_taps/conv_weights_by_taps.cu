@@ -1,30 +1,8 @@
-// The gradient of the weights on Hopper, as one matrix product for each tap. Rows are one group's output channels, and
-// columns its input channels. K runs over the outputs whose tap meets the image and, within each, over the batch. Both
-// maps have the dimensions batch, pixels and channels.
-#include "gpu/common/codegen/window.h"
-#include "gpu/cuda/gemm/tile.cuh"
-
-FUNC bool locate(const Sizes&, Tile tile, u32 row, u32 column, Position& at) {
-  at = weight_at(tile.group, row, column, tile.layer);
-  return true;
-}
-
+// The gradient of the weights on Hopper, from images with their batch innermost. K runs over the outputs whose tap meets
+// the image and, within each, over the batch. Both maps have the dimensions batch, pixels and channels.
+#include "gpu/cuda/conv/by_taps/taps_geometry.cuh"
 // The next header uses the geometry, so it must come after it.
 #include "gpu/cuda/gemm/hopper/gemm.cuh"
-
-// A Span is the outputs along one axis whose tap meets the image.
-struct Span {
-  u32 first, count;
-  u32 first_input;
-
-  // The tap lies `shift` from an output's own place in the input.
-  FUNC Span(int shift, int stride, int inputs, int outputs) {
-    const auto outputs_before = [&](int input) { return min((max(input - shift, 0) + stride - 1) / stride, outputs); };
-    first = outputs_before(0);
-    count = outputs_before(inputs) - first;
-    first_input = first * stride + shift;
-  }
-};
 
 // A Region is those outputs of a whole image.
 struct Region {
