@@ -37,7 +37,7 @@ TEST(CudaPlanning, ASpreadGridLeavesEachSmRoomForItsShareAlone) {
     const int bytes = impl::cuda::shared_bytes_to_spread(kOwnBytes, blocks, h100, 4);
     EXPECT_EQ(impl::cuda::blocks_that_fit(bytes, h100), share) << blocks;
   }
-  EXPECT_EQ(impl::cuda::shared_bytes_to_spread(kOwnBytes, 133, h100), kOwnBytes);
+  EXPECT_EQ(impl::cuda::shared_bytes_to_spread(kOwnBytes, 133, h100, 1), kOwnBytes);
   EXPECT_EQ(impl::cuda::shared_bytes_to_spread(kOwnBytes, 88, impl::cuda::describe_card(kA100), 4), kOwnBytes);
 }
 

@@ -136,6 +136,7 @@ Implementation describe(const char* name, algorithm alg = algorithm::undef) {
   const auto plan = [](Problem& problem, const PlanContext& device) {
     Answer<Plan> answer = Kernel::plan(static_cast<Concrete&>(problem), device);
     Answer<KernelFactory> erased = Decline{std::move(answer.reason)};
+    erased.offers.reserve(answer.offers.size());
     for (Offer<Plan>& offer : answer.offers) {
       KernelFactory factory = [chosen = std::move(offer.plan)](const Problem& settled, Device& target) {
         return std::make_unique<Built>(static_cast<const Concrete&>(settled), chosen, target);

@@ -4,9 +4,10 @@ namespace anydnn::impl {
 namespace {
 
 // Returns why an opaque layout rules out the implementation, if one does.
-std::string unknown_layout(const Problem& problem, const std::string& family) {
-  for (const Argument& argument : problem.arguments()) {
-    if (argument.tensor.opaque && !family.starts_with(argument.tensor.opaque.owner))
+std::string unknown_layout(const std::vector<Argument>& opaque, const Implementation& implementation,
+                           const PlanContext& context) {
+  for (const Argument& argument : opaque) {
+    if (!(context.backend + ":" + implementation.name).starts_with(argument.tensor.opaque.owner))
       return fmt::format("{} is {}, a layout that it does not know", argument_name(argument.key), argument.tensor);
   }
   return {};
@@ -14,27 +15,40 @@ std::string unknown_layout(const Problem& problem, const std::string& family) {
 
 }  // namespace
 
+std::vector<Argument> opaque_arguments(const Problem& problem) {
+  std::vector<Argument> result = problem.arguments();
+  std::erase_if(result, [](const Argument& argument) { return !argument.tensor.opaque; });
+  return result;
+}
+
 Answer<NestedPlan> plan_nested(const Implementation& implementation, const Problem& problem,
                                const PlanContext& context) {
+  return plan_nested(implementation, problem, context, opaque_arguments(problem));
+}
+
+Answer<NestedPlan> plan_nested(const Implementation& implementation, const Problem& problem, const PlanContext& context,
+                               const std::vector<Argument>& opaque) {
   const std::shared_ptr<Problem> own = problem.clone();
   std::string reason = own->adopt_algorithm(implementation.alg);
-  if (reason.empty()) reason = unknown_layout(problem, context.backend + ":" + implementation.name);
+  if (reason.empty()) reason = unknown_layout(opaque, implementation, context);
   if (!reason.empty()) return Decline{reason};
 
   Answer<KernelFactory> answer = implementation.answer(*own, context);
-  own->settle_layouts();
+  if (!answer.offers.empty()) own->settle_layouts();
   Answer<NestedPlan> nested = Decline{std::move(answer.reason)};
+  nested.offers.reserve(answer.offers.size());
   for (Offer<KernelFactory>& offer : answer.offers)
     nested.offers.push_back(offer.with_plan(NestedPlan{own, std::move(offer.plan)}));
   return nested;
 }
 
 std::optional<NestedOffer> best_nested(const Problem& problem, const PlanContext& context) {
+  const std::vector<Argument> opaque = opaque_arguments(problem);
   std::optional<NestedOffer> best;
   std::pair<bool, double> best_key;
   for (const Implementation& implementation : context.implementations) {
     if (*implementation.problem_type != typeid(problem)) continue;
-    for (NestedOffer& offer : plan_nested(implementation, problem, context).offers) {
+    for (NestedOffer& offer : plan_nested(implementation, problem, context, opaque).offers) {
       const std::pair key(implementation.is_reference, offer.us);
       if (std::cmp_greater(offer.scratch.bytes(), problem.attr.scratchpad_limit) || (best && key >= best_key)) continue;
       best = std::move(offer);

@@ -52,6 +52,10 @@ Nested nested_in(const Problem& parent, primitive::kind kind) {
 // Returns one implementation's offers for a problem, which is copied. They may pass its limit on the scratchpad.
 Answer<NestedPlan> plan_nested(const Implementation& implementation, const Problem& problem,
                                const PlanContext& context);
+// Whoever asks many implementations finds the arguments in opaque layouts once.
+std::vector<Argument> opaque_arguments(const Problem& problem);
+Answer<NestedPlan> plan_nested(const Implementation& implementation, const Problem& problem, const PlanContext& context,
+                               const std::vector<Argument>& opaque);
 // Returns the offer that the device's ranking would put first, if any implementation takes the problem.
 std::optional<NestedOffer> best_nested(const Problem& problem, const PlanContext& context);
 

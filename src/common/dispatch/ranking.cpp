@@ -24,24 +24,24 @@ double transfer_us(const Problem& problem, const DeviceInfo& home, const DeviceI
   return total;
 }
 
-void ask(const Implementation& implementation, const Problem& problem, const PlanContext& context,
-         const DeviceInfo& home, size_t target, Ranking& ranking) {
+void ask(const Implementation& implementation, const Problem& problem, const std::vector<Argument>& opaque,
+         const PlanContext& context, const DeviceInfo& home, size_t target, Ranking& ranking) {
   const std::string family = context.backend + ":" + implementation.name;
-  Answer<NestedPlan> answer = plan_nested(implementation, problem, context);
+  Answer<NestedPlan> answer = plan_nested(implementation, problem, context, opaque);
   if (answer.offers.empty()) return ranking.refusals.push_back({family, std::move(answer.reason)});
 
   const double moving = target == 0 ? 0 : transfer_us(*answer.offers[0].plan.problem, home, context);
   for (NestedOffer& offer : answer.offers) {
-    const std::string name = offer.variant.empty() ? family : family + ":" + offer.variant;
+    std::string name = offer.variant.empty() ? family : family + ":" + offer.variant;
     const int64_t scratch = offer.scratch.bytes();
     if (static_cast<size_t>(scratch) > problem.attr.scratchpad_limit) {
       ranking.refusals.push_back({name, fmt::format("it needs {} bytes of scratchpad; the limit is {}", scratch,
                                                     problem.attr.scratchpad_limit)});
     } else {
       ranking.candidates.push_back({.family = family,
-                                    .name = name,
+                                    .name = std::move(name),
                                     .target = target,
-                                    .problem = offer.plan.problem,
+                                    .problem = std::move(offer.plan.problem),
                                     .us = offer.us + moving,
                                     .transfer_us = moving,
                                     .scratch_bytes = scratch,
@@ -66,12 +66,13 @@ Ranking nothing_to_do(const Problem& problem, const DeviceInfo& device) {
 
 Ranking rank(const Problem& problem, std::span<const Target> targets, const std::string& preferred) {
   if (problem.has_nothing_to_do()) return nothing_to_do(problem, *targets[0].info);
+  const std::vector<Argument> opaque = opaque_arguments(problem);
   Ranking ranking;
   for (size_t target = 0; target < targets.size(); ++target) {
     const PlanContext context(*targets[target].info, *targets[target].implementations);
     for (const Implementation& implementation : context.implementations) {
       if (*implementation.problem_type == typeid(problem))
-        ask(implementation, problem, context, *targets[0].info, target, ranking);
+        ask(implementation, problem, opaque, context, *targets[0].info, target, ranking);
     }
   }
   std::vector<Candidate>& all = ranking.candidates;

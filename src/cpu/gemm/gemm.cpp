@@ -16,7 +16,7 @@ constexpr int64_t kMostSums = 48 << 10;
 // With few pixels the time goes into reading the weights, and short chunks allow long runs along their rows.
 int64_t chunk_words(const ConvProblem& p, Isa isa) {
   if (Panels::reads_rows(p, isa)) return 64;
-  if (!Panels::stages_blocks(p, isa) || p.pixels() > 48) return 256;
+  if (!Panels::stages_blocks(p, isa) || p.pixels() > 48) return kMostChunkWords;
   return p.pixels() > kTileRows ? 32 : 8;
 }
 
@@ -47,8 +47,13 @@ KBlocking choose_k_blocking(const ConvProblem& p, Isa isa) {
 // The TileEpilogue gets this many columns at a time, which fill a cache line even as bytes.
 int64_t finished_together(int64_t width) { return round_up(64, width); }
 
-// AMX loads a tile of A at one stride.
-bool must_stage(const ConvProblem& p, Isa isa) { return uses_amx(p, isa) && !Patches::are_evenly_spaced(p); }
+// AMX loads a tile of A at one stride. Its kernel copies the other tiles for each panel, which only a few panels
+// afford.
+bool must_stage(const ConvProblem& p, Isa isa) {
+  constexpr int64_t kMostPanels = 2;
+  return uses_amx(p, isa) && !Patches::are_evenly_spaced(p) &&
+         p.group_oc() > kMostPanels * Panels::width(p, isa);
+}
 
 // Returns the time to multiply a word, as a multiple of that for a float.
 double word_cost(const ConvProblem& p, Isa isa) {

@@ -28,6 +28,8 @@ constexpr int tile_vectors_of(Isa isa) { return isa == Isa::scalar || isa == Isa
 constexpr int kTileRows = 6;
 // A tile register of AMX has this many rows, each of as many words.
 constexpr int kAmxTile = 16;
+// One call of the GEMM kernel takes at most this many words of K.
+constexpr int kMostChunkWords = 256;
 
 // The depthwise kernel keeps kFilterWindows windows of this many output lines in registers.
 constexpr int filter_lines_of(Isa isa) { return isa == Isa::scalar || isa == Isa::avx2 ? 1 : 2; }

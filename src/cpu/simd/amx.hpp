@@ -1,10 +1,10 @@
 // The GEMM micro-kernel on Intel's matrix extensions (AMX). A panel of B already has the layout that they take. The
-// tile registers multiply whole blocks of K; the vector kernel then adds the rest of K, applies the epilogue and
-// stores.
+// tile registers multiply; the vector kernel then applies the epilogue and stores.
 #pragma once
 
 #include <algorithm>
 
+#include "cpu/simd/amx_operands.hpp"
 #include "cpu/simd/gemm.hpp"
 
 #if HWY_TARGET == HWY_AVX3
@@ -59,7 +59,8 @@ using TileSums = float[2 * kAmxTile][tile_vectors_of(Isa::avx512) * kLanes];
 // Computes kDown by kAcross tiles of `sums`, for the rows from `row` on. Registers 0 to 3 hold them, 4 and 5 hold A,
 // and 6 and 7 hold B.
 template <bool kIsInteger, int kDown, int kAcross>
-HWY_INLINE void multiply_tiles(const MicrokernelArgs& p, int64_t row, int64_t column, TileSums& sums, Prefetch& next) {
+HWY_INLINE void multiply_tiles(const MicrokernelArgs& p, const TileOperands& operands, int64_t row, int64_t column,
+                               TileSums& sums, Prefetch& next) {
   using Tiles = TileRegisters;
   constexpr int64_t kWordBytes = sizeof(float);
   const auto for_each_tile = [](auto visit) HWY_ATTR {
@@ -73,13 +74,11 @@ HWY_INLINE void multiply_tiles(const MicrokernelArgs& p, int64_t row, int64_t co
     Tiles::load_tile<2 * kI + kJ>(p.from + (row + kI * kAmxTile) * p.from_stride + column + kJ * kAmxTile,
                                   p.from_stride * kWordBytes);
   });
-  // Rows of bytes may be any distance apart.
-  const int64_t a_bytes = reinterpret_cast<const char*>(p.a[1]) - reinterpret_cast<const char*>(p.a[0]);
-  for (int64_t k = 0; k + kAmxTile <= p.size_k; k += kAmxTile) {
+  for (int64_t step = 0; step < operands.steps(); ++step) {
+    const TileOperands::Tile b = operands.b(step);
     for_each_tile([&]<int kI, int kJ>() HWY_ATTR {
-      if constexpr (kJ == 0) Tiles::load_tile<4 + kI>(p.a[row + kI * kAmxTile] + p.a_offset + k, a_bytes);
-      if constexpr (kI == 0)
-        Tiles::load_tile<6 + kJ>(p.b + k * p.b_stride + column + kJ * kAmxTile, p.b_stride * kWordBytes);
+      if constexpr (kJ == 0) Tiles::load_tile<4 + kI>(operands.a(kI, step).first, operands.a(kI, step).stride_bytes);
+      if constexpr (kI == 0) Tiles::load_tile<6 + kJ>(b.first + column + kJ * kAmxTile, b.stride_bytes);
       Tiles::add_product<kIsInteger, 2 * kI + kJ, 4 + kI, 6 + kJ>();
     });
     // At this pace, eight tiles of rows fetch the whole of the next panel.
@@ -96,48 +95,59 @@ HWY_INLINE void multiply_tiles(const MicrokernelArgs& p, int64_t row, int64_t co
 }
 
 template <bool kIsInteger, int kDown>
-HWY_INLINE void multiply_tile_rows(const MicrokernelArgs& p, int64_t row, TileSums& sums, Prefetch& next) {
-  for (int64_t v = 0; v + 1 < p.vectors; v += 2) multiply_tiles<kIsInteger, kDown, 2>(p, row, v * kLanes, sums, next);
-  if (p.vectors % 2 != 0) multiply_tiles<kIsInteger, kDown, 1>(p, row, (p.vectors - 1) * kLanes, sums, next);
+HWY_INLINE void multiply_tile_rows(const MicrokernelArgs& p, TileOperands& operands, int64_t row, TileSums& sums,
+                                   Prefetch& next) {
+  for (int i = 0; i < kDown; ++i) operands.find_a(i, row + i * kAmxTile);
+  for (int64_t v = 0; v + 1 < p.vectors; v += 2)
+    multiply_tiles<kIsInteger, kDown, 2>(p, operands, row, v * kLanes, sums, next);
+  if (p.vectors % 2 != 0) multiply_tiles<kIsInteger, kDown, 1>(p, operands, row, (p.vectors - 1) * kLanes, sums, next);
 }
 
-// Has the vector kernel finish `rows` rows from `first` on, whose sums lack only the words after the last whole tile.
+// These rows have their complete sums, and wait for the vector kernel.
+struct SummedRows {
+  int64_t first = 0, rows = 0;
+  const float* sums = nullptr;
+};
+
 template <class Arithmetic>
-void finish_tile_rows(const MicrokernelArgs& p, int64_t first, int64_t rows, const float* sums, int64_t stride) {
-  const int64_t done = p.size_k - p.size_k % kAmxTile;
-  const FusedEpilogue fused = p.fused != nullptr ? p.fused->shifted(first * p.to_stride, 0) : FusedEpilogue();
+void finish_rows(const MicrokernelArgs& p, const SummedRows& summed) {
+  const FusedEpilogue fused = p.fused != nullptr ? p.fused->shifted(summed.first * p.to_stride, 0) : FusedEpilogue();
   Strided narrow = p.narrow;
   if (narrow.data != nullptr)
-    narrow.data = static_cast<char*>(narrow.data) + first * narrow.row_stride * size_of(narrow.type);
-  multiply<Arithmetic>({.a = p.a + first,
-                        .a_offset = p.a_offset + done,
-                        .rows = rows,
-                        .size_k = p.size_k - done,
-                        .b = p.b + done * p.b_stride,
-                        .b_stride = p.b_stride,
+    narrow.data = static_cast<char*>(narrow.data) + summed.first * narrow.row_stride * size_of(narrow.type);
+  multiply<Arithmetic>({.a = p.a,
+                        .rows = summed.rows,
+                        .segments = 0,
+                        .b = p.b,
                         .vectors = p.vectors,
-                        .from = sums,
-                        .from_stride = stride,
-                        .to = p.to + first * p.to_stride,
+                        .from = summed.sums,
+                        .from_stride = std::extent_v<TileSums, 1>,
+                        .to = p.to + summed.first * p.to_stride,
                         .to_stride = p.to_stride,
                         .fused = p.fused != nullptr ? &fused : nullptr,
                         .narrow = narrow});
 }
 
+// The vector kernel finishes each block of rows only after the next has been started, so that the two units overlap.
 template <class Arithmetic>
 void multiply_with_amx(const MicrokernelArgs& p) {
-  if (p.rows < kAmxTile || p.size_k < kAmxTile) return multiply<Arithmetic>(p);
+  if (p.rows < kAmxTile || p.segments * p.size_k < kAmxTile) return multiply<Arithmetic>(p);
   const TileRegisters configured;
-  alignas(64) TileSums sums;
+  TileOperands operands(p);
+  alignas(64) TileSums buffers[2];
   Prefetch next = p.next;
-  for (int64_t first = 0, rows = 0; first < p.rows; first += rows) {
-    rows = std::min<int64_t>(p.rows - first, p.rows >= 2 * kAmxTile ? 2 * kAmxTile : kAmxTile);
+  SummedRows waiting;
+  for (int64_t first = 0, block = 0; first < p.rows; first += waiting.rows, ++block) {
+    const int64_t rows = std::min<int64_t>(p.rows - first, p.rows >= 2 * kAmxTile ? 2 * kAmxTile : kAmxTile);
     // The last tiles move up until they lie within A. What they compute again is dropped.
     const int64_t repeated = round_up(rows, kAmxTile) - rows;
-    rows > kAmxTile ? multiply_tile_rows<Arithmetic::kIsInteger, 2>(p, first - repeated, sums, next)
-                    : multiply_tile_rows<Arithmetic::kIsInteger, 1>(p, first - repeated, sums, next);
-    finish_tile_rows<Arithmetic>(p, first, rows, sums[repeated], std::ssize(sums[0]));
+    TileSums& sums = buffers[block % 2];
+    rows > kAmxTile ? multiply_tile_rows<Arithmetic::kIsInteger, 2>(p, operands, first - repeated, sums, next)
+                    : multiply_tile_rows<Arithmetic::kIsInteger, 1>(p, operands, first - repeated, sums, next);
+    if (waiting.rows > 0) finish_rows<Arithmetic>(p, waiting);
+    waiting = {first, rows, sums[repeated]};
   }
+  finish_rows<Arithmetic>(p, waiting);
 }
 
 }  // namespace anydnn::impl::cpu::ANYDNN_ISA

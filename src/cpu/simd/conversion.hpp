@@ -207,8 +207,19 @@ HWY_NOINLINE void load_matrix_of(const Strided from, const Floats to) {
   }
   const Corner done(from, to);
   if (done.rows > 0) transpose(data, from.column_stride, to.data, to.stride, done.rows, done.columns);
+  // The processor's own prefetching does not follow short rows that lie far apart.
+  constexpr int64_t kRowsAhead = 4;
+  constexpr int64_t kLongestRowBytes = 1024;
+  const int64_t row_bytes = to.columns * int64_t{sizeof(T)};
+  const bool are_scattered =
+      from.column_stride == 1 && from.row_stride >= 2 * to.columns && row_bytes <= kLongestRowBytes;
+  const int64_t prefetched_bytes = are_scattered ? row_bytes : 0;
   for (int64_t r = done.columns == to.columns ? done.rows : 0; r < to.rows; ++r) {
     const int64_t c = r < done.rows ? done.columns : 0;
+    if (r + kRowsAhead < to.rows) {
+      const auto* later = reinterpret_cast<const char*>(data + (r + kRowsAhead) * from.row_stride);
+      for (int64_t i = 0; i < prefetched_bytes; i += 64) __builtin_prefetch(later + i);
+    }
     load_row(data + r * from.row_stride + c * from.column_stride, from.column_stride, to.columns - c, to.row(r) + c);
   }
 }

@@ -320,7 +320,7 @@ struct Kernels {
   void (*multiply_pairs_vnni)(const MicrokernelArgs&);  // It exists from Isa::avx512_vnni on.
   void (*multiply_quads)(const MicrokernelArgs&);       // So does this, and for Isa::avx2.
   void (*multiply_bfloats)(const MicrokernelArgs&);     // It exists from Isa::avx512_bf16 on.
-  // These two exist only for Isa::avx512_amx. They need a single segment of evenly spaced rows, and take no `places`.
+  // These two exist only for Isa::avx512_amx. They take up to kMostChunkWords in all segments, and no `places`.
   void (*multiply_quads_amx)(const MicrokernelArgs&);
   void (*multiply_bfloats_amx)(const MicrokernelArgs&);
 

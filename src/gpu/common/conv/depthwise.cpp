@@ -200,7 +200,6 @@ Source depthwise_source(const char* file, const Problem& problem, const Depthwis
   source.define("GROUPS", pass.weights.size(0)).define("OC", pass.weights.size(1));
   source.define("VEC", t.vector_width).define("STRIP", t.strip).define("AHEAD", t.ahead);
   source.define("ROLLING", t.rolling).define("HELD_H", t.rolling ? pass.window[1].taps : 1);
-  source.define("ASM_LOADS", true);
   source.define("CHANNELS", pass.channels());
   define_columns(source.define("COLUMNS", t.map.columns), t.map);
   source.define("WHOLE_STRIPS", pass.window[2].out % t.strip == 0);

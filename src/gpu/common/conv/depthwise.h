@@ -69,7 +69,7 @@ FUNC bool has_row(Rows rows, index_t y) { return y >= rows.low && y < rows.high;
 FUNC void fetch_pixels(Pack* pixels, GLOBAL const SRC_T* row, bool exists, index_t first, const int count,
                        index_t width, const s64 pitch) {
   row += first * pitch;
-#if defined(__CUDACC_RTC__) && ASM_LOADS
+#if defined(__CUDACC_RTC__)
   // Unless the address is hidden like this, the compiler computes it again under each load's condition.
   asm("" : "+l"(row));
   __builtin_assume(__isGlobal(row));

@@ -216,11 +216,8 @@ KERNEL(THREADS) sum_gradients(PARAMETERS) {
 
 #else
 
-KERNEL(THREADS) apply(PARAMETERS EPILOGUE_PARAMETERS) {
-  // The cache still holds what sum_planes read last. So the first groups take the last pieces of its splits.
-  uindex_t piece = sizes.summing_groups.value * sizes.pieces - 1 - group_id();
-  const uindex_t summing_group = take_digit(&piece, sizes.summing_groups);
-  const Share share = share_in_group(sizes, REVERSED ? summing_group * sizes.pieces + piece : group_id());
+KERNEL_SHARING(THREADS, APPLYING_GROUPS) apply(PARAMETERS EPILOGUE_PARAMETERS) {
+  const Share share = own_share(sizes);
   Share reading = share;
   const bool is_real = share.exists && !is_padding(share.at);
   if (!is_real) reading.end = 0;
@@ -234,7 +231,7 @@ KERNEL(THREADS) apply(PARAMETERS EPILOGUE_PARAMETERS) {
   }
 
   const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
-  // A thread goes backwards for the same reason.
+  // It goes backwards, because the cache still holds what sum_planes read last.
   const index_t last_term = share.first + (share.end - share.first - 1) / (AT_ONCE * LANES) * (AT_ONCE * LANES);
   for (index_t term = last_term; term >= share.first; term -= AT_ONCE * LANES) {
     FETCH_BOTH(reading, term)

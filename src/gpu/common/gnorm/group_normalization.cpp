@@ -50,14 +50,15 @@ class GroupNormalization {
   GroupNormalization(const Problem& given, const Plan& plan, impl::Device& device)
       : p_(with_flat_images(given)), plan_(plan) {
     const Grid pass = plan.tiling.grid();
-    if (sums_planes(p_)) kernels_.emplace_back(device, source_of(kSumPlanes), "sum_planes", pass);
+    Grid summing = pass;
+    summing.spread_up_to = 0;
+    if (sums_planes(p_)) kernels_.emplace_back(device, source_of(kSumPlanes), "sum_planes", summing);
     kernels_.emplace_back(device, source_of(kJoinGroups), "join_groups",
                           Grid{p_.dst.size(0) * p_.groups, tiling_of(kJoinGroups).lanes});
     if (p_.has_channel_gradients())
       kernels_.emplace_back(device, source_of(kSumGradients), "sum_gradients", Grid{p_.dst.size(1), pass.threads});
     Source source = source_of(kApply);
-    source.pass_divisor("summing_groups", pass.groups).pass("pieces", plan.pieces);
-    source.define("REVERSED", true);
+    source.define("APPLYING_GROUPS", 0);
     define_tensor(source, "dst", p_.dst);
     emit_epilogue(source, p_.epilogue, p_.dst, {plan.tiling.axis, plan.tiling.vector_width, p_.aligned});
     kernels_.emplace_back(device, source, "apply", tiling_of(kApply).grid());

@@ -66,6 +66,8 @@ struct Grid {
   int threads = 1;
   int shared_bytes = 0;  // This is CUDA's dynamic shared memory.
   int cluster = 1;       // This is CUDA's blocks per cluster.
+  // If CUDA's grid has up to this many blocks for each SM, they are spread evenly, though some then start later.
+  int spread_up_to = 0;
 };
 
 class Kernel {

@@ -34,7 +34,7 @@ uint64_t multiplier_for(uint64_t divisor, int shift, int bits) {
 }  // namespace
 
 Source& Source::define(std::string_view name, int64_t value) {
-  constants_ += fmt::format("#define {} ({})\n", name, value);
+  constants_.append("#define ").append(name).append(" (").append(fmt::format_int(value).c_str()).append(")\n");
   return *this;
 }
 

@@ -17,9 +17,8 @@ typedef struct {
 
 FUNC u32 own_lane() { return FOLDS_VECTORS ? local_id() % LANES : local_id() / PLACES; }
 
-// Returns the thread's share if its group has this number.
-FUNC Share share_in_group(const Sizes sizes, uindex_t group) {
-  uindex_t set = group;
+FUNC Share own_share(const Sizes sizes) {
+  uindex_t set = group_id();
   Share s;
   s.sizes = sizes;
   s.split = take_digit(&set, sizes.splits);
@@ -30,8 +29,6 @@ FUNC Share share_in_group(const Sizes sizes, uindex_t group) {
   s.end = s.exists ? min((s.split + 1) * sizes.terms_per_split, sizes.terms) : 0;
   return s;
 }
-
-FUNC Share own_share(const Sizes sizes) { return share_in_group(sizes, group_id()); }
 
 FUNC Position term_at(const Share* s, index_t term) {
   const Sizes sizes = s->sizes;

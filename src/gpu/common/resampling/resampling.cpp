@@ -33,7 +33,7 @@ class Resampling {
     if (has_strips)
       *std::ranges::find(walk, kHeight, &Digit::axis) = {kHeight, div_up(p.dst.size(kHeight), kStripRows),
                                                          kStripRows};
-    const Grid grid = thread_each(length_of(walk), device.info());
+    Grid grid = thread_each(length_of(walk), device.info());
 
     Source source(has_strips ? "gpu/common/resampling/upsampling_strips.cl" : "gpu/common/resampling/resampling.cl");
     source.define("STRIP_ROWS", kStripRows);
@@ -69,7 +69,7 @@ class Resampling {
  private:
   static constexpr int kHeight = 3;
   static constexpr int kWidth = 4;
-  static constexpr int kStripRows = 16;
+  static constexpr int kStripRows = 8;
   static constexpr int kStripPlanes = 2;
 
   static bool suits_strips(const Problem& p, int axis) {

@@ -84,11 +84,13 @@ class ConvPatch {
     const std::shared_ptr<const Gemm> gemm = stage(p, device);
     if (const auto refusal = check_counts(*gemm)) return *refusal;
     std::vector<Offer<Plan>> offers;
-    const bool streams_operands = p.epilogue.operands().size() > gemm->column_operands().size();
+    const bool streams_operands =
+        p.epilogue.operands().size() > gemm->column_operands().size() || gpu::has_row_of_corrections(p);
     for (const bool by_warpgroup : {false, true}) {
       for (const int rows : {1, 2, 4}) {
         const Tiling t(p, rows, by_warpgroup);
-        // Four rows leave no registers to load a residual ahead of its use, or for 64 filters of mma.sync.
+        // Four rows leave no registers to load a residual or corrections ahead of their use, or for 64 filters of
+        // mma.sync.
         if (rows == 4 && (streams_operands || (t.n == 64 && !by_warpgroup))) continue;
         // They also take twice as long to compile, which a few tiles for each SM do not repay.
         constexpr int64_t kFewestTilesOfFourRows = 8;

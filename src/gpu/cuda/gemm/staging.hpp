@@ -30,6 +30,8 @@ class Staging {
   // Tells whether the last step before the kernel makes this argument.
   bool ends_with(int id) const { return !replacements_.empty() && replacements_.back().id == id; }
 
+  int steps() const { return static_cast<int>(before_.size()) + (after_ ? 1 : 0); }
+
   ScratchLedger ledger;
   double us = 0;
 

@@ -105,14 +105,14 @@ TensorMapper TensorMapper::for_multiplying() const {
 
 CUtensorMap TensorMapper::encode(Buffer buffer) const {
   CUtensorMap map;
-  const auto promotion = CUtensorMapL2promotion(2);
   if (is_im2col_) {
     ANYDNN_CUDA(cuTensorMapEncodeIm2col, &map, type_, rank_, buffer.as(), sizes_.data(), &strides_[1], lower_.data(),
-                upper_.data(), box_[0], box_[1], steps_.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_, promotion,
-                CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+                upper_.data(), box_[0], box_[1], steps_.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_,
+                CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   } else {
     ANYDNN_CUDA(cuTensorMapEncodeTiled, &map, type_, rank_, buffer.as(), sizes_.data(), &strides_[1], box_.data(),
-                steps_.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_, promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+                steps_.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   }
   repair_if_small(map, span_bytes_);
   return map;

@@ -1,7 +1,6 @@
 #include "gpu/cuda/rnn/launches.hpp"
 
 #include "gpu/common/jit/device.hpp"
-#include "gpu/cuda/runtime/occupancy.hpp"
 
 namespace anydnn::impl::cuda {
 namespace {
@@ -84,8 +83,11 @@ class PersistentLayer final : public Executable {
  public:
   PersistentLayer(const RnnProblem& p, const RnnTiling& t, const std::vector<LayerPlaces>& directions, Device& device)
       : kernel_(device, layer_source(p, t, directions.front()), "rnn_persistent",
-                {t.clusters(p) * t.cluster, t.threads(),
-                 shared_bytes_to_spread(t.shared_bytes(), t.clusters(p) * t.cluster, device.info()), t.cluster}),
+                {.groups = t.clusters(p) * t.cluster,
+                 .threads = t.threads(),
+                 .shared_bytes = t.shared_bytes(),
+                 .cluster = t.cluster,
+                 .spread_up_to = 1}),
         alpha_(p.alpha) {
     for (int operand = 0; operand < kLayerOperands; ++operand) {
       if (!directions.front().at(operand)) continue;

@@ -1,6 +1,7 @@
 // Loaded modules, and launching their kernels.
 #include "gpu/cuda/runtime/program.hpp"
 
+#include "gpu/cuda/runtime/occupancy.hpp"
 #include "gpu/cuda/runtime/queue.hpp"
 
 namespace anydnn::impl::cuda {
@@ -8,8 +9,8 @@ namespace {
 
 class Program final : public gpu::Program, public std::enable_shared_from_this<Program> {
  public:
-  Program(ContextPtr context, int shared_limit, const std::string& binary)
-      : context_(std::move(context)), shared_limit_(shared_limit) {
+  Program(ContextPtr context, DeviceInfo device, const std::string& binary)
+      : context_(std::move(context)), device_(std::move(device)) {
     const Housekeeping scope(*context_);
     ANYDNN_CUDA(cuModuleLoadData, &module_, binary.c_str());
   }
@@ -22,17 +23,21 @@ class Program final : public gpu::Program, public std::enable_shared_from_this<P
 
   gpu::KernelPtr kernel(const char* entry) const override;
   const Context& context() const { return *context_; }
+  const DeviceInfo& device() const { return device_; }
 
  private:
   ContextPtr context_;
-  int shared_limit_;
+  DeviceInfo device_;
   CUmodule module_ = nullptr;
 };
 
 class Kernel final : public gpu::Kernel {
  public:
-  Kernel(std::shared_ptr<const Program> program, CUfunction function, bool overlaps)
-      : program_(std::move(program)), function_(function), overlaps_(overlaps) {}
+  Kernel(std::shared_ptr<const Program> program, CUfunction function, int static_shared_bytes, bool overlaps)
+      : program_(std::move(program)),
+        function_(function),
+        static_shared_bytes_(static_shared_bytes),
+        overlaps_(overlaps) {}
 
   void launch(impl::Queue& queue, const gpu::Grid& grid, const gpu::KernelArgs& args) const override {
     if (grid.groups > kMaxInt32)
@@ -56,13 +61,15 @@ class Kernel final : public gpu::Kernel {
       attributes[count].id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
       attributes[count++].value.clusterDim = {static_cast<unsigned>(grid.cluster), 1, 1};
     }
+    const int shared_bytes = shared_bytes_to_spread(static_shared_bytes_ + grid.shared_bytes, grid.groups,
+                                                    program_->device(), grid.spread_up_to);
     const CUlaunchConfig config{static_cast<unsigned>(grid.groups),
                                 1,
                                 1,
                                 static_cast<unsigned>(grid.threads),
                                 1,
                                 1,
-                                static_cast<unsigned>(grid.shared_bytes),
+                                static_cast<unsigned>(shared_bytes - static_shared_bytes_),
                                 static_cast<Queue&>(queue).native(),
                                 attributes.data(),
                                 count};
@@ -74,6 +81,7 @@ class Kernel final : public gpu::Kernel {
  private:
   std::shared_ptr<const Program> program_;
   CUfunction function_;
+  int static_shared_bytes_;
   bool overlaps_;
 };
 
@@ -85,16 +93,17 @@ gpu::KernelPtr Program::kernel(const char* entry) const {
   int compiled_for = 0;
   ANYDNN_CUDA(cuFuncGetAttribute, &fixed, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function);
   ANYDNN_CUDA(cuFuncGetAttribute, &compiled_for, CU_FUNC_ATTRIBUTE_PTX_VERSION, function);
-  ANYDNN_CUDA(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_limit_ - fixed);
+  ANYDNN_CUDA(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+              static_cast<int>(device_.shared_per_group) - fixed);
   // From sm_90 on, kernels call await_previous_kernel, so they may start before the one ahead has ended.
-  return std::make_shared<Kernel>(shared_from_this(), function, compiled_for >= 90);
+  return std::make_shared<Kernel>(shared_from_this(), function, fixed, compiled_for >= 90);
 }
 
 }  // namespace
 
 std::shared_ptr<const gpu::Program> load_program(const ContextPtr& context, const DeviceInfo& info,
                                                  const std::string& binary) {
-  return std::make_shared<Program>(context, static_cast<int>(info.shared_per_group), binary);
+  return std::make_shared<Program>(context, info, binary);
 }
 
 }  // namespace anydnn::impl::cuda

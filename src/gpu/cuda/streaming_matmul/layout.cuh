@@ -66,12 +66,6 @@ struct Place {
   FUNC u32 first_unit() const { return member * WARP_UNITS * UNIT_BYTES; }
 };
 
-// A word of 4-bit weights expands to the pairs (0, 4), (1, 5), (2, 6) and (3, 7). Returns pair i of the chunk of src
-// that faces it.
-FUNC u32 pair_for_nibbles(const u32* words, int i) {
-  return __byte_perm(words[i / 2], words[i / 2 + 2], i % 2 == 0 ? 0x5410 : 0x7632);
-}
-
 // These two swizzle the chunks within each 128 bytes, so that neither cp.async nor the reads meet bank conflicts.
 // ldmatrix reads the same chunk of every second column.
 FUNC u32 weights_chunk(u32 column, u32 chunk) { return ((column * COLUMN_CHUNKS + chunk) ^ column / 2) * CHUNK_BYTES; }

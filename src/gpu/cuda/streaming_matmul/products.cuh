@@ -47,9 +47,13 @@ struct Activations {
       u32 words[4];
       WEIGHT_BITS == 16 ? load_matrices(words, from) : load_shared_words<PAIRS_AT_ONCE>(words, from);
       UNROLL
-      for (int i = 0; i < PAIRS_AT_ONCE; ++i)
-        pairs[n + i] = WEIGHT_BITS == 4 && !SHUFFLES_SRC ? pair_for_nibbles(words, i) : words[i];
+      for (int i = 0; i < PAIRS_AT_ONCE; ++i) pairs[n + i] = pair_from(words, i);
     }
+  }
+
+  // Picks the values that face pair i of a word of weights.
+  FUNC static u32 pair_from(const u32* words, int i) {
+    return WEIGHT_BITS == 4 ? __byte_perm(words[i / 2], words[i / 2 + 2], i % 2 == 0 ? 0x5410 : 0x7632) : words[i];
   }
 };
 

@@ -104,7 +104,10 @@ class StreamingMatmul {
 
  private:
   gpu::SummingKernel build(bool for_dense_tables) const {
-    const gpu::Grid grid{tiling_.blocks, tiling_.threads(), tiling_.shared_bytes};
+    const gpu::Grid grid{.groups = tiling_.blocks,
+                         .threads = tiling_.threads(),
+                         .shared_bytes = tiling_.shared_bytes,
+                         .spread_up_to = 1};
     const gpu::Source source = source_of(p_, weights_, tiling_).define("DENSE_TABLES", for_dense_tables);
     return {p_, {}, form_of(p_, tiling_), source, "streaming_matmul", grid, device_};
   }
@@ -130,8 +133,7 @@ class StreamingMatmul {
     source.define("ROWS", t.rows).define("WARP_TILES", t.warp_tiles).define("TEAM_WARPS", t.team_warps);
     source.define("TEAMS", t.teams).define("STAGES", t.stages).define("STAGE_BYTES", t.stage_bytes);
     source.define("BLOCKS_PER_SM", t.blocks_per_sm).define("SUM_STRIDE", t.sum_stride());
-    source.define("SHUFFLES_SRC",
-                  true && bits_of(p.weights.type) == 4 && (t.rows == 1 || t.team_warps >= 4));
+    source.define("DIRECT", true && p.has_constant_weights());
     source.define("CONSTANT_WEIGHTS", p.has_constant_weights());
     source.define("COLUMN_OPERANDS", std::ssize(column_operands(p)));
     source.define("IS_BF16", p.src.type == DataType::bf16);

@@ -113,7 +113,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
 
   if (CONSTANT_WEIGHTS) {
     UNROLL
-    for (int turn = 0; turn < AHEAD; ++turn) load_weights(writer.stage + turn * STAGE_BYTES, first_k + turn * TURN_K);
+    for (int turn = 0; turn < AHEAD; ++turn) {
+      load_weights(writer.stage + turn * STAGE_BYTES, first_k + turn * TURN_K);
+      if (DIRECT) copy_async_commit();
+    }
   }
   // A prefetch reads nothing that could go stale, so it need not wait.
   SrcStream::prefetch(sizes, ADDRESS(SRC_T, src), at);
@@ -128,11 +131,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
   const ReadOffsets read_offsets(at);
 
   await_previous_kernel();
+  if (DIRECT) src.load_first_steps<AHEAD>(sizes, writer.stage, first_k);
   UNROLL
   for (int turn = 0; turn < AHEAD; ++turn) {
-    src.load_step(sizes, writer.stage, first_k + turn * TURN_K);
+    if (!DIRECT) src.load_step(sizes, writer.stage, first_k + turn * TURN_K);
     if (!CONSTANT_WEIGHTS) load_weights(writer.stage, first_k + turn * TURN_K);
-    copy_async_commit();
+    if (!DIRECT) copy_async_commit();
     writer.advance();
   }
 
@@ -141,7 +145,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
   for (int k = first_k; k < sizes.size_k; k += TURN_K) {
     copy_async_wait<AHEAD - 1>();
     tables.decode_step(sizes, reader.stage, k);
-    src.shuffle_step(reader.stage);
     sync_team(at);  // This step has arrived, and the stage of the one before is free.
     src.load_step(sizes, writer.stage, k + AHEAD * TURN_K);
     load_weights(writer.stage, k + AHEAD * TURN_K);

@@ -120,7 +120,6 @@ std::optional<Tiling> tiling_for(int rows, int tiles, const Shape& s, const Devi
   while (t.blocks_per_sm > 0 && !fit_rings(t, s, device)) --t.blocks_per_sm;
   if (t.blocks_per_sm == 0) return std::nullopt;
 
-  t.shared_bytes = shared_bytes_to_spread(t.shared_bytes, t.blocks, device);
   // The prefetch serves a launch that overlaps the previous kernel.
   if (device.arch >= 90) {
     constexpr double kPrefetchUs = 2;  // Asking for more bytes than the memory delivers in this time gains nothing.

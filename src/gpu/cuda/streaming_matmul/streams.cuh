@@ -107,20 +107,25 @@ struct SrcStream {
     }
   }
 
-  // With SHUFFLES_SRC, the lane that copied a chunk puts it in the order of 4-bit weights, once for all warps of the
-  // team. It must have waited for its copies.
-  FUNC void shuffle_step(u32 stage) const {
-    if (!SHUFFLES_SRC || !takes_part) return;
-    u32 chunks[ROWS / ROWS_AT_ONCE][4];
+  // Does the same for the team's first STEPS steps, through registers. cp.async ends in order, so with that the first
+  // step would wait for the weights of all.
+  template <int STEPS>
+  FUNC void load_first_steps(const Sizes sizes, u32 stage, int first_k) const {
+    if (!takes_part) return;
+    constexpr int CHUNKS = ROWS / ROWS_AT_ONCE;
+    Pack chunks[STEPS][CHUNKS];
     UNROLL
-    for (int row = 0; row < ROWS; row += ROWS_AT_ONCE)
-      load_shared_words<4>(chunks[row / ROWS_AT_ONCE], swizzled_sum(stage + own_chunk, src_chunk(row, 0)));
+    for (int n = 0; n < STEPS * CHUNKS; ++n) {
+      const int k = first_k + n / CHUNKS * TEAMS * STEP_K, row = n % CHUNKS * ROWS_AT_ONCE;
+      const SRC_T* from = (const SRC_T*)first + k + s64{row} * sizes.src_row_stride;
+      __builtin_assume(__isGlobal(from));
+      chunks[n / CHUNKS][n % CHUNKS] = load_pack_if(k < end_k && row < rows_left, from, CHUNK_BYTES);
+    }
     UNROLL
-    for (int row = 0; row < ROWS; row += ROWS_AT_ONCE) {
-      const u32* words = chunks[row / ROWS_AT_ONCE];
-      store_shared_chunk(swizzled_sum(stage + own_chunk, src_chunk(row, 0)),
-                         {pair_for_nibbles(words, 0), pair_for_nibbles(words, 1), pair_for_nibbles(words, 2),
-                          pair_for_nibbles(words, 3)});
+    for (int n = 0; n < STEPS * CHUNKS; ++n) {
+      const u32* words = chunks[n / CHUNKS][n % CHUNKS].word;
+      const u32 to = swizzled_sum(stage + own_chunk, src_chunk(n % CHUNKS * ROWS_AT_ONCE, 0));
+      store_shared_chunk(to + n / CHUNKS * STAGE_BYTES, {words[0], words[1], words[2], words[3]});
     }
   }
 };

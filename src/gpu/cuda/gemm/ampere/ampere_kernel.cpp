@@ -20,15 +20,15 @@ constexpr int kMaxAccumulators = 128;  // A thread has registers for this many.
 
 // The tile of 192 rows is for problems whose last wave the larger tiles would leave partly empty.
 constexpr std::array<Tiling, 10> kTilings{{{.m = 128, .n = 256, .warps_m = 2, .warps_n = 4, .share_of_peak = 0.95},
-                                          {.m = 256, .n = 128, .warps_m = 4, .warps_n = 2, .share_of_peak = 0.95},
-                                          {.m = 192, .n = 128, .warps_m = 4, .warps_n = 2, .share_of_peak = 0.9},
-                                          {.m = 256, .n = 64, .warps_m = 4, .warps_n = 1, .share_of_peak = 0.72},
-                                          {.m = 128, .n = 128, .warps_m = 2, .warps_n = 2, .share_of_peak = 0.8},
-                                          {.m = 128, .n = 128, .warps_m = 2, .warps_n = 4, .share_of_peak = 0.78},
-{.m = 128, .n = 64, .warps_m = 2, .warps_n = 2, .share_of_peak = 0.6},
-                                          {.m = 64, .n = 64, .warps_m = 2, .warps_n = 2, .share_of_peak = 0.45},
-                                          {.m = 128, .n = 32, .warps_m = 4, .warps_n = 1, .share_of_peak = 0.4},
-                                          {.m = 32, .n = 32, .warps_m = 2, .warps_n = 1, .share_of_peak = 0.2}}};
+                                           {.m = 256, .n = 128, .warps_m = 4, .warps_n = 2, .share_of_peak = 0.95},
+                                           {.m = 192, .n = 128, .warps_m = 4, .warps_n = 2, .share_of_peak = 0.9},
+                                           {.m = 256, .n = 64, .warps_m = 4, .warps_n = 1, .share_of_peak = 0.72},
+                                           {.m = 128, .n = 128, .warps_m = 2, .warps_n = 2, .share_of_peak = 0.8},
+                                           {.m = 128, .n = 128, .warps_m = 2, .warps_n = 4, .share_of_peak = 0.78},
+                                           {.m = 128, .n = 64, .warps_m = 2, .warps_n = 2, .share_of_peak = 0.6},
+                                           {.m = 64, .n = 64, .warps_m = 2, .warps_n = 2, .share_of_peak = 0.45},
+                                           {.m = 128, .n = 32, .warps_m = 4, .warps_n = 1, .share_of_peak = 0.4},
+                                           {.m = 32, .n = 32, .warps_m = 2, .warps_n = 1, .share_of_peak = 0.2}}};
 
 int64_t slices_of(const GemmShape& s) {
   return static_cast<int64_t>(std::ceil(s.taps * static_cast<double>(s.channels * size_of(s.type)) / kSliceBytes));
@@ -86,13 +86,21 @@ double estimate_us(const Plan& plan, const DeviceInfo& device) {
   const double fed_rate = std::min(std::max(0.8, t.share_of_peak), t.share_of_peak * std::sqrt(s.accumulator_sets)) *
                           kFedOperationsPerClock * 2 / static_cast<double>(element) * device.sm_clocks;
   const double operations = 2. * s.products() * t.m * t.n * kSliceBytes / static_cast<double>(element);
-  const double slice_us = operations * device.compute_units *
-                          std::max(gathering / fed_rate, 1 / (narrowness * kBusyShare * mma_rate(device, s.type)));
-  constexpr int kExposedSlices = 6;  // With one block in an SM, nothing hides its epilogue, which takes this long.
-  const int idle_slices = plan.stages + (is_pipelined(t) ? kExposedSlices : 0);
+  const auto waves = static_cast<double>(div_up(s.tiles(t.m, t.n) * plan.slices.at_once(), device.compute_units));
+  // With only one warp for each scheduler of an SM, nothing hides the latency of shared memory.
+  constexpr double kLoneWarpsFactor = 1.35;
+  // ldmatrix cannot transpose tf32, so an MN-major B comes in single words.
+  constexpr double kSingleWordsFactor = 1.25;
+  const double feeding = (waves * t.warps_m * t.warps_n <= 4 ? kLoneWarpsFactor : 1) *
+                         (element == 4 && s.is_matrix && s.has_mn_major_b() ? kSingleWordsFactor : 1);
+  const double slice_us =
+      operations * device.compute_units *
+      std::max(gathering * feeding / fed_rate, 1 / (narrowness * kBusyShare * mma_rate(device, s.type)));
+  constexpr int kExposedSlices =
+      6;  // With one block in an SM, nothing hides its epilogue. A large tile's takes this long.
+  const int idle_slices = plan.stages + (!is_pipelined(t) ? 0 : is_large(t) ? kExposedSlices : kExposedSlices / 2);
   const auto slices =
       static_cast<double>((div_up(slices_of(s), plan.slices.split.count) + idle_slices) * plan.slices.launches());
-  const auto waves = static_cast<double>(div_up(s.tiles(t.m, t.n) * plan.slices.at_once(), device.compute_units));
   const double bytes = plan.walk.read_bytes + gemm.operand_bytes() + gemm.written_bytes();
   constexpr double kStartUs = 0.6;
   return gemm.staging.us + gemm.partial_sectors_us(plan.slices) + plan.slices.us + kStartUs +
@@ -132,11 +140,13 @@ void AmpereKernel::offer(const std::shared_ptr<const Gemm>& gemm, const Factors&
     for (const SplitK& split : gemm->splits(slices_of(s), s.tiles(t.m, t.n), device.compute_units, most_blocks)) {
       ScratchLedger ledger = gemm->staging.ledger;
       plan.slices = gpu::SplitPlan(*gemm->results, split, device, ledger);
-      offers.push_back({.plan = plan,
-                        .us = estimate_us(plan, device),
-                        .scratch = ledger,
-                        .variant = fmt::format("{}x{}{}{}{}", t.m, t.n, is_pipelined(t) && !is_large(t) ? ":warps8" : "", plan.slices.suffix(), gemm->suffix),
-                        .needs_alignment = gemm->results->aligned});
+      offers.push_back(
+          {.plan = plan,
+           .us = estimate_us(plan, device),
+           .scratch = ledger,
+           .variant = fmt::format("{}x{}{}{}{}", t.m, t.n, is_pipelined(t) && !is_large(t) ? ":warps8" : "",
+                                  plan.slices.suffix(), gemm->suffix),
+           .needs_alignment = gemm->results->aligned});
     }
   }
 }
@@ -159,8 +169,7 @@ AmpereKernel::AmpereKernel(const Plan& plan, gpu::Source source, const char* ent
                  shared_bytes(s, t, plan.stages)};
   // For blocks that run for long, an even spread is worth more than an early start.
   constexpr int64_t kLongRunSlices = 16;
-  if (slices_of(s) >= kLongRunSlices * plan.slices.split.count)
-    grid.shared_bytes = shared_bytes_to_spread(grid.shared_bytes, grid.groups, device.info(), kMostSmallBlocks);
+  if (slices_of(s) >= kLongRunSlices * plan.slices.split.count) grid.spread_up_to = kMostSmallBlocks;
   kernel_ = gpu::SizedKernel(device, source, entry, grid);
 }
 

@@ -166,14 +166,14 @@ void share_registers(HopperGemm& plan) {
 }
 
 // Mirrors SharedMemory in layout.cuh, which checks the sum.
-int64_t shared_bytes(const HopperGemm& plan) {
+int64_t shared_bytes(const HopperGemm& plan, int stages) {
   const HopperTiling& t = plan.tiling;
-  const int64_t lines = plan.stages * plan.a_rows() * plan.shape().a_planes +
-                        (plan.resident_b ? plan.k_blocks() : plan.stages) * plan.b_lines();
-  const int64_t stages = round_up(lines * plan.k_bytes, 1024);
+  const int64_t lines =
+      stages * plan.a_rows() * plan.shape().a_planes + (plan.resident_b ? plan.k_blocks() : stages) * plan.b_lines();
+  const int64_t ring = round_up(lines * plan.k_bytes, 1024);
   const int64_t exchange = t.split > 1 ? t.m * t.n * 4 : t.consumer_warps() * plan.pieces * 16 * plan.piece_row_bytes();
-  return stages + exchange + t.consumer_warps() * plan.table_bytes +
-         8 * (2 * plan.stages + t.consumer_groups + t.consumer_warps());
+  return ring + exchange + t.consumer_warps() * plan.table_bytes +
+         8 * (2 * stages + t.consumer_groups + t.consumer_warps());
 }
 
 // Tells whether each block keeps the same columns from tile to tile, so that B can stay in shared memory.
@@ -195,9 +195,11 @@ bool fit(HopperGemm& plan, const DeviceInfo& device) {
   const int64_t room = shared_bytes_for_each(t.blocks_per_sm, device);
   const int64_t own_blocks = div_up(plan.k_blocks() * (s.has_phases ? s.layers : 1), plan.k_slices());
   const auto useful = static_cast<int>(t.is_persistent() ? kMostStages : std::min<int64_t>(own_blocks, kMostStages));
+  const int64_t least_stage_bytes = int64_t{plan.a_rows() + (plan.resident_b ? 0 : plan.b_lines())} * plan.k_bytes;
   const auto fill_with_stages = [&] {
     plan.stages = useful <= kStagesOfShortK ? kStagesOfShortK : kMostStages;
-    while (plan.stages > 0 && shared_bytes(plan) > room) --plan.stages;
+    while (plan.stages > 0 && plan.stages * least_stage_bytes > room) --plan.stages;  // This is the cheaper test.
+    while (plan.stages > 0 && shared_bytes(plan, plan.stages) > room) --plan.stages;
   };
   fill_with_stages();
   // With a second buffer, a warp need not wait for TMA. A ping-pong consumer has time to wait, so it keeps more stages
@@ -216,11 +218,10 @@ bool fit(HopperGemm& plan, const DeviceInfo& device) {
   plan.grid.groups = t.is_persistent()
                          ? std::min(items, num_sms - num_sms % (plan.resident_b ? plan.tiles_per_row() : t.multicast))
                          : items;
-  plan.grid.shared_bytes = plan.used_shared_bytes = static_cast<int>(shared_bytes(plan));
+  plan.grid.shared_bytes = static_cast<int>(shared_bytes(plan, plan.stages));
   // A block with many K blocks needs the whole bandwidth of an SM, which is worth more than an early start.
   constexpr int kLongLoadBlocks = 16;
-  if (own_blocks >= kLongLoadBlocks)
-    plan.grid.shared_bytes = shared_bytes_to_spread(plan.grid.shared_bytes, items, device);
+  if (own_blocks >= kLongLoadBlocks) plan.grid.spread_up_to = 1;
   plan.grid.cluster = t.split * t.multicast;
   return true;
 }
@@ -235,6 +236,7 @@ std::vector<HopperGemm> plan_hopper_gemms(const std::shared_ptr<const Gemm>& gem
   std::vector<HopperTiling> tilings(kTilings.begin(), kTilings.end());
   const auto more = s.is_matmul_like ? std::span<const HopperTiling>(kMatmulLikeTilings) : kConvolutionTilings;
   tilings.insert(tilings.end(), more.begin(), more.end());
+  plans.reserve(tilings.size());
   // Taps that share a box load so little that the smallest tile wins, because it has the fewest partial sums.
   if (s.box_taps > 1) tilings = {cooperative(64, 64 * s.box_taps, 1)};
   for (const HopperTiling& t : tilings) {

@@ -28,8 +28,7 @@ struct HopperGemm {
   int pieces = 0;  // A warp has this many buffers for the staged output. With 0, results are stored from registers.
   // This operand, such as a residual, is loaded through the buffers of the staged output.
   std::optional<Operand> tile_operand = {};
-  int used_shared_bytes = 0;  // The grid may ask for more.
-  int table_bytes = 0;        // Each warp has a table of this size; see tile_epilogue.cuh.
+  int table_bytes = 0;  // Each warp has a table of this size; see tile_epilogue.cuh.
   bool uses_tma_store = false;
   bool has_ragged_end = false;     // TMA stores only whole vectors, and the lanes store the rest of each row.
   int store_bytes = kVectorBytes;  // Without TMA, a lane stores this much of the staged output at a time.
@@ -47,7 +46,7 @@ struct HopperGemm {
   // a_rows() rows of A are loaded. One TMA load brings a_box() lines of A, or b_box() lines of B.
   int a_rows() const {
     if (tiling.m == 64 && shape().rows <= 32 && shape().is_matmul_like && (!shape().a_mn_major || shape().box_taps > 1))
-      return shape().rows <= 0 && shape().box_taps == 1 ? 16 : 32;
+      return 32;
     return tiling.m + static_cast<int>(round_up((shape().shifts - 1) * shape().shift_rows, 8));
   }
   int a_box() const { return shape().a_mn_major ? std::min(64, a_rows()) : a_rows(); }

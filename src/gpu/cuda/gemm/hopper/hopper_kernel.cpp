@@ -31,7 +31,7 @@ void define_constants(gpu::Source& source, const HopperGemm& plan) {
       .define("STORE_BYTES", plan.store_bytes)
       .define("TMA_STORE", plan.uses_tma_store)
       .define("RAGGED_END", plan.has_ragged_end);
-  source.define("THREADS", plan.grid.threads).define("SHARED_BYTES", plan.used_shared_bytes);
+  source.define("THREADS", plan.grid.threads).define("SHARED_BYTES", plan.grid.shared_bytes);
   source.define("CONSUMER_REGISTERS", plan.consumer_registers).define("PRODUCER_REGISTERS", plan.producer_registers);
 }
 
@@ -57,17 +57,18 @@ TensorMapper map_matrix(const HopperGemm& plan, const Tensor& tensor) {
 void HopperKernel::offer(const std::shared_ptr<const Gemm>& gemm, const std::vector<int>& k_bytes_choices,
                          const DeviceInfo& device, std::vector<Offer<Plan>>& offers) {
   for (const int k_bytes : k_bytes_choices) {
-    for (const HopperGemm& plan : plan_hopper_gemms(gemm, k_bytes, device)) {
-      const Offer<Plan> made{.plan = plan,
-                             .us = estimate_us(plan, device),
-                             .scratch = plan.ledger,
-                             .variant = plan.name(),
-                             .needs_alignment = true};
+    std::vector<HopperGemm> plans = plan_hopper_gemms(gemm, k_bytes, device);
+    offers.reserve(offers.size() + plans.size());
+    for (HopperGemm& plan : plans) {
+      Offer<Plan> made{.plan = std::move(plan), .needs_alignment = true};
+      made.us = estimate_us(made.plan, device);
+      made.scratch = made.plan.ledger;
+      made.variant = made.plan.name();
       const auto same = std::find_if(offers.begin(), offers.end(), [&](auto& o) { return o.variant == made.variant; });
       if (same == offers.end()) {
-        offers.push_back(made);
+        offers.push_back(std::move(made));
       } else if (made.us < same->us) {
-        *same = made;
+        *same = std::move(made);
       }
     }
   }

@@ -17,7 +17,7 @@ class Estimate {
         kind_(shape_.is_matmul_like ? costs_.matmul_like : costs_.convolution) {}
 
   double us() const {
-    const double staging_us = plan_.gemm->staging.us > 0 ? plan_.gemm->staging.us + costs_.staging_us : 0;
+    const double staging_us = plan_.gemm->staging.us + costs_.staging_us * plan_.gemm->staging.steps();
     const double start_us = (tiling_.is_persistent() ? kind_.persistent_start_us : costs_.start_us) +
                             (tiling_.multicast > 1 ? costs_.multicast_start_us : 0);
     const double written_us = plan_.gemm->written_bytes() / device_.bandwidth;
