@@ -51,8 +51,7 @@ int64_t finished_together(int64_t width) { return round_up(64, width); }
 // afford.
 bool must_stage(const ConvProblem& p, Isa isa) {
   constexpr int64_t kMostPanels = 2;
-  return uses_amx(p, isa) && !Patches::are_evenly_spaced(p) &&
-         p.group_oc() > kMostPanels * Panels::width(p, isa);
+  return uses_amx(p, isa) && !Patches::are_evenly_spaced(p) && p.group_oc() > kMostPanels * Panels::width(p, isa);
 }
 
 // Returns the time to multiply a word, as a multiple of that for a float.

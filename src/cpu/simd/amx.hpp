@@ -60,7 +60,7 @@ using TileSums = float[2 * kAmxTile][tile_vectors_of(Isa::avx512) * kLanes];
 // and 6 and 7 hold B.
 template <bool kIsInteger, int kDown, int kAcross>
 HWY_INLINE void multiply_tiles(const MicrokernelArgs& p, const TileOperands& operands, int64_t row, int64_t column,
-                               TileSums& sums, Prefetch& next) {
+                               const Floats& sums, Prefetch& next) {
   using Tiles = TileRegisters;
   constexpr int64_t kWordBytes = sizeof(float);
   const auto for_each_tile = [](auto visit) HWY_ATTR {
@@ -90,12 +90,12 @@ HWY_INLINE void multiply_tiles(const MicrokernelArgs& p, const TileOperands& ope
     next = {ahead + kBytes, next.bytes - kBytes};
   }
   for_each_tile([&]<int kI, int kJ>() HWY_ATTR {
-    Tiles::store_tile<2 * kI + kJ>(&sums[kI * kAmxTile][column + kJ * kAmxTile], sizeof(sums[0]));
+    Tiles::store_tile<2 * kI + kJ>(sums.row(kI * kAmxTile) + column + kJ * kAmxTile, sums.stride * kWordBytes);
   });
 }
 
 template <bool kIsInteger, int kDown>
-HWY_INLINE void multiply_tile_rows(const MicrokernelArgs& p, TileOperands& operands, int64_t row, TileSums& sums,
+HWY_INLINE void multiply_tile_rows(const MicrokernelArgs& p, TileOperands& operands, int64_t row, const Floats& sums,
                                    Prefetch& next) {
   for (int i = 0; i < kDown; ++i) operands.find_a(i, row + i * kAmxTile);
   for (int64_t v = 0; v + 1 < p.vectors; v += 2)
@@ -137,17 +137,19 @@ void multiply_with_amx(const MicrokernelArgs& p) {
   alignas(64) TileSums buffers[2];
   Prefetch next = p.next;
   SummedRows waiting;
-  for (int64_t first = 0, block = 0; first < p.rows; first += waiting.rows, ++block) {
-    const int64_t rows = std::min<int64_t>(p.rows - first, p.rows >= 2 * kAmxTile ? 2 * kAmxTile : kAmxTile);
+  for (int64_t first = 0, rows = 0, block = 0; first < p.rows; first += rows, ++block) {
+    rows = std::min<int64_t>(p.rows - first, p.rows >= 2 * kAmxTile ? 2 * kAmxTile : kAmxTile);
     // The last tiles move up until they lie within A. What they compute again is dropped.
     const int64_t repeated = round_up(rows, kAmxTile) - rows;
-    TileSums& sums = buffers[block % 2];
+    const bool goes_straight = p.fused == nullptr && repeated == 0;  // The vector kernel would only copy these sums.
+    const Floats sums = goes_straight ? Floats{p.to + first * p.to_stride, p.to_stride, rows, 0}
+                                      : Floats{buffers[block % 2][0], std::extent_v<TileSums, 1>, rows, 0};
     rows > kAmxTile ? multiply_tile_rows<Arithmetic::kIsInteger, 2>(p, operands, first - repeated, sums, next)
                     : multiply_tile_rows<Arithmetic::kIsInteger, 1>(p, operands, first - repeated, sums, next);
     if (waiting.rows > 0) finish_rows<Arithmetic>(p, waiting);
-    waiting = {first, rows, sums[repeated]};
+    waiting = {first, goes_straight ? 0 : rows, sums.row(repeated)};
   }
-  finish_rows<Arithmetic>(p, waiting);
+  if (waiting.rows > 0) finish_rows<Arithmetic>(p, waiting);
 }
 
 }  // namespace anydnn::impl::cpu::ANYDNN_ISA

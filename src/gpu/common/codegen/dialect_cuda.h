@@ -39,13 +39,14 @@ FUNC void admit_next_kernel() {
 #endif
 }
 
-// A short kernel calls this instead. If its groups are few, it lets the next kernel start at once, so that a matmul
-// behind it can load its weights meanwhile. With many groups, the next kernel's would take their places on the SMs.
-FUNC void admit_next_and_await_previous() {
-  constexpr u32 FEW_GROUPS = 128;
+// A short kernel calls this before it waits. If its groups are few, it lets the next kernel start at once, so that a
+// matmul behind it can load its weights meanwhile. With many groups, the next kernel's would take their places on the
+// SMs.
+constexpr u32 FEW_GROUPS = 128;
+FUNC void admit_next_if_short() {
   if (gridDim.x <= FEW_GROUPS) admit_next_kernel();
-  await_previous_kernel();
 }
+FUNC void admit_next_and_await_previous() { admit_next_if_short(), await_previous_kernel(); }
 
 // These return the upper half of the product.
 FUNC u32 high_product(u32 a, u32 b) { return __umulhi(a, b); }

@@ -27,6 +27,7 @@ FUNC u32 group_size() { return get_local_size(0); }
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 #define await_previous_kernel()
 #define admit_next_kernel()
+#define admit_next_if_short()
 #define admit_next_and_await_previous()
 #define high_product mul_hi
 

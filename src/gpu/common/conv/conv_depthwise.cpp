@@ -125,7 +125,8 @@ class DepthwiseWeights {
     for (DepthwiseTiling& t : depthwise_tilings(pass, device)) {
       for (const SplitK& split : splits_to_offer(p.attr, t.tiles(), {t.map.height})) {
         ScratchLedger ledger;
-        const SplitPlan slices(p, split, device, ledger);
+        SplitPlan slices(p, split, device, ledger);
+        slices.spreads_join = true;
         t.map.height = slices.at_once();
         offers.push_back({.plan = {t, slices},
                           .us = t.us(device) + slices.us,
@@ -138,7 +139,7 @@ class DepthwiseWeights {
   }
 
   DepthwiseWeights(const Problem& p, const Plan& plan, impl::Device& device)
-      : kernel_(p, plan.split, {}, source(p, plan), "depthwise_weights", grid(plan), device) {}
+      : kernel_(p, plan.split, {}, source(p, plan), "depthwise_weights", plan.tiling.grid(), device) {}
 
   void run(const Args& args, Queue& queue) const {
     KernelArgs values(kernel_.sizes(), args[ANYDNN_ARG_SRC], args[ANYDNN_ARG_DIFF_DST]);
@@ -146,13 +147,6 @@ class DepthwiseWeights {
   }
 
  private:
-  // All groups run at once and to the end, so the fullest compute unit sets the time.
-  static Grid grid(const Plan& plan) {
-    Grid result = plan.tiling.grid();
-    result.spread_up_to = 8;
-    return result;
-  }
-
   static Source source(const Problem& p, const Plan& plan) {
     const DepthwiseTiling& t = plan.tiling;
     const int64_t terms = div_up(t.tiles(), plan.split.split.count) * t.iterations * t.strip;

@@ -31,6 +31,8 @@ KERNEL(THREADS) scatter(const Sizes sizes, BUFFER(src), BUFFER(indices), BUFFER(
   Position to = at;
   to.d[AXIS] = ADDRESS(s32, indices)[indices_offset(at)];
   u32 link = HAS_LINKS ? ADDRESS(u32, links)[links_offset(at)] : 1;
+  // This load need not wait for the index.
+  const Pack own = load_pack_if(!ADDS, ADDRESS(SRC_T, src) + src_offset(at), VEC * sizeof(SRC_T));
   if (to.d[AXIS] < 0 || to.d[AXIS] >= sizes.length || (ADDS ? !IS_FIRST(link) : NEXT_PLACE(link) != 0)) return;
 
   float x[VEC];
@@ -46,7 +48,7 @@ KERNEL(THREADS) scatter(const Sizes sizes, BUFFER(src), BUFFER(indices), BUFFER(
       link = ADDRESS(u32, links)[links_offset(at)];
     }
   } else {
-    LOAD(SRC_T, x, ADDRESS(SRC_T, src) + src_offset(at), VEC);
+    UNPACK(SRC_T, x, own, VEC);
   }
   STORE(DST_T, ADDRESS(DST_T, dst) + dst_offset(to), x, VEC);
 }

@@ -10,6 +10,7 @@ namespace anydnn::impl::gpu {
 namespace {
 
 constexpr size_t kMostOutputs = 3;
+constexpr int kMostJoiningGroups = 8;  // A compute unit holds this many at once.
 
 int vector_within(const Tensor& tensor, const EpilogueForm& form, bool aligned) {
   return std::gcd(form.vector_width, vector_length({&tensor}, form.axis, aligned));
@@ -107,7 +108,9 @@ void ResultWriter::build_join(impl::Device& device, int axis) {
   int lanes = 1;
   while (lanes * 8 < std::min(plan_.split.count, threads / 2) && count * lanes < 1024 * device.info().compute_units)
     lanes *= 2;
-  const Grid grid{div_up(count, threads / lanes), threads / lanes * lanes};
+  const Grid grid{.groups = div_up(count, threads / lanes),
+                  .threads = threads / lanes * lanes,
+                  .spread_up_to = plan_.spreads_join ? kMostJoiningGroups : 0};
 
   Source source("gpu/common/gemm/join_slices.cl");
   source.define("THREADS", grid.threads).define("LANES", lanes).pass("count", count);

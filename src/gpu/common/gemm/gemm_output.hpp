@@ -33,6 +33,8 @@ struct SplitPlan {
 
   SplitK split;
   Slot partials;
+  // A join starts early, and can then crowd the groups of a kernel that leaves room beside it. Spreading delays it.
+  bool spreads_join = false;
   double us = 0;  // This is the time for moving the partial sums, and the launch that adds them.
 };
 

@@ -30,7 +30,6 @@ class GroupNormalization {
     if (FoldTiling& t = plan.tiling;
         t.folds_vectors && t.lanes > kWarpLanes && length_of(t.folded) <= kSmallPlaneVectors)
       t.places *= std::exchange(t.lanes, kWarpLanes) / kWarpLanes;
-    constexpr int64_t kResidentGroups = 4;  // An SM has registers for this many groups of sum_planes.
     plan.tiling.splits = plan.tiling.good_splits(device, kLongestChain / (plan.tiling.vector_width / plan.tiling.own()),
                                                  kResidentGroups);
     plan.pieces = plan.tiling.pieces_of_split(device);
@@ -51,14 +50,15 @@ class GroupNormalization {
       : p_(with_flat_images(given)), plan_(plan) {
     const Grid pass = plan.tiling.grid();
     Grid summing = pass;
-    summing.spread_up_to = 0;
+    summing.spread_up_to = kResidentGroups;
     if (sums_planes(p_)) kernels_.emplace_back(device, source_of(kSumPlanes), "sum_planes", summing);
     kernels_.emplace_back(device, source_of(kJoinGroups), "join_groups",
                           Grid{p_.dst.size(0) * p_.groups, tiling_of(kJoinGroups).lanes});
     if (p_.has_channel_gradients())
       kernels_.emplace_back(device, source_of(kSumGradients), "sum_gradients", Grid{p_.dst.size(1), pass.threads});
     Source source = source_of(kApply);
-    source.define("APPLYING_GROUPS", 0);
+    // Forward, the registers suffice for four groups in a compute unit, unless the epilogue has operands to load.
+    source.define("APPLYING_GROUPS", p_.is_backward() || !p_.epilogue.operands().empty() ? 1 : 4);
     define_tensor(source, "dst", p_.dst);
     emit_epilogue(source, p_.epilogue, p_.dst, {plan.tiling.axis, plan.tiling.vector_width, p_.aligned});
     kernels_.emplace_back(device, source, "apply", tiling_of(kApply).grid());
@@ -82,6 +82,7 @@ class GroupNormalization {
   enum KernelStep { kSumPlanes, kJoinGroups, kSumGradients, kApply };
 
   static constexpr int kWarpLanes = 32;
+  static constexpr int kResidentGroups = 3;  // This many groups of sum_planes keep a compute unit's loads going.
 
   static bool is_pass(KernelStep step) { return step == kSumPlanes || step == kApply; }
   static int64_t coefficient_pitch(const Problem& p) { return round_up(p.dst.size(0) * p.dst.size(1), kVectorBytes); }

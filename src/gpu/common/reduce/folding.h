@@ -2,8 +2,7 @@
 // kept axes, and LANES threads share each. Several groups may split the terms of the same places.
 //
 // A term is a vector of VEC neighbours along AXIS. If FOLDS_VECTORS, they belong to one result, and otherwise to OWN =
-// VEC. The includer defines the type Partial, and Partial merged(Partial, Partial).
-
+// VEC.
 #define THREADS (LANES * PLACES)
 #define OWN (FOLDS_VECTORS ? 1 : VEC)
 
@@ -47,21 +46,3 @@ FUNC Position term_at(const Share* s, index_t term) {
     packs[v] = load_pack_if(number < (share).end, ADDRESS(T, name) + name##_offset(term_at(&(share), number)), \
                             VEC * sizeof(T));                                                                  \
   }
-
-// Gives every thread the merged values of `count` threads that lie `step` apart, in a fixed order. `index` is its own
-// number among them. All threads of the group call it.
-FUNC Partial merge_threads(IN_SHARED Partial* smem, Partial own, u32 index, const int count, const int step) {
-  if (count == 1) return own;
-  group_barrier();
-  smem[local_id()] = own;
-  for (int distance = count / 2; distance > 0; distance /= 2) {
-    group_barrier();
-    if (index < distance) smem[local_id()] = merged(smem[local_id()], smem[local_id() + distance * step]);
-  }
-  group_barrier();
-  return smem[local_id() - index * step];
-}
-
-FUNC Partial merge_lanes(IN_SHARED Partial* smem, Partial own) {
-  return merge_threads(smem, own, own_lane(), LANES, FOLDS_VECTORS ? 1 : PLACES);
-}

@@ -1,9 +1,19 @@
 // A reduction by the function FOLD. If WRITES_PARTS, each split leaves its results in `parts`. A second launch then
 // READS_PARTS, and has the splits as its terms.
 
-typedef float Partial;
-FUNC Partial merged(Partial a, Partial b) { return FOLD(a, b); }
 #include "gpu/common/reduce/folding.h"
+
+FUNC float merged(float a, float b) { return FOLD(a, b); }
+
+// Gives the first of LANES neighbouring threads the merged values of them all, in a fixed order.
+FUNC float merge_neighbours(IN_SHARED float* smem, float own) {
+  smem[local_id()] = own;
+  for (int distance = LANES / 2; distance > 0; distance /= 2) {
+    group_barrier();
+    if (own_lane() < distance) smem[local_id()] = merged(smem[local_id()], smem[local_id() + distance]);
+  }
+  return smem[local_id()];
+}
 
 // A thread folds this many fetches apart before it folds them into its total, which keeps a long sum accurate.
 #define FETCHES_PER_BLOCK 32
@@ -15,7 +25,7 @@ FUNC float term_of(float x, float power, float factor) {
 KERNEL(THREADS)
 reduction(const Sizes sizes, BUFFER(src), BUFFER(parts), BUFFER(dst), float identity, float power,
           float factor EPILOGUE_PARAMETERS) {
-  SHARED Partial smem[THREADS];
+  SHARED float smem[OWN][THREADS];
   Share share = own_share(sizes);
   if (is_padding(share.at)) share.end = 0;
   GLOBAL float* parts = ADDRESS(float, parts) + (s64)share.place * sizes.parts * OWN;
@@ -49,19 +59,25 @@ reduction(const Sizes sizes, BUFFER(src), BUFFER(parts), BUFFER(dst), float iden
     UNROLL
     for (int i = 0; i < OWN; ++i) totals[i] = merged(totals[i], block[i]);
   }
-  UNROLL
-  for (int i = 0; i < OWN; ++i) totals[i] = merge_lanes(smem, totals[i]);
-  if (!share.exists || own_lane() != 0) return;
-
+  // The lanes of a place take its results in turn.
+  if (FOLDS_VECTORS) totals[0] = merge_neighbours(smem[0], totals[0]);
+  if (!FOLDS_VECTORS) {
+    UNROLL
+    for (int i = 0; i < OWN; ++i) smem[i][local_id()] = totals[i];
+    group_barrier();
+  }
   const Epilogue epilogue = EPILOGUE_FROM_PARAMETERS;
-  UNROLL
-  for (int i = 0; i < OWN; ++i) {
+  NO_UNROLL
+  for (int i = own_lane(); share.exists && i < OWN; i += LANES) {
+    float total = FOLDS_VECTORS ? totals[0] : smem[i][local_id() % PLACES];
+    for (int lane = 1; lane < LANES && !FOLDS_VECTORS; ++lane)
+      total = merged(total, smem[i][lane * PLACES + local_id() % PLACES]);
     const Position at = moved(share.at, AXIS, i);
     if (WRITES_PARTS) {
-      parts[share.split * OWN + i] = totals[i];
+      parts[share.split * OWN + i] = total;
       continue;
     }
-    if (!is_padding(at)) apply_epilogue(&epilogue, &totals[i], at, 0);
-    ADDRESS(DST_T, dst)[dst_offset(at)] = NARROW(DST_T, is_padding(at) ? 0 : totals[i]);
+    if (!is_padding(at)) apply_epilogue(&epilogue, &total, at, 0);
+    ADDRESS(DST_T, dst)[dst_offset(at)] = NARROW(DST_T, is_padding(at) ? 0 : total);
   }
 }

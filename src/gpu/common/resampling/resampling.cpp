@@ -69,7 +69,7 @@ class Resampling {
  private:
   static constexpr int kHeight = 3;
   static constexpr int kWidth = 4;
-  static constexpr int kStripRows = 8;
+  static constexpr int kStripRows = 6;
   static constexpr int kStripPlanes = 2;
 
   static bool suits_strips(const Problem& p, int axis) {

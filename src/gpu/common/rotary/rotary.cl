@@ -1,13 +1,26 @@
 // Rotary embedding in both directions. A thread takes two channels: a pair that it turns, or two that it only copies.
+#include "gpu/common/codegen/prefetch.h"
 
 KERNEL(THREADS)
 rotary(const Sizes sizes, BUFFER(src), BUFFER(dst), BUFFER(cosines), BUFFER(sines), BUFFER(positions),
        float sine_sign EPILOGUE_PARAMETERS) {
-  admit_next_and_await_previous();
-  if (global_id() >= sizes.count) return;
   Position first = position_of(global_id());
   const index_t pair = first.d[3];
   const bool is_turned = pair < sizes.pairs;
+  admit_next_if_short();
+#if defined(POSITIONS_T) && __CUDA_ARCH__ >= 900  // In decoding, the time is that of two misses in a row: the position,
+                                                  // and then its angles. The previous kernel may
+  // still change the position, so this one serves only to prefetch them, and is read past the L1 cache.
+  if (global_id() < sizes.count && is_turned && gridDim.x <= FEW_GROUPS) {
+    const Position guess = {{*(volatile s32*)(ADDRESS(s32, positions) + positions_offset(first)), pair}};
+    if (guess.d[0] >= 0 && guess.d[0] < sizes.table_length) {
+      prefetch_to_l2(ADDRESS(ANGLES_T, cosines) + angles_offset(guess));
+      prefetch_to_l2(ADDRESS(ANGLES_T, sines) + angles_offset(guess));
+    }
+  }
+#endif
+  await_previous_kernel();
+  if (global_id() >= sizes.count) return;
   first.d[3] = is_turned ? pair * sizes.pair_step : 2 * pair;
   const Position second = moved(first, 3, is_turned ? sizes.partner_distance : 1);
   const bool has_second = second.d[3] < sizes.head_size;

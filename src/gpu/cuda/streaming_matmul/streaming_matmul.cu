@@ -54,18 +54,36 @@ FUNC void publish_sums(float* shared, const Sums& sums, const Place& at) {
   }
 }
 
+struct ColumnValues {
+  float held[COLUMN_OPERANDS * RESULT_VEC + 1];
+
+  FUNC static ColumnValues of(const Results* results, Position place) {
+    ColumnValues values;
+    UNROLL
+    for (int i = 0; i < COLUMN_OPERANDS * RESULT_VEC; ++i)
+      values.held[i] = fetch_held(&results->epilogue, i / RESULT_VEC, moved(place, COLUMN_AXIS, i % RESULT_VEC));
+    return values;
+  }
+};
+
+// With one row, a thread finishes at most one column. It fetches that one's operands before the main loop.
+FUNC ColumnValues fetch_for_one_row(const Sizes sizes, const Results* results, const Place& at) {
+  static_assert(THREADS >= BLOCK_COLUMNS);
+  const int column = at.block_column + local_id();
+  if (ROWS > 1 || local_id() >= BLOCK_COLUMNS || column >= sizes.columns) return {};
+  return ColumnValues::of(results, element_at(sizes, at.batch, at.first_row, column));
+}
+
 // Adds the teams' sums in a fixed order, and takes them through the epilogue into dst.
-FUNC void finish_block(const Sizes sizes, const Results* results, const float* shared, const Place& at) {
+FUNC void finish_block(const Sizes sizes, const Results* results, const float* shared, const Place& at,
+                       const ColumnValues& for_one_row) {
   NO_UNROLL
   for (u32 n = local_id() * RESULT_VEC; n < ROWS * BLOCK_COLUMNS; n += THREADS * RESULT_VEC) {
     const int row = n / BLOCK_COLUMNS;
     const int column = n % BLOCK_COLUMNS;
     if (at.first_row + row >= sizes.rows || at.block_column + column >= sizes.columns) continue;
     const Position place = element_at(sizes, at.batch, at.first_row + row, at.block_column + column);
-    float held[COLUMN_OPERANDS * RESULT_VEC + 1];
-    UNROLL
-    for (int i = 0; i < COLUMN_OPERANDS * RESULT_VEC; ++i)
-      held[i] = fetch_held(&results->epilogue, i / RESULT_VEC, moved(place, COLUMN_AXIS, i % RESULT_VEC));
+    const ColumnValues operands = ROWS == 1 ? for_one_row : ColumnValues::of(results, place);
     float x[VALUES * RESULT_VEC] = {};
     UNROLL
     for (int set = 0; set < ACCUMULATOR_SETS; ++set) {
@@ -77,7 +95,7 @@ FUNC void finish_block(const Sizes sizes, const Results* results, const float* s
         for (int i = 0; i < RESULT_VEC; ++i) x[set * RESULT_VEC + i] += RESULT_FACTOR * part[i];
       }
     }
-    finish_sums(results, x, place, 0, held);
+    finish_sums(results, x, place, 0, operands.held);
   }
 }
 
@@ -113,15 +131,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
 
   if (CONSTANT_WEIGHTS) {
     UNROLL
-    for (int turn = 0; turn < AHEAD; ++turn) {
-      load_weights(writer.stage + turn * STAGE_BYTES, first_k + turn * TURN_K);
-      if (DIRECT) copy_async_commit();
-    }
+    for (int turn = 0; turn < AHEAD; ++turn) load_weights(writer.stage + turn * STAGE_BYTES, first_k + turn * TURN_K);
   }
   // A prefetch reads nothing that could go stale, so it need not wait.
   SrcStream::prefetch(sizes, ADDRESS(SRC_T, src), at);
   NO_UNROLL
-  for (int turn = CONSTANT_WEIGHTS ? AHEAD : 0; first_k + turn * TURN_K < sizes.prefetched_k; ++turn) {
+  for (int turn = CONSTANT_WEIGHTS ? AHEAD : 0;
+       (!CONSTANT_WEIGHTS || VARIANT == 1) && first_k + turn * TURN_K < sizes.prefetched_k; ++turn) {
     const int k = first_k + turn * TURN_K;
     WeightStream::prefetch(sizes, matrices, turn, k, at);
     tables.prefetch(sizes, k);
@@ -131,14 +147,14 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
   const ReadOffsets read_offsets(at);
 
   await_previous_kernel();
-  if (DIRECT) src.load_first_steps<AHEAD>(sizes, writer.stage, first_k);
   UNROLL
   for (int turn = 0; turn < AHEAD; ++turn) {
-    if (!DIRECT) src.load_step(sizes, writer.stage, first_k + turn * TURN_K);
+    src.load_step(sizes, writer.stage, first_k + turn * TURN_K);
     if (!CONSTANT_WEIGHTS) load_weights(writer.stage, first_k + turn * TURN_K);
-    if (!DIRECT) copy_async_commit();
+    copy_async_commit();
     writer.advance();
   }
+  const ColumnValues for_one_row = fetch_for_one_row(sizes, &results, at);
 
   Sums sums = {};
   NO_UNROLL
@@ -146,10 +162,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
     copy_async_wait<AHEAD - 1>();
     tables.decode_step(sizes, reader.stage, k);
     sync_team(at);  // This step has arrived, and the stage of the one before is free.
+    if (VARIANT == 2) multiply_stage(sums, reader.stage, read_offsets, tables, at.lane);
     src.load_step(sizes, writer.stage, k + AHEAD * TURN_K);
     load_weights(writer.stage, k + AHEAD * TURN_K);
     copy_async_commit();
-    multiply_stage(sums, reader.stage, read_offsets, tables, at.lane);
+    if (VARIANT != 2) multiply_stage(sums, reader.stage, read_offsets, tables, at.lane);
     writer.advance();
     reader.advance();
   }
@@ -158,5 +175,5 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
   group_barrier();
   publish_sums(shared, sums, at);
   group_barrier();
-  finish_block(sizes, &results, shared, at);
+  finish_block(sizes, &results, shared, at, for_one_row);
 }

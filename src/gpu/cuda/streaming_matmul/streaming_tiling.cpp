@@ -39,15 +39,27 @@ int most_rows_for_two_units(const Shape& s) {
   return has_shortest_groups(s) ? 16 : bits_of(s.weights_type) == 4 && s.groups == 1 ? kMostBlockRows : 32;
 }
 
+// Tells whether a long product has up to two blocks for each SM, all at once. As they end one by one, those of the next
+// launch take their places and load their weights, so the memory never idles.
+bool overlaps_launches(const Shape& s, const Tiling& t, const DeviceInfo& device) {
+  constexpr double kShortestUs = 8;  // Shorter products lose more by the smaller blocks.
+  const bool shares_src = t.rows == 1 || t.warp_tiles > 1;
+  return device.arch >= 90 && s.constant_weights && bits_of(s.weights_type) == 4 && s.bytes >= kShortestUs * device.bandwidth &&
+         shares_src && t.blocks_per_sm == 2 && t.blocks <= 2 * int64_t{device.compute_units};
+}
+
 // Sets the teams and their stages, and tells whether they fit the shared memory of t.blocks_per_sm blocks.
 bool fit_rings(Tiling& t, const Shape& s, const DeviceInfo& device) {
   const bool is_wide = bits_of(s.weights_type) == 16;
   const int warp_units = t.warp_tiles * s.matrices;
   // Half as many warps have twice the registers, and each of them has more bytes on their way.
   const bool needs_registers = t.rows > 16 || (warp_units > 1 && (t.rows > 1 || has_shortest_groups(s)));
-  const int warps = is_wide || needs_registers || t.blocks_per_sm > 1 ? 8 : 16;
-  // Deeper rings lose, unless 16-bit weights can fill them early.
-  const int stages = is_wide && s.constant_weights ? kFewestStages + 1 : kFewestStages + 0;
+  const bool overlaps = overlaps_launches(s, t, device);
+  const bool is_light = overlaps && t.rows == 1 && warp_units == 1 && s.groups == 1;
+  const int warps = is_wide || needs_registers || (t.blocks_per_sm > 1 && !is_light) ? 8 : 16;
+  // Deeper rings lose, unless few warps can fill them early.
+  const bool fills_early = (is_wide && s.constant_weights) || (overlaps && !is_light);
+  const int stages = fills_early ? kFewestStages + 1 : kFewestStages;
   const int64_t room = shared_bytes_for_each(t.blocks_per_sm, device);
   for (t.teams = std::min(warps / t.team_warps, t.team_warps > 1 ? kNamedBarriers : warps); t.teams > 0; --t.teams) {
     for (t.stages = stages; t.stages >= kFewestStages; --t.stages) {
@@ -81,8 +93,8 @@ double unit_clocks(const Shape& s, const Tiling& t, const DeviceInfo& device) {
 double estimate_us(const Shape& s, const Tiling& t, const DeviceInfo& device) {
   constexpr double kLinkBytesPerClock = 48;
   constexpr double kLoadLatencyUs = 0.7;
-  // An SM idles this long between two blocks. Most of that is hidden if it holds two at once.
-  const double handover_us = t.blocks_per_sm > 1 ? 0.1 : 1;
+  // An SM idles this long between two blocks. Most of that is hidden if it holds two at once, and where launches overlap, so is a part of the launch.
+  const double handover_us = overlaps_launches(s, t, device) ? -0.5 : t.blocks_per_sm > 1 ? 0.1 : 1;
   const auto waves = static_cast<double>(div_up(t.blocks, device.compute_units));
   const double us_per_step_clock = waves * static_cast<double>(s.steps()) * device.compute_units / device.sm_clocks;
   const double arithmetic_us = us_per_step_clock * t.tiles() * s.matrices * unit_clocks(s, t, device);
@@ -120,8 +132,8 @@ std::optional<Tiling> tiling_for(int rows, int tiles, const Shape& s, const Devi
   while (t.blocks_per_sm > 0 && !fit_rings(t, s, device)) --t.blocks_per_sm;
   if (t.blocks_per_sm == 0) return std::nullopt;
 
-  // The prefetch serves a launch that overlaps the previous kernel.
-  if (device.arch >= 90) {
+  // The prefetch serves a launch that overlaps the previous kernel. Constant weights fill the rings instead.
+  if (device.arch >= 90 && !s.constant_weights) {
     constexpr double kPrefetchUs = 2;  // Asking for more bytes than the memory delivers in this time gains nothing.
     const double share = std::min(1., kPrefetchUs * device.bandwidth / s.bytes);
     t.prefetched_k =
@@ -138,6 +150,7 @@ std::vector<Tiling> streaming_tilings(const Shape& shape, const DeviceInfo& devi
   for (int rows = shape.rows == 1 ? 1 : shape.rows <= 8 ? 8 : 16; rows <= kMostBlockRows; rows *= 2) {
     std::optional<Tiling> best;
     for (int tiles = 1; tiles <= kMostTiles; ++tiles) {
+      
       const std::optional<Tiling> t = tiling_for(rows, tiles, shape, device);
       if (t && (!best || t->us < best->us)) best = t;
     }

@@ -106,26 +106,4 @@ struct SrcStream {
       from += s64{ROWS_AT_ONCE} * sizes.src_row_stride;
     }
   }
-
-  // Does the same for the team's first STEPS steps, through registers. cp.async ends in order, so with that the first
-  // step would wait for the weights of all.
-  template <int STEPS>
-  FUNC void load_first_steps(const Sizes sizes, u32 stage, int first_k) const {
-    if (!takes_part) return;
-    constexpr int CHUNKS = ROWS / ROWS_AT_ONCE;
-    Pack chunks[STEPS][CHUNKS];
-    UNROLL
-    for (int n = 0; n < STEPS * CHUNKS; ++n) {
-      const int k = first_k + n / CHUNKS * TEAMS * STEP_K, row = n % CHUNKS * ROWS_AT_ONCE;
-      const SRC_T* from = (const SRC_T*)first + k + s64{row} * sizes.src_row_stride;
-      __builtin_assume(__isGlobal(from));
-      chunks[n / CHUNKS][n % CHUNKS] = load_pack_if(k < end_k && row < rows_left, from, CHUNK_BYTES);
-    }
-    UNROLL
-    for (int n = 0; n < STEPS * CHUNKS; ++n) {
-      const u32* words = chunks[n / CHUNKS][n % CHUNKS].word;
-      const u32 to = swizzled_sum(stage + own_chunk, src_chunk(n % CHUNKS * ROWS_AT_ONCE, 0));
-      store_shared_chunk(to + n / CHUNKS * STAGE_BYTES, {words[0], words[1], words[2], words[3]});
-    }
-  }
 };
