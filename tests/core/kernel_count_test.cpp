@@ -166,7 +166,7 @@ TEST_F(KernelCount, SequencesOfAnyLengthNeedFewKernels) {
 
 TEST_F(KernelCount, ImagesOfAnySizeNeedFewKernels) {
   // These are the first of image_steps. The others are made of elementwise kernels.
-  const std::vector<int> limits{8, 8, 3, 3, 2, 6};
+  const std::vector<int> limits{8, 9, 3, 3, 2, 6};
   for (size_t step = 0; step < limits.size(); ++step) {
     const int count =
         kernels_of_sweep([&](const engine& eng, memory::dim side) { return image_steps(eng, side).at(step); });

@@ -134,6 +134,7 @@ TEST_P(NarrowTypes, ScalesMayLieOffAlignmentWhereTheWeightsDoNot) {
         queue, {{ANYDNN_ARG_SRC, holding(product.src_desc(), std::vector(2 * kGroup, 1.F))},
                 {ANYDNN_ARG_WEIGHTS, holding(product.weights_desc(), std::vector(2 * kGroup * kColumns, 3.F))},
                 {kScales, all_scales.view(plain({2, kColumns}), first * sizeof(float))},
+                {ANYDNN_ARG_SCRATCHPAD, memory(product.scratchpad_desc(), eng)},
                 {ANYDNN_ARG_DST, dst}});
     std::vector<float> expected(kColumns);
     for (int n = 0; n < kColumns; ++n) expected[n] = 3 * kGroup * (numbers[first + n] + numbers[first + kColumns + n]);

@@ -3,6 +3,7 @@
 //
 // A term is a vector of VEC neighbours along AXIS. If FOLDS_VECTORS, they belong to one result, and otherwise to OWN =
 // VEC.
+
 #define THREADS (LANES * PLACES)
 #define OWN (FOLDS_VECTORS ? 1 : VEC)
 

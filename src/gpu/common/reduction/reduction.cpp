@@ -27,7 +27,7 @@ class Reduction {
              (t.splits > 1 ? 2 * device.launch_us : 0);
     };
     std::vector<Offer<Plan>> offers{{.plan = {t}, .us = us(), .needs_alignment = p.aligned}};
-    t.splits = t.good_splits(device, kMaxSize, 8);
+    t.splits = t.good_splits(device, kMaxSize);
     if (t.splits == 1) return offers;
     ScratchLedger ledger;
     const Slot parts = ledger.book<float>(length_of(t.kept) * t.own() * t.splits);

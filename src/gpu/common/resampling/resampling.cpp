@@ -26,14 +26,13 @@ class Resampling {
     const int vector_width =
         shared_width > 1 ? shared_width : std::min(vector_length({&p.dst}, axis, p.aligned), kMostPixels);
     Walk walk = walk_in_memory_order(p.dst, vector_width);
-    const bool has_strips = true && suits_strips(p, axis);
+    const bool has_strips = suits_strips(p, axis);
     const int64_t planes =
         has_strips ? std::gcd<int64_t>(p.dst.size(1), kStripPlanes) : planes_of(p, axis, vector_width);
     std::ranges::find(walk, 1, &Digit::axis)->count /= planes;
     if (has_strips)
-      *std::ranges::find(walk, kHeight, &Digit::axis) = {kHeight, div_up(p.dst.size(kHeight), kStripRows),
-                                                         kStripRows};
-    Grid grid = thread_each(length_of(walk), device.info());
+      *std::ranges::find(walk, kHeight, &Digit::axis) = {kHeight, div_up(p.dst.size(kHeight), kStripRows), kStripRows};
+    const Grid grid = thread_each(length_of(walk), device.info());
 
     Source source(has_strips ? "gpu/common/resampling/upsampling_strips.cl" : "gpu/common/resampling/resampling.cl");
     source.define("STRIP_ROWS", kStripRows);

@@ -94,7 +94,7 @@ class MatmulMma : public AmpereKernel {
     if (const auto refusal = check_for_tensor_cores(given, device, false)) return *refusal;
     if (BlockScales(given)) return decline("the scales of its fp8 factors vary along K");
     const std::shared_ptr<MatmulGemm> gemm = start(given, device);
-    if (true) make_small_src_k_major(*gemm, device);
+    make_small_src_k_major(*gemm, device);
     set_shape(*gemm);
     if (const auto refusal = check_counts(*gemm)) return *refusal;
     const MatmulProblem& p = gemm->problem();

@@ -92,7 +92,7 @@ bool StreamedWeights::has_dense_tables() const {
     return table.size(n_axis_) == dst_.size(n_axis_) &&
            gpu::has_vectors(table, n_axis_, 8 * kTablePieceBytes / bits_of(table.type));
   };
-  return true && tables() > 0 && is_dense(first().scales) && is_dense(first().zero_points);
+  return tables() > 0 && is_dense(first().scales) && is_dense(first().zero_points);
 }
 
 bool StreamedWeights::has_aligned_tables(const Args& args, const impl::Device& device) const {

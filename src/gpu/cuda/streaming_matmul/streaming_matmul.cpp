@@ -133,7 +133,7 @@ class StreamingMatmul {
     source.define("ROWS", t.rows).define("WARP_TILES", t.warp_tiles).define("TEAM_WARPS", t.team_warps);
     source.define("TEAMS", t.teams).define("STAGES", t.stages).define("STAGE_BYTES", t.stage_bytes);
     source.define("BLOCKS_PER_SM", t.blocks_per_sm).define("SUM_STRIDE", t.sum_stride());
-    source.define("VARIANT", 0);
+    source.define("PREFETCHES_WEIGHTS", t.prefetches);
     source.define("CONSTANT_WEIGHTS", p.has_constant_weights());
     source.define("COLUMN_OPERANDS", std::ssize(column_operands(p)));
     source.define("IS_BF16", p.src.type == DataType::bf16);

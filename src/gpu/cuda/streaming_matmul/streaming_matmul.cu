@@ -1,8 +1,9 @@
 // Plain and dual products of few rows on mma.sync, whose time is that of reading the weights. layout.cuh says how the
 // work is divided.
 //
-// With CONSTANT_WEIGHTS, the rings are filled with weights while the previous kernel still runs. The first
-// COLUMN_OPERANDS operands that the epilogue holds vary only along the columns.
+// With CONSTANT_WEIGHTS, the rings are filled with weights while the previous kernel still runs. With
+// PREFETCHES_WEIGHTS, the L2 cache is asked for more of them meanwhile. The first COLUMN_OPERANDS operands that the
+// epilogue holds vary only along the columns.
 #include "gpu/cuda/ptx/barrier.cuh"
 #include "gpu/cuda/streaming_matmul/products.cuh"
 #include "gpu/cuda/streaming_matmul/streams.cuh"
@@ -54,6 +55,7 @@ FUNC void publish_sums(float* shared, const Sums& sums, const Place& at) {
   }
 }
 
+// These are the column operands for one vector of results.
 struct ColumnValues {
   float held[COLUMN_OPERANDS * RESULT_VEC + 1];
 
@@ -136,8 +138,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
   // A prefetch reads nothing that could go stale, so it need not wait.
   SrcStream::prefetch(sizes, ADDRESS(SRC_T, src), at);
   NO_UNROLL
-  for (int turn = CONSTANT_WEIGHTS ? AHEAD : 0;
-       (!CONSTANT_WEIGHTS || VARIANT == 1) && first_k + turn * TURN_K < sizes.prefetched_k; ++turn) {
+  for (int turn = CONSTANT_WEIGHTS ? AHEAD : 0; PREFETCHES_WEIGHTS && first_k + turn * TURN_K < sizes.prefetched_k;
+       ++turn) {
     const int k = first_k + turn * TURN_K;
     WeightStream::prefetch(sizes, matrices, turn, k, at);
     tables.prefetch(sizes, k);
@@ -162,11 +164,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
     copy_async_wait<AHEAD - 1>();
     tables.decode_step(sizes, reader.stage, k);
     sync_team(at);  // This step has arrived, and the stage of the one before is free.
-    if (VARIANT == 2) multiply_stage(sums, reader.stage, read_offsets, tables, at.lane);
     src.load_step(sizes, writer.stage, k + AHEAD * TURN_K);
     load_weights(writer.stage, k + AHEAD * TURN_K);
     copy_async_commit();
-    if (VARIANT != 2) multiply_stage(sums, reader.stage, read_offsets, tables, at.lane);
+    multiply_stage(sums, reader.stage, read_offsets, tables, at.lane);
     writer.advance();
     reader.advance();
   }

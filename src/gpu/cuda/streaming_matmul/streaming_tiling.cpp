@@ -22,7 +22,8 @@ constexpr int kSrcRowBytes = 2 * kStreamingStepK;
 int stage_bytes(const Shape& s, const Tiling& t) {
   // A warp has a word for each entry of a table, and at least a piece for each lane.
   const int units = t.warp_tiles * s.matrices;
-  const int table_bytes = s.tables == 0 ? 0 : std::max(s.tables * s.groups * units * kStreamingTileColumns * 4, 32 * kTablePieceBytes);
+  const int table_bytes =
+      s.tables == 0 ? 0 : std::max(s.tables * s.groups * units * kStreamingTileColumns * 4, 32 * kTablePieceBytes);
   return static_cast<int>(round_up(t.team_warps * (units * s.unit_bytes() + table_bytes) + t.rows * kSrcRowBytes, 128));
 }
 
@@ -44,8 +45,9 @@ int most_rows_for_two_units(const Shape& s) {
 bool overlaps_launches(const Shape& s, const Tiling& t, const DeviceInfo& device) {
   constexpr double kShortestUs = 8;  // Shorter products lose more by the smaller blocks.
   const bool shares_src = t.rows == 1 || t.warp_tiles > 1;
-  return device.arch >= 90 && s.constant_weights && bits_of(s.weights_type) == 4 && s.bytes >= kShortestUs * device.bandwidth &&
-         shares_src && t.blocks_per_sm == 2 && t.blocks <= 2 * int64_t{device.compute_units};
+  return device.arch >= 90 && s.constant_weights && bits_of(s.weights_type) == 4 &&
+         s.bytes >= kShortestUs * device.bandwidth && shares_src && t.blocks_per_sm == 2 &&
+         t.blocks <= 2 * int64_t{device.compute_units};
 }
 
 // Sets the teams and their stages, and tells whether they fit the shared memory of t.blocks_per_sm blocks.
@@ -93,15 +95,16 @@ double unit_clocks(const Shape& s, const Tiling& t, const DeviceInfo& device) {
 double estimate_us(const Shape& s, const Tiling& t, const DeviceInfo& device) {
   constexpr double kLinkBytesPerClock = 48;
   constexpr double kLoadLatencyUs = 0.7;
-  // An SM idles this long between two blocks. Most of that is hidden if it holds two at once, and where launches overlap, so is a part of the launch.
-  const double handover_us = overlaps_launches(s, t, device) ? -0.5 : t.blocks_per_sm > 1 ? 0.1 : 1;
+  // An SM idles this long between two blocks. Most of that is hidden if it holds two at once.
+  const double handover_us = t.blocks_per_sm > 1 ? 0.1 : 1;
+  constexpr double kOverlapUs = 0.6;  // Launches that overlap save this much.
   const auto waves = static_cast<double>(div_up(t.blocks, device.compute_units));
   const double us_per_step_clock = waves * static_cast<double>(s.steps()) * device.compute_units / device.sm_clocks;
   const double arithmetic_us = us_per_step_clock * t.tiles() * s.matrices * unit_clocks(s, t, device);
   const double link_us = us_per_step_clock * t.stage_bytes / kLinkBytesPerClock;
   const double latency_us =
       waves / t.blocks_per_sm * kLoadLatencyUs * static_cast<double>(div_up(s.steps(), t.teams)) / (t.stages - 1);
-  return device.launch_us + (waves - 1) * handover_us +
+  return device.launch_us - (overlaps_launches(s, t, device) ? kOverlapUs : 0) + (waves - 1) * handover_us +
          soft_max(8, {s.bytes / device.bandwidth, arithmetic_us, link_us, std::max(latency_us, kLoadLatencyUs)});
 }
 
@@ -132,8 +135,10 @@ std::optional<Tiling> tiling_for(int rows, int tiles, const Shape& s, const Devi
   while (t.blocks_per_sm > 0 && !fit_rings(t, s, device)) --t.blocks_per_sm;
   if (t.blocks_per_sm == 0) return std::nullopt;
 
-  // The prefetch serves a launch that overlaps the previous kernel. Constant weights fill the rings instead.
-  if (device.arch >= 90 && !s.constant_weights) {
+  // The prefetch serves a launch that overlaps the previous kernel. For few rows, it adds nothing to rings that
+  // constant weights have filled.
+  t.prefetches = device.arch >= 90 && (!s.constant_weights || rows > 16);
+  if (t.prefetches) {
     constexpr double kPrefetchUs = 2;  // Asking for more bytes than the memory delivers in this time gains nothing.
     const double share = std::min(1., kPrefetchUs * device.bandwidth / s.bytes);
     t.prefetched_k =
@@ -150,7 +155,6 @@ std::vector<Tiling> streaming_tilings(const Shape& shape, const DeviceInfo& devi
   for (int rows = shape.rows == 1 ? 1 : shape.rows <= 8 ? 8 : 16; rows <= kMostBlockRows; rows *= 2) {
     std::optional<Tiling> best;
     for (int tiles = 1; tiles <= kMostTiles; ++tiles) {
-      
       const std::optional<Tiling> t = tiling_for(rows, tiles, shape, device);
       if (t && (!best || t->us < best->us)) best = t;
     }

@@ -32,6 +32,7 @@ struct StreamingTiling {
   int stage_bytes = 0;
   int shared_bytes = 0;
   int64_t row_blocks = 1, column_blocks = 1, blocks = 1;
+  bool prefetches = false;
   int64_t prefetched_k = 0;  // The L2 cache is asked for the weights up to here while the previous kernel still runs.
   double us = 0;
 

@@ -1,5 +1,5 @@
-// The gradient of the weights on Hopper, from images with their batch innermost. K runs over the outputs whose tap meets
-// the image and, within each, over the batch. Both maps have the dimensions batch, pixels and channels.
+// The gradient of the weights on Hopper, from images with their batch innermost. K runs over the outputs whose tap
+// meets the image and, within each, over the batch. Both maps have the dimensions batch, pixels and channels.
 #include "gpu/cuda/conv/by_taps/taps_geometry.cuh"
 // The next header uses the geometry, so it must come after it.
 #include "gpu/cuda/gemm/hopper/gemm.cuh"
