@@ -57,8 +57,9 @@ class GroupNormalization {
     if (p_.has_channel_gradients())
       kernels_.emplace_back(device, source_of(kSumGradients), "sum_gradients", Grid{p_.dst.size(1), pass.threads});
     Source source = source_of(kApply);
-    // Forward, the registers suffice for four groups in a compute unit, unless the epilogue has operands to load.
-    source.define("APPLYING_GROUPS", p_.is_backward() || !p_.epilogue.operands().empty() ? 1 : 4);
+    // A light kernel has registers for four groups in a compute unit. 0 leaves the number to the compiler.
+    const bool is_light = !p_.is_backward() && p_.epilogue.operands().empty() && plan.tiling.own() <= 8;
+    source.define("APPLYING_GROUPS", is_light ? 4 : 0);
     define_tensor(source, "dst", p_.dst);
     emit_epilogue(source, p_.epilogue, p_.dst, {plan.tiling.axis, plan.tiling.vector_width, p_.aligned});
     kernels_.emplace_back(device, source, "apply", tiling_of(kApply).grid());

@@ -8,8 +8,8 @@ rotary(const Sizes sizes, BUFFER(src), BUFFER(dst), BUFFER(cosines), BUFFER(sine
   const index_t pair = first.d[3];
   const bool is_turned = pair < sizes.pairs;
   admit_next_if_short();
-#if defined(POSITIONS_T) && __CUDA_ARCH__ >= 900  // In decoding, the time is that of two misses in a row: the position,
-                                                  // and then its angles. The previous kernel may
+#if defined(POSITIONS_T) && __CUDA_ARCH__ >= 900
+  // In decoding, the time is that of two misses in a row: the position, and then its angles. The previous kernel may
   // still change the position, so this one serves only to prefetch them, and is read past the L1 cache.
   if (global_id() < sizes.count && is_turned && gridDim.x <= FEW_GROUPS) {
     const Position guess = {{*(volatile s32*)(ADDRESS(s32, positions) + positions_offset(first)), pair}};

@@ -93,14 +93,16 @@ class ConvPatch {
         // mma.sync.
         if (rows == 4 && (streams_operands || (t.n == 64 && !by_warpgroup))) continue;
         // They also take twice as long to compile, which a few tiles for each SM do not repay.
-        constexpr int64_t kFewestTilesOfFourRows = 8;
-        if (rows == 4 && t.tiles * t.columns < kFewestTilesOfFourRows * device.compute_units) continue;
+        constexpr int64_t kFewestTiles = 8;
+        constexpr double kCompilingFactor = 1.25;
+        const bool compiles_in_vain = rows == 4 && t.tiles * t.columns < kFewestTiles * device.compute_units;
         if (t.fits(device))
-          offers.push_back({.plan = {t, gemm},
-                            .us = gemm->staging.us + estimate_us(p, t, device),
-                            .scratch = gemm->staging.ledger,
-                            .variant = t.name(),
-                            .needs_alignment = p.aligned});
+          offers.push_back(
+              {.plan = {t, gemm},
+               .us = gemm->staging.us + estimate_us(p, t, device) * (compiles_in_vain ? kCompilingFactor : 1),
+               .scratch = gemm->staging.ledger,
+               .variant = t.name(),
+               .needs_alignment = p.aligned});
       }
     }
     if (offers.empty()) return decline("the window {} needs larger patches than registers hold", to_string(p.window));
