@@ -87,11 +87,13 @@ double estimate_us(const Plan& plan, const DeviceInfo& device) {
                           kFedOperationsPerClock * 2 / static_cast<double>(element) * device.sm_clocks;
   const double operations = 2. * s.products() * t.m * t.n * kSliceBytes / static_cast<double>(element);
   const auto waves = static_cast<double>(div_up(s.tiles(t.m, t.n) * plan.slices.at_once(), device.compute_units));
-  // With only one warp for each scheduler of an SM, nothing hides the latency of shared memory.
+  // With only one warp for each scheduler of an SM, nothing hides the latency of shared memory. That does not show
+  // while the whole of K is in flight at once, as the warps then wait for global memory.
   constexpr double kLoneWarpsFactor = 1.35;
+  const bool has_lone_warps = waves * t.warps_m * t.warps_n <= 4 && slices_of(s) > plan.stages;
   // ldmatrix cannot transpose tf32, so an MN-major B comes in single words.
   constexpr double kSingleWordsFactor = 1.25;
-  const double feeding = (waves * t.warps_m * t.warps_n <= 4 ? kLoneWarpsFactor : 1) *
+  const double feeding = (has_lone_warps ? kLoneWarpsFactor : 1) *
                          (element == 4 && s.is_matrix && s.has_mn_major_b() ? kSingleWordsFactor : 1);
   const double slice_us =
       operations * device.compute_units *
