@@ -13,8 +13,8 @@ struct FoldTiling {
 
   // Returns the number of splits that fills the device, and leaves no thread more than `most_steps`.
   int64_t good_splits(const DeviceInfo& device, int64_t most_steps, int64_t groups_per_unit = 8) const;
-  // Returns into how many pieces to cut each split, for a pass that leaves no parts to join, and so may have many short
-  // groups.
+  // Returns the number of pieces in each split. It is for a pass that leaves no parts to join, and so may have many
+  // short groups.
   int64_t pieces_of_split(const DeviceInfo& device) const;
   // A thread has this many results.
   int own() const { return folds_vectors ? 1 : vector_width; }

@@ -23,8 +23,9 @@ class StreamedWeights {
   int group_k() const;
   // Counts the tables that a matrix has: those of scales and of zero points.
   int tables() const;
-  // dense_tables.cuh needs the first of a problem, and the second of an execution.
+  // Tells whether the tables have the layout that dense_tables.cuh reads.
   bool has_dense_tables() const;
+  // Tells whether an execution's tables start at multiples of kTablePieceBytes, which that kernel also needs.
   bool has_aligned_tables(const Args& args, const impl::Device& device) const;
 
   // Adds the constants and sizes that streams.cuh, tables.cuh and expansion.cuh need.

@@ -69,6 +69,13 @@ double gathering_factor(const GemmShape& s, const Tiling& t) {
   return is_large(t) ? kMostlyHidden : kExposed;
 }
 
+// A pipelined block has an SM to itself, so nothing hides its epilogue. Returns the time of that, in slices of K.
+int exposed_epilogue_slices(const Tiling& t) {
+  constexpr int kLargeTileSlices = 6;
+  if (!is_pipelined(t)) return 0;
+  return is_large(t) ? kLargeTileSlices : kLargeTileSlices / 2;
+}
+
 double estimate_us(const Plan& plan, const DeviceInfo& device) {
   constexpr double kSliceLatencyUs = 0.2;  // No slice of K takes less time than this.
   const Gemm& gemm = *plan.gemm;
@@ -98,9 +105,7 @@ double estimate_us(const Plan& plan, const DeviceInfo& device) {
   const double slice_us =
       operations * device.compute_units *
       std::max(gathering * feeding / fed_rate, 1 / (narrowness * kBusyShare * mma_rate(device, s.type)));
-  constexpr int kExposedSlices =
-      6;  // With one block in an SM, nothing hides its epilogue. A large tile's takes this long.
-  const int idle_slices = plan.stages + (!is_pipelined(t) ? 0 : is_large(t) ? kExposedSlices : kExposedSlices / 2);
+  const int idle_slices = plan.stages + exposed_epilogue_slices(t);
   const auto slices =
       static_cast<double>((div_up(slices_of(s), plan.slices.split.count) + idle_slices) * plan.slices.launches());
   const double bytes = plan.walk.read_bytes + gemm.operand_bytes() + gemm.written_bytes();
